@@ -1,0 +1,1 @@
+"""A self-hosted OCR API that bills exactly the pages it delivers."""

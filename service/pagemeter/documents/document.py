@@ -1,0 +1,23 @@
+"""What the service knows of an upload once it has been counted."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Format(StrEnum):
+    PDF = "pdf"
+    PNG = "png"
+    JPEG = "jpeg"
+    WEBP = "webp"
+
+    @property
+    def media_type(self) -> str:
+        return "application/pdf" if self is Format.PDF else f"image/{self}"
+
+
+@dataclass(frozen=True)
+class Document:
+    data: bytes = field(repr=False)
+    format: Format
+    page_count: int
+    """The pages in the whole file, whichever of them are wanted."""

@@ -1,0 +1,98 @@
+"""The errors that a caller can see. Their codes are public and stable."""
+
+import traceback
+from enum import StrEnum
+from typing import Self
+
+
+class Code(StrEnum):
+    """A public error code, with its usual HTTP status and a sentence that helps."""
+
+    status: int
+    sentence: str
+
+    def __new__(cls, value: str, status: int = 500, sentence: str = "") -> Self:
+        code = str.__new__(cls, value)
+        code._value_, code.status, code.sentence = value, status, sentence
+        return code
+
+    INVALID_REQUEST = "invalid_request", 400, "The request is not valid."
+    UNAUTHORIZED = "unauthorized", 401, "Send a valid API key as 'Authorization: Bearer KEY'."
+    INSUFFICIENT_CREDITS = "insufficient_credits", 402, "The balance does not cover the price."
+    PRICE_ABOVE_CAP = "price_above_cap", 402, "The price is above Max-Credits."
+    FORBIDDEN = "forbidden", 403, "This key may not use this route."
+    NOT_FOUND = "not_found", 404, "Nothing of yours is at this address."
+    METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."
+    UPLOAD_TIMEOUT = "upload_timeout", 408, "The upload stalled or took too long."
+    DOCUMENT_TOO_LARGE = "document_too_large", 413, "The document is too large."
+    TOO_MANY_PAGES = "too_many_pages", 413, "The request asks for too many pages."
+    UNSUPPORTED_FORMAT = (
+        "unsupported_format",
+        415,
+        "The bytes are not a PDF, PNG, JPEG or WebP file, whatever its name or declared type. "
+        "Export an office document as a PDF first.",
+    )
+    PASSWORD_REQUIRED = (
+        "password_required",
+        422,
+        "The PDF needs a password to open. Save a copy without one and send that.",
+    )
+    UNREADABLE_DOCUMENT = (
+        "unreadable_document",
+        422,
+        "The file is damaged, cut off or has no single page count. "
+        "Open it in a viewer, save or print it to a new file, and send that.",
+    )
+    PAGE_COUNT_MISMATCH = (
+        "page_count_mismatch",
+        422,
+        "The PDF does not hold the pages that it declares. "
+        "Open it in a viewer, save or print it to a new file, and send that.",
+    )
+    TOO_MANY_REQUESTS = (
+        "too_many_requests",
+        429,
+        "The account has too many requests in flight. Wait for one to end.",
+    )
+    INTERNAL_ERROR = "internal_error", 500, "The service failed. Its log has the details."
+    PROVIDER_FAILED = "provider_failed", 502, "The OCR engine failed to read the document."
+    UNAVAILABLE = "unavailable", 503, "The service cannot take the request now. Try again soon."
+    CANCELLED = "cancelled", 503, "The work was cancelled before it ended."
+    ABANDONED = "abandoned", 503, "The server lost hold of the work before it ended."
+    PROVIDER_TIMEOUT = "provider_timeout", 504, "The OCR engine did not answer in time."
+
+
+class Problem(Exception):
+    """A request cannot be served.
+
+    `detail` and `fields` go to the caller. `cause` goes only to the log, so it must hold
+    no key and no text of a document.
+    """
+
+    def __init__(
+        self,
+        code: Code,
+        detail: str | None = None,
+        *,
+        status: int | None = None,
+        cause: str | None = None,
+        retry_after: int | None = None,
+        **fields: object,
+    ) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail or code.sentence
+        self.status = status or code.status
+        self.cause = cause
+        self.retry_after = retry_after
+        self.fields = fields
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+def describe(error: BaseException) -> str:
+    """Say what was raised and where, for the log. The message may quote a document or a key."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = [f"{'/'.join(f.filename.split('/')[-2:])}:{f.lineno}" for f in reversed(frames)]
+    return f"{type(error).__module__}.{type(error).__qualname__} at {' < '.join(places)}"
