@@ -1,0 +1,98 @@
+"""Count and check images. These functions decode strangers' files, so run them in a worker."""
+
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, Final
+
+from PIL import Image, ImageFile, PngImagePlugin
+
+from pagemeter.documents.document import Format
+from pagemeter.errors import Code, Problem, describe
+
+# `count_image` holds the operator's limit, which may be above Pillow's.
+Image.MAX_IMAGE_PIXELS = None
+# Editors write megabytes of metadata into one chunk. The cap on all chunks together still holds.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+
+# Some encoders leave a few stray bytes after a JPEG's last block. More than this, unless it is
+# padding, means that the decoder lost its place and finished early.
+JPEG_STRAY_BYTES_MAX: Final = 16
+
+_JPEG_LOST_DATA: Final = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
+_JPEG_LEFT_OVER: Final = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
+_JPEG_PADDED_END: Final = bytes(JPEG_STRAY_BYTES_MAX) + b"\xff\xd9"
+
+
+def count_image(data: bytes, format: Format, pixels_max: int) -> int:
+    """Count an image's pages from its headers, or refuse it. No pixel is decoded."""
+    with open_image(io.BytesIO(data), format) as image:
+        if image.width * image.height > pixels_max:
+            raise Problem(
+                Code.DOCUMENT_TOO_LARGE,
+                f"The image is {image.width:,} by {image.height:,} pixels, "
+                f"and the limit is {pixels_max:,} pixels in all.",
+            )
+        # A JPEG's further pictures are previews, depth maps or gain maps of its first.
+        if format is not Format.JPEG and getattr(image, "is_animated", False):
+            raise Problem(
+                Code.UNREADABLE_DOCUMENT,
+                "The image is animated, so it has no single page count. "
+                "Send each frame that you want read as a still image.",
+                cause=f"animated {format}",
+            )
+    return 1
+
+
+def verify_image(data: bytes, format: Format) -> None:
+    """Refuse a counted image that is cut off or corrupt. Bytes after its end are ignored."""
+    with open_image(io.BytesIO(data), format) as image:
+        image.verify()  # A PNG's checksums, which decoding skips.
+    with open_image(io.BytesIO(data), format) as image:
+        image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
+        image.load()
+    if format is Format.JPEG and _is_damage(warning := _libjpeg_warning(data), data):
+        raise _damaged(f"libjpeg: {warning}")
+
+
+@contextmanager
+def open_image(file: BinaryIO, format: Format) -> Iterator[ImageFile.ImageFile]:
+    """Open an image with its format's decoder alone. Failures in the block are the image's."""
+    try:
+        with Image.open(file, formats=[format.name]) as image:
+            yield image
+    except (Problem, MemoryError):
+        raise
+    except Exception as error:  # Pillow's decoders raise many unrelated types.
+        raise _damaged(describe(error)) from error
+
+
+def _damaged(cause: str) -> Problem:
+    detail = "The image is damaged or cut off. Save or scan it again, and send the new file."
+    return Problem(Code.UNREADABLE_DOCUMENT, detail, cause=cause)
+
+
+def _is_damage(warning: str, data: bytes) -> bool:
+    if left_over := _JPEG_LEFT_OVER.search(warning):
+        return int(left_over[1]) > JPEG_STRAY_BYTES_MAX and _JPEG_PADDED_END not in data
+    return _JPEG_LOST_DATA.search(warning) is not None
+
+
+def _libjpeg_warning(data: bytes) -> str:
+    """libjpeg paints lost blocks grey and only warns. Pillow mutes that; OpenCV lets it print."""
+    import cv2  # Here, because the server imports this module to name its functions.
+    import numpy as np
+
+    with tempfile.TemporaryFile() as printed:
+        stderr = os.dup(2)
+        try:
+            os.dup2(printed.fileno(), 2)
+            cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        printed.seek(0)
+        return printed.readline().decode(errors="replace").strip()
