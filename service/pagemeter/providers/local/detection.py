@@ -1,0 +1,114 @@
+"""Find the runs of text in a picture, at the smallest size that shows them."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from statistics import median
+from typing import Final, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pagemeter.providers.local import models
+from pagemeter.providers.local.geometry import Pixels, Strip
+
+# Ordinary print is found as well at this size as at any larger one, which costs by area.
+LONG_SIDE_PIXELS: Final = 1280
+# A till roll is sized by its width instead, and a poster by its size on paper.
+SHORT_SIDE_PIXELS_MIN: Final = 512
+DPI_MIN: Final = 75
+# Enlarging further shows the model nothing new.
+SCALE_MAX: Final = 2.0
+# Lines lower than this merge or go missing, so the page is searched again, larger.
+LINE_PIXELS_MIN: Final = 16
+LINE_PIXELS_WANTED: Final = 22
+# About ten seconds of inference.
+SEARCHED_PIXELS_MAX: Final = 20_000_000
+
+# The model's memory grows with its input, so a large picture goes through it in tiles. Each has
+# a margin, so that the lines at its edge are seen whole.
+TILE_PIXELS: Final = 1280
+TILE_MARGIN_PIXELS: Final = 64
+# A tile whose levels, of 255, all lie this close together is bare paper.
+BLANK_LEVELS_MAX: Final = 8
+
+# The values published with the model: a pixel's and a core's least chance of being text, and how
+# far the cores that it was trained to mark are shrunk from their lines.
+PIXEL_CHANCE_MIN: Final = 0.3
+CORE_CHANCE_MIN: Final = 0.5
+CORE_PIXELS_MIN: Final = 3
+GROWTH: Final = 1.6
+
+_STRIDE_PIXELS: Final = 32  # The model takes only multiples of this.
+
+
+def find_strips(pixels: Pixels, dpi: float | None) -> list[Strip]:
+    """Each strip lies along its longer side. Which way it reads is not yet known."""
+    short, long = sorted(pixels.shape[:2])
+    scale_max = min(SCALE_MAX, math.sqrt(SEARCHED_PIXELS_MAX / (short * long)))
+    scale = max(
+        LONG_SIDE_PIXELS / long,
+        min(1, SHORT_SIDE_PIXELS_MIN / short),
+        min(1, DPI_MIN / dpi) if dpi else 0,
+    )
+    scale = min(scale, scale_max)
+    strips = _search(pixels, scale)
+    if not strips:
+        larger = min(0.5, scale_max)  # A large picture's print may have shrunk out of sight.
+    elif (height := median(strip.height for strip in strips)) * scale < LINE_PIXELS_MIN:
+        larger = min(LINE_PIXELS_WANTED / height, scale_max)
+    else:
+        return strips
+    return _search(pixels, larger) if larger > 1.2 * scale else strips
+
+
+def _search(pixels: Pixels, scale: float) -> list[Strip]:
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    if min(pixels.shape[:2]) * scale < CORE_PIXELS_MIN:
+        return []
+    sized = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method)
+    chances = _text_chances(cast(Pixels, sized))
+    mask = cv2.dilate((chances > PIXEL_CHANCE_MIN).astype(np.uint8), np.ones((2, 2), np.uint8))
+    strips = []
+    for outline in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        (x, y), (length, height), degrees = cv2.minAreaRect(outline)
+        if min(length, height) < CORE_PIXELS_MIN or _mean(chances, outline) < CORE_CHANCE_MIN:
+            continue
+        growth = GROWTH * length * height / (length + height)
+        sizes = (size / scale for size in (x, y, length + growth, height + growth))
+        x, y, length, height = sizes
+        strip = Strip(x, y, length, height, math.radians(degrees))
+        strips.append(strip if length >= height else strip.turned(1))
+    return strips
+
+
+def _mean(chances: NDArray[np.float32], outline: cv2.typing.MatLike) -> float:
+    left, top, width, height = cv2.boundingRect(outline)
+    inside = np.zeros((height, width), np.uint8)
+    cv2.fillPoly(inside, [outline], 1, offset=(-left, -top))
+    return float(chances[top : top + height, left : left + width][inside > 0].mean())
+
+
+def _text_chances(pixels: Pixels) -> NDArray[np.float32]:
+    chances = np.zeros(pixels.shape[:2], np.float32)
+    for (rows, seen_rows), (columns, seen_columns) in product(*map(_tiles, chances.shape)):
+        tile = pixels[seen_rows, seen_columns]
+        if np.ptp(tile) <= BLANK_LEVELS_MAX:
+            continue
+        below, beside = (-side % _STRIDE_PIXELS for side in tile.shape[:2])
+        found = models.detector()(np.pad(tile, ((0, below), (0, beside), (0, 0)), "edge"))[0]
+        found = found[rows.start - seen_rows.start :, columns.start - seen_columns.start :]
+        chances[rows, columns] = found[: rows.stop - rows.start, : columns.stop - columns.start]
+    return chances
+
+
+def _tiles(side: int) -> Iterator[tuple[slice, slice]]:
+    """Split a side evenly. Each part comes with the wider part that the model sees."""
+    step = math.ceil(side / math.ceil(side / TILE_PIXELS))
+    for start in range(0, side, step):
+        stop = min(side, start + step)
+        yield (
+            slice(start, stop),
+            slice(max(0, start - TILE_MARGIN_PIXELS), stop + TILE_MARGIN_PIXELS),
+        )

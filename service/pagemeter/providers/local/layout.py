@@ -1,0 +1,188 @@
+"""Reading order, from boxes and text alone.
+
+A page is read row by row, which keeps a table's or a receipt's cells on one line. The exception
+is a gutter with running text on both sides: there the left is read before the right. Distances
+are in line heights, so any unit will do. The page must be upright, with y pointing down.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import median
+from typing import Final, TypeAlias
+
+# A line of running text is at least this long. Dates, amounts and most other cells are not.
+PROSE_HEIGHTS_MIN: Final = 7
+# Running text also fills its column, where a table's cells are ragged.
+FULL_LINE_SHARE_MIN: Final = 0.85
+FULL_LINES_MIN: Final = 3
+# Boxes are padded, so they may reach this far into a gutter or into the next row.
+PADDING_HEIGHTS: Final = 0.25
+# Bare paper this tall, right across the columns, sets a running head or a table apart from them.
+BLOCK_GAP_HEIGHTS_MIN: Final = 0.8
+# Text that is this many times taller than wide runs up the page, and belongs to no row.
+SIDEWAYS_ASPECT_MIN: Final = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fragment:
+    """A run of text with no wide gap in it: a line of a column, or a cell."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+
+Region: TypeAlias = list[Fragment]
+
+
+def arrange(fragments: Sequence[Fragment]) -> list[list[int]]:
+    """Group fragments into lines, in reading order. Each index appears exactly once."""
+    sideways = sorted(filter(_is_sideways, fragments), key=lambda f: f.left)
+    pending = [sorted((f for f in fragments if not _is_sideways(f)), key=lambda f: f.middle)]
+    lines: list[Region] = []
+    while pending:
+        region = pending.pop()
+        if parts := _split(region):
+            pending.extend(reversed(parts))
+        else:
+            lines.extend(_rows(region))
+    lines.extend([fragment] for fragment in sideways)
+    index = {fragment: i for i, fragment in enumerate(fragments)}
+    return [[index[fragment] for fragment in line] for line in lines]
+
+
+def _is_sideways(fragment: Fragment) -> bool:
+    return len(fragment.text) > 2 and fragment.height > SIDEWAYS_ASPECT_MIN * fragment.width
+
+
+def _is_prose(fragment: Fragment) -> bool:
+    long = fragment.width >= PROSE_HEIGHTS_MIN * fragment.height
+    return long and 2 * sum(map(str.isalpha, fragment.text)) > len(fragment.text)
+
+
+def _split(region: Region) -> list[Region] | None:
+    """Cut at the tallest gutter, into what is above, left of, right of and below it."""
+    prose = [fragment for fragment in region if _is_prose(fragment)]
+    if len(prose) < 2 * FULL_LINES_MIN:
+        return None
+    unit = median(fragment.height for fragment in prose)
+    best, best_height = None, 0.0
+    for x in _column_starts(prose, unit):
+        for band in _bands(region, x, unit):
+            band = _trim(band, x, unit)
+            height = band[-1].bottom - band[0].top if band else 0
+            left, right = _sides(band, x)
+            if height > best_height + unit and _are_columns(left, right, unit):
+                start, stop = region.index(band[0]), region.index(band[-1]) + 1
+                best, best_height = [region[:start], left, right, region[stop:]], height
+    return best
+
+
+def _column_starts(prose: Region, unit: float) -> Iterator[float]:
+    """The places, from the left, where several lines begin."""
+    lefts = sorted(fragment.left for fragment in prose)
+    last = lefts[0]
+    for left, later in zip(lefts, lefts[FULL_LINES_MIN - 1 :], strict=False):
+        if later - left < unit and left - last > unit / 2:
+            yield (last := left)
+
+
+def _bands(region: Region, x: float, unit: float) -> Iterator[Region]:
+    """The stretches of the region, from the top, in which nothing crosses `x`."""
+    band: Region = []
+    for fragment in region:
+        if fragment.left + 2 * PADDING_HEIGHTS * unit < x < fragment.right - PADDING_HEIGHTS * unit:
+            yield band
+            band = []
+        else:
+            band.append(fragment)
+    yield band
+
+
+def _sides(band: Region, x: float) -> tuple[Region, Region]:
+    left = [f for f in band if f.left + f.right < 2 * x]
+    return left, [f for f in band if f.left + f.right >= 2 * x]
+
+
+def _trim(band: Region, x: float, unit: float) -> Region:
+    """Drop running heads, footers and tables that happen to have a gap at the gutter."""
+    blocks: list[Region] = []
+    bottom = float("-inf")
+    for fragment in band:
+        if fragment.top - bottom > BLOCK_GAP_HEIGHTS_MIN * unit:
+            blocks.append([])
+        blocks[-1].append(fragment)
+        bottom = max(bottom, fragment.bottom)
+    for end in (0, -1):
+        while blocks and _reads_across(blocks[end], x):
+            blocks.pop(end)
+    return list(chain.from_iterable(blocks))
+
+
+def _reads_across(block: Region, x: float) -> bool:
+    rows = _rows(block)
+    spanning = sum(all(_sides(row, x)) for row in rows)
+    cells = 2 * sum(map(_is_prose, block)) <= len(block)
+    return len(rows) == 1 or (cells and spanning >= 0.8 * len(rows))
+
+
+def _are_columns(left: Region, right: Region, unit: float) -> bool:
+    if not left or not right:
+        return False
+    # Text that only steps sideways, as a letter's addresses do, is not side by side.
+    if min(left[-1].bottom, right[-1].bottom) - max(left[0].top, right[0].top) < unit:
+        return False
+    return _is_running_text([row[-1] for row in _rows(left)], left) and _is_running_text(
+        [row[0] for row in _rows(right)], right
+    )
+
+
+def _is_running_text(beside_gutter: Region, side: Region) -> bool:
+    widths = sorted(fragment.width for fragment in beside_gutter if _is_prose(fragment))
+    if len(widths) < FULL_LINES_MIN:
+        return False
+    measure = widths[len(widths) * 3 // 4]
+    full = [width for width in widths if width >= FULL_LINE_SHARE_MIN * measure]
+    prose_width = sum(fragment.width for fragment in side if _is_prose(fragment))
+    return (
+        len(full) >= FULL_LINES_MIN
+        and sum(full) >= 0.5 * sum(fragment.width for fragment in beside_gutter)
+        and prose_width >= 0.6 * sum(fragment.width for fragment in side)
+    )
+
+
+def _rows(region: Region) -> list[Region]:
+    """Group fragments, given from the top, into rows that each run from the left."""
+    rows: list[Region] = []
+    for fragment in region:
+        if rows and _joins(rows[-1], fragment):
+            rows[-1].append(fragment)
+        else:
+            rows.append([fragment])
+    return [sorted(row, key=lambda fragment: fragment.left) for row in rows]
+
+
+def _joins(row: Region, fragment: Fragment) -> bool:
+    def overlap(other: Fragment) -> float:
+        return min(fragment.right, other.right) - max(fragment.left, other.left)
+
+    # The nearest neighbour decides, so that a row can follow a curl in the paper.
+    nearest = max(row, key=overlap)
+    stacked = overlap(nearest) > 0.8 * min(fragment.width, nearest.width)
+    shared = min(fragment.bottom, nearest.bottom) - max(fragment.top, nearest.top)
+    return not stacked and shared > 0.5 * min(fragment.height, nearest.height)

@@ -1,0 +1,59 @@
+"""Read one run of text. Lines go singly and unpadded, since batches spend most on padding."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Final, cast
+
+import cv2
+import numpy as np
+
+from pagemeter.providers.local import models
+from pagemeter.providers.local.geometry import Pixels, Strip
+
+LINE_PIXELS: Final = 48  # The model's input height.
+# Attention costs by the square of the length. This holds some 500 characters; more are squeezed.
+LENGTH_PIXELS_MAX: Final = 9600
+LENGTH_PIXELS_MIN: Final = 16
+
+
+@dataclass(frozen=True)
+class Reading:
+    strip: Strip
+    text: str
+    confidence: float
+
+
+def read_strip(pixels: Pixels, strip: Strip) -> Reading:
+    chances = models.recognizer()(_cut_out(pixels, strip))
+    # Greedy CTC decoding: the likeliest symbol at each step, less repeats and blanks.
+    symbols = chances.argmax(axis=1)
+    steps = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
+    text = " ".join("".join(_alphabet()[symbol] for symbol in symbols[steps]).split())
+    return Reading(strip, text, float(chances[steps, symbols[steps]].mean()) if text else 0)
+
+
+@cache
+def _alphabet() -> list[str]:
+    return ["", *models.recognizer().metadata["character"].split("\n"), " "]
+
+
+def _cut_out(pixels: Pixels, strip: Strip) -> Pixels:
+    """The strip, level and at the model's height, from the picture at its full size."""
+    left, top, right, bottom = (max(0, int(edge)) for edge in strip.bounds())
+    area = pixels[top : bottom + 2, left : right + 2]
+    # Warping only samples, so large print is cut out large and then averaged down.
+    zoom = max(1, LINE_PIXELS / strip.height)
+    width, height = math.ceil(strip.length * zoom), round(strip.height * zoom)
+    cos, sin = math.cos(strip.angle), math.sin(strip.angle)
+    turn = np.array([[cos, -sin], [sin, cos]]) / zoom
+    shift = (strip.x - left - 0.5, strip.y - top - 0.5) - turn @ ((width - 1) / 2, (height - 1) / 2)
+    level = cv2.warpAffine(
+        area,
+        np.column_stack([turn, shift]),
+        (width, height),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    length = min(max(round(LINE_PIXELS * strip.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
+    return cast(Pixels, cv2.resize(level, (length, LINE_PIXELS), interpolation=cv2.INTER_AREA))
