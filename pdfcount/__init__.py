@@ -1,0 +1,10 @@
+"""Count the pages of a PDF, or refuse: a file has one reading or it has no count.
+
+Clause numbers in this package are those of ISO 32000-2.
+"""
+
+from pdfcount._geometry import Page
+from pdfcount._pages import count_pages, read_pages
+from pdfcount._refusal import Reason, Refusal
+
+__all__ = ["Page", "Reason", "Refusal", "count_pages", "read_pages"]

@@ -1,0 +1,128 @@
+"""A file as a collection of numbered objects, each read when it is first asked for."""
+
+from pdfcount._filters import decode
+from pdfcount._limits import (
+    HEADER_WINDOW_BYTES,
+    REFERENCE_HOPS_MAX,
+    STEPS_PER_OBJECT,
+    STEPS_PER_STREAM,
+    Budget,
+)
+from pdfcount._object_stream import ObjectStream
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._sections import InFile, InObjectStream
+from pdfcount._syntax import expand, parse_object_body, parse_object_header, stream_data
+from pdfcount._values import Deferred, Ref, Stream, Value, natural
+from pdfcount._xref import Xref
+
+
+class Document:
+    def __init__(self, data: bytes) -> None:
+        header = data.find(b"%PDF-", 0, HEADER_WINDOW_BYTES + len(b"%PDF-"))
+        if header < 0:
+            raise Refusal(Reason.MALFORMED, f"no %PDF- in the first {HEADER_WINDOW_BYTES} bytes")
+        # Offsets count from the header (7.5.2).
+        self._data = data[header:]
+        self.budget = Budget()
+        self._xref = Xref(self._data, self.budget)
+        self.trailer = self._xref.trailer
+        self._objects: dict[Ref, Value] = {}
+        self._object_streams: dict[int, ObjectStream] = {}
+        self._opening: set[int] = set()
+        if self.trailer.get("Encrypt") is not None:
+            raise Refusal(Reason.ENCRYPTED, "the trailer has /Encrypt")
+
+    def resolve(self, value: Value) -> Value:
+        """What a value stands for: never a `Ref` or a `Deferred`.
+
+        An object is parsed once, so two routes to it give the very same Python object.
+        """
+        if isinstance(value, Deferred):
+            return expand(value, self.budget)
+        followed: list[Ref] = []
+        while isinstance(value, Ref):
+            if followed:
+                self._check_hop(value, followed)
+            followed.append(value)
+            if value not in self._objects:
+                self._objects[value] = self._read(value)
+            value = self._objects[value]
+        return value
+
+    def _check_hop(self, ref: Ref, followed: list[Ref]) -> None:
+        self.budget.spend(1)
+        if ref in followed:
+            raise Refusal(Reason.CYCLE, "references form a loop", number=ref.number)
+        if len(followed) == REFERENCE_HOPS_MAX:
+            detail = f"over {REFERENCE_HOPS_MAX} references in a row"
+            raise Refusal(Reason.TOO_DEEP, detail, number=ref.number)
+
+    def _read(self, ref: Ref) -> Value:
+        """A free or unlisted object is null (7.3.10), which no link to the count may be."""
+        try:
+            self.budget.spend(STEPS_PER_OBJECT)
+            entry = self._xref.find(ref.number)
+            if isinstance(entry, InFile):
+                return self._read_in_file(ref, entry)
+            if isinstance(entry, InObjectStream):
+                return self._read_in_object_stream(ref, entry)
+        except Refusal as refusal:
+            refusal.blame(ref.number)
+            raise
+        return None
+
+    def _read_in_file(self, ref: Ref, entry: InFile) -> Value:
+        if entry.generation != ref.generation:
+            detail = f"generation {ref.generation} is wanted, and {entry.generation} is listed"
+            raise Refusal(Reason.MALFORMED, detail)
+        # Offset 0 is a writer's way to say "absent". It must not slide on to the first object.
+        header = entry.offset and parse_object_header(self._data, entry.offset, self.budget)
+        if not header:
+            raise Refusal(Reason.MALFORMED, "its entry points at no object", offset=entry.offset)
+        pos, found = header
+        if found != ref:
+            detail = f"its entry points at {found.number} {found.generation} obj"
+            raise Refusal(Reason.MALFORMED, detail, offset=entry.offset)
+        return parse_object_body(self._data, pos, self.budget)
+
+    def _read_in_object_stream(self, ref: Ref, entry: InObjectStream) -> Value:
+        if ref.generation:
+            raise Refusal(Reason.MALFORMED, "an object in a stream can only be of generation 0")
+        objects = self._object_stream(entry.stream_number)
+        try:
+            return objects.read(ref.number, entry.index)
+        except Refusal as refusal:
+            refusal.blame(ref.number, entry.stream_number)
+            raise
+
+    def _object_stream(self, number: int) -> ObjectStream:
+        if number in self._object_streams:
+            return self._object_streams[number]
+        if number in self._opening:
+            raise Refusal(Reason.CYCLE, "an object stream is needed to open itself", number=number)
+        if len(self._opening) == REFERENCE_HOPS_MAX:
+            detail = f"over {REFERENCE_HOPS_MAX} object streams wait on one another"
+            raise Refusal(Reason.TOO_DEEP, detail, number=number)
+        self._opening.add(number)
+        try:
+            objects = self._object_streams[number] = self._open_object_stream(Ref(number, 0))
+        except Refusal as refusal:
+            refusal.blame(number)
+            raise
+        finally:
+            self._opening.remove(number)
+        return objects
+
+    def _open_object_stream(self, ref: Ref) -> ObjectStream:
+        self.budget.spend(STEPS_PER_STREAM)
+        stream = self._read(ref)
+        if not isinstance(stream, Stream) or self.resolve(stream.entries.get("Type")) != "ObjStm":
+            raise Refusal(Reason.MALFORMED, "it is not an object stream")
+        entries = stream.entries
+        count = natural(self.resolve(entries.get("N")), "/N")
+        first = natural(self.resolve(entries.get("First")), "/First")
+        length = self.resolve(entries.get("Length"))
+        # Of all that a count reads, encryption covers only these bytes, with `ref`'s key (7.6.3).
+        stored = stream_data(self._data, stream.start, length, self.budget)
+        decoded = bytes(decode(stored, entries, self.resolve, self.budget))
+        return ObjectStream(decoded, count, first, self.budget)

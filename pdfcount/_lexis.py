@@ -1,0 +1,98 @@
+"""Character classes (7.2), and how to find the end of a value without parsing it.
+
+Every repetition here is possessive, so no pattern can backtrack.
+"""
+
+import re
+from typing import Final
+
+from pdfcount._limits import NESTING_LEVELS_MAX, OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, Budget
+from pdfcount._refusal import Reason, Refusal
+
+SPACE: Final = r"[\0\t\n\f\r ]"
+REGULAR: Final = r"[^\0\t\n\f\r ()<>\[\]{}/%]"
+# White space and comments, which may stand between any two tokens (7.2.4).
+GAP: Final = rf"{SPACE}*+(?:%[^\r\n]*+{SPACE}*+)*+"
+# Eighteen digits fit a machine word, as a position given to `re` must.
+DIGITS: Final = r"[0-9]{1,18}+(?![0-9])"
+# Bytes that open and close nothing.
+PLAIN: Final = r"[^\[\]<>(%]"
+HEX_STRING: Final = r"<[^\[\]<>()/%]*+>"
+
+
+def pattern(source: str) -> re.Pattern[bytes]:
+    return re.compile(source.encode("ascii"), re.DOTALL)
+
+
+_GAP: Final = pattern(GAP)
+_LANDMARK: Final = pattern(
+    rf"{PLAIN}*+(?:(?P<open><<|\[)|(?P<close>>>|\])|(?P<string>\()"
+    rf"|{HEX_STRING}|%[^\r\n]*+|(?P<stray>[<>]))"
+)
+_PARENTHESIS: Final = pattern(r"[^()\\]*+(?:\\.[^()\\]*+)*+(?:(?P<open>\()|\))")
+_CLOSERS: Final = {b"[": b"]", b"<<": b">>"}
+# From this length up, several passes of memchr beat one pass of a regular expression.
+_LONG_ARRAY_BYTES: Final = 256
+
+
+def match_at(
+    expected: re.Pattern[bytes], data: bytes, pos: int, budget: Budget
+) -> re.Match[bytes] | None:
+    """Match at a position that the file chose, and pay for the bytes passed over."""
+    found = expected.match(data, pos, pos + OBJECT_BYTES_MAX) if pos <= len(data) else None
+    if found:
+        budget.spend(1 + (found.end() - pos) // SCANNED_BYTES_PER_STEP)
+    return found
+
+
+def skip_gap(data: bytes, pos: int, end: int) -> int:
+    gap = _GAP.match(data, pos, end)
+    assert gap, "a gap may be empty"
+    return gap.end()
+
+
+def skip_string(data: bytes, pos: int, end: int, budget: Budget) -> int:
+    """From just inside a literal string to just after it. Parentheses nest (7.3.4.2)."""
+    start, depth = pos, 1
+    while depth:
+        budget.spend(1)
+        found = _PARENTHESIS.match(data, pos, end)
+        if not found:
+            raise unfinished(data, start, end)
+        depth += 1 if found.lastgroup else -1
+        pos = found.end()
+    return pos
+
+
+def skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: bytes) -> int:
+    """From just inside a nested array or dictionary to just after it."""
+    if opener == b"[":
+        close = data.find(b"]", pos, end)
+        if close - pos > _LONG_ARRAY_BYTES and all(data.find(c, pos, close) < 0 for c in b"[<>(%"):
+            return close + 1
+
+    start, awaited = pos, [_CLOSERS[opener]]
+    while awaited:
+        budget.spend(1)
+        found = _LANDMARK.match(data, pos, end)
+        if not found:
+            raise unfinished(data, start, end)
+        pos, kind = found.end(), found.lastgroup
+        if kind == "open":
+            awaited.append(_CLOSERS[found["open"]])
+            # The container that holds this one is a level too.
+            if len(awaited) + 1 > NESTING_LEVELS_MAX:
+                detail = f"values nest over {NESTING_LEVELS_MAX} deep"
+                raise Refusal(Reason.TOO_DEEP, detail, offset=pos)
+        elif kind == "string":
+            pos = skip_string(data, pos, end, budget)
+        elif kind and found[kind] != awaited.pop():
+            raise Refusal(Reason.MALFORMED, "brackets do not pair up", offset=found.start(kind))
+    return pos
+
+
+def unfinished(data: bytes, start: int, end: int) -> Refusal:
+    """The refusal for a value that is still open at `end`."""
+    if end < len(data):
+        return Refusal(Reason.TOO_LARGE, f"a value is over {OBJECT_BYTES_MAX} bytes", offset=start)
+    return Refusal(Reason.MALFORMED, "a value never ends", offset=start)

@@ -1,0 +1,71 @@
+"""Every bound on the work that a file can cause.
+
+Work is counted, never timed, so that a file gets the same answer on every machine.
+"""
+
+from typing import Final
+
+from pdfcount._refusal import Reason, Refusal
+
+# Mail gateways and web servers put junk before the header; other readers look this far.
+HEADER_WINDOW_BYTES: Final = 1024
+
+# Browsers and cairo leave up to 20 KB of padding after %%EOF.
+TRAILING_WINDOW_BYTES: Final = 64 * 1024
+
+# Each save adds a section, and any look-up may have to ask them all.
+XREF_SECTIONS_MAX: Final = 64
+
+# Of arrays and dictionaries, and of the page tree. It keeps recursion far from Python's limit.
+NESTING_LEVELS_MAX: Final = 64
+
+# From a reference to its value, and from one object stream to another that it depends on.
+REFERENCE_HOPS_MAX: Final = 32
+
+# Readers hold a count in 32 bits, and differ on what a larger one means.
+PAGES_MAX: Final = 2**31 - 1
+
+# Deflate can expand about a thousandfold. The budget covers the whole document,
+# because a cap on each stream is defeated by sending many streams.
+INFLATED_BYTES_MAX: Final = 32 * 1024 * 1024
+
+# A regular expression cannot be stopped half-way, so none is shown more than this.
+# It holds a /Kids array of 350,000 pages.
+OBJECT_BYTES_MAX: Final = 4 * 1024 * 1024
+
+# A failed read can stop before it has paid for its work. Only geometry goes on after one.
+GEOMETRY_FAILURES_MAX: Final = 3
+
+# A step is one token or its like: at worst about a microsecond, and 100 bytes kept.
+# Every loop whose length the file decides pays in steps, at the rates below.
+STEPS_MAX: Final = 1_200_000
+
+STEPS_PER_OBJECT: Final = 6  # its entry, its header and its place in the cache
+STEPS_PER_STREAM: Final = 20
+STEPS_PER_SUBSECTION: Final = 4
+STEPS_PER_NODE: Final = 3
+STEPS_PER_BOX: Final = 6
+SCANNED_BYTES_PER_STEP: Final = 48  # passed over by a regular expression or a slice
+DEFLATED_BYTES_PER_STEP: Final = 8  # a dozen bytes can make zlib build new Huffman tables
+SUMMED_BYTES_PER_STEP: Final = 12  # un-predicted a column at a time
+PREDICTED_BYTES_PER_STEP: Final = 2  # un-predicted a byte at a time
+
+
+class Budget:
+    """What one call may still spend on one document."""
+
+    __slots__ = ("inflated_bytes", "steps")
+
+    def __init__(self) -> None:
+        self.steps = STEPS_MAX
+        self.inflated_bytes = INFLATED_BYTES_MAX
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise Refusal(Reason.TOO_LARGE, f"reading it takes over {STEPS_MAX} steps")
+
+    def spend_inflated(self, size_bytes: int) -> None:
+        if size_bytes > self.inflated_bytes:
+            raise Refusal(Reason.TOO_LARGE, f"streams inflate to over {INFLATED_BYTES_MAX} bytes")
+        self.inflated_bytes -= size_bytes

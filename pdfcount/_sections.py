@@ -1,0 +1,71 @@
+"""What xref tables and xref streams have in common: entries, grouped into subsections."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Protocol, TypeAlias
+
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._values import Dictionary
+
+
+@dataclass(slots=True)
+class InFile:
+    offset: int
+    generation: int
+
+
+@dataclass(slots=True)
+class InObjectStream:
+    stream_number: int
+    index: int
+
+
+@dataclass(slots=True)
+class Free:
+    pass
+
+
+Entry: TypeAlias = InFile | InObjectStream | Free
+
+# The first object's number, and the position of each object's entry from that one on.
+Subsection: TypeAlias = tuple[int, Sequence[int]]
+
+
+class Section(Protocol):
+    trailer: Dictionary
+
+    def find(self, number: int) -> Entry | None:
+        """The object's entry, or None if this section does not mention it."""
+
+
+class Subsections:
+    """Finds an entry by bisection, among subsections that may be unordered or overlap."""
+
+    def __init__(self, subsections: list[Subsection]) -> None:
+        self._firsts: list[int] = []
+        # Of the subsections that start by each of `_firsts`: the one that reaches farthest,
+        # and where the runner-up ends. A number below that end is in both.
+        self._reaches: list[tuple[Subsection, int]] = []
+        farthest: Subsection = (0, ())
+        farthest_end = runner_up_end = 0
+        for subsection in sorted(subsections, key=itemgetter(0)):
+            first, positions = subsection
+            end = first + len(positions)
+            if end > farthest_end:
+                farthest, farthest_end, runner_up_end = subsection, end, farthest_end
+            else:
+                runner_up_end = max(runner_up_end, end)
+            self._firsts.append(first)
+            self._reaches.append((farthest, runner_up_end))
+
+    def position(self, number: int) -> int | None:
+        started = bisect_right(self._firsts, number)
+        if not started:
+            return None
+        (first, positions), runner_up_end = self._reaches[started - 1]
+        if number < runner_up_end:
+            # Some readers keep the first entry, and some the last.
+            raise Refusal(Reason.MALFORMED, "listed twice in one xref section", number=number)
+        return positions[number - first] if number - first < len(positions) else None

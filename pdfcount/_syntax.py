@@ -1,0 +1,218 @@
+"""Bytes to values (7.3), one level at a time.
+
+Parsing an array or a dictionary leaves the containers and strings inside it `Deferred`, so a
+page's fonts or a node's 100,000 kids cost next to nothing until `expand` is asked for them.
+"""
+
+import re
+from typing import Final
+
+from pdfcount._lexis import (
+    DIGITS,
+    GAP,
+    HEX_STRING,
+    PLAIN,
+    REGULAR,
+    SPACE,
+    match_at,
+    pattern,
+    skip_container,
+    skip_gap,
+    skip_string,
+    unfinished,
+)
+from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, Budget
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._values import Deferred, Dictionary, Garbled, Ref, Stream, Value, natural
+
+# The keys that can move the count. Real files repeat others, harmlessly.
+KEYS_READ: Final = frozenset(
+    {"Root", "Prev", "XRefStm", "Encrypt", "Size", "Index", "W"}
+    | {"Type", "Pages", "Kids", "Count", "Parent"}
+    | {"Length", "Filter", "DecodeParms", "N", "First"}
+    | {"Predictor", "Columns", "Colors", "BitsPerComponent"}
+)
+
+# The last group that matches names the kind of token.
+_TOKEN: Final = (
+    rf"/(?P<name>{REGULAR}*+)"
+    rf"|(?P<number>{DIGITS}){GAP}(?P<ref>{DIGITS}){GAP}R(?!{REGULAR})"
+    rf"|(?P<integer>[+-]?{DIGITS})(?!{REGULAR})"
+    rf"|(?P<flat>\[{PLAIN}{{0,256}}+\]|{HEX_STRING})"
+    r"|(?P<open><<|\[)"
+    r"|(?P<string>\()"
+    rf"|(?P<real>[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++))(?!{REGULAR})"
+    rf"|(?P<constant>true|false|null)"
+    rf"|(?!endobj|stream)(?P<garbled>{REGULAR}++)"
+)
+_ITEM: Final = pattern(rf"{GAP}(?:{_TOKEN}|(?P<close>\]))")
+_ENTRY: Final = pattern(rf"{GAP}(?:/(?P<key>{REGULAR}*+){GAP}(?:{_TOKEN})|(?P<close>>>))")
+_CONSTANTS: Final = {b"true": True, b"false": False, b"null": None}
+
+_NAME_ESCAPE: Final = pattern(r"#([0-9A-Fa-f]{2})")
+_STRING_ESCAPE: Final = pattern(r"\\(?:(?P<octal>[0-7]{1,3})|\r\n?|\n|(?P<char>.))|(?P<eol>\r\n?)")
+_ESCAPED: Final = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
+
+# The look-behind keeps an offset that is one too high from reading object 12 as object 2.
+_OBJECT_START: Final = pattern(rf"{GAP}(?<![0-9])({DIGITS}){GAP}({DIGITS}){GAP}obj")
+# Where `endobj` is left out, the next thing in the file ends the object just as surely.
+_OBJECT_END: Final = pattern(
+    rf"{GAP}(?:endobj|(?P<stream>stream)[ \t]*+(?:\r\n?|\n)"
+    rf"|{DIGITS}{SPACE}++{DIGITS}{SPACE}++obj|xref)"
+)
+_STREAM_END: Final = pattern(rf"{SPACE}*+endstream")
+
+
+def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
+    """The position after the value at `pos`, and the value."""
+    end = pos + OBJECT_BYTES_MAX
+    token = _ITEM.match(data, pos, end)
+    if not token or token.lastgroup == "close":
+        raise _expected("a value", data, pos, end)
+    value: Value
+    if token["open"] == b"<<":
+        after, value = _dictionary(data, token.end(), end, budget)
+    elif token["open"]:
+        after, value = _array(data, token.end(), end, budget)
+    else:
+        after, value = _value(token, data, end, budget)
+    budget.spend(1 + (after - pos) // SCANNED_BYTES_PER_STEP)
+    return after, expand(value, budget)
+
+
+def expand(value: Value, budget: Budget) -> Value:
+    """Parse a value if it was deferred."""
+    if not isinstance(value, Deferred):
+        return value
+    data, start, end = value.data, value.start, value.end
+    budget.spend(1 + (end - start) // SCANNED_BYTES_PER_STEP)
+    if data.startswith(b"[", start):
+        return _array(data, start + 1, end + OBJECT_BYTES_MAX, budget)[1]
+    if data.startswith(b"<<", start):
+        return _dictionary(data, start + 2, end + OBJECT_BYTES_MAX, budget)[1]
+    budget.spend(end - start)
+    if data.startswith(b"<", start):
+        return _hex_string(data[start + 1 : end - 1])
+    return _STRING_ESCAPE.sub(_unescape, data[start + 1 : end - 1])
+
+
+def parse_object_header(data: bytes, pos: int, budget: Budget) -> tuple[int, Ref] | None:
+    """The position after `12 0 obj` (7.3.10) and the object's name, if that is what is at `pos`."""
+    header = match_at(_OBJECT_START, data, pos, budget)
+    return (header.end(), Ref(int(header[1]), int(header[2]))) if header else None
+
+
+def parse_object_body(data: bytes, pos: int, budget: Budget) -> Value:
+    """The value that follows an object's header."""
+    pos, value = parse_value(data, pos, budget)
+    after = match_at(_OBJECT_END, data, pos, budget)
+    if not after:
+        raise Refusal(Reason.MALFORMED, "expected endobj", offset=pos)
+    if not after.lastgroup:
+        return value
+    if not isinstance(value, dict):
+        raise Refusal(Reason.MALFORMED, "a stream has no dictionary", offset=pos)
+    return Stream(value, after.end())
+
+
+def stream_data(data: bytes, start: int, length: Value, budget: Budget) -> bytes:
+    """A stream's bytes as stored. Readers that search for `endstream` must find the same ones."""
+    end = start + natural(length, "/Length")
+    if not match_at(_STREAM_END, data, end, budget):
+        raise Refusal(Reason.MALFORMED, "/Length does not end at endstream", offset=start)
+    budget.spend((end - start) // SCANNED_BYTES_PER_STEP)
+    return data[start:end]
+
+
+def _value(token: re.Match[bytes], data: bytes, end: int, budget: Budget) -> tuple[int, Value]:
+    kind, pos = token.lastgroup, token.end()
+    if kind == "ref":
+        return pos, Ref(int(token["number"]), int(token["ref"]))
+    if kind == "name":
+        return pos, _name(token["name"], budget)
+    if kind == "integer":
+        return pos, int(token["integer"])
+    if kind == "flat":
+        return pos, Deferred(data, token.start("flat"), pos)
+    if kind == "open":
+        pos = skip_container(data, pos, end, budget, token["open"])
+        return pos, Deferred(data, token.start("open"), pos)
+    if kind == "string":
+        pos = skip_string(data, pos, end, budget)
+        return pos, Deferred(data, token.start("string"), pos)
+    if kind == "real":
+        return pos, float(token["real"])
+    if kind == "constant":
+        return pos, _CONSTANTS[token["constant"]]
+    return pos, Garbled()
+
+
+def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, list[Value]]:
+    items: list[Value] = []
+    while token := _ITEM.match(data, pos, end):
+        if token.lastgroup == "close":
+            return token.end(), items
+        budget.spend(2)
+        pos, item = _value(token, data, end, budget)
+        items.append(item)
+    raise _expected("a value or ]", data, pos, end)
+
+
+def _dictionary(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, Dictionary]:
+    entries: Dictionary = {}
+    while token := _ENTRY.match(data, pos, end):
+        if token.lastgroup == "close":
+            return token.end(), entries
+        budget.spend(2)
+        key = _name(token["key"], budget)
+        pos, value = _value(token, data, end, budget)
+        if key in entries and key in KEYS_READ and not _same(entries[key], value, budget):
+            # Readers disagree on which duplicate wins, so no count would be safe to bill.
+            raise Refusal(Reason.MALFORMED, f"key /{key} repeats", offset=token.start("key") - 1)
+        entries[key] = value
+    raise _expected("a key and its value, or >>", data, pos, end)
+
+
+def _same(one: Value, other: Value, budget: Budget) -> bool:
+    """Equality as PDF has it: to Python, 1, 1.0 and true are all the same."""
+    one, other = expand(one, budget), expand(other, budget)
+    if isinstance(one, list) and isinstance(other, list):
+        pairs = zip(one, other, strict=False)
+        return len(one) == len(other) and all(_same(a, b, budget) for a, b in pairs)
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[k], other[k], budget) for k in one)
+    return type(one) is type(other) and one == other
+
+
+def _name(text: bytes, budget: Budget) -> str:
+    """7.3.5: `/C#6funt` is `/Count`."""
+    name = text.decode("latin-1")
+    if "#" not in name:
+        return name
+    budget.spend(name.count("#"))
+    return _NAME_ESCAPE.sub(lambda code: bytes([int(code[1], 16)]), text).decode("latin-1")
+
+
+def _hex_string(text: bytes) -> bytes | Garbled:
+    """7.3.4.3: white space is ignored, and a missing last digit is zero."""
+    digits = text.translate(None, b"\0\t\n\f\r ").decode("latin-1")
+    try:
+        return bytes.fromhex(digits + "0" * (len(digits) % 2))
+    except ValueError:
+        return Garbled()
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    """7.3.4.2."""
+    if escape["octal"]:
+        return bytes([int(escape["octal"], 8) % 256])
+    if escape["char"]:
+        return _ESCAPED.get(escape["char"], escape["char"])
+    return b"\n" if escape["eol"] else b""
+
+
+def _expected(what: str, data: bytes, pos: int, end: int) -> Refusal:
+    found_at = skip_gap(data, pos, end)
+    if found_at >= min(end, len(data)):
+        return unfinished(data, pos, end)
+    return Refusal(Reason.MALFORMED, f"expected {what}", offset=found_at)

@@ -1,0 +1,105 @@
+"""From the last bytes of a file to every cross-reference section that is in force (7.5.5)."""
+
+from typing import Final
+
+from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
+from pdfcount._limits import TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._sections import Entry, Free, Section
+from pdfcount._syntax import parse_object_body, parse_object_header
+from pdfcount._values import Stream, natural
+from pdfcount._xref_stream import XrefStream
+from pdfcount._xref_table import XrefTable
+
+# Something must follow the number, or the file may have been cut in the middle of it.
+_STARTXREF: Final = pattern(rf"startxref{GAP}({DIGITS})(?={SPACE}|%)")
+_UPDATE: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+obj|xref{SPACE}++[0-9]")
+_XREF: Final = pattern(rf"{GAP}xref")
+
+
+class Xref:
+    """All sections, in the order in which they are asked: a table, its /XRefStm, its /Prev."""
+
+    def __init__(self, data: bytes, budget: Budget) -> None:
+        self._budget = budget
+        offset = _startxref(data)
+        section = _section_at(data, offset, budget)
+        if section is None:
+            raise Refusal(Reason.BAD_STARTXREF, "startxref points at no section", offset=offset)
+        self.trailer = section.trailer
+        self._sections: list[Section] = []
+
+        visited = {offset}
+        while True:
+            self._sections.append(section)
+            if isinstance(section, XrefTable) and (offset := _link(section, "XRefStm")):
+                self._sections.append(_hybrid_stream_at(data, offset, budget))
+            if not (offset := _link(section, "Prev")):
+                return
+            if offset in visited:
+                raise Refusal(Reason.CYCLE, "/Prev leads back to a section", offset=offset)
+            visited.add(offset)
+            if len(visited) > XREF_SECTIONS_MAX:
+                detail = f"over {XREF_SECTIONS_MAX} xref sections"
+                raise Refusal(Reason.TOO_DEEP, detail, offset=offset)
+            section = _section_at(data, offset, budget)
+            if section is None:
+                raise Refusal(Reason.MALFORMED, "/Prev points at no section", offset=offset)
+
+    def find(self, number: int) -> Entry:
+        """The newest entry wins, even a free one (7.5.6)."""
+        # A section that lacks the object answers in a quarter of a step.
+        self._budget.spend(len(self._sections) // 4)
+        for section in self._sections:
+            if entry := section.find(number):
+                return entry
+        return Free()
+
+
+def _startxref(data: bytes) -> int:
+    pos = data.rfind(b"startxref", -TRAILING_WINDOW_BYTES)
+    if pos < 0:
+        detail = f"no startxref in the last {TRAILING_WINDOW_BYTES} bytes"
+        raise Refusal(Reason.BAD_STARTXREF, detail)
+    found = _STARTXREF.match(data, pos)
+    if not found:
+        raise Refusal(Reason.BAD_STARTXREF, "startxref gives no offset", offset=pos)
+    if update := _UPDATE.search(data, found.end()):
+        # This startxref then belongs to an older revision, which is not the document.
+        raise Refusal(Reason.MALFORMED, "an update was cut off", offset=update.start())
+    return int(found[1])
+
+
+def _link(section: Section, key: str) -> int:
+    """The offset under `key`, or 0 for none, which is how some writers spell that too."""
+    offset = section.trailer.get(key)
+    return 0 if offset is None else natural(offset, f"/{key}")
+
+
+def _section_at(data: bytes, offset: int, budget: Budget) -> Section | None:
+    if keyword := match_at(_XREF, data, offset, budget):
+        return XrefTable(data, keyword.end(), budget)
+    return _stream_at(data, offset, budget)
+
+
+def _hybrid_stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream:
+    """7.5.8.4. The table's /Prev is followed, and this stream's is not."""
+    stream = _stream_at(data, offset, budget)
+    if stream is None:
+        raise Refusal(Reason.MALFORMED, "/XRefStm points at no xref stream", offset=offset)
+    return stream
+
+
+def _stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream | None:
+    header = parse_object_header(data, offset, budget)
+    if header is None:
+        return None
+    pos, ref = header
+    try:
+        stream = parse_object_body(data, pos, budget)
+        if isinstance(stream, Stream) and stream.entries.get("Type") == "XRef":
+            return XrefStream(data, stream, budget)
+    except Refusal as refusal:
+        refusal.blame(ref.number)
+        raise
+    return None

@@ -1,0 +1,66 @@
+"""The cross-reference stream (7.5.8)."""
+
+from functools import partial
+from typing import Final
+
+from pdfcount._filters import decode
+from pdfcount._limits import STEPS_PER_SUBSECTION, Budget
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._sections import Entry, Free, InFile, InObjectStream, Subsection, Subsections
+from pdfcount._syntax import expand, stream_data
+from pdfcount._values import Stream, Value, natural
+
+# No file has an offset or a number that needs more.
+_FIELD_BYTES_MAX: Final = 8
+
+
+class XrefStream:
+    """Its dictionary is also the trailer. It is never encrypted (7.5.8.2)."""
+
+    def __init__(self, data: bytes, stream: Stream, budget: Budget) -> None:
+        self.trailer = entries = stream.entries
+        direct = partial(expand, budget=budget)
+
+        widths = _naturals(direct(entries.get("W")), "/W")
+        if len(widths) != 3 or not widths[1] or max(widths) > _FIELD_BYTES_MAX:
+            raise Refusal(Reason.MALFORMED, "/W is not three usable widths")
+        self._type_end, self._field_end, self._row_bytes = widths[0], sum(widths[:2]), sum(widths)
+
+        if entries.get("Index") is None:
+            index = [0, natural(entries.get("Size"), "/Size")]
+        else:
+            index = _naturals(direct(entries["Index"]), "/Index")
+        if len(index) % 2:
+            raise Refusal(Reason.MALFORMED, "/Index is not made of pairs")
+        budget.spend(STEPS_PER_SUBSECTION * len(index) // 2)
+        subsections: list[Subsection] = []
+        row = 0
+        for first, count in zip(index[::2], index[1::2], strict=True):
+            subsections.append((first, range(row, row + count)))
+            row += count
+        self._subsections = Subsections(subsections)
+
+        stored = stream_data(data, stream.start, entries.get("Length"), budget)
+        self._rows = decode(stored, entries, direct, budget)
+
+    def find(self, number: int) -> Entry | None:
+        index = self._subsections.position(number)
+        if index is None:
+            return None
+        row = self._rows[index * self._row_bytes : (index + 1) * self._row_bytes]
+        if len(row) < self._row_bytes:
+            raise Refusal(Reason.MALFORMED, "the xref stream ends before its row", number=number)
+        # 7.5.8.3: with no type field every entry is of type 1, and an unknown type means null.
+        kind = int.from_bytes(row[: self._type_end]) if self._type_end else 1
+        second = int.from_bytes(row[self._type_end : self._field_end])
+        third = int.from_bytes(row[self._field_end :])
+        if kind == 1:
+            return InFile(second, third)
+        return InObjectStream(second, third) if kind == 2 else Free()
+
+
+def _naturals(value: Value, key: str) -> list[int]:
+    if not isinstance(value, list):
+        raise Refusal(Reason.MALFORMED, f"{key} is not an array")
+    what = f"an item of {key}"
+    return [natural(item, what) for item in value]

@@ -1,0 +1,77 @@
+"""The classic cross-reference table and its trailer (7.5.4, 7.5.5)."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
+from pdfcount._limits import STEPS_PER_SUBSECTION, Budget
+from pdfcount._refusal import Reason, Refusal
+from pdfcount._sections import Entry, Free, InFile, Subsection, Subsections
+from pdfcount._syntax import parse_value
+
+_HEADING: Final = pattern(rf"{GAP}(?:trailer|({DIGITS})[ \t]++({DIGITS}){GAP})")
+# The standard's entry is 20 bytes long; small libraries write 19 or 21.
+_EVEN_ENTRY: Final = pattern(rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+")
+_KIND_COLUMN: Final = 17
+# Loose enough to step over a damaged entry, which matters only if its object is needed.
+_ANY_ENTRY: Final = pattern(rf"[-+0-9]++ ++[-+0-9]++ ++[A-Za-z]{GAP}")
+_ENTRY: Final = pattern(rf"(?<![0-9])({DIGITS}) {{1,9}}+({DIGITS}) {{1,9}}+([nf])")
+_OBJECT_ZERO: Final = b"0000000000 65535 f"
+
+
+class XrefTable:
+    """The table whose `xref` keyword ends at `pos`. An entry is parsed when it is asked for."""
+
+    def __init__(self, data: bytes, pos: int, budget: Budget) -> None:
+        subsections: list[Subsection] = []
+        while (heading := match_at(_HEADING, data, pos, budget)) and heading[1]:
+            budget.spend(STEPS_PER_SUBSECTION)
+            pos, positions = _locate_entries(data, heading.end(), int(heading[2]), budget)
+            subsections.append((int(heading[1]), positions))
+        if not heading:
+            raise Refusal(Reason.MALFORMED, "expected a subsection or the trailer", offset=pos)
+
+        _, trailer = parse_value(data, heading.end(), budget)
+        if not isinstance(trailer, dict):
+            raise Refusal(Reason.MALFORMED, "the trailer is not a dictionary", offset=heading.end())
+        if subsections and "Prev" not in trailer:
+            _check_numbering(data, subsections[0])
+        self.trailer = trailer
+        self._data = data
+        self._subsections = Subsections(subsections)
+
+    def find(self, number: int) -> Entry | None:
+        pos = self._subsections.position(number)
+        if pos is None:
+            return None
+        entry = _ENTRY.match(self._data, pos)
+        if not entry:
+            raise Refusal(Reason.MALFORMED, "its xref entry is damaged", number=number, offset=pos)
+        return InFile(int(entry[1]), int(entry[2])) if entry[3] == b"n" else Free()
+
+
+def _locate_entries(data: bytes, pos: int, count: int, budget: Budget) -> tuple[int, Sequence[int]]:
+    """The position after a subsection's entries, and the position of each."""
+    if first := _EVEN_ENTRY.match(data, pos):
+        # If every entry's n or f is in the same column, arithmetic finds any of them.
+        width = first.end() - pos
+        last_kind = pos + (count - 1) * width + _KIND_COLUMN
+        kinds = data[pos + _KIND_COLUMN : last_kind + 1 : width]
+        if count and len(kinds) == count and not kinds.translate(None, b"nf"):
+            return last_kind + 1, range(pos, last_kind, width)
+
+    positions = []
+    for _ in range(count):
+        entry = match_at(_ANY_ENTRY, data, pos, budget)
+        if not entry:
+            raise Refusal(Reason.MALFORMED, "expected an xref entry", offset=pos)
+        positions.append(pos)
+        pos = entry.end()
+    return pos, positions
+
+
+def _check_numbering(data: bytes, subsection: Subsection) -> None:
+    """Some readers renumber a table that lists object 0 as object 1, and some do not."""
+    first, positions = subsection
+    if first == 1 and positions and data.startswith(_OBJECT_ZERO, positions[0]):
+        raise Refusal(Reason.MALFORMED, "the first subsection is off by one", offset=positions[0])
