@@ -1,8 +1,12 @@
 """The errors that a caller can see. Their codes are public and stable."""
 
 import traceback
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class Code(StrEnum):
@@ -24,6 +28,7 @@ class Code(StrEnum):
     NOT_FOUND = "not_found", 404, "Nothing of yours is at this address."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."
     UPLOAD_TIMEOUT = "upload_timeout", 408, "The upload stalled or took too long."
+    CONFLICT = "conflict", 409, "The request contradicts what is already recorded."
     DOCUMENT_TOO_LARGE = "document_too_large", 413, "The document is too large."
     TOO_MANY_PAGES = "too_many_pages", 413, "The request asks for too many pages."
     UNSUPPORTED_FORMAT = (
@@ -65,8 +70,8 @@ class Code(StrEnum):
 class Problem(Exception):
     """A request cannot be served.
 
-    `detail` and `fields` go to the caller. `cause` goes only to the log, so it must hold
-    no key and no text of a document.
+    `detail` and `fields` go to the caller. `cause` goes only to the log, so it must hold no key
+    and no text of a document. So does `reason`, the counter's own word for a refusal.
     """
 
     def __init__(
@@ -76,6 +81,7 @@ class Problem(Exception):
         *,
         status: int | None = None,
         cause: str | None = None,
+        reason: str | None = None,
         retry_after: int | None = None,
         **fields: object,
     ) -> None:
@@ -84,11 +90,38 @@ class Problem(Exception):
         self.detail = detail or code.sentence
         self.status = status or code.status
         self.cause = cause
+        self.reason = reason
         self.retry_after = retry_after
         self.fields = fields
 
     def __str__(self) -> str:
         return self.detail
+
+    def with_fields(self, **fields: object) -> "Problem":
+        """A copy, because one problem may be raised in many requests."""
+        copy = Problem(self.code)
+        vars(copy).update(vars(self), fields=self.fields | fields)
+        return copy
+
+
+def as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    return Problem(Code.INTERNAL_ERROR, cause=describe(error))
+
+
+class SetupError(Exception):
+    """The operator has something to put right. The message is one line that says what."""
+
+
+def explain(error: "ValidationError", spell: Callable[[str], str] = str) -> str:
+    """Name the first bad field and its fault, without its value, which may be a secret."""
+    first = error.errors(include_input=False)[0]
+    fault = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        fault = "there is no such option"
+    field = ".".join(map(str, first["loc"]))[:100]
+    return f"{spell(field)}: {fault}" if field else fault
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,88 @@
+"""The connection pool. A database that is away is always the same error."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Final, TypeAlias
+
+import asyncpg
+from sqlalchemy import event, exc
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+
+from pagemeter.db.embedded import EmbeddedServer
+from pagemeter.errors import Code, Problem
+
+Connection: TypeAlias = AsyncConnection
+
+# A connection is held for one statement at a time, never while a page is read.
+CONNECTIONS_MAX: Final = 10
+# Our statements take milliseconds, so a longer silence means that the server is gone.
+PATIENCE_SECONDS: Final = 10
+# Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
+PASSING_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
+DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
+
+class DatabaseAway(Problem):
+    """Postgres did not answer. A statement that was on its way may yet have been committed."""
+
+    def __init__(self, error: BaseException) -> None:
+        said = str(error).partition("\n")[0] or type(error).__name__
+        super().__init__(Code.UNAVAILABLE, cause=f"database: {said}", retry_after=2)
+
+
+class Database:
+    def __init__(self, dsn: str, embedded: EmbeddedServer | None = None) -> None:
+        self.dsn = dsn
+        self.embedded = embedded
+        self.engine = create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=self.connect_driver,
+            isolation_level="AUTOCOMMIT",
+            pool_size=CONNECTIONS_MAX,
+            max_overflow=0,
+            hide_parameters=True,
+        )
+        event.listen(self.engine.sync_engine, "checkout", _refuse_if_closed)
+
+    async def connect_driver(self) -> "asyncpg.Connection[asyncpg.Record]":
+        # asyncpg reads the URL itself, because SQLAlchemy's reading of it loses `sslmode`.
+        return await asyncpg.connect(
+            self.dsn,
+            timeout=PATIENCE_SECONDS,
+            # The money functions lock a row and then read, which needs a fresh snapshot.
+            server_settings={"default_transaction_isolation": "read committed"},
+        )
+
+    @asynccontextmanager
+    async def connect(self, timeout: float | None = PATIENCE_SECONDS) -> AsyncIterator[Connection]:
+        """Each statement commits by itself, in one round trip."""
+        try:
+            async with asyncio.timeout(timeout), self.engine.connect() as connection:
+                yield connection
+        except exc.DBAPIError as error:
+            sqlstate = getattr(error.orig, "sqlstate", None) or "08"
+            if error.connection_invalidated or sqlstate.startswith(PASSING_SQLSTATES):
+                raise DatabaseAway(error.orig or error) from error
+            raise
+        except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
+            raise DatabaseAway(error) from error
+
+    @asynccontextmanager
+    async def transaction(
+        self, isolation: str = "READ COMMITTED", timeout: float | None = PATIENCE_SECONDS
+    ) -> AsyncIterator[Connection]:
+        async with self.connect(timeout) as connection:
+            await connection.execution_options(isolation_level=isolation)
+            async with connection.begin():
+                yield connection
+
+    async def ping(self) -> None:
+        async with self.connect(timeout=3) as db:
+            await db.exec_driver_sql("SELECT 1")
+
+
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    # After a restart of Postgres this finds the dead connections without the cost of a ping.
+    if connection.driver_connection.is_closed():
+        raise exc.DisconnectionError

@@ -1,0 +1,52 @@
+"""Brings the schema up to date."""
+
+from pathlib import Path
+from typing import Final
+
+import sqlalchemy
+from alembic import command, op
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import exc, func, select, text
+from sqlalchemy.util import await_only
+
+from pagemeter.db.engine import Connection, Database
+from pagemeter.errors import SetupError
+
+MIGRATION_LOCK: Final = int.from_bytes(b"pagemetr")
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the migrations inside the package. A checkout keeps them at its top.
+MIGRATIONS: Final = (
+    _PACKAGE / "migrations"
+    if (_PACKAGE / "migrations").is_dir()
+    else _PACKAGE.parents[1] / "migrations"
+)
+
+
+async def migrate(database: Database) -> None:
+    """Replicas that start together take turns, and the later ones find nothing to do."""
+    try:
+        async with database.transaction(timeout=None) as tx:
+            await tx.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            await tx.run_sync(_upgrade)
+    except CommandError as error:
+        raise SetupError(f"The database belongs to a newer Pagemeter: {error}") from None
+    except exc.ProgrammingError as error:
+        raise SetupError(f"Cannot migrate the database: {error.orig}") from None
+
+
+async def revision(db: Connection) -> str:
+    return str(await db.scalar(text("SELECT version_num FROM alembic_version")))
+
+
+def _upgrade(connection: sqlalchemy.Connection) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def run_script(script: Path) -> None:
+    """For migrations: run a file of SQL, which `op.execute` would take for one statement."""
+    driver = op.get_bind().connection.driver_connection
+    assert driver is not None
+    await_only(driver.execute(script.read_text(encoding="utf-8")))
