@@ -1,0 +1,1 @@
+"""Accounts, keys, leases, charges and the ledger: the only code that writes money."""

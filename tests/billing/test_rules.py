@@ -1,0 +1,61 @@
+"""Postgres itself refuses to break the books, whatever statement it is sent."""
+
+import asyncpg
+import pytest
+
+from tests.support.postgres import create_database, sql
+from tests.support.servers import pagemeter
+
+OPEN, SETTLED, REFUNDED = (f"'00000000-0000-0000-0000-00000000000{n}'" for n in (1, 2, 3))
+CHARGE = """INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
+    price_millicredits, format, provider, expires_at)
+    VALUES ({}, 1, {}, 1000, {}, 'pdf', 'p', now())"""
+ENTRY = (
+    "INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id) VALUES (1, {})"
+)
+REFUND = (
+    "UPDATE charges SET state='refunded', reason='r', expires_at=NULL, closed_at=now() WHERE id={}"
+)
+
+
+@pytest.fixture(scope="module")
+def books(postgres):
+    dsn = create_database(postgres)
+    assert pagemeter("account", "create", "a", "--credits=10", database_url=dsn).returncode == 0
+    for charge in (OPEN, SETTLED, REFUNDED):
+        sql(dsn, CHARGE.format(charge, 1, 1000))
+    sql(dsn, f"SELECT settle_charge({SETTLED}, '', '1 day')")
+    sql(dsn, REFUND.format(REFUNDED))
+    return dsn
+
+
+FORBIDDEN = {
+    "overdraft by a charge": (CHARGE.format("gen_random_uuid()", 9, 9000), "no_overdraft"),
+    "overdraft by an adjustment": (ENTRY.format("'adjustment', -8001, NULL"), "no_overdraft"),
+    "a wrong price": (CHARGE.format("gen_random_uuid()", 2, 1000), "priced_by_the_page"),
+    "a second refund": (REFUND.format(REFUNDED), "closed charge never changes"),
+    "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
+    "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),
+    "a refund of nothing": (ENTRY.format("'refund', 1000, NULL"), "amount_fits_kind"),
+    "a negative grant": (ENTRY.format("'grant', -1, NULL"), "amount_fits_kind"),
+    "a repriced charge": (
+        f"UPDATE charges SET page_count=2, price_millicredits=2000 WHERE id={OPEN}",
+        "keeps its terms",
+    ),
+    "a deleted charge": ("DELETE FROM charges", "keeps its terms"),
+    "a changed entry": ("UPDATE ledger_entries SET reason='x'", "append-only"),
+    "a deleted entry": ("DELETE FROM ledger_entries", "append-only"),
+    "a truncated ledger": ("TRUNCATE accounts CASCADE", "append-only"),
+    "a balance by hand": ("UPDATE accounts SET balance_millicredits=1", "only a ledger entry"),
+    "an account born rich": (
+        "INSERT INTO accounts (name, concurrency, balance_millicredits) VALUES ('b', 1, 5)",
+        "only a ledger entry",
+    ),
+}
+
+
+@pytest.mark.parametrize(("statement", "rule"), FORBIDDEN.values(), ids=list(FORBIDDEN))
+def test_postgres_forbids(books, statement, rule):
+    with pytest.raises(asyncpg.IntegrityConstraintViolationError, match=rule):
+        sql(books, statement)
+    assert sql(books, "SELECT balance_millicredits FROM accounts")[0][0] == 8000
