@@ -1,0 +1,39 @@
+"""Counts and walks documents without holding up the event loop."""
+
+from collections.abc import Callable
+from typing import Any, Final, TypeVar
+
+from pagemeter.documents import counting
+from pagemeter.documents.document import Document
+from pagemeter.errors import Code, Problem
+from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
+
+T = TypeVar("T")
+
+# The counter needs 2 s at worst. The largest image takes longer to decode on a busy machine.
+INSPECTION_SECONDS_MAX: Final = 60
+
+
+class Inspector:
+    """It has workers of its own, so that a quote never waits behind inference."""
+
+    def __init__(self, workers: int, pixels_max: int) -> None:
+        self._pool = Pool(workers)
+        self._pixels_max = pixels_max
+
+    async def count(self, data: bytes) -> Document:
+        return Document(data, *await self.run(counting.count, data, self._pixels_max))
+
+    async def walk(self, document: Document) -> None:
+        await self.run(counting.walk, document)
+
+    async def run(self, function: Callable[..., T], *args: Any) -> T:
+        try:
+            return await self._pool.run(function, *args, timeout=INSPECTION_SECONDS_MAX)
+        except WorkerTimeout as error:
+            raise Problem(Code.UNREADABLE_DOCUMENT, cause=f"inspection: {error}") from None
+        except WorkerFailed as error:
+            raise Problem(Code.UNAVAILABLE, cause=f"inspection: {error}", retry_after=1) from None
+
+    async def close(self) -> None:
+        await self._pool.close()

@@ -1,0 +1,56 @@
+"""Which pages a caller wants."""
+
+import re
+from typing import Final
+
+from pagemeter.errors import Code, Problem
+
+# Room to list a thousand pages one by one.
+SELECTION_CHARACTERS_MAX: Final = 8000
+_SPAN = re.compile(r" *([0-9]{1,9})(?: *- *([0-9]{1,9}))? *")
+
+
+def select_pages(
+    selection: str | None, page_count: int, pages_max: int, base: int = 1
+) -> list[int]:
+    """Turn "1-3,7" into page numbers from 1, in order. A page that is named twice counts once.
+
+    `base` is the number that the selection gives to the first page.
+    """
+    spans = [(1, page_count)] if selection is None else _spans(selection, page_count, base)
+    wanted: list[range] = []
+    reached = 0
+    for first, last in sorted(spans):
+        if last > reached:
+            wanted.append(range(max(first, reached + 1), last + 1))
+            reached = last
+    # Counted before it is listed: a file can declare any number of pages.
+    total = sum(span.stop - span.start for span in wanted)
+    if total > pages_max:
+        raise Problem(
+            Code.TOO_MANY_PAGES,
+            f"That is {total:,} pages, and one request reads at most {pages_max:,}. "
+            "Choose fewer with `pages`.",
+        )
+    return [number for span in wanted for number in span]
+
+
+def _spans(selection: str, page_count: int, base: int) -> list[tuple[int, int]]:
+    if len(selection) > SELECTION_CHARACTERS_MAX:
+        raise _invalid(f"write at most {SELECTION_CHARACTERS_MAX:,} characters")
+    spans = []
+    for part in selection.split(","):
+        match = _SPAN.fullmatch(part)
+        if match is None:
+            raise _invalid("write page numbers and ranges, such as 1-3,7")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if first > last:
+            raise _invalid(f"the range {first}-{last} runs backwards")
+        if first < base or last - base >= page_count:
+            raise _invalid(f"the document's pages run from {base} to {page_count - 1 + base}")
+        spans.append((first + 1 - base, last + 1 - base))
+    return spans
+
+
+def _invalid(advice: str) -> Problem:
+    return Problem(Code.INVALID_REQUEST, f"pages: {advice}.")

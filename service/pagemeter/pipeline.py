@@ -1,0 +1,118 @@
+"""One request: count, price, CHARGE, walk, read, verify, then SETTLE or REFUND."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from pagemeter.billing.charges import Bill
+from pagemeter.credits import Millicredits
+from pagemeter.documents import Format
+from pagemeter.documents.inspector import Inspector
+from pagemeter.documents.selection import select_pages
+from pagemeter.errors import Code, Problem
+from pagemeter.holds import Hold
+from pagemeter.providers import Mode, Order, Page, Provider
+from pagemeter.till import Till
+
+
+@dataclass(frozen=True)
+class Options:
+    pages: str | None = None
+    mode: Mode = "auto"
+    language: str | None = None
+    cap_millicredits: int | None = None
+
+
+class Quote(BaseModel):
+    format: Format
+    page_count: int = Field(description="The pages that are charged.")
+    credits: Millicredits
+    balance: Millicredits
+
+
+class Result(Quote):
+    id: UUID = Field(description="The charge's id.")
+    balance: Millicredits = Field(description="What was left once this was charged.")
+    pages: list[Page]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    charge_id: UUID
+    result: bytes
+    """A `Result` as JSON, exactly as it is stored."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    inspector: Inspector
+    provider: Provider
+    till: Till
+    pages_max: int
+
+    async def read(self, hold: Hold, data: bytes, options: Options) -> Delivery:
+        order, bill = await self.admit(hold, data, options)
+        async with self.till.refunding(hold):
+            balance = await self.till.charge(bill)
+            async with hold.interruptible():
+                await self.inspector.walk(order.document)
+                pages = await self.provider.read(order, lambda _: None)
+            result = deliverable(bill, balance, verify(order.numbers, pages))
+            await self.till.settle(hold, result)
+        return Delivery(bill.id, result)
+
+    async def quote(self, hold: Hold, data: bytes, options: Options) -> Quote:
+        order, bill = await self.admit(hold, data, options)
+        async with hold.interruptible():
+            await self.inspector.walk(order.document)
+        return Quote(
+            format=order.document.format,
+            page_count=bill.page_count,
+            credits=bill.price_millicredits,
+            balance=hold.caller.balance_millicredits,
+        )
+
+    async def admit(self, hold: Hold, data: bytes, options: Options) -> tuple[Order, Bill]:
+        """Sniff, count and price. A refusal here costs nothing."""
+        async with hold.interruptible():
+            document = await self.inspector.count(data)
+        numbers = select_pages(options.pages, document.page_count, self.pages_max)
+        order = Order(document, numbers, options.mode, options.language)
+        self.provider.check(order)
+        return order, Bill(
+            id=hold.id,
+            account_id=hold.caller.id,
+            page_count=len(numbers),
+            unit_price_millicredits=hold.caller.price_millicredits,
+            format=document.format,
+            provider=self.provider.name,
+            cap_millicredits=options.cap_millicredits,
+        )
+
+
+def verify(charged: Sequence[int], pages: list[Page]) -> list[Page]:
+    """The provider boundary: the pages delivered are those charged, each exactly once."""
+    pages = sorted(pages, key=lambda page: page.number)
+    delivered = [page.number for page in pages]
+    if delivered != list(charged):
+        raise Problem(
+            Code.PAGE_COUNT_MISMATCH,
+            "The OCR engine did not return the pages that were asked for.",
+            status=502,
+            cause=f"charged {len(charged)} pages; got {len(delivered)}, from {delivered[:10]}",
+        )
+    return pages
+
+
+def deliverable(bill: Bill, balance_millicredits: int, pages: list[Page]) -> bytes:
+    result = Result(
+        id=bill.id,
+        format=Format(bill.format),
+        page_count=bill.page_count,
+        credits=bill.price_millicredits,
+        balance=balance_millicredits,
+        pages=pages,
+    )
+    return result.model_dump_json().encode()
