@@ -1,0 +1,3 @@
+from pagemeter.cli import main
+
+main()

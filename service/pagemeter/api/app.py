@@ -1,0 +1,35 @@
+"""The ASGI application."""
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+from pagemeter.api import account, operations, reading
+from pagemeter.api.observing import Observer
+from pagemeter.api.problems import respond
+from pagemeter.api.routing import to_routes
+from pagemeter.errors import Code, Problem
+from pagemeter.service import Service
+
+ENDPOINTS = [*reading.routes, *account.routes, *operations.routes]
+
+
+def create_app(service: Service) -> ASGIApp:
+    app = Starlette(
+        routes=to_routes(ENDPOINTS, service),
+        middleware=[Middleware(Observer)],
+        exception_handlers={HTTPException: _unrouted},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    code = Code.METHOD_NOT_ALLOWED if error.status_code == 405 else Code.NOT_FOUND
+    response = respond(request, Problem(code))
+    response.headers.update(error.headers or {})
+    return response

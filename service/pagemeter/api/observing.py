@@ -1,0 +1,50 @@
+"""Gives each request an id and one line in the log, and each failure a proper answer."""
+
+import secrets
+import time
+
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bind_contextvars, clear_contextvars
+
+from pagemeter.api.problems import respond
+from pagemeter.errors import as_problem
+from pagemeter.logs import log
+
+PROBES = ("/healthz", "/readyz")
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request_id, began, status = secrets.token_hex(8), time.perf_counter(), 0
+        clear_contextvars()
+        bind_contextvars(request_id=request_id)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [
+                    *message["headers"],
+                    (b"x-request-id", request_id.encode()),
+                    (b"x-content-type-options", b"nosniff"),
+                    (b"cache-control", b"no-store"),
+                ]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_marked)
+        except Exception as error:
+            if status:
+                raise  # The answer has begun, so only a broken connection can say that it failed.
+            await respond(Request(scope), as_problem(error))(scope, receive, send_marked)
+        finally:
+            # The route's pattern is logged and not the URL, which is the caller's to fill.
+            route = scope["route"].path if "route" in scope else None
+            if route not in PROBES or status != 200:
+                ms = round((time.perf_counter() - began) * 1000, 1)
+                write = log.error if status >= 500 else log.info
+                write("request", method=scope["method"], route=route, status=status, ms=ms)

@@ -1,0 +1,53 @@
+"""Errors on the wire: RFC 9457."""
+
+from http import HTTPStatus
+from typing import Final
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import Request
+from starlette.responses import Response
+from structlog.contextvars import bind_contextvars
+
+from pagemeter.errors import Code, Problem
+
+PROBLEM_JSON: Final = "application/problem+json"
+CHARGE_ID_HEADER: Final = "Pagemeter-Charge-Id"
+
+
+class ProblemBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: Code
+    detail: str
+    charge_id: UUID | None = Field(None, description="Present when the error follows a charge.")
+    refunded: bool | None = Field(None, description="False: the refund is still to be made.")
+    page_count: int | None = None
+    credits: str | None = Field(None, description="The price, on a 402.")
+    balance: str | None = None
+
+
+def respond(request: Request, problem: Problem) -> Response:
+    noted = {"code": problem.code.value, "reason": problem.reason, "cause": problem.cause}
+    bind_contextvars(**{name: value for name, value in noted.items() if value})
+
+    headers = {}
+    if charge_id := problem.fields.get("charge_id"):
+        headers[CHARGE_ID_HEADER] = str(charge_id)
+        bind_contextvars(charge_id=str(charge_id), refunded=problem.fields.get("refunded"))
+    if problem.retry_after is not None:
+        headers["Retry-After"] = str(problem.retry_after)
+    if problem.code is Code.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if problem.code in (Code.DOCUMENT_TOO_LARGE, Code.UPLOAD_TIMEOUT):
+        headers["Connection"] = "close"  # Or the server would go on reading, to discard the rest.
+
+    title = HTTPStatus(problem.status).phrase
+    body = ProblemBody.model_validate(
+        {"title": title, "status": problem.status, "code": problem.code, "detail": problem.detail}
+        | problem.fields
+    )
+    return Response(body.model_dump_json(exclude_none=True), problem.status, headers, PROBLEM_JSON)

@@ -1,0 +1,35 @@
+"""The `pagemeter` command. Each command imports what it needs, so that --help is instant."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from pagemeter.cli import accounts, keys, operating
+from pagemeter.cli.output import command_group, printable
+from pagemeter.errors import Problem, SetupError
+
+app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
+app.command()(operating.serve)
+app.command()(operating.migrate)
+app.add_typer(accounts.app, name="account")
+app.command(context_settings={"ignore_unknown_options": True})(accounts.credit)  # for "-5"
+app.add_typer(keys.app, name="key")
+
+
+def main() -> None:
+    """Run a command. A user's mistake ends in one line."""
+    try:
+        sys.exit(app(prog_name="pagemeter", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except Problem as error:
+        _fail(f"{error} ({error.cause})" if error.cause else str(error), 1)
+    except SetupError as error:
+        _fail(str(error), 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    prefix = "" if message.startswith("Usage:") else "Error: "  # A bare group gives its help.
+    typer.echo(prefix + printable(message), err=True)
+    sys.exit(status)

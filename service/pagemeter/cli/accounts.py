@@ -1,0 +1,112 @@
+"""`pagemeter account` and `pagemeter credit`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from pagemeter.cli.output import AsJson, command_group, print_json, print_models
+
+if TYPE_CHECKING:
+    from pagemeter.billing.accounts import Account
+    from pagemeter.db import Connection
+
+app = command_group("Create, list and change accounts.")
+
+Price = Annotated[
+    str | None, Option(metavar="CREDITS", help="For a page; 'none' follows the server's price.")
+]
+Concurrency = Annotated[int | None, Option(help="Requests in flight at once; 8 at first.")]
+
+
+@app.command()
+def create(
+    name: str,
+    credits: Annotated[str, Option(metavar="AMOUNT", help="The opening balance.")] = "0",
+    price: Price = None,
+    concurrency: Concurrency = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create an account, and print its first key."""
+    from pagemeter.billing import accounts, keys
+    from pagemeter.cli.session import checked, transact
+
+    new = checked(
+        accounts.NewAccount,
+        name=name,
+        credits=credits,
+        price_per_page=price,
+        concurrency=concurrency,
+    )
+    opened = transact(lambda tx: keys.open_account(tx, new))
+    shown = opened.model_dump(mode="json")
+    if as_json:
+        print_json(shown)
+    else:
+        typer.echo(f"Created {name} with {shown['balance']} credits. Its key is shown only now:")
+        typer.echo(opened.api_key)
+
+
+@app.command("list")
+def list_accounts(as_json: AsJson = False) -> None:
+    """List the accounts."""
+    from pagemeter.billing import accounts
+    from pagemeter.cli.session import transact
+
+    print_models(transact(accounts.list_all), as_json)
+
+
+@app.command()
+def show(name: str, as_json: AsJson = False) -> None:
+    """Show an account's balance and terms."""
+    from pagemeter.billing import accounts
+    from pagemeter.cli.session import transact
+
+    _print_account(transact(lambda tx: accounts.get(tx, name)), as_json)
+
+
+@app.command("set")
+def set_terms(
+    name: str, price: Price = None, concurrency: Concurrency = None, as_json: AsJson = False
+) -> None:
+    """Change an account's terms."""
+    from pagemeter.billing import accounts
+    from pagemeter.cli.session import checked, transact
+
+    terms = checked(accounts.Terms, price_per_page=price, concurrency=concurrency)
+    if not terms.model_fields_set:
+        raise typer.BadParameter("give at least one option to set")
+    _print_account(transact(lambda tx: accounts.change(tx, name, terms)), as_json)
+
+
+def credit(
+    name: str,
+    amount: str,
+    reference: Annotated[str | None, Option(help="A payment's id. It is applied once.")] = None,
+    adjust: Annotated[
+        bool, Option("--adjust", help="A correction, which may be negative.")
+    ] = False,
+    reason: Annotated[str | None, Option(help="A note for the ledger.")] = None,
+) -> None:
+    """Add credits to an account."""
+    from pagemeter.billing import accounts, ledger
+    from pagemeter.cli.session import checked, transact
+    from pagemeter.credits import format_credits
+
+    kind = "adjustment" if adjust else "grant"
+    entry = checked(ledger.Credit, amount=amount, kind=kind, reference=reference, reason=reason)
+
+    async def post(tx: "Connection") -> tuple[bool, "Account"]:
+        _, is_new = await ledger.post(tx, (await accounts.get(tx, name)).id, entry)
+        return is_new, await accounts.get(tx, name)
+
+    is_new, account = transact(post)
+    done = "Done." if is_new else "That reference was already applied."
+    typer.echo(f"{done} {name} has {format_credits(account.balance)} credits.")
+
+
+def _print_account(account: "Account", as_json: bool) -> None:
+    if as_json:
+        print_json(account.model_dump(mode="json"))
+    else:
+        print_models([account], as_json=False)

@@ -1,0 +1,36 @@
+"""The commands that run and look after the service."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+Workers = Annotated[
+    int | None, Option(min=1, max=1024, help="OCR processes; by default, one for each core.")
+]
+
+
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    workers: Workers = None,
+) -> None:
+    """Run the service."""
+    import uvloop
+
+    from pagemeter import server
+    from pagemeter.cli.greeting import greet
+    from pagemeter.service import make_provider
+    from pagemeter.settings import load_settings
+    from pagemeter.workers.cpus import usable_cpus
+
+    settings, workers = load_settings(), workers or usable_cpus()
+    uvloop.run(server.serve(settings, make_provider(settings, workers), host, port, workers, greet))
+
+
+def migrate() -> None:
+    """Bring the database's schema up to date."""
+    from pagemeter.cli.session import transact
+    from pagemeter.db.migrate import revision
+
+    typer.echo(f"The database is up to date, at revision {transact(revision)}.")

@@ -1,0 +1,60 @@
+"""What commands print."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+# Control characters, which a terminal would obey, and the surrogates of undecodable file names.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def command_group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def print_models(models: Sequence["BaseModel"], as_json: bool) -> None:
+    rows = [model.model_dump(mode="json") for model in models]
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(rows)
+
+
+def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
+    """Plain columns that never wrap or shorten, so that an id can be copied and `grep` works."""
+    from tabulate import tabulate
+
+    cells = [{_heading(name): _cell(name, value) for name, value in row.items()} for row in rows]
+    typer.echo(tabulate(cells, "keys", "plain", disable_numparse=True) if cells else "None.")
+
+
+def _heading(name: str) -> str:
+    return name.removesuffix("_at").replace("_", " ").upper()
+
+
+def _cell(name: str, value: object) -> str:
+    if value is None:
+        return "-"
+    return str(value)[:19].replace("T", " ") if name.endswith("_at") else printable(str(value))

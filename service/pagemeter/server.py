@@ -1,0 +1,89 @@
+"""`pagemeter serve`: listens, greets, and on a signal drains before it leaves."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Final
+
+import uvicorn
+
+from pagemeter.api import create_app
+from pagemeter.db import Database, open_database
+from pagemeter.errors import Code, Problem, SetupError
+from pagemeter.logs import configure_logging, log
+from pagemeter.providers import Provider
+from pagemeter.service import Service, running
+from pagemeter.settings import Settings
+
+# After the drain, this long is left to commit the refunds and to send the answers.
+REFUND_SECONDS: Final = 15
+
+Greeter = Callable[[Database, str], Awaitable[None]]
+
+
+async def serve(
+    settings: Settings, provider: Provider, host: str, port: int, workers: int, greet: Greeter
+) -> None:
+    configure_logging()
+    with _listen(host, port) as listener:
+        async with (
+            open_database(settings) as database,
+            running(settings, database, provider, workers) as service,
+        ):
+            server = _Server(service)
+            loop = asyncio.get_running_loop()
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, server.stop)
+            url = _url(listener)
+            log.info("listening", url=url, provider=provider.name, workers=workers)
+            await greet(database, url)
+            await server.serve([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        config = uvicorn.Config(
+            create_app(service),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            # Longer than a proxy's usual 60 s, so that the proxy is the one to close.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=int(service.settings.drain_seconds) + REFUND_SECONDS,
+        )
+        super().__init__(config)
+
+    def stop(self) -> None:
+        """The first signal drains, and a second cuts the drain short. What is left is refunded."""
+        drain_seconds = 0 if self.should_exit else self._service.settings.drain_seconds
+        log.info("stopping", drain_seconds=drain_seconds)
+        self.should_exit = True
+        why = Problem(Code.UNAVAILABLE, "The server is stopping. Try again.", retry_after=1)
+        loop = asyncio.get_running_loop()
+        loop.call_later(drain_seconds, self._service.holds.interrupt_all, why)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # uvicorn's own handlers would drop the refunds on a second Ctrl-C.
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        said = str(error.strerror).partition(" (")[0]
+        raise SetupError(
+            f"Cannot listen on {host}:{port}: {said}. Choose another --host or --port."
+        ) from None
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pagemeter.db import open_database
+from pagemeter.db.embedded import EmbeddedServer
+from pagemeter.settings import Settings
+from tests.support.postgres import create_database
+from tests.support.servers import PAGEMETER, Server
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with EmbeddedServer(tmp_path_factory.mktemp("postgres")).joined() as server:
+        yield server
+
+
+@pytest.fixture
+def dsn(postgres):
+    """An empty database of the test's own."""
+    return create_database(postgres)
+
+
+@pytest.fixture
+async def database(dsn):
+    """A migrated database of the test's own."""
+    async with open_database(Settings(database_url=dsn)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def server(postgres):
+    """A server with default settings and the scripted provider."""
+    with Server(database_url=create_database(postgres)) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def real_server(postgres):
+    """A server with real OCR."""
+    with Server(PAGEMETER, workers=2, database_url=create_database(postgres)) as started:
+        yield started
+
+
+@pytest.fixture
+def client(server):
+    """A new account with 1,000 credits."""
+    return server.account()
+
+
+@pytest.fixture
+def threads():
+    with ThreadPoolExecutor(64) as pool:
+        yield pool
+
+
+@pytest.fixture
+def gate(tmp_path, threads):
+    """A scripted read waits for this file. It opens at the latest when the test ends."""
+    yield tmp_path / "gate"
+    (tmp_path / "gate").touch()

@@ -1,0 +1,29 @@
+import pytest
+
+from pagemeter.db.tables import metadata
+from tests.support.postgres import sql
+from tests.support.servers import Server, pagemeter
+
+
+def test_replicas_that_start_together_migrate_once_and_make_no_demo(dsn):
+    replicas = [
+        Server(database_url=dsn.replace("postgresql:", s)) for s in ("postgres:", "postgresql:")
+    ]
+    with replicas[0], replicas[1]:
+        assert [r.client().get("/readyz").status_code for r in replicas] == [200, 200]
+    assert sql(dsn, "SELECT * FROM accounts") == []
+
+
+@pytest.mark.anyio
+async def test_the_tables_in_code_are_those_that_the_migrations_make(database):
+    for name, table in metadata.tables.items():
+        query = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
+        assert {row[0] for row in sql(database.dsn, query, name)} == set(table.c.keys()), name
+
+
+@pytest.mark.anyio
+async def test_a_newer_schema_is_left_alone(database):
+    sql(database.dsn, "UPDATE alembic_version SET version_num = '9999'")
+    done = pagemeter("migrate", database_url=database.dsn)
+    assert done.returncode == 1
+    assert "newer Pagemeter" in done.stderr

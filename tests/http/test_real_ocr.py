@@ -1,0 +1,58 @@
+"""The main job, with nothing scripted."""
+
+import io
+import subprocess
+
+import pytest
+from PIL import Image
+
+from tests.support.servers import ROOT, problem
+
+SCAN = ROOT / "tests/fixtures/scan.pdf"
+LIES = ROOT / "tests/fixtures/lies.pdf"
+
+
+@pytest.fixture
+def client(real_server):
+    return real_server.account()
+
+
+@pytest.mark.parametrize("upload", [["--data-binary", f"@{SCAN}"], ["-F", f"file=@{SCAN}"]])
+def test_curl_gets_a_scans_words_for_13_credits(client, upload):
+    headers = ["-H", f"Authorization: Bearer {client.key}", "-H", "Accept: text/plain"]
+    command = [
+        "curl",
+        "-sSf",
+        "--noproxy",
+        "*",
+        *headers,
+        *upload,
+        str(client.base_url.join("ocr")),
+    ]
+    first, second = subprocess.check_output(command, text=True).split("\f")
+    assert "invoice" in first.lower()
+    assert "terms" in second.lower()
+    assert client.movements() == [("charge", "-13", None)]
+    assert client.balance() == "987"
+
+
+def test_the_lying_sample_is_refunded(client):
+    assert problem(client.ocr(LIES.read_bytes())) == (422, "page_count_mismatch")
+    assert [e["reason"] for e in client.entries(kind="refund")] == ["page_count_mismatch"]
+    assert client.balance() == "1000"
+
+
+@pytest.mark.parametrize("kind", ["png", "jpeg", "webp"])
+def test_a_blank_image_is_a_page_and_a_cut_off_one_is_free(client, kind):
+    whole, noisy = io.BytesIO(), io.BytesIO()
+    Image.new("RGB", (300, 200), "white").save(whole, kind)
+    Image.effect_noise((300, 200), 60).convert("RGB").save(noisy, kind)
+
+    cut_off = noisy.getvalue()[: noisy.tell() // 2]
+    assert problem(client.ocr(cut_off)) == (422, "unreadable_document")
+    assert problem(client.post("/quote", content=cut_off)) == (422, "unreadable_document")
+    assert client.balance() == "1000"
+
+    result = client.ocr(whole.getvalue()).json()
+    assert (result["format"], result["credits"]) == (kind, "6.5")
+    assert [(p["text"], p["width"], p["height"]) for p in result["pages"]] == [("", 300, 200)]

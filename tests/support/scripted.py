@@ -1,0 +1,61 @@
+"""`pagemeter`, with a provider that does what a comment at the document's end says."""
+
+import asyncio
+import json
+from pathlib import Path
+
+from pagemeter.errors import Code, Problem
+from pagemeter.providers import Line, Page
+
+MARK = b"\n%script "
+
+
+def scripted(document, **script):
+    """
+    numbers   deliver these pages, whatever was asked for
+    text      deliver this text on each page
+    gate      wait until this file exists
+    seconds   wait this long
+    fail      raise this code, or an unexpected exception for "crash"
+    """
+    return document + MARK + json.dumps(script, default=str).encode().hex().encode() + b"\n"
+
+
+class ScriptedProvider:
+    name = "scripted"
+
+    async def start(self):
+        pass
+
+    async def close(self):
+        pass
+
+    def check(self, order):
+        pass
+
+    async def read(self, order, spend):
+        _, marked, tail = order.document.data.rpartition(MARK)
+        script = json.loads(bytes.fromhex(tail.decode())) if marked else {}
+        spend(len(order.numbers))
+        while "gate" in script and not Path(script["gate"]).exists():  # noqa: ASYNC110, ASYNC240
+            await asyncio.sleep(0.01)
+        if "seconds" in script:
+            await asyncio.sleep(script["seconds"])
+        if script.get("fail") == "crash":
+            raise RuntimeError(script.get("text"))
+        if "fail" in script:
+            raise Problem(Code(script["fail"]))
+        numbers = script.get("numbers", order.numbers)
+        return [_page(number, script.get("text", f"page {number}")) for number in numbers]
+
+
+def _page(number, text):
+    lines = [Line(text=text, box=(10, 10, 90, 30), confidence=1)]
+    return Page(number=number, text=text, source="ocr", width=100, height=130, lines=lines)
+
+
+if __name__ == "__main__":
+    from pagemeter import cli, service
+
+    service.make_provider = lambda *_: ScriptedProvider()
+    cli.main()

@@ -1,0 +1,175 @@
+"""Real Pagemeter processes on real sockets."""
+
+import asyncio
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+
+from pagemeter.billing import accounts, keys
+from pagemeter.db import Database
+
+ROOT = Path(__file__).parents[2]
+PAGEMETER = [sys.executable, "-m", "pagemeter"]
+SCRIPTED = [sys.executable, "-m", "tests.support.scripted"]
+
+
+def environment(**settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PAGEMETER_")}
+    return inherited | {f"PAGEMETER_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def pagemeter(*args, cwd=None, **settings):
+    """Run the command to its end."""
+    command = [*PAGEMETER, *map(str, args)]
+    env = environment(**settings)
+    return subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True, timeout=120)
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return outcome
+
+
+def in_transaction(dsn, work):
+    async def run():
+        database = Database(dsn)
+        try:
+            async with database.transaction() as tx:
+                return await work(tx)
+        finally:
+            await database.engine.dispose()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, run()).result()
+
+
+class Process:
+    """A long-running command, with its output kept."""
+
+    def __init__(self, command, cwd=ROOT, **settings):
+        self.settings = settings
+        self._folder = tempfile.TemporaryDirectory()
+        self._out, self._err = (Path(self._folder.name, name) for name in ("out", "err"))
+        with self._out.open("w") as out, self._err.open("w") as err:
+            self.process = subprocess.Popen(
+                command,
+                env=environment(**settings),
+                cwd=cwd,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+
+    @property
+    def printed(self):
+        return self._out.read_text()
+
+    @property
+    def logged(self):
+        return self._err.read_text()
+
+    def events(self, **fields):
+        events = map(json.loads, self.logged.rpartition("\n")[0].splitlines())
+        return [event for event in events if fields.items() <= event.items()]
+
+    def wait_for(self, pattern):
+        def found():
+            assert self.process.poll() is None, self.logged
+            return re.search(pattern, self.printed)
+
+        return eventually(found, seconds=90)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.process.kill()
+            self._folder.cleanup()
+
+
+class Server(Process):
+    """`pagemeter serve`, with the scripted provider unless another program is given."""
+
+    def __init__(self, program=SCRIPTED, port=0, workers=1, **settings):
+        super().__init__([*program, "serve", f"--port={port}", f"--workers={workers}"], **settings)
+        self._clients = []
+
+    @property
+    def url(self):
+        return self.wait_for(r"ready at (\S+)\n")[1]
+
+    def __enter__(self):
+        try:
+            assert self.url
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for client in self._clients:
+            client.close()
+        super().__exit__()
+
+    def client(self, key=None):
+        client = Client(self.url, key)
+        self._clients.append(client)
+        return client
+
+    def account(self, credits="1000", **terms):
+        """A client for a new account."""
+        new = accounts.NewAccount(name=f"a{secrets.token_hex(6)}", credits=credits, **terms)
+        opened = in_transaction(
+            self.settings["database_url"], lambda tx: keys.open_account(tx, new)
+        )
+        client = self.client(opened.api_key)
+        client.name = opened.name
+        return client
+
+
+class Client(httpx.Client):
+    def __init__(self, url, key):
+        self.key = key
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
+
+    def ocr(self, document, headers=None, **params):
+        return self.post("/ocr", content=document, headers=headers, params=params)
+
+    def balance(self):
+        return self.get("/balance").raise_for_status().json()["balance"]
+
+    def entries(self, **params):
+        return self.get("/ledger", params=params).raise_for_status().json()["entries"]
+
+    def movements(self):
+        """What the ledger shows after the opening grant, oldest first."""
+        entries = [e for e in reversed(self.entries(limit=1000)) if e["kind"] != "grant"]
+        return [(e["kind"], e["amount"], e["reason"]) for e in entries]
+
+    def charged(self, count=1):
+        """Wait until this many charges are made, and give the newest one's id."""
+        eventually(lambda: len(self.entries(kind="charge")) >= count)
+        return self.entries(kind="charge")[0]["charge_id"]
+
+
+def problem(response):
+    assert response.headers["content-type"] == "application/problem+json", response.text
+    assert response.json()["status"] == response.status_code
+    return response.status_code, response.json()["code"]
