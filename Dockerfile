@@ -1,0 +1,21 @@
+FROM python:3.12-slim-bookworm AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pdfcount pdfcount
+COPY migrations migrations
+COPY service service
+RUN python -m venv /opt/pagemeter \
+    && /opt/pagemeter/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.12-slim-bookworm
+RUN useradd --uid 10001 --create-home pagemeter \
+    && install --directory --owner pagemeter /data
+COPY --from=build /opt/pagemeter /opt/pagemeter
+ENV PATH=/opt/pagemeter/bin:$PATH PAGEMETER_DATA_DIR=/data
+USER 10001
+# Used only without PAGEMETER_DATABASE_URL.
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+CMD ["pagemeter", "serve", "--host", "0.0.0.0"]

@@ -1,0 +1,37 @@
+# echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
+# docker compose up --detach
+# docker compose exec pagemeter pagemeter account create acme --credits 1000
+
+services:
+  pagemeter:
+    build: .
+    init: true
+    environment:
+      PAGEMETER_DATABASE_URL: postgres://pagemeter@postgres/pagemeter
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    ports:
+      - 127.0.0.1:8000:8000
+    depends_on:
+      postgres:
+        condition: service_healthy
+    # Time to drain, and then to refund what is left.
+    stop_grace_period: 45s
+    restart: unless-stopped
+
+  postgres:
+    image: postgres:18
+    # The details of an error quote the rows that were sent.
+    command: [postgres, -c, log_error_verbosity=terse]
+    environment:
+      POSTGRES_USER: pagemeter
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      - postgres:/var/lib/postgresql
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=pagemeter]
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
+volumes:
+  postgres:
