@@ -22,11 +22,11 @@ class Document:
         if header < 0:
             raise Refusal(Reason.MALFORMED, f"no %PDF- in the first {HEADER_WINDOW_BYTES} bytes")
         # Offsets count from the header (7.5.2).
-        self._data = data[header:]
+        self._data = bytes(data[header:])
         self.budget = Budget()
         self._xref = Xref(self._data, self.budget)
         self.trailer = self._xref.trailer
-        self._objects: dict[Ref, Value] = {}
+        self._objects: dict[Ref | Deferred, Value] = {}
         self._object_streams: dict[int, ObjectStream] = {}
         self._opening: set[int] = set()
         if self.trailer.get("Encrypt") is not None:
@@ -35,10 +35,12 @@ class Document:
     def resolve(self, value: Value) -> Value:
         """What a value stands for: never a `Ref` or a `Deferred`.
 
-        An object is parsed once, so two routes to it give the very same Python object.
+        A value is parsed once, so two routes to it give the very same Python object.
         """
         if isinstance(value, Deferred):
-            return expand(value, self.budget)
+            if value not in self._objects:
+                self._objects[value] = expand(value, self.budget)
+            return self._objects[value]
         followed: list[Ref] = []
         while isinstance(value, Ref):
             if followed:

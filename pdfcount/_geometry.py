@@ -68,7 +68,7 @@ class Geometry:
         return Page(height, width) if sideways else Page(width, height)
 
     def _box(self, value: Value) -> Box | None:
-        if not isinstance(value, Deferred | Ref):
+        if not isinstance(value, (Deferred, Ref)):
             return None
         key = value.data[value.start : value.end] if isinstance(value, Deferred) else value
         if key not in self._boxes:

@@ -1,6 +1,6 @@
 """Character classes (7.2), and how to find the end of a value without parsing it.
 
-Every repetition here is possessive, so no pattern can backtrack.
+Every unbounded repetition in this package is possessive, so no match takes more than linear time.
 """
 
 import re

@@ -38,8 +38,10 @@ GEOMETRY_FAILURES_MAX: Final = 3
 
 # A step is one token or its like: at worst about a microsecond, and 100 bytes kept.
 # Every loop whose length the file decides pays in steps, at the rates below.
+# A count takes about a hundred steps, and a walk 20 to 70 for each page.
 STEPS_MAX: Final = 1_200_000
 
+STEPS_PER_ITEM: Final = 2  # of an array, a dictionary or an object stream
 STEPS_PER_OBJECT: Final = 6  # its entry, its header and its place in the cache
 STEPS_PER_STREAM: Final = 20
 STEPS_PER_SUBSECTION: Final = 4

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Final
 
 from pdfcount._lexis import pattern, skip_gap
-from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, Budget
+from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._syntax import parse_value
 from pdfcount._values import Value
@@ -20,7 +20,7 @@ class ObjectStream:
     def __init__(self, data: bytes, count: int, first: int, budget: Budget) -> None:
         if first > len(data) or 4 * count > first + 1:
             raise Refusal(Reason.MALFORMED, "/N and /First do not fit the object stream")
-        budget.spend(2 * count + first // SCANNED_BYTES_PER_STEP)
+        budget.spend(STEPS_PER_ITEM * count + first // SCANNED_BYTES_PER_STEP)
         header = data[:first]
         if b"%" in header or b"\0" in header:
             budget.spend(header.count(b"%") + header.count(b"\0"))

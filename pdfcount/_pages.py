@@ -12,9 +12,8 @@ def count_pages(data: bytes) -> int:
 
     A file can declare what is not so; `read_pages` finds that out. Raises only `Refusal`.
     """
-    document = Document(data)
-    root, number = _root(document)
-    return _declared_count(document, root, number, at_least=1)
+    _, _, count = _root(Document(data))
+    return count
 
 
 def read_pages(data: bytes) -> list[Page]:
@@ -23,8 +22,7 @@ def read_pages(data: bytes) -> list[Page]:
     If this returns, `count_pages` returns the length of the list. Raises only `Refusal`.
     """
     document = Document(data)
-    root, number = _root(document)
-    _declared_count(document, root, number, at_least=1)
+    root, number, _ = _root(document)
     walk = _Walk(document)
     walk.descend(root, number, Inherited(), level=1)
     return walk.pages
@@ -71,8 +69,8 @@ class _Walk:
             raise Refusal(Reason.BAD_COUNT, detail, number=number)
 
 
-def _root(document: Document) -> tuple[Dictionary, int | None]:
-    """The root of the page tree, and the number of the object that holds it."""
+def _root(document: Document) -> tuple[Dictionary, int | None, int]:
+    """The root of the page tree, the number of the object that holds it, and its /Count."""
     link = document.trailer.get("Root")
     catalog, number = document.resolve(link), _number(link, None)
     if not isinstance(catalog, dict):
@@ -85,24 +83,26 @@ def _root(document: Document) -> tuple[Dictionary, int | None]:
     root, number = document.resolve(link), _number(link, number)
     if not isinstance(root, dict):
         raise Refusal(Reason.BAD_PAGES, "/Pages is not a dictionary", number=number)
-    if not _is_inner(document, root, number):
-        raise Refusal(Reason.BAD_PAGES, "/Pages is a leaf", number=number)
+    if document.resolve(root.get("Type")) not in ("Pages", None):
+        raise Refusal(Reason.BAD_PAGES, "/Pages is not of /Type /Pages", number=number)
     if root.get("Parent") is not None:
         # Some readers climb to the real root, and some count from here.
         raise Refusal(Reason.BAD_PAGES, "/Pages has a /Parent", number=number)
-    return root, number
+    count = _declared_count(document, root, number, at_least=1)
+    if not isinstance(root.get("Kids"), (Deferred, Ref)):
+        # PDFium would take it for the only page, whatever its /Count.
+        raise Refusal(Reason.BAD_PAGES, "/Pages has no /Kids array", number=number)
+    return root, number, count
 
 
 def _is_inner(document: Document, node: Dictionary, number: int | None) -> bool:
     """Some readers go by /Kids and some by /Type, so a /Type, if there is one, must agree."""
-    kids = node.get("Kids")
-    if kids is not None and not isinstance(kids, Deferred | Ref):
-        raise Refusal(Reason.BAD_PAGES, "/Kids is not an array", number=number)
-    expected = "Page" if kids is None else "Pages"
+    has_kids = node.get("Kids") is not None
+    expected = "Pages" if has_kids else "Page"
     if document.resolve(node.get("Type")) not in (expected, None):
-        detail = f"a node with{'out' if kids is None else ''} /Kids is not of /Type /{expected}"
+        detail = f"a node {'with' if has_kids else 'without'} /Kids is not of /Type /{expected}"
         raise Refusal(Reason.BAD_PAGES, detail, number=number)
-    return kids is not None
+    return has_kids
 
 
 def _declared_count(document: Document, node: Dictionary, number: int | None, at_least: int) -> int:

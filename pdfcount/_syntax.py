@@ -21,7 +21,7 @@ from pdfcount._lexis import (
     skip_string,
     unfinished,
 )
-from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, Budget
+from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Deferred, Dictionary, Garbled, Ref, Stream, Value, natural
 
@@ -33,23 +33,29 @@ KEYS_READ: Final = frozenset(
     | {"Predictor", "Columns", "Colors", "BitsPerComponent"}
 )
 
+# The commonest nested values, such as boxes and the trailer's /ID, end within one match.
+_FLAT: Final = (
+    rf"\[{PLAIN}{{0,256}}+\]|<<{PLAIN}{{0,256}}+>>|{HEX_STRING}"
+    rf"|\[{SPACE}?{HEX_STRING}{SPACE}?{HEX_STRING}{SPACE}?\]"
+)
 # The last group that matches names the kind of token.
 _TOKEN: Final = (
     rf"/(?P<name>{REGULAR}*+)"
     rf"|(?P<number>{DIGITS}){GAP}(?P<ref>{DIGITS}){GAP}R(?!{REGULAR})"
     rf"|(?P<integer>[+-]?{DIGITS})(?!{REGULAR})"
-    rf"|(?P<flat>\[{PLAIN}{{0,256}}+\]|{HEX_STRING})"
+    rf"|(?P<flat>{_FLAT})"
     r"|(?P<open><<|\[)"
     r"|(?P<string>\()"
     rf"|(?P<real>[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++))(?!{REGULAR})"
-    rf"|(?P<constant>true|false|null)"
+    rf"|(?P<constant>true|false|null)(?!{REGULAR})"
     rf"|(?!endobj|stream)(?P<garbled>{REGULAR}++)"
 )
+_CONTAINER: Final = pattern(rf"{GAP}(?:(?P<dictionary><<)|\[)")
 _ITEM: Final = pattern(rf"{GAP}(?:{_TOKEN}|(?P<close>\]))")
 _ENTRY: Final = pattern(rf"{GAP}(?:/(?P<key>{REGULAR}*+){GAP}(?:{_TOKEN})|(?P<close>>>))")
 _CONSTANTS: Final = {b"true": True, b"false": False, b"null": None}
 
-_NAME_ESCAPE: Final = pattern(r"#([0-9A-Fa-f]{2})")
+_NAME_ESCAPE: Final = re.compile(r"#([0-9A-Fa-f]{2})")
 _STRING_ESCAPE: Final = pattern(r"\\(?:(?P<octal>[0-7]{1,3})|\r\n?|\n|(?P<char>.))|(?P<eol>\r\n?)")
 _ESCAPED: Final = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
 
@@ -66,18 +72,17 @@ _STREAM_END: Final = pattern(rf"{SPACE}*+endstream")
 def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
     """The position after the value at `pos`, and the value."""
     end = pos + OBJECT_BYTES_MAX
-    token = _ITEM.match(data, pos, end)
-    if not token or token.lastgroup == "close":
-        raise _expected("a value", data, pos, end)
     value: Value
-    if token["open"] == b"<<":
-        after, value = _dictionary(data, token.end(), end, budget)
-    elif token["open"]:
-        after, value = _array(data, token.end(), end, budget)
-    else:
+    if opener := _CONTAINER.match(data, pos, end):
+        parse = _dictionary if opener.lastgroup else _array
+        after, value = parse(data, opener.end(), end, budget)
+    elif (token := _ITEM.match(data, pos, end)) and token.lastgroup != "close":
         after, value = _value(token, data, end, budget)
+        value = expand(value, budget)
+    else:
+        raise _expected("a value", data, pos, end)
     budget.spend(1 + (after - pos) // SCANNED_BYTES_PER_STEP)
-    return after, expand(value, budget)
+    return after, value
 
 
 def expand(value: Value, budget: Budget) -> Value:
@@ -85,15 +90,15 @@ def expand(value: Value, budget: Budget) -> Value:
     if not isinstance(value, Deferred):
         return value
     data, start, end = value.data, value.start, value.end
-    budget.spend(1 + (end - start) // SCANNED_BYTES_PER_STEP)
+    budget.spend(STEPS_PER_ITEM + (end - start) // SCANNED_BYTES_PER_STEP)
     if data.startswith(b"[", start):
         return _array(data, start + 1, end + OBJECT_BYTES_MAX, budget)[1]
     if data.startswith(b"<<", start):
         return _dictionary(data, start + 2, end + OBJECT_BYTES_MAX, budget)[1]
-    budget.spend(end - start)
+    budget.spend(end - start)  # any byte of a string may be an escape
     if data.startswith(b"<", start):
         return _hex_string(data[start + 1 : end - 1])
-    return _STRING_ESCAPE.sub(_unescape, data[start + 1 : end - 1])
+    return _STRING_ESCAPE.sub(_unescape_string, data[start + 1 : end - 1])
 
 
 def parse_object_header(data: bytes, pos: int, budget: Budget) -> tuple[int, Ref] | None:
@@ -129,7 +134,8 @@ def _value(token: re.Match[bytes], data: bytes, end: int, budget: Budget) -> tup
     if kind == "ref":
         return pos, Ref(int(token["number"]), int(token["ref"]))
     if kind == "name":
-        return pos, _name(token["name"], budget)
+        name = token["name"].decode("latin-1")
+        return pos, _unescape_name(name, budget) if "#" in name else name
     if kind == "integer":
         return pos, int(token["integer"])
     if kind == "flat":
@@ -152,7 +158,7 @@ def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, list[V
     while token := _ITEM.match(data, pos, end):
         if token.lastgroup == "close":
             return token.end(), items
-        budget.spend(2)
+        budget.spend(STEPS_PER_ITEM)
         pos, item = _value(token, data, end, budget)
         items.append(item)
     raise _expected("a value or ]", data, pos, end)
@@ -163,8 +169,10 @@ def _dictionary(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, D
     while token := _ENTRY.match(data, pos, end):
         if token.lastgroup == "close":
             return token.end(), entries
-        budget.spend(2)
-        key = _name(token["key"], budget)
+        budget.spend(STEPS_PER_ITEM)
+        key = token["key"].decode("latin-1")
+        if "#" in key:
+            key = _unescape_name(key, budget)
         pos, value = _value(token, data, end, budget)
         if key in entries and key in KEYS_READ and not _same(entries[key], value, budget):
             # Readers disagree on which duplicate wins, so no count would be safe to bill.
@@ -184,13 +192,10 @@ def _same(one: Value, other: Value, budget: Budget) -> bool:
     return type(one) is type(other) and one == other
 
 
-def _name(text: bytes, budget: Budget) -> str:
+def _unescape_name(name: str, budget: Budget) -> str:
     """7.3.5: `/C#6funt` is `/Count`."""
-    name = text.decode("latin-1")
-    if "#" not in name:
-        return name
-    budget.spend(name.count("#"))
-    return _NAME_ESCAPE.sub(lambda code: bytes([int(code[1], 16)]), text).decode("latin-1")
+    budget.spend(STEPS_PER_ITEM * name.count("#"))
+    return _NAME_ESCAPE.sub(lambda code: chr(int(code[1], 16)), name)
 
 
 def _hex_string(text: bytes) -> bytes | Garbled:
@@ -202,7 +207,7 @@ def _hex_string(text: bytes) -> bytes | Garbled:
         return Garbled()
 
 
-def _unescape(escape: re.Match[bytes]) -> bytes:
+def _unescape_string(escape: re.Match[bytes]) -> bytes:
     """7.3.4.2."""
     if escape["octal"]:
         return bytes([int(escape["octal"], 8) % 256])

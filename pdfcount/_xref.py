@@ -13,7 +13,8 @@ from pdfcount._xref_table import XrefTable
 
 # Something must follow the number, or the file may have been cut in the middle of it.
 _STARTXREF: Final = pattern(rf"startxref{GAP}({DIGITS})(?={SPACE}|%)")
-_UPDATE: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+obj|xref{SPACE}++[0-9]")
+# An object's header, whole or cut short by the end of the file, or the start of a table.
+_UPDATE: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)|xref{SPACE}++[0-9]")
 _XREF: Final = pattern(rf"{GAP}xref")
 
 

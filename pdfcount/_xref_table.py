@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
-from pdfcount._limits import STEPS_PER_SUBSECTION, Budget
+from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_SUBSECTION, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Subsection, Subsections
 from pdfcount._syntax import parse_value
@@ -57,6 +57,7 @@ def _locate_entries(data: bytes, pos: int, count: int, budget: Budget) -> tuple[
         width = first.end() - pos
         last_kind = pos + (count - 1) * width + _KIND_COLUMN
         kinds = data[pos + _KIND_COLUMN : last_kind + 1 : width]
+        budget.spend(len(kinds) // SCANNED_BYTES_PER_STEP)
         if count and len(kinds) == count and not kinds.translate(None, b"nf"):
             return last_kind + 1, range(pos, last_kind, width)
 
