@@ -22,7 +22,7 @@ PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # padding, means that the decoder lost its place and finished early.
 JPEG_STRAY_BYTES_MAX: Final = 16
 
-_JPEG_LOST_DATA: Final = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
+_LOST_DATA: Final = re.compile(r"(?i)premature end|bad \w+ code|instead of RST|not enough image")
 _JPEG_LEFT_OVER: Final = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _JPEG_PADDED_END: Final = bytes(JPEG_STRAY_BYTES_MAX) + b"\xff\xd9"
 
@@ -54,8 +54,8 @@ def verify_image(data: bytes, format: Format) -> None:
     with open_image(io.BytesIO(data), format) as image:
         image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
         image.load()
-    if format is Format.JPEG and _is_damage(warning := _libjpeg_warning(data), data):
-        raise _damaged(f"libjpeg: {warning}")
+    if format is not Format.WEBP and (damage := _find_damage(_decoder_warnings(data), data)):
+        raise _damaged(f"the {format} decoder says: {damage}")
 
 
 @contextmanager
@@ -75,14 +75,16 @@ def _damaged(cause: str) -> Problem:
     return Problem(Code.UNREADABLE_DOCUMENT, detail, cause=cause)
 
 
-def _is_damage(warning: str, data: bytes) -> bool:
-    if left_over := _JPEG_LEFT_OVER.search(warning):
-        return int(left_over[1]) > JPEG_STRAY_BYTES_MAX and _JPEG_PADDED_END not in data
-    return _JPEG_LOST_DATA.search(warning) is not None
+def _find_damage(warnings: str, data: bytes) -> str | None:
+    stray = _JPEG_LEFT_OVER.search(warnings)
+    if stray and int(stray[1]) > JPEG_STRAY_BYTES_MAX and _JPEG_PADDED_END not in data:
+        return stray[0]
+    lost = _LOST_DATA.search(warnings)
+    return lost[0] if lost else None
 
 
-def _libjpeg_warning(data: bytes) -> str:
-    """libjpeg paints lost blocks grey and only warns. Pillow mutes that; OpenCV lets it print."""
+def _decoder_warnings(data: bytes) -> str:
+    """Pillow fills in lost rows and blocks in silence. OpenCV lets libjpeg and libpng complain."""
     import cv2  # Here, because the server imports this module to name its functions.
     import numpy as np
 
@@ -95,4 +97,4 @@ def _libjpeg_warning(data: bytes) -> str:
             os.dup2(stderr, 2)
             os.close(stderr)
         printed.seek(0)
-        return printed.readline().decode(errors="replace").strip()
+        return printed.read().decode(errors="replace")
