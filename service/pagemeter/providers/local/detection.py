@@ -23,6 +23,10 @@ SCALE_MAX: Final = 2.0
 # Lines lower than this merge or go missing, so the page is searched again, larger.
 LINE_PIXELS_MIN: Final = 16
 LINE_PIXELS_WANTED: Final = 22
+# A large picture is called empty only at this scale, as its print may have shrunk out of sight.
+EMPTY_SCALE_MIN: Final = 0.5
+# A second search that is hardly larger would find the same.
+RETRY_GAIN_MIN: Final = 1.2
 # About ten seconds of inference.
 SEARCHED_PIXELS_MAX: Final = 20_000_000
 
@@ -55,12 +59,12 @@ def find_strips(pixels: Pixels, dpi: float | None) -> list[Strip]:
     scale = min(scale, scale_max)
     strips = _search(pixels, scale)
     if not strips:
-        larger = min(0.5, scale_max)  # A large picture's print may have shrunk out of sight.
+        larger = min(EMPTY_SCALE_MIN, scale_max)
     elif (height := median(strip.height for strip in strips)) * scale < LINE_PIXELS_MIN:
         larger = min(LINE_PIXELS_WANTED / height, scale_max)
     else:
         return strips
-    return _search(pixels, larger) if larger > 1.2 * scale else strips
+    return _search(pixels, larger) if larger >= RETRY_GAIN_MIN * scale else strips
 
 
 def _search(pixels: Pixels, scale: float) -> list[Strip]:
@@ -76,8 +80,7 @@ def _search(pixels: Pixels, scale: float) -> list[Strip]:
         if min(length, height) < CORE_PIXELS_MIN or _mean(chances, outline) < CORE_CHANCE_MIN:
             continue
         growth = GROWTH * length * height / (length + height)
-        sizes = (size / scale for size in (x, y, length + growth, height + growth))
-        x, y, length, height = sizes
+        x, y, length, height = (n / scale for n in (x, y, length + growth, height + growth))
         strip = Strip(x, y, length, height, math.radians(degrees))
         strips.append(strip if length >= height else strip.turned(1))
     return strips

@@ -28,6 +28,8 @@ CONFIDENCE_SURE: Final = 0.8
 CONFIDENCE_LEAD_MIN: Final = 0.1
 # Reading this many lines both ways up tells the top from the bottom.
 PROBE_LINES: Final = 3
+# Added to the confidence of the page as it was sent, since "69" reads well both ways up.
+AS_SENT_BONUS: Final = 0.02
 # A strip shorter than this many heights is too stubby to show its own angle.
 ANGLED_ASPECT_MIN: Final = 2.5
 
@@ -62,7 +64,7 @@ def _page_angle(read: Reader, strips: Sequence[Strip]) -> float:
 
     def merit(angle: float) -> float:
         confidence = fmean(read(strip.facing(angle)).confidence for strip in probes)
-        return confidence + 0.02 * math.cos(angle)  # In a tie, the page is as it was sent.
+        return confidence + AS_SENT_BONUS * math.cos(angle)
 
     return max(angles, key=merit)
 
@@ -73,19 +75,18 @@ def _read_best_way(read: Reader, strip: Strip, page_angle: float) -> Reading:
     if strip.aspect < ANGLED_ASPECT_MIN:
         level = replace(level, angle=page_angle)
     usual = read(level)
-    if level.aspect < 1 / ANGLED_ASPECT_MIN or (
-        level.aspect < 0.7 and usual.confidence < CONFIDENCE_SURE
-    ):
+    unsure = usual.confidence < CONFIDENCE_SURE
+    if level.aspect < 1 / ANGLED_ASPECT_MIN or (unsure and level.aspect < 1):
         turns = [1, 3]
-    elif level.aspect > ANGLED_ASPECT_MIN and usual.confidence < CONFIDENCE_SURE:
+    elif unsure and level.aspect > ANGLED_ASPECT_MIN:
         turns = [2]
     else:
         return usual
     other = max((read(level.turned(turn)) for turn in turns), key=lambda r: r.confidence)
-    if len(other.text) > 2 * max(1, len(usual.text)) and other.confidence >= CONFIDENCE_SURE:
-        return other
-    better = other.confidence >= max(CONFIDENCE_SURE, usual.confidence + CONFIDENCE_LEAD_MIN)
-    return other if better else usual
+    # A sideways line that is read level can pass for one sure character.
+    longer = len(other.text) > 2 * max(1, len(usual.text))
+    clearer = other.confidence >= usual.confidence + CONFIDENCE_LEAD_MIN
+    return other if other.confidence >= CONFIDENCE_SURE and (longer or clearer) else usual
 
 
 def _upright(reading: Reading, page_angle: float) -> layout.Fragment:

@@ -5,9 +5,11 @@ is a gutter with running text on both sides: there the left is read before the r
 are in line heights, so any unit will do. The page must be upright, with y pointing down.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
+from operator import attrgetter
 from statistics import median
 from typing import Final, TypeAlias
 
@@ -16,10 +18,14 @@ PROSE_HEIGHTS_MIN: Final = 7
 # Running text also fills its column, where a table's cells are ragged.
 FULL_LINE_SHARE_MIN: Final = 0.85
 FULL_LINES_MIN: Final = 3
-# Boxes are padded, so they may reach this far into a gutter or into the next row.
-PADDING_HEIGHTS: Final = 0.25
+# The rest of a column may be headings, formulas and the labels of figures.
+RUNNING_TEXT_SHARE_MIN: Final = 0.6
+# Boxes are padded, so they may reach this far over a gutter.
+PADDING_HEIGHTS: Final = 0.4
 # Bare paper this tall, right across the columns, sets a running head or a table apart from them.
 BLOCK_GAP_HEIGHTS_MIN: Final = 0.8
+# Cells are a table when this share of their rows has something on both sides of the gutter.
+TABLE_ROWS_SHARE_MIN: Final = 0.8
 # Text that is this many times taller than wide runs up the page, and belongs to no row.
 SIDEWAYS_ASPECT_MIN: Final = 3
 
@@ -48,12 +54,15 @@ class Fragment:
 
 
 Region: TypeAlias = list[Fragment]
+"""Fragments in order from the top."""
+
+_middle: Final = attrgetter("middle")
 
 
 def arrange(fragments: Sequence[Fragment]) -> list[list[int]]:
     """Group fragments into lines, in reading order. Each index appears exactly once."""
     sideways = sorted(filter(_is_sideways, fragments), key=lambda f: f.left)
-    pending = [sorted((f for f in fragments if not _is_sideways(f)), key=lambda f: f.middle)]
+    pending = [sorted((f for f in fragments if not _is_sideways(f)), key=_middle)]
     lines: list[Region] = []
     while pending:
         region = pending.pop()
@@ -76,20 +85,21 @@ def _is_prose(fragment: Fragment) -> bool:
 
 
 def _split(region: Region) -> list[Region] | None:
-    """Cut at the tallest gutter, into what is above, left of, right of and below it."""
+    """Cut at the tallest gutter, into what is above, left of, right of, inset in and below it."""
     prose = [fragment for fragment in region if _is_prose(fragment)]
     if len(prose) < 2 * FULL_LINES_MIN:
         return None
     unit = median(fragment.height for fragment in prose)
     best, best_height = None, 0.0
     for x in _column_starts(prose, unit):
-        for band in _bands(region, x, unit):
+        for band in _bands(region, prose, x, unit):
             band = _trim(band, x, unit)
             height = band[-1].bottom - band[0].top if band else 0
-            left, right = _sides(band, x)
+            left, right = _sides([f for f in band if not _crosses(f, x, unit)], x)
             if height > best_height + unit and _are_columns(left, right, unit):
+                inset = [fragment for fragment in band if _crosses(fragment, x, unit)]
                 start, stop = region.index(band[0]), region.index(band[-1]) + 1
-                best, best_height = [region[:start], left, right, region[stop:]], height
+                best, best_height = [region[:start], left, right, inset, region[stop:]], height
     return best
 
 
@@ -102,16 +112,28 @@ def _column_starts(prose: Region, unit: float) -> Iterator[float]:
             yield (last := left)
 
 
-def _bands(region: Region, x: float, unit: float) -> Iterator[Region]:
-    """The stretches of the region, from the top, in which nothing crosses `x`."""
+def _bands(region: Region, prose: Region, x: float, unit: float) -> Iterator[Region]:
+    """The stretches of the region, from the top, in which nothing but an inset crosses `x`."""
     band: Region = []
     for fragment in region:
-        if fragment.left + 2 * PADDING_HEIGHTS * unit < x < fragment.right - PADDING_HEIGHTS * unit:
+        if _crosses(fragment, x, unit) and not _is_inset(fragment, prose, unit):
             yield band
             band = []
         else:
             band.append(fragment)
     yield band
+
+
+def _crosses(fragment: Fragment, x: float, unit: float) -> bool:
+    return fragment.left + PADDING_HEIGHTS * unit < x < fragment.right - PADDING_HEIGHTS * unit
+
+
+def _is_inset(fragment: Fragment, prose: Region, unit: float) -> bool:
+    """Whether this is a caption or a quotation that two columns flow around."""
+    start, stop = (bisect(prose, fragment.middle + dy, key=_middle) for dy in (-unit, unit))
+    # A middle column also has text on both sides, but is as wide as that text.
+    wider = [f for f in prose[start:stop] if fragment.width < FULL_LINE_SHARE_MIN * f.width]
+    return all(_sides(wider, (fragment.left + fragment.right) / 2))
 
 
 def _sides(band: Region, x: float) -> tuple[Region, Region]:
@@ -138,7 +160,7 @@ def _reads_across(block: Region, x: float) -> bool:
     rows = _rows(block)
     spanning = sum(all(_sides(row, x)) for row in rows)
     cells = 2 * sum(map(_is_prose, block)) <= len(block)
-    return len(rows) == 1 or (cells and spanning >= 0.8 * len(rows))
+    return len(rows) == 1 or (cells and spanning >= TABLE_ROWS_SHARE_MIN * len(rows))
 
 
 def _are_columns(left: Region, right: Region, unit: float) -> bool:
@@ -147,23 +169,27 @@ def _are_columns(left: Region, right: Region, unit: float) -> bool:
     # Text that only steps sideways, as a letter's addresses do, is not side by side.
     if min(left[-1].bottom, right[-1].bottom) - max(left[0].top, right[0].top) < unit:
         return False
-    return _is_running_text([row[-1] for row in _rows(left)], left) and _is_running_text(
-        [row[0] for row in _rows(right)], right
-    )
+    ends, starts = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
+    return _is_running_text(ends, left) and _is_running_text(starts, right)
 
 
 def _is_running_text(beside_gutter: Region, side: Region) -> bool:
-    widths = sorted(fragment.width for fragment in beside_gutter if _is_prose(fragment))
-    if len(widths) < FULL_LINES_MIN:
-        return False
-    measure = widths[len(widths) * 3 // 4]
-    full = [width for width in widths if width >= FULL_LINE_SHARE_MIN * measure]
-    prose_width = sum(fragment.width for fragment in side if _is_prose(fragment))
+    # Each line is held against the next, since a column narrows as it passes a picture.
+    full = {
+        line
+        for pair in pairwise(filter(_is_prose, beside_gutter))
+        if min(f.width for f in pair) >= FULL_LINE_SHARE_MIN * max(f.width for f in pair)
+        for line in pair
+    }
     return (
         len(full) >= FULL_LINES_MIN
-        and sum(full) >= 0.5 * sum(fragment.width for fragment in beside_gutter)
-        and prose_width >= 0.6 * sum(fragment.width for fragment in side)
+        and _length(full) >= RUNNING_TEXT_SHARE_MIN * _length(beside_gutter)
+        and _length(filter(_is_prose, side)) >= RUNNING_TEXT_SHARE_MIN * _length(side)
     )
+
+
+def _length(fragments: Iterable[Fragment]) -> float:
+    return sum(fragment.width for fragment in fragments)
 
 
 def _rows(region: Region) -> list[Region]:

@@ -15,6 +15,10 @@ LINE_PIXELS: Final = 48  # The model's input height.
 # Attention costs by the square of the length. This holds some 500 characters; more are squeezed.
 LENGTH_PIXELS_MAX: Final = 9600
 LENGTH_PIXELS_MIN: Final = 16
+# The longest strips are running text, which is set close. Their margins hold the tails of the
+# line above, which read as accents, so only this share of their height is cut out.
+RUNNING_TEXT_ASPECT_MIN: Final = 15
+RUNNING_TEXT_HEIGHT_SHARE: Final = 0.85
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ def _cut_out(pixels: Pixels, strip: Strip) -> Pixels:
     area = pixels[top : bottom + 2, left : right + 2]
     # Warping only samples, so large print is cut out large and then averaged down.
     zoom = max(1, LINE_PIXELS / strip.height)
-    width, height = math.ceil(strip.length * zoom), round(strip.height * zoom)
+    share = RUNNING_TEXT_HEIGHT_SHARE if strip.aspect >= RUNNING_TEXT_ASPECT_MIN else 1
+    width, height = math.ceil(strip.length * zoom), round(strip.height * share * zoom)
     cos, sin = math.cos(strip.angle), math.sin(strip.angle)
     turn = np.array([[cos, -sin], [sin, cos]]) / zoom
     shift = (strip.x - left - 0.5, strip.y - top - 0.5) - turn @ ((width - 1) / 2, (height - 1) / 2)
@@ -56,4 +61,6 @@ def _cut_out(pixels: Pixels, strip: Strip) -> Pixels:
         borderMode=cv2.BORDER_REPLICATE,
     )
     length = min(max(round(LINE_PIXELS * strip.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
-    return cast(Pixels, cv2.resize(level, (length, LINE_PIXELS), interpolation=cv2.INTER_AREA))
+    line = cv2.resize(level, (length, LINE_PIXELS), interpolation=cv2.INTER_AREA)
+    # Faded print reads better at full contrast.
+    return cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
