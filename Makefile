@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve install check format test test-slow
+.PHONY: serve install check format test test-slow fuzz
 
 # Pass options in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.runtime
@@ -21,11 +21,17 @@ format: .venv/.dev
 	$(BIN)/ruff format
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest tests/counter --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
+	$(BIN)/pytest --ignore=tests/counter
 
 # Installs the wheel afresh, and runs OCR over the collections of real files.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
+
+fuzz: .venv/.dev
+	$(INSTALL) '.[fuzz]'
+	$(BIN)/pytest tests/counter/test_properties.py --hypothesis-profile=long
+	$(BIN)/python -m tests.counter.fuzz -max_total_time=600
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name it with: make PYTHON=...")'

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import hypothesis
 import pytest
 
 from pagemeter.db import open_database
@@ -7,6 +8,10 @@ from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.settings import Settings
 from tests.support.postgres import create_database
 from tests.support.servers import PAGEMETER, Server
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile("long", max_examples=20_000, deadline=None, derandomize=False)
+hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")

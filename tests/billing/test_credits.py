@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pagemeter.credits import format_credits, parse_credits
@@ -14,7 +14,6 @@ def test_credits_are_plain_decimals(text, millicredits):
     assert format_credits(millicredits) == text
 
 
-@settings(derandomize=True)
 @given(st.integers(-(10**17), 10**17))
 def test_every_amount_survives_the_round_trip(millicredits):
     assert parse_credits(format_credits(millicredits)) == millicredits

@@ -1,0 +1,3 @@
+from pdfcount._command import run
+
+run()
