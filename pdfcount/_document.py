@@ -11,6 +11,7 @@ from pdfcount._limits import (
 from pdfcount._object_stream import ObjectStream
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import InFile, InObjectStream
+from pdfcount._security import Security
 from pdfcount._syntax import expand, parse_object_body, parse_object_header, stream_data
 from pdfcount._values import Deferred, Ref, Stream, Value, natural
 from pdfcount._xref import Xref
@@ -29,8 +30,11 @@ class Document:
         self._objects: dict[Ref | Deferred, Value] = {}
         self._object_streams: dict[int, ObjectStream] = {}
         self._opening: set[int] = set()
+        self._security: Security | None = None
         if self.trailer.get("Encrypt") is not None:
-            raise Refusal(Reason.ENCRYPTED, "the trailer has /Encrypt")
+            self._security = Security(self.trailer, self.resolve, self.budget)
+            if self._object_streams:
+                raise Refusal(Reason.MALFORMED, "/Encrypt needs an object stream to be read")
 
     def resolve(self, value: Value) -> Value:
         """What a value stands for: never a `Ref` or a `Deferred`.
@@ -124,7 +128,9 @@ class Document:
         count = natural(self.resolve(entries.get("N")), "/N")
         first = natural(self.resolve(entries.get("First")), "/First")
         length = self.resolve(entries.get("Length"))
-        # Of all that a count reads, encryption covers only these bytes, with `ref`'s key (7.6.3).
         stored = stream_data(self._data, stream.start, length, self.budget)
+        if self._security:
+            # Of all that a count reads, encryption covers only these bytes (7.6.2).
+            stored = self._security.decrypt(ref, stored)
         decoded = bytes(decode(stored, entries, self.resolve, self.budget))
         return ObjectStream(decoded, count, first, self.budget)

@@ -31,6 +31,7 @@ KEYS_READ: Final = frozenset(
     | {"Type", "Pages", "Kids", "Count", "Parent"}
     | {"Length", "Filter", "DecodeParms", "N", "First"}
     | {"Predictor", "Columns", "Colors", "BitsPerComponent"}
+    | {"V", "R", "O", "U", "UE", "P", "EncryptMetadata", "CF", "StmF", "CFM"}
 )
 
 # The commonest nested values, such as boxes and the trailer's /ID, end within one match.

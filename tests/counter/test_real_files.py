@@ -5,27 +5,27 @@ import pytest
 from pdfcount import Reason, Refusal, count_pages, read_pages
 from tests.shared import manifest
 
-REFUSED = "refused"
+REFUSED, PASSWORD, ENCRYPTED = "refused", Reason.PASSWORD_REQUIRED, Reason.ENCRYPTED
 
 
 def outcome(read, data):
     try:
         return read(data)
     except Refusal as refusal:
-        return refusal.reason if refusal.reason is Reason.ENCRYPTED else REFUSED
+        return refusal.reason if refusal.reason in (PASSWORD, ENCRYPTED) else REFUSED
 
 
 def acceptable(row):
     """The pairs of outcomes, of the count and of the walk, that a row allows."""
     pages = row.get("pages")
-    refused, encrypted = (REFUSED, REFUSED), (Reason.ENCRYPTED, Reason.ENCRYPTED)
+    refusals = [(reason, reason) for reason in (REFUSED, PASSWORD, ENCRYPTED)]
     allowed = {
-        "count": [encrypted] if "encryption_revision" in row else [(pages, pages)],
-        "either": [(pages, pages), (pages, REFUSED), refused, encrypted],
+        "count": [(pages, pages)],
+        "either": [(pages, pages), (pages, REFUSED), *refusals],
         "lies": [(row.get("declared"), REFUSED)],
-        "refuse": [refused],
-        "password_required": [encrypted],
-        "encrypted": [encrypted],
+        "refuse": refusals,
+        "password_required": [(PASSWORD, PASSWORD)],
+        "encrypted": [(ENCRYPTED, ENCRYPTED)],
     }
     return allowed[row["expect"]]
 

@@ -182,8 +182,8 @@ REFUSED = {
         "4-bit TIFF": (streamed(DecodeParms=dictionary(Predictor=2, BitsPerComponent=4)), "4-bit"),
     },
     Reason.ENCRYPTED: {
-        "table": (build_pdf(3, Encrypt=dictionary(Filter=b"/Adobe.PubSec")), "/Encrypt"),
-        "stream": (streamed(Encrypt=dictionary(Filter=b"/Adobe.PubSec")), "/Encrypt"),
+        "table": (build_pdf(3, Encrypt=dictionary(Filter=b"/Adobe.PubSec")), "handler"),
+        "stream": (streamed(Encrypt=dictionary(Filter=b"/Adobe.PubSec")), "handler"),
     },
     Reason.CYCLE: {
         "/Prev points at itself": (build_pdf(3, Prev="self"), "/Prev"),

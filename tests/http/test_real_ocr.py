@@ -3,6 +3,7 @@
 import io
 import subprocess
 
+import pikepdf
 import pytest
 from PIL import Image
 
@@ -56,3 +57,19 @@ def test_a_blank_image_is_a_page_and_a_cut_off_one_is_free(client, kind):
     result = client.ocr(whole.getvalue()).json()
     assert (result["format"], result["credits"]) == (kind, "6.5")
     assert [(p["text"], p["width"], p["height"]) for p in result["pages"]] == [("", 300, 200)]
+
+
+@pytest.mark.parametrize("revision", [3, 4, 6])
+def test_a_scan_that_only_forbids_copying_is_read_and_a_locked_one_is_free(client, revision):
+    def encrypted(password):
+        lock = pikepdf.Encryption(
+            owner="owner", user=password, R=revision, aes=revision > 3, metadata=revision > 3
+        )
+        saved = io.BytesIO()
+        with pikepdf.open(SCAN) as pdf:
+            pdf.save(saved, encryption=lock, object_stream_mode=pikepdf.ObjectStreamMode.generate)
+        return saved.getvalue()
+
+    assert problem(client.ocr(encrypted("secret"))) == (422, "password_required")
+    assert client.movements() == []
+    assert "invoice" in client.ocr(encrypted(""), pages="1").json()["pages"][0]["text"].lower()
