@@ -3,15 +3,16 @@
 import asyncio
 import subprocess
 import sys
-import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
+from pagemeter.documents import Document
 from pagemeter.errors import Code, Problem
-from pagemeter.providers.local import LocalProvider
+from pagemeter.providers.local import LocalProvider, tasks
+from pagemeter.workers import Pool
 from tests.fixtures import scans
 from tests.fixtures.scans import encode, scanned_pdf, text_image
 
@@ -30,12 +31,6 @@ FAULTY = {
 }
 
 
-@pytest.fixture
-def spool_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    return tmp_path
-
-
 @asynccontextmanager
 async def provider_of_its_own(workers, page_seconds=120):
     others = set(psutil.Process().children())
@@ -45,15 +40,6 @@ async def provider_of_its_own(workers, page_seconds=120):
         yield provider, set(psutil.Process().children()) - others
     finally:
         await provider.close()
-
-
-def holds_a_file_in(folder, process):
-    return any(str(folder) in path for path in open_paths(process))
-
-
-def open_paths(process):
-    # psutil leaves out files that have been deleted.
-    return [str(link.resolve()) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
 
 
 async def test_only_the_pages_ordered_are_read_and_spent(read):
@@ -72,7 +58,7 @@ async def test_one_page_does_not_wait_behind_a_long_order(read):
     assert turns.index("slip") < 6
 
 
-async def test_cancelled_read_starts_no_more_pages_and_leaves_no_file(read, spool_folder):
+async def test_cancelled_read_starts_no_more_pages(read):
     spent, begun = [], asyncio.Event()
     book = asyncio.create_task(read(BOOK, 12, spend=lambda n: (spent.append(n), begun.set())))
     await begun.wait()
@@ -80,24 +66,27 @@ async def test_cancelled_read_starts_no_more_pages_and_leaves_no_file(read, spoo
     with pytest.raises(asyncio.CancelledError):
         await book
     [slip] = await read(SLIP)
-    assert (slip.text, sum(spent), list(spool_folder.iterdir())) == ("Sheet 1", 2, [])
+    assert (slip.text, sum(spent)) == ("Sheet 1", 2)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="looks at /proc")
-async def test_every_worker_keeps_the_document_open_until_the_read_ends(read, spool_folder):
-    async with provider_of_its_own(2) as (provider, workers):
-        holders = set()
+async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(read, monkeypatch):
+    calls, run = [], Pool.run
 
-        def note_holders(_=None):
-            now = {worker for worker in workers if holds_a_file_in(spool_folder, worker)}
-            holders.update(now)
-            return now
+    async def noted(pool, function, *args, timeout):
+        outcome = await run(pool, function, *args, timeout=timeout)
+        calls.append((pool, function, *args))
+        return outcome
 
-        await read(BOOK, 12, spend=note_holders, provider=provider)
-        assert len(holders) == 2
+    async with provider_of_its_own(2) as (provider, _):
+        monkeypatch.setattr(Pool, "run", noted)
+        await read(BOOK, 12, provider=provider)
+        assert sum(isinstance(call[-1], Document) for call in calls) == 2
+        pool, _, task, _ = calls[0]
         async with asyncio.timeout(30):
-            while note_holders():  # noqa: ASYNC110 - another process gives no event
-                await asyncio.sleep(0.05)
+            while sum(call[1] is tasks.keep_only for call in calls) < 2:
+                await asyncio.sleep(0.01)
+        asked_again = [run(pool, tasks.read_page, task, None, timeout=30) for _ in range(2)]
+        assert await asyncio.gather(*asked_again) == [None, None]
 
 
 @pytest.mark.parametrize(("data", "count", "code"), FAULTY.values(), ids=list(FAULTY))

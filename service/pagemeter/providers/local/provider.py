@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from contextlib import suppress
+from functools import partial
+from itertools import count
 from typing import Final
 
-from pagemeter.errors import Code, Problem, describe
+from pagemeter.errors import Code, Problem
 from pagemeter.providers.local import tasks
 from pagemeter.providers.protocol import Order, Page
 from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
@@ -30,35 +31,25 @@ class LocalProvider:
         self._page_seconds = page_seconds
         # Pages wait here and not in the pool, so that a page is spent only once its turn comes.
         self._turns = asyncio.Semaphore(workers)
+        self._tickets = count()
+        self._wanted: set[int] = set()  # The documents that workers should keep open.
+        self._ended = asyncio.Event()
+        self._tidier: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        pool = self._pool
-        await asyncio.gather(
-            *(pool.run(tasks.load_models, timeout=START_SECONDS_MAX) for _ in range(pool.size))
-        )
+        await self._in_every_worker(tasks.load_models)
+        self._tidier = asyncio.create_task(self._tidy())
 
     async def close(self) -> None:
+        if self._tidier:
+            self._tidier.cancel()
         await self._pool.close()
 
     def check(self, order: Order) -> None:
         """Every order can be served."""
 
     async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
-        document = order.document
-        try:
-            # Workers share one private file, and let go of the document once it is deleted.
-            with NamedTemporaryFile(prefix="pagemeter-") as file:
-                await asyncio.to_thread(file.write, document.data)
-                file.flush()
-                spool = tasks.Spool(Path(file.name), document.format, document.page_count)
-                return await self._read_pages(spool, order, spend)
-        except OSError as error:
-            cause = f"{error.strerror}: {describe(error)}"
-            raise Problem(Code.PROVIDER_FAILED, cause=cause) from error
-
-    async def _read_pages(
-        self, spool: tasks.Spool, order: Order, spend: Callable[[int], None]
-    ) -> list[Page]:
+        ticket = next(self._tickets)
         waiting = iter(order.numbers)
         pages: list[Page] = []
 
@@ -66,21 +57,44 @@ class LocalProvider:
             for number in waiting:
                 async with self._turns:
                     spend(1)
-                    pages.append(await self._read_page(spool, number))
+                    pages.append(await self._read_page(ticket, order, number))
 
-        # An order queues one page a worker at most, so orders take turns whatever their length.
+        if len(order.numbers) > 1:
+            self._wanted.add(ticket)
         try:
+            # An order queues one page a worker at most, so orders take turns, long or short.
             async with asyncio.TaskGroup() as lanes:
                 for _ in range(self._pool.size):
                     lanes.create_task(lane())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+        finally:
+            if ticket in self._wanted:
+                self._wanted.remove(ticket)
+                self._ended.set()
         return sorted(pages, key=lambda page: page.number)
 
-    async def _read_page(self, spool: tasks.Spool, number: int) -> Page:
+    async def _read_page(self, ticket: int, order: Order, number: int) -> Page:
+        task = tasks.Task(ticket, number, frozenset(self._wanted))
+        run = partial(self._pool.run, tasks.read_page, task, timeout=self._page_seconds)
         try:
-            return await self._pool.run(tasks.read_page, spool, number, timeout=self._page_seconds)
+            # The document is sent only to a worker that says that it lacks it.
+            page = await run(None) or await run(order.document)
         except WorkerTimeout as error:
             raise Problem(Code.PROVIDER_TIMEOUT, cause=f"page {number}: {error}") from error
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=f"page {number}: {error}") from error
+        assert page is not None
+        return page
+
+    async def _tidy(self) -> None:
+        """Each task tells its worker which documents to drop. After the last read, this does."""
+        while await self._ended.wait():
+            self._ended.clear()
+            if not self._wanted:
+                with suppress(WorkerFailed):
+                    await self._in_every_worker(tasks.keep_only, frozenset())
+
+    async def _in_every_worker(self, function: Callable[..., None], *args: object) -> None:
+        run = partial(self._pool.run, function, *args, timeout=START_SECONDS_MAX)
+        await asyncio.gather(*(run() for _ in range(self._pool.size)))

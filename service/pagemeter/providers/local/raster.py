@@ -1,9 +1,9 @@
 """Turn a page of a PDF, or an image, into the pixels that a viewer would show."""
 
+import io
 import math
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Final
 
 import numpy as np
@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 from PIL import ExifTags, Image
 
 import pdfcount
-from pagemeter.documents import Format
+from pagemeter.documents import Document
 from pagemeter.documents.images import open_image
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.providers.local.geometry import Pixels
@@ -50,9 +50,10 @@ class Picture:
 class Pdf:
     """An open PDF in which PDFium sees the pages that were charged for."""
 
-    def __init__(self, path: Path, page_count: int) -> None:
+    def __init__(self, document: Document) -> None:
+        self.size_bytes, page_count = len(document.data), document.page_count
         try:
-            self._pdf = pdfium.PdfDocument(path)
+            self._pdf = pdfium.PdfDocument(document.data)
             self._pdf.init_forms()  # Before any page loads, or filled-in values are not drawn.
         except pdfium.PdfiumError as error:
             cause = f"PDFium cannot open the file: error {error.err_code}"
@@ -64,7 +65,7 @@ class Pdf:
         # PDFium ignores /UserUnit, so only our own reading knows a page's size on paper.
         self._long_sides_points: dict[int, float] = {}
         with suppress(pdfcount.Refusal):
-            for number, page in enumerate(pdfcount.read_pages(path.read_bytes()), 1):
+            for number, page in enumerate(pdfcount.read_pages(document.data), 1):
                 self._long_sides_points[number] = max(page.width, page.height)
 
     def render(self, number: int) -> Picture:
@@ -90,8 +91,8 @@ class Pdf:
         self._pdf.close()
 
 
-def decode_image(path: Path, format: Format) -> Picture:
-    with path.open("rb") as file, open_image(file, format) as stored:
+def decode_image(document: Document) -> Picture:
+    with open_image(io.BytesIO(document.data), document.format) as stored:
         width, height = stored.size
         shrink = math.ceil(math.sqrt(width * height / PIXELS_MAX))
         stored.draft(None, (math.ceil(width / shrink), math.ceil(height / shrink)))

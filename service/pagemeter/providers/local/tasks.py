@@ -4,19 +4,18 @@ The server imports this module to name the functions, so each imports the engine
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from pagemeter.documents import Format
+from pagemeter.documents import Document, Format
 from pagemeter.providers.protocol import Page
 
 
 @dataclass(frozen=True)
-class Spool:
-    """A document in a temporary file, which exists for as long as its read."""
-
-    path: Path
-    format: Format
-    page_count: int
+class Task:
+    ticket: int
+    """Names the read, and so its document."""
+    number: int
+    wanted: frozenset[int]
+    """The tickets whose documents may be asked for again."""
 
 
 def load_models() -> None:
@@ -25,17 +24,28 @@ def load_models() -> None:
     engine.load_models()
 
 
-def read_page(spool: Spool, number: int) -> Page:
+def keep_only(wanted: frozenset[int]) -> None:
+    from pagemeter.providers.local import shelf
+
+    shelf.keep_only(wanted)
+
+
+def read_page(task: Task, document: Document | None) -> Page | None:
+    """None asks for the task again, with its document."""
     from pagemeter.providers.local import engine, raster, shelf
 
-    if spool.format is Format.PDF:
-        with shelf.borrow(spool.path, spool.page_count) as pdf:
-            picture = pdf.render(number)
-    else:
-        picture = raster.decode_image(spool.path, spool.format)
+    try:
+        if document and document.format is not Format.PDF:
+            picture = raster.decode_image(document)
+        elif pdf := shelf.take(task.ticket, document):
+            picture = pdf.render(task.number)
+        else:
+            return None
+    finally:
+        shelf.keep_only(task.wanted)
     lines = engine.read_lines(picture)
     return Page(
-        number=number,
+        number=task.number,
         text="\n".join(line.text for line in lines),
         source="ocr",
         width=picture.width,
