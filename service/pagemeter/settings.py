@@ -2,16 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import Final, Literal
+from typing import Final, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pagemeter.credits import Price
 from pagemeter.errors import SetupError, explain
 
 MIB: Final = 1024 * 1024
+MISTRAL_URL: Final = HttpUrl("https://api.mistral.ai")
 
 
 class Settings(BaseSettings):
@@ -23,7 +24,11 @@ class Settings(BaseSettings):
     data_dir: Path = user_data_path("pagemeter")
     price_per_page: Price = Field(default="6.5")  # type: ignore[assignment]
 
-    provider: Literal["local"] = "local"
+    provider: Literal["local", "mistral"] = "local"
+    provider_url: HttpUrl = MISTRAL_URL
+    provider_key: SecretStr | None = None
+    provider_model: str = "mistral-ocr-latest"
+    provider_seconds: float = Field(default=300, gt=0)
     page_seconds: float = Field(default=120, gt=0)
 
     lease_seconds: float = Field(default=30, ge=1, le=3600)
@@ -35,6 +40,9 @@ class Settings(BaseSettings):
     max_document_bytes: int = Field(default=50 * MIB, gt=0, le=500 * MIB)
     max_pages: int = Field(default=1000, gt=0, le=100_000)
     max_image_pixels: int = Field(default=250_000_000, gt=0)
+    max_queued_pages: int = Field(default=10_000, gt=0)
+    max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
+    max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)
 
     @field_validator("database_url")
     @classmethod
@@ -42,6 +50,15 @@ class Settings(BaseSettings):
         if url and not re.match(r"postgres(ql)?://", url.get_secret_value()):
             raise ValueError("must start with postgres:// or postgresql://")
         return url
+
+    @model_validator(mode="after")
+    def _can_call_provider(self) -> Self:
+        key = self.provider_key.get_secret_value() if self.provider_key else ""
+        if not re.fullmatch(r"[!-~]*", key):
+            raise ValueError("PAGEMETER_PROVIDER_KEY holds a space, a line end or the like")
+        if self.provider == "mistral" and self.provider_url == MISTRAL_URL and not key:
+            raise ValueError("Mistral's own service needs PAGEMETER_PROVIDER_KEY")
+        return self
 
 
 def load_settings() -> Settings:

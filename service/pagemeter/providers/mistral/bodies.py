@@ -1,0 +1,64 @@
+"""The request that we send and the answer that we get. Both are handled in a worker."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, StrictInt
+
+from pagemeter.documents import Format
+from pagemeter.documents.excerpt import excerpt
+from pagemeter.errors import Code, Problem
+from pagemeter.providers.protocol import Order, Page
+
+
+def write_request(order: Order, model: str) -> bytes:
+    # The API does not say how it numbers a subset, so the wanted pages go as a file of their own.
+    document = excerpt(order.document, order.numbers)
+    kind = "document_url" if document.format is Format.PDF else "image_url"
+    url = f"data:{document.format.media_type};base64,{base64.b64encode(document.data).decode()}"
+    return json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()
+
+
+def _without_lone_surrogates(text: object) -> object:
+    """JSON can spell them, and UTF-8 cannot."""
+    if isinstance(text, str):
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+class _Size(BaseModel):
+    width: int | None = None
+    height: int | None = None
+
+
+class _Page(BaseModel):
+    index: StrictInt
+    markdown: Annotated[str, BeforeValidator(_without_lone_surrogates)]
+    dimensions: _Size | None = None
+
+
+class _Answer(BaseModel):
+    """Its `usage_info` is not read. Only pages that came back are delivered."""
+
+    pages: list[_Page]
+
+
+def read_answer(body: bytes, numbers: Sequence[int]) -> list[Page]:
+    try:
+        answer = _Answer.model_validate(json.loads(body))
+    except ValueError:
+        raise Problem(Code.PROVIDER_FAILED, cause="the answer is not an OCR result") from None
+    # An index that we did not send becomes page 0, which the boundary check never accepts.
+    places = dict(enumerate(numbers))
+    return [
+        Page(
+            number=places.get(page.index, 0),
+            text=page.markdown,
+            source="ocr",
+            lines=[],
+            **(page.dimensions or _Size()).model_dump(),
+        )
+        for page in answer.pages
+    ]

@@ -1,0 +1,121 @@
+"""Calls the remote server, with bounded retries inside one deadline."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Final
+
+import httpx
+
+from pagemeter.errors import Code, Problem
+from pagemeter.providers.mistral import bodies
+from pagemeter.providers.protocol import Order, Page
+from pagemeter.settings import MIB, Settings
+from pagemeter.workers import Pool, WorkerFailed
+
+ATTEMPTS_MAX: Final = 4
+FIRST_BACKOFF_SECONDS: Final = 0.25
+CONNECT_SECONDS_MAX: Final = 10
+# A dense page is about 10 KB of text, and we ask for no images.
+ANSWER_BYTES_MAX: Final = 128 * MIB
+
+_PASSING_STATUSES: Final = (408, 429, 500, 502, 503, 504)
+# The server's verdicts on the document. Sending it again, as clients do on a 5xx, cannot help.
+_DOCUMENT_FAULTS: Final = {
+    413: Code.DOCUMENT_TOO_LARGE,
+    415: Code.UNREADABLE_DOCUMENT,
+    422: Code.UNREADABLE_DOCUMENT,
+}
+
+
+class _TryAgain(Exception):
+    def __init__(self, cause: str, seconds: float = 0) -> None:
+        self.cause, self.seconds = cause, seconds
+
+
+class MistralProvider:
+    name = "mistral"
+
+    def __init__(self, settings: Settings) -> None:
+        base = str(settings.provider_url).rstrip("/").removesuffix("/ocr").removesuffix("/v1")
+        self._url = f"{base}/v1/ocr"
+        self._model, self._seconds = settings.provider_model, settings.provider_seconds
+        headers = {"Content-Type": "application/json"}
+        if settings.provider_key:
+            headers["Authorization"] = f"Bearer {settings.provider_key.get_secret_value()}"
+        self._client = httpx.AsyncClient(
+            headers=headers, timeout=httpx.Timeout(None, connect=CONNECT_SECONDS_MAX)
+        )
+        self._pool = Pool(2)
+
+    async def start(self) -> None:
+        """There is nothing to load, and a trial call would cost money."""
+
+    async def close(self) -> None:
+        await self._client.aclose()
+        await self._pool.close()
+
+    def check(self, order: Order) -> None:
+        """The API takes neither a mode nor a language: the server decides both."""
+
+    async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
+        run, seconds = self._pool.run, self._seconds
+        deadline = time.monotonic() + seconds
+        try:
+            async with asyncio.timeout(seconds):
+                request = await run(bodies.write_request, order, self._model, timeout=seconds)
+                spend(len(order.numbers))
+                answer = await self._post_patiently(request, deadline)
+                return await run(bodies.read_answer, answer, order.numbers, timeout=seconds)
+        except TimeoutError:
+            raise Problem(Code.PROVIDER_TIMEOUT, cause=f"no answer in {seconds:g} s") from None
+        except WorkerFailed as error:
+            raise Problem(Code.PROVIDER_FAILED, cause=str(error)) from None
+
+    async def _post_patiently(self, request: bytes, deadline: float) -> bytes:
+        attempt = 0
+        while True:
+            try:
+                return await self._post(request)
+            except _TryAgain as failure:
+                backoff = FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(1, 1.5)
+                attempt, wait = attempt + 1, max(backoff, failure.seconds)
+                if attempt == ATTEMPTS_MAX or time.monotonic() + wait >= deadline:
+                    cause = f"{failure.cause}, on attempt {attempt}"
+                    raise Problem(Code.PROVIDER_FAILED, cause=cause) from None
+                await asyncio.sleep(wait)
+
+    async def _post(self, request: bytes) -> bytes:
+        # An error's body is never read: it may quote our key, or the document.
+        try:
+            async with self._client.stream("POST", self._url, content=request) as response:
+                status = response.status_code
+                cause = f"the provider answered {status}"
+                if status in _PASSING_STATUSES:
+                    raise _TryAgain(
+                        cause, _seconds_to_wait(response.headers.get("Retry-After", ""))
+                    )
+                if status != 200:
+                    raise Problem(_DOCUMENT_FAULTS.get(status, Code.PROVIDER_FAILED), cause=cause)
+                answer = bytearray()
+                async for chunk in response.aiter_bytes():
+                    answer += chunk
+                    if len(answer) > ANSWER_BYTES_MAX:
+                        raise Problem(
+                            Code.PROVIDER_FAILED, cause="the provider's answer is endless"
+                        )
+                return bytes(answer)
+        except httpx.RequestError as error:
+            raise _TryAgain(f"the call failed with {type(error).__name__}") from None
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    with suppress(ValueError):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0
