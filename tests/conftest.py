@@ -46,6 +46,13 @@ def server(postgres):
 
 
 @pytest.fixture(scope="session")
+def hasty(postgres):
+    """The same with short leases, so that expiries can be waited for."""
+    with Server(database_url=create_database(postgres), lease_seconds=1.5) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
 def real_server(postgres):
     """A server with real OCR."""
     with Server(PAGEMETER, workers=2, database_url=create_database(postgres)) as started:

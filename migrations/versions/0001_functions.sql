@@ -27,27 +27,61 @@ BEGIN
     RETURN NEXT;
 END $$;
 
+-- The outcome is 'charged', 'replayed' or an error's public code.
 CREATE FUNCTION open_charge(
     new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint,
     document_format text, provider_name text, term interval,
-    OUT outcome text, OUT balance_millicredits bigint
+    request_key text, request_fingerprint bytea, waste_allowance integer,
+    OUT outcome text, OUT balance_millicredits bigint,
+    OUT earlier_id uuid, OUT earlier_result bytea, OUT wait interval
 ) LANGUAGE plpgsql AS $$
 DECLARE
     price bigint := pages * unit_price;
 BEGIN
     SELECT a.balance_millicredits INTO STRICT balance_millicredits
         FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
-    IF price > cap THEN
-        outcome := 'price_above_cap';
-    ELSIF price > balance_millicredits THEN
-        outcome := 'insufficient_credits';
-    ELSE
-        INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
-                             price_millicredits, format, provider, expires_at)
-            VALUES (new_id, account, pages, unit_price,
-                    price, document_format, provider_name, clock_timestamp() + term);
-        outcome := 'charged';
-        balance_millicredits := balance_millicredits - price;
+
+    -- A replay comes first, because it is owed whatever the balance and the price are by now.
+    IF request_key IS NOT NULL THEN
+        SELECT CASE WHEN k.fingerprint <> request_fingerprint THEN 'idempotency_key_reused'
+                    WHEN c.state = 'open' THEN 'request_in_progress'
+                    WHEN r.body IS NULL THEN 'result_gone'
+                    ELSE 'replayed' END, c.id, r.body
+            INTO outcome, earlier_id, earlier_result
+            FROM idempotency_keys k
+            JOIN charges c ON c.id = k.charge_id
+            LEFT JOIN results r ON r.charge_id = c.id
+            WHERE k.account_id = account AND k.key = request_key
+                AND (c.state = 'open' OR r.expires_at > now());
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    -- How long until the last hour's waste is under the allowance again, if it is not now.
+    SELECT max(closed_at) + interval '1 hour' - now() INTO wait
+        FROM (SELECT closed_at, sum(wasted_pages) OVER (ORDER BY closed_at DESC) AS since_then
+              FROM charges WHERE account_id = account AND wasted_pages > 0
+                  AND closed_at > now() - interval '1 hour') AS waste
+        WHERE since_then >= waste_allowance;
+
+    outcome := CASE WHEN price > cap THEN 'price_above_cap'
+                    WHEN price > balance_millicredits THEN 'insufficient_credits'
+                    WHEN wait IS NOT NULL THEN 'too_many_requests'
+                    ELSE 'charged' END;
+    IF outcome <> 'charged' THEN
+        RETURN;
+    END IF;
+
+    INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
+                         price_millicredits, format, provider, expires_at)
+        VALUES (new_id, account, pages, unit_price,
+                price, document_format, provider_name, clock_timestamp() + term);
+    balance_millicredits := balance_millicredits - price;
+    IF request_key IS NOT NULL THEN
+        INSERT INTO idempotency_keys VALUES (account, request_key, request_fingerprint, new_id)
+            ON CONFLICT (account_id, key)
+            DO UPDATE SET fingerprint = request_fingerprint, charge_id = new_id;
     END IF;
 END $$;
 
@@ -66,11 +100,15 @@ BEGIN
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;
 
-CREATE FUNCTION refund_charge(charge uuid, why text)
+CREATE FUNCTION refund_charge(charge uuid, why text, wasted integer)
 RETURNS SETOF charges LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE charges SET state = 'refunded', reason = why, expires_at = NULL, closed_at = now()
+    UPDATE charges SET state = 'refunded', reason = why, wasted_pages = wasted,
+                       expires_at = NULL, closed_at = now()
         WHERE id = charge AND state = 'open';
+    IF FOUND THEN
+        DELETE FROM idempotency_keys WHERE charge_id = charge;
+    END IF;
     DELETE FROM leases WHERE id = charge;
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;

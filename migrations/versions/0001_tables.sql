@@ -37,6 +37,8 @@ CREATE TABLE charges (
     format text NOT NULL,
     provider text NOT NULL,
     reason text,
+    -- Pages that were read, and then refunded through the caller's own doing.
+    wasted_pages integer NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
     closed_at timestamptz,
@@ -46,6 +48,7 @@ CREATE TABLE charges (
     CONSTRAINT refund_has_a_reason CHECK ((state = 'refunded') = (reason IS NOT NULL))
 );
 CREATE INDEX ON charges (expires_at) WHERE state = 'open';
+CREATE INDEX ON charges (account_id, closed_at) WHERE wasted_pages > 0;
 
 CREATE TABLE results (
     charge_id uuid PRIMARY KEY REFERENCES charges,
@@ -54,6 +57,15 @@ CREATE TABLE results (
     expires_at timestamptz NOT NULL
 );
 CREATE INDEX ON results (expires_at);
+
+-- A key binds while its charge is open or has a result that has not expired.
+CREATE TABLE idempotency_keys (
+    account_id bigint NOT NULL,
+    key text NOT NULL,
+    fingerprint bytea NOT NULL,
+    charge_id uuid NOT NULL UNIQUE REFERENCES charges,
+    PRIMARY KEY (account_id, key)
+);
 
 CREATE SEQUENCE ledger_entry_ids;
 CREATE TABLE ledger_entries (

@@ -29,6 +29,8 @@ class Code(StrEnum):
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."
     UPLOAD_TIMEOUT = "upload_timeout", 408, "The upload stalled or took too long."
     CONFLICT = "conflict", 409, "The request contradicts what is already recorded."
+    REQUEST_IN_PROGRESS = "request_in_progress", 409, "That request is still running."
+    RESULT_GONE = "result_gone", 410, "The result was deleted, or has expired."
     DOCUMENT_TOO_LARGE = "document_too_large", 413, "The document is too large."
     TOO_MANY_PAGES = "too_many_pages", 413, "The request asks for too many pages."
     UNSUPPORTED_FORMAT = (
@@ -54,6 +56,11 @@ class Code(StrEnum):
         "The PDF does not hold the pages that it declares. "
         "Open it in a viewer, save or print it to a new file, and send that.",
     )
+    IDEMPOTENCY_KEY_REUSED = (
+        "idempotency_key_reused",
+        422,
+        "That Idempotency-Key belongs to another document, or to other options.",
+    )
     TOO_MANY_REQUESTS = (
         "too_many_requests",
         429,
@@ -62,7 +69,7 @@ class Code(StrEnum):
     INTERNAL_ERROR = "internal_error", 500, "The service failed. Its log has the details."
     PROVIDER_FAILED = "provider_failed", 502, "The OCR engine failed to read the document."
     UNAVAILABLE = "unavailable", 503, "The service cannot take the request now. Try again soon."
-    CANCELLED = "cancelled", 503, "The work was cancelled before it ended."
+    CANCELLED = "cancelled", 400, "The work was cancelled before it ended."
     ABANDONED = "abandoned", 503, "The server lost hold of the work before it ended."
     PROVIDER_TIMEOUT = "provider_timeout", 504, "The OCR engine did not answer in time."
 
@@ -96,6 +103,10 @@ class Problem(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+    @property
+    def is_callers_doing(self) -> bool:
+        return self.status < 500
 
     def with_fields(self, **fields: object) -> "Problem":
         """A copy, because one problem may be raised in many requests."""

@@ -11,8 +11,9 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.billing import leases
 from pagemeter.billing.keys import Caller
+from pagemeter.capacity import Capacity, Share
 from pagemeter.db import Database, DatabaseAway
-from pagemeter.errors import Problem
+from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
 
 
@@ -22,9 +23,15 @@ class Hold:
 
     id: UUID
     caller: Caller
+    buffered: Share
+    """Its part of the bytes that this process may hold."""
     leased: bool = True
+    spent_pages: int = 0
     _interruption: Problem | None = None
     _scope: asyncio.Timeout | None = None
+
+    def spend(self, pages: int) -> None:
+        self.spent_pages += pages
 
     def interrupt(self, why: Problem) -> None:
         """Make the request's interruptible work raise `why`, now or when it next begins some."""
@@ -53,6 +60,7 @@ class Holds:
         self._database = database
         self._default_price_millicredits = settings.price_per_page
         self._term = timedelta(seconds=settings.lease_seconds)
+        self._bytes = Capacity(settings.max_buffered_bytes, "buffered bytes")
         self._held: dict[UUID, Hold] = {}
 
     @asynccontextmanager
@@ -64,9 +72,10 @@ class Holds:
                 db, key, lease_id, self._term, self._default_price_millicredits
             )
         bind_contextvars(account=caller.name)
-        hold = self._held[lease_id] = Hold(lease_id, caller)
+        hold = self._held[lease_id] = Hold(lease_id, caller, self._bytes.share())
         try:
-            yield hold
+            with hold.buffered:
+                yield hold
         finally:
             del self._held[lease_id]
             if hold.leased:
@@ -75,9 +84,10 @@ class Holds:
                         await leases.release(db, lease_id)
 
     async def renew(self) -> None:
-        if self._held:
+        if held := dict(self._held):
             async with self._database.connect() as db:
-                await leases.renew(db, list(self._held), self._term)
+                for lost in await leases.renew(db, list(held), self._term):
+                    held[lost].interrupt(Problem(Code.ABANDONED))
 
     def interrupt_all(self, why: Problem) -> None:
         for hold in self._held.values():

@@ -1,12 +1,16 @@
 """One request: count, price, CHARGE, walk, read, verify, then SETTLE or REFUND."""
 
+import asyncio
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from pagemeter.billing.charges import Bill
+from pagemeter.billing.charges import Bill, Delivery
+from pagemeter.capacity import Capacity
 from pagemeter.credits import Millicredits
 from pagemeter.documents import Format
 from pagemeter.documents.inspector import Inspector
@@ -23,6 +27,7 @@ class Options:
     mode: Mode = "auto"
     language: str | None = None
     cap_millicredits: int | None = None
+    idempotency_key: str | None = None
 
 
 class Quote(BaseModel):
@@ -39,28 +44,25 @@ class Result(Quote):
 
 
 @dataclass(frozen=True)
-class Delivery:
-    charge_id: UUID
-    result: bytes
-    """A `Result` as JSON, exactly as it is stored."""
-
-
-@dataclass(frozen=True)
 class Pipeline:
     inspector: Inspector
     provider: Provider
     till: Till
+    queued_pages: Capacity
     pages_max: int
 
     async def read(self, hold: Hold, data: bytes, options: Options) -> Delivery:
         order, bill = await self.admit(hold, data, options)
-        async with self.till.refunding(hold):
-            balance = await self.till.charge(bill)
-            async with hold.interruptible():
-                await self.inspector.walk(order.document)
-                pages = await self.provider.read(order, lambda _: None)
-            result = deliverable(bill, balance, verify(order.numbers, pages))
-            await self.till.settle(hold, result)
+        with self.queued_pages.share(bill.page_count):
+            charged = await self.till.charge(hold, bill)
+            if isinstance(charged, Delivery):
+                return charged
+            async with self.till.refunding(hold):
+                async with hold.interruptible():
+                    await self.inspector.walk(order.document)
+                    pages = await self.provider.read(order, hold.spend)
+                result = deliverable(bill, charged, verify(order.numbers, pages))
+                await self.till.settle(hold, result)
         return Delivery(bill.id, result)
 
     async def quote(self, hold: Hold, data: bytes, options: Options) -> Quote:
@@ -89,7 +91,15 @@ class Pipeline:
             format=document.format,
             provider=self.provider.name,
             cap_millicredits=options.cap_millicredits,
+            idempotency_key=options.idempotency_key,
+            fingerprint=await _fingerprint(order) if options.idempotency_key else None,
         )
+
+
+async def _fingerprint(order: Order) -> bytes:
+    digest = await asyncio.to_thread(hashlib.sha256, order.document.data)
+    digest.update(json.dumps([order.numbers, order.mode, order.language]).encode())
+    return digest.digest()
 
 
 def verify(charged: Sequence[int], pages: list[Page]) -> list[Page]:

@@ -1,20 +1,20 @@
 """The parts of a running Pagemeter, put together."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from pagemeter.capacity import Capacity
 from pagemeter.db import Database
 from pagemeter.documents.inspector import Inspector
-from pagemeter.errors import as_problem
 from pagemeter.holds import Holds
-from pagemeter.logs import log
 from pagemeter.pipeline import Pipeline
 from pagemeter.providers import Provider
 from pagemeter.providers.local import LocalProvider
+from pagemeter.providers.mistral import MistralProvider
 from pagemeter.settings import Settings
 from pagemeter.till import Till
+from pagemeter.upkeep import upkeep
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Service:
 
 
 def make_provider(settings: Settings, workers: int) -> Provider:
+    if settings.provider == "mistral":
+        return MistralProvider(settings)
     return LocalProvider(workers, settings.page_seconds)
 
 
@@ -35,20 +37,12 @@ async def running(
 ) -> AsyncIterator[Service]:
     # Two at the least, so that one slow file does not hold up every quote.
     inspector = Inspector(max(workers, 2), settings.max_image_pixels)
-    pipeline = Pipeline(inspector, provider, Till(database, settings), settings.max_pages)
-    service = Service(settings, database, Holds(database, settings), pipeline)
+    queued_pages = Capacity(settings.max_queued_pages, "queued pages")
+    till, holds = Till(database, settings), Holds(database, settings)
+    pipeline = Pipeline(inspector, provider, till, queued_pages, settings.max_pages)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(inspector.close)
         stack.push_async_callback(provider.close)
+        await stack.enter_async_context(upkeep(database, holds, settings))
         await provider.start()
-        stack.callback(asyncio.create_task(_renew(service)).cancel)
-        yield service
-
-
-async def _renew(service: Service) -> None:
-    while True:
-        await asyncio.sleep(service.settings.lease_seconds / 3)
-        try:
-            await service.holds.renew()
-        except Exception as error:  # noqa: BLE001 - the next round must come
-            log.warning("renewal failed", cause=as_problem(error).cause)
+        yield Service(settings, database, holds, pipeline)

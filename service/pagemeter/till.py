@@ -1,15 +1,23 @@
 """Moves a request's money, and tells the caller truly what became of it."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from typing import Final, TypeVar
 
 from pagemeter.billing import charges
-from pagemeter.billing.charges import Bill
-from pagemeter.db import Database, DatabaseAway
+from pagemeter.billing.charges import Bill, Delivery
+from pagemeter.db import Connection, Database, DatabaseAway
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.holds import Hold
 from pagemeter.settings import Settings
+
+T = TypeVar("T")
+
+# Postgres restarts in less, so a restart throws away no finished work.
+CLOSING_SECONDS_MAX: Final = 4
 
 
 class Till:
@@ -17,33 +25,59 @@ class Till:
         self._database = database
         self._term = timedelta(seconds=settings.lease_seconds)
         self._kept = timedelta(hours=settings.result_hours)
+        self._waste_allowance_pages = settings.max_wasted_pages
 
-    async def charge(self, bill: Bill) -> int:
-        async with self._database.connect() as db:
-            return await charges.open_charge(db, bill, self._term)
+    async def charge(self, hold: Hold, bill: Bill) -> int | Delivery:
+        """Return the balance after the charge, or what the same request was given before."""
+        try:
+            async with self._database.connect() as db:
+                return await charges.open_charge(db, bill, self._term, self._waste_allowance_pages)
+        except DatabaseAway as away:
+            # Only the answer may have been lost, and not the charge.
+            raise await self._refund(hold, away) or away from away
 
     async def settle(self, hold: Hold, result: bytes) -> None:
-        async with self._database.connect() as db:
-            receipt = await charges.settle(db, hold.id, result, self._kept)
-        hold.leased = False
+        receipt = await self._close(
+            hold, lambda db: charges.settle(db, hold.id, result, self._kept)
+        )
         if receipt.state != "settled":
             raise Problem(Code.ABANDONED)
 
     @asynccontextmanager
     async def refunding(self, hold: Hold) -> AsyncIterator[None]:
-        """Whatever goes wrong in here, a charge that was made is refunded."""
+        """Leave this block with the charge settled, or with an error that tells of its refund."""
         try:
             yield
         except Exception as error:
-            problem = as_problem(error)
+            if problem := await self._refund(hold, as_problem(error)):
+                raise problem from error
+
+    async def _refund(self, hold: Hold, why: Problem) -> Problem | None:
+        """Return the error for the caller, or None if a settle that seemed to fail did not."""
+        wasted = hold.spent_pages if why.is_callers_doing else 0
+        try:
+            receipt = await self._close(
+                hold, lambda db: charges.refund(db, hold.id, why.code, wasted)
+            )
+        except DatabaseAway as away:
+            return away.with_fields(charge_id=hold.id, refunded=False)
+        if receipt is None:
+            return why
+        if receipt.reason is None:
+            return None
+        if receipt.reason != why.code:  # The sweeper came first.
+            why = Problem(Code(receipt.reason), cause=why.cause)
+        return why.with_fields(charge_id=hold.id, refunded=True)
+
+    async def _close(self, hold: Hold, close: Callable[[Connection], Awaitable[T]]) -> T:
+        """Closing is safe to repeat, so it is tried until the database is back or time is up."""
+        deadline = time.monotonic() + CLOSING_SECONDS_MAX
+        hold.leased = False  # It ends with the charge, or else it expires.
+        while True:
             try:
                 async with self._database.connect() as db:
-                    receipt = await charges.refund(db, hold.id, problem.code)
-            except DatabaseAway as away:
-                raise away.with_fields(charge_id=hold.id, refunded=False) from error
-            hold.leased = False
-            if receipt is None:
-                raise problem from error
-            raise problem.with_fields(
-                charge_id=hold.id, refunded=receipt.state == "refunded"
-            ) from error
+                    return await close(db)
+            except DatabaseAway:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.2)

@@ -14,6 +14,7 @@ def scripted(document, **script):
     """
     numbers   deliver these pages, whatever was asked for
     text      deliver this text on each page
+    began     create this file on starting
     gate      wait until this file exists
     seconds   wait this long
     fail      raise this code, or an unexpected exception for "crash"
@@ -37,7 +38,9 @@ class ScriptedProvider:
         _, marked, tail = order.document.data.rpartition(MARK)
         script = json.loads(bytes.fromhex(tail.decode())) if marked else {}
         spend(len(order.numbers))
-        while "gate" in script and not Path(script["gate"]).exists():  # noqa: ASYNC110, ASYNC240
+        if "began" in script:
+            Path(script["began"]).touch()
+        while "gate" in script and not Path(script["gate"]).exists():
             await asyncio.sleep(0.01)
         if "seconds" in script:
             await asyncio.sleep(script["seconds"])

@@ -1,6 +1,7 @@
 """Quoting and reading a document."""
 
 import asyncio
+from uuid import UUID
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
@@ -10,9 +11,13 @@ from structlog.contextvars import bind_contextvars
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import JSON, Routes, prefers
 from pagemeter.api.uploads import read_document
+from pagemeter.billing import results
+from pagemeter.billing.charges import Delivery
+from pagemeter.billing.keys import Caller
 from pagemeter.credits import Amount
+from pagemeter.errors import Code, Problem
 from pagemeter.holds import Hold
-from pagemeter.pipeline import Delivery, Options, Quote, Result
+from pagemeter.pipeline import Options, Quote, Result
 from pagemeter.providers import Mode
 from pagemeter.service import Service
 
@@ -22,11 +27,20 @@ routes = Routes()
 class ReadQuery(BaseModel, extra="forbid"):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
     mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
+    language: str | None = Field(
+        None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}$", description="An ISO 639 code."
+    )
 
 
 class ReadHeaders(BaseModel):
-    max_credits: Amount | None = Field(
+    cap_millicredits: Amount | None = Field(
         None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
+    )
+    idempotency_key: str | None = Field(
+        None,
+        alias="Idempotency-Key",
+        pattern=r"^[ -~]{1,255}$",
+        description="A repeat with the same key gets the same result, and pays nothing.",
     )
 
 
@@ -36,8 +50,8 @@ async def read(
 ) -> Response:
     """Read a document, and pay for its pages."""
     data = await read_document(request, hold, service.settings)
-    options = Options(**query.model_dump(), cap_millicredits=headers.max_credits)
-    return await deliver(request, await service.pipeline.read(hold, data, options))
+    options = Options(**query.model_dump(), **headers.model_dump())
+    return await deliver(request, await read_while_wanted(request, service, hold, data, options))
 
 
 @routes.add("POST", "/quote", answer=Quote)
@@ -47,9 +61,47 @@ async def quote(request: Request, service: Service, hold: Hold, query: ReadQuery
     return await service.pipeline.quote(hold, data, Options(**query.model_dump()))
 
 
-async def deliver(request: Request, delivery: Delivery) -> Response:
+@routes.add("GET", "/charges/{id}/result", answer=Result)
+async def get_result(request: Request, service: Service, caller: Caller, id: UUID) -> Response:
+    """A settled charge's result, for as long as it is kept."""
+    async with service.database.connect() as db:
+        delivery = await results.get(db, caller.id, id)
+    return await deliver(request, delivery)
+
+
+@routes.add("DELETE", "/charges/{id}/result", status=204)
+async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
+    """Delete a result now. The charge stands."""
+    async with service.database.connect() as db:
+        await results.erase(db, caller.id, id)
+    return Response(status_code=204)
+
+
+async def read_while_wanted(
+    request: Request, service: Service, hold: Hold, data: bytes, options: Options
+) -> Delivery:
+    """A client that hangs up is refunded, unless it has a key to collect the result with."""
+
+    async def watch() -> None:
+        await request.receive()  # After the body, only the disconnection is left to come.
+        if options.idempotency_key is None:
+            hold.interrupt(Problem(Code.CANCELLED, cause="the client hung up"))
+
+    watcher = asyncio.create_task(watch())
+    try:
+        return await service.pipeline.read(hold, data, options)
+    finally:
+        watcher.cancel()
+
+
+def receipt_headers(delivery: Delivery) -> dict[str, str]:
     bind_contextvars(charge_id=str(delivery.charge_id))
-    headers = {CHARGE_ID_HEADER: str(delivery.charge_id)}
+    replayed = {"Idempotent-Replayed": "true"} if delivery.replayed else {}
+    return {CHARGE_ID_HEADER: str(delivery.charge_id), **replayed}
+
+
+async def deliver(request: Request, delivery: Delivery) -> Response:
+    headers = receipt_headers(delivery)
     if prefers(request, "text/plain"):
         result = await asyncio.to_thread(Result.model_validate_json, delivery.result)
         return PlainTextResponse("\f".join(f"{page.text}\n" for page in result.pages), 200, headers)

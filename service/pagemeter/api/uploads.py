@@ -21,9 +21,11 @@ async def read_document(request: Request, hold: Hold, settings: Settings) -> byt
     limit = settings.max_document_bytes
     async with hold.interruptible():
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            data = await _read_form(request, _chunks(request, limit + ENVELOPE_BYTES_MAX, settings))
+            data = await _read_form(
+                request, _chunks(request, hold, limit + ENVELOPE_BYTES_MAX, settings)
+            )
         else:
-            data = b"".join([chunk async for chunk in _chunks(request, limit, settings)])
+            data = b"".join([chunk async for chunk in _chunks(request, hold, limit, settings)])
     if len(data) > limit:
         raise _too_large(settings)
     if not data:
@@ -54,7 +56,9 @@ async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> b
         await form.close()
 
 
-async def _chunks(request: Request, limit: int, settings: Settings) -> AsyncGenerator[bytes, None]:
+async def _chunks(
+    request: Request, hold: Hold, limit: int, settings: Settings
+) -> AsyncGenerator[bytes, None]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large(settings)
     clock = asyncio.get_running_loop().time
@@ -67,12 +71,13 @@ async def _chunks(request: Request, limit: int, settings: Settings) -> AsyncGene
         except TimeoutError:
             raise Problem(Code.UPLOAD_TIMEOUT) from None
         except ClientDisconnect:
-            raise Problem(Code.CANCELLED, status=400, cause="the upload was cut off") from None
+            raise Problem(Code.CANCELLED, cause="the upload was cut off") from None
         if chunk is None:
             return
         received += len(chunk)
         if received > limit:
             raise _too_large(settings)
+        hold.buffered.add(len(chunk))
         yield chunk
 
 

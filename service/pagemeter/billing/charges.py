@@ -1,5 +1,6 @@
 """A charge is opened before any inference, then settled or refunded, once."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -25,6 +26,9 @@ class Bill:
     format: str
     provider: str
     cap_millicredits: int | None = None
+    idempotency_key: str | None = None
+    fingerprint: bytes | None = None
+    """Of the document and the options, which a repeat of the key must match."""
 
     @property
     def price_millicredits(self) -> int:
@@ -44,28 +48,59 @@ class Receipt(BaseModel):
     closed_at: datetime | None
 
 
+@dataclass(frozen=True)
+class Delivery:
+    charge_id: UUID
+    result: bytes
+    """JSON, exactly as it is stored."""
+    replayed: bool = False
+
+
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
-    " :cap_millicredits, :format, :provider, :term)"
+    " :cap_millicredits, :format, :provider, :term, :idempotency_key, :fingerprint, :allowance)"
 )
 _SETTLE = text("SELECT * FROM settle_charge(:id, :result, :kept)")
-_REFUND = text("SELECT * FROM refund_charge(:id, :reason)")
+_REFUND = text("SELECT * FROM refund_charge(:id, :reason, :wasted_pages)")
+# The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
+_SWEEP = text("""
+    SELECT refunded.id
+    FROM (SELECT id FROM charges WHERE state = 'open' AND expires_at < now()
+          LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) AS expired,
+        refund_charge(expired.id, 'abandoned', 0) AS refunded
+""")
 
 
-async def open_charge(db: Connection, bill: Bill, term: timedelta) -> int:
-    """Debit the price, and return the balance that is left."""
-    answer = (await db.execute(_OPEN, {**vars(bill), "term": term})).one()
+async def open_charge(
+    db: Connection, bill: Bill, term: timedelta, waste_allowance_pages: int
+) -> int | Delivery:
+    """Debit the price and return the balance, or return what the same request got before."""
+    values = {**vars(bill), "term": term, "allowance": waste_allowance_pages}
+    answer = (await db.execute(_OPEN, values)).one()
     if answer.outcome == "charged":
         return int(answer.balance_millicredits)
+    if answer.outcome == "replayed":
+        return Delivery(answer.earlier_id, answer.earlier_result, replayed=True)
+    raise _refusal(bill, answer)
+
+
+def _refusal(bill: Bill, answer: Row[Any]) -> Problem:
     code = Code(answer.outcome)
     price, balance = map(format_credits, (bill.price_millicredits, answer.balance_millicredits))
-    limit = (
-        f"Max-Credits is {format_credits(bill.cap_millicredits or 0)}"
-        if code is Code.PRICE_ABOVE_CAP
-        else f"the balance is {balance}"
-    )
+    match code:
+        case Code.PRICE_ABOVE_CAP:
+            limit = f"Max-Credits is {format_credits(bill.cap_millicredits or 0)}"
+        case Code.INSUFFICIENT_CREDITS:
+            limit = f"the balance is {balance}"
+        case Code.TOO_MANY_REQUESTS:
+            detail = (
+                "Too many of this account's pages were read and then refunded in the last hour."
+            )
+            return Problem(code, detail, retry_after=math.ceil(answer.wait.total_seconds()))
+        case _:
+            return Problem(code, retry_after=1 if code is Code.REQUEST_IN_PROGRESS else None)
     detail = f"The price is {price} credits, and {limit}."
-    raise Problem(code, detail, credits=price, balance=balance, page_count=bill.page_count)
+    return Problem(code, detail, credits=price, balance=balance, page_count=bill.page_count)
 
 
 async def settle(db: Connection, charge_id: UUID, result: bytes, kept: timedelta) -> Receipt:
@@ -74,10 +109,18 @@ async def settle(db: Connection, charge_id: UUID, result: bytes, kept: timedelta
     return _receipt(closed.one())
 
 
-async def refund(db: Connection, charge_id: UUID, reason: Code) -> Receipt | None:
+async def refund(
+    db: Connection, charge_id: UUID, reason: Code, wasted_pages: int = 0
+) -> Receipt | None:
     """Give a charge back in full, unless it is closed. None means that it was never made."""
-    row = (await db.execute(_REFUND, {"id": charge_id, "reason": reason.value})).one_or_none()
+    values = {"id": charge_id, "reason": reason.value, "wasted_pages": wasted_pages}
+    row = (await db.execute(_REFUND, values)).one_or_none()
     return _receipt(row) if row else None
+
+
+async def sweep_one(db: Connection) -> UUID | None:
+    """Refund one charge that is past its expiry. Several at once could deadlock on accounts."""
+    return (await db.execute(_SWEEP)).scalar_one_or_none()
 
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> Receipt:

@@ -1,10 +1,10 @@
 """Leases hold an account to its limit on requests in flight, across every process."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, func, text, update
+from sqlalchemy import delete, func, select, text, update
 
 from pagemeter.billing import keys
 from pagemeter.db import Connection
@@ -26,15 +26,18 @@ async def take(
     return caller
 
 
-async def renew(db: Connection, lease_ids: Collection[UUID], term: timedelta) -> None:
-    """Push back the expiry of these leases, and of the open charges made under them."""
+async def renew(db: Connection, lease_ids: Collection[UUID], term: timedelta) -> Sequence[UUID]:
+    """Push back the expiry of these leases and their charges. Return those already refunded."""
     for table in (charges, leases):
-        expiry = table.c.expires_at
+        # A row that is locked is being closed, so we do not wait.
+        live = select(table.c.id).where(table.c.id.in_(lease_ids), table.c.expires_at.is_not(None))
         await db.execute(
             update(table)
-            .where(table.c.id.in_(lease_ids), expiry.is_not(None))
-            .values(expires_at=func.greatest(expiry, func.now() + term))
+            .where(table.c.id.in_(live.with_for_update(key_share=True, skip_locked=True)))
+            .values(expires_at=func.greatest(table.c.expires_at, func.now() + term))
         )
+    lost = select(charges.c.id).where(charges.c.id.in_(lease_ids), charges.c.state == "refunded")
+    return (await db.scalars(lost)).all()
 
 
 async def release(db: Connection, lease_id: UUID) -> None:

@@ -12,6 +12,7 @@ from pagemeter.errors import Problem, SetupError
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
 app.command()(operating.serve)
 app.command()(operating.migrate)
+app.command()(operating.audit)
 app.add_typer(accounts.app, name="account")
 app.command(context_settings={"ignore_unknown_options": True})(accounts.credit)  # for "-5"
 app.add_typer(keys.app, name="key")

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from pagemeter.cli.output import printable
+
 Workers = Annotated[
     int | None, Option(min=1, max=1024, help="OCR processes; by default, one for each core.")
 ]
@@ -34,3 +36,20 @@ def migrate() -> None:
     from pagemeter.db.migrate import revision
 
     typer.echo(f"The database is up to date, at revision {transact(revision)}.")
+
+
+def audit() -> None:
+    """Prove the books from one snapshot. Exit 1 and name whatever is wrong."""
+    from datetime import timedelta
+
+    from pagemeter.billing.audit import audit
+    from pagemeter.cli.session import transact
+    from pagemeter.settings import load_settings
+
+    grace = timedelta(seconds=load_settings().lease_seconds)
+    report = transact(lambda tx: audit(tx, grace), isolation="REPEATABLE READ")
+    for fault in report.faults:
+        typer.echo(printable(fault))
+    verdict = "The books are wrong" if report.faults else "The books are right"
+    typer.echo(f"{verdict}. " + ", ".join(f"{t}: {n:,}" for t, n in report.checked.items()))
+    raise typer.Exit(1 if report.faults else 0)

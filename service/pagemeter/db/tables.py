@@ -58,6 +58,7 @@ charges = Table(
     Column("format", Text),
     Column("provider", Text),
     Column("reason", Text),
+    Column("wasted_pages", Integer),
     Column("created_at", Moment),
     Column("expires_at", Moment),
     Column("closed_at", Moment),
@@ -69,6 +70,15 @@ results = Table(
     Column("charge_id", Uuid),
     Column("body", LargeBinary),
     Column("expires_at", Moment),
+)
+
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("account_id", BigInteger),
+    Column("key", Text),
+    Column("fingerprint", LargeBinary),
+    Column("charge_id", Uuid),
 )
 
 ledger_entries = Table(

@@ -1,0 +1,69 @@
+"""Proves the books from their rows alone, trusting none of the rules that should guard them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Final
+
+from sqlalchemy import text
+
+from pagemeter.db import Connection
+
+# Of each kind. One broken entry can put every later one out of line.
+FAULTS_SHOWN_MAX: Final = 20
+
+# Each query gives a sentence for each fault that it finds.
+_CHECKS: Final = (
+    """SELECT format('account %s: its balance is %s millicredits, but its entries add up to %s',
+                     a.name, a.balance_millicredits, coalesce(e.total, 0))
+       FROM accounts a
+       LEFT JOIN (SELECT account_id, sum(amount_millicredits) AS total
+                  FROM ledger_entries GROUP BY 1) e ON e.account_id = a.id
+       WHERE a.balance_millicredits <> coalesce(e.total, 0)""",
+    """SELECT format('entry %s: it leaves %s millicredits, but %s and %s make %s', id,
+                     balance_after_millicredits, before, amount_millicredits,
+                     before + amount_millicredits)
+       FROM (SELECT *, lag(balance_after_millicredits, 1, 0)
+                       OVER (PARTITION BY account_id ORDER BY id) AS before
+             FROM ledger_entries) e
+       WHERE balance_after_millicredits <> before + amount_millicredits""",
+    """SELECT format('entry %s: it leaves a negative balance', id)
+       FROM ledger_entries WHERE balance_after_millicredits < 0""",
+    """SELECT format('charge %s: it is %s, with %s charge entries and %s refund entries',
+                     c.id, c.state, coalesce(debits, 0), coalesce(refunds, 0))
+       FROM charges c
+       LEFT JOIN (SELECT charge_id, count(*) FILTER (WHERE kind = 'charge') AS debits,
+                         count(*) FILTER (WHERE kind = 'refund') AS refunds
+                  FROM ledger_entries GROUP BY 1) e ON e.charge_id = c.id
+       WHERE (debits, refunds) IS DISTINCT FROM (1, (c.state = 'refunded')::int)""",
+    """SELECT format('entry %s: it is a %s, and no charge has its account and amount', e.id, e.kind)
+       FROM ledger_entries e LEFT JOIN charges c ON c.id = e.charge_id
+       WHERE e.kind IN ('charge', 'refund')
+           AND (e.account_id, e.amount_millicredits * CASE e.kind WHEN 'charge' THEN -1 ELSE 1 END)
+               IS DISTINCT FROM (c.account_id, c.page_count * c.unit_price_millicredits)""",
+    """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
+       FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
+    """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)
+       FROM charges WHERE state = 'open' AND expires_at + :grace < now()""",
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    checked: dict[str, int]
+    faults: list[str]
+
+
+async def audit(snapshot: Connection, grace: timedelta) -> Report:
+    """`snapshot` is a REPEATABLE READ transaction. `grace` is the time that a sweeper may take."""
+    faults: list[str] = []
+    for check in _CHECKS:
+        query = text(f"SELECT *, count(*) OVER () FROM ({check}) AS fault LIMIT {FAULTS_SHOWN_MAX}")
+        rows = (await snapshot.execute(query, {"grace": grace})).all()
+        faults += [sentence for sentence, _ in rows]
+        if rows and rows[0][1] > len(rows):
+            faults.append(f"and {rows[0][1] - len(rows):,} more of that kind")
+    checked = {
+        table.replace("_", " "): await snapshot.scalar(text(f"SELECT count(*) FROM {table}"))
+        for table in ("accounts", "charges", "ledger_entries")
+    }
+    return Report(checked, faults)

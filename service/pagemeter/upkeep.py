@@ -1,0 +1,58 @@
+"""The chores of every running process. All are safe to do in many processes at once."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Final
+
+from pagemeter.billing import charges, leases, results
+from pagemeter.db import Database, DatabaseAway
+from pagemeter.errors import as_problem
+from pagemeter.holds import Holds
+from pagemeter.logs import log
+from pagemeter.settings import Settings
+
+ROUND_SECONDS_MAX: Final = 5
+
+
+@asynccontextmanager
+async def upkeep(database: Database, holds: Holds, settings: Settings) -> AsyncIterator[None]:
+    async def sweep() -> None:
+        # After an outage our own leases are overdue too, and they must not be taken for dead.
+        await holds.renew()
+        while True:
+            async with database.connect() as db:
+                if not (charge_id := await charges.sweep_one(db)):
+                    return
+            log.warning("refunded an abandoned charge", charge_id=str(charge_id))
+
+    async def purge() -> None:
+        async with database.connect(timeout=None) as db:
+            await leases.purge(db)
+            await results.purge(db)
+
+    async def revive() -> None:
+        try:
+            await database.ping()
+        except DatabaseAway:
+            if database.embedded:
+                await asyncio.to_thread(database.embedded.ensure_running)
+
+    # Three rounds to a lease: two renewals can fail, and a sweep is at most a third late.
+    seconds = min(settings.lease_seconds / 3, ROUND_SECONDS_MAX)
+    chores = [asyncio.create_task(_repeat(c, seconds)) for c in (holds.renew, sweep, purge, revive)]
+    try:
+        yield
+    finally:
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception as error:  # noqa: BLE001 - the next round must come
+            log.warning("upkeep failed", chore=chore.__name__, cause=as_problem(error).cause)
+        await asyncio.sleep(seconds)

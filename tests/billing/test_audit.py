@@ -1,0 +1,86 @@
+"""The audit, on books that were corrupted with the database's guards switched off."""
+
+from datetime import timedelta
+
+import pytest
+
+from pagemeter.billing.audit import audit
+from tests.fixtures.pdf import build_pdf
+from tests.support.postgres import create_database, sql
+from tests.support.servers import Server, in_transaction, pagemeter
+
+
+@pytest.fixture(scope="module")
+def books(postgres):
+    """A grant (entry 1), a settled charge (2), and a charge (3) with its refund (4)."""
+    with Server(database_url=create_database(postgres)) as server:
+        client = server.account()
+        client.ocr(build_pdf(pages=1))
+        client.ocr(build_pdf(pages=3, count=2))
+    return server.settings["database_url"]
+
+
+CORRUPTIONS = {
+    "a balance": ("UPDATE accounts SET balance_millicredits = 5", "its balance is 5 millicredits"),
+    "a running balance": (
+        "UPDATE ledger_entries SET balance_after_millicredits = 7 WHERE id = 2",
+        "entry 2: it leaves 7 millicredits",
+    ),
+    "an overdraft": (
+        "UPDATE ledger_entries SET balance_after_millicredits = -1 WHERE id = 3",
+        "entry 3: it leaves a negative balance",
+    ),
+    "a lost debit": ("DELETE FROM ledger_entries WHERE id = 2", "settled, with 0 charge entries"),
+    "a lost refund": ("DELETE FROM ledger_entries WHERE id = 4", "and 0 refund entries"),
+    "a second refund": (
+        """ALTER TABLE ledger_entries DROP CONSTRAINT one_entry_of_a_kind_per_charge;
+        INSERT INTO ledger_entries SELECT account_id, 5, kind, amount_millicredits, 1006500,
+            charge_id, reason, reference, now() FROM ledger_entries WHERE id = 4;
+        UPDATE accounts SET balance_millicredits = 1006500""",
+        "and 2 refund entries",
+    ),
+    "a refund of a settled charge": (
+        "UPDATE charges SET state = 'settled', reason = NULL",
+        "settled, with 1 charge entries and 1 refund entries",
+    ),
+    "another price": (
+        "UPDATE charges SET unit_price_millicredits = 1, price_millicredits = page_count",
+        "entry 2: it is a charge, and no charge has its account and amount",
+    ),
+    "a result for nothing": (
+        "INSERT INTO results SELECT id, '', now() FROM charges WHERE state = 'refunded'",
+        "refunded, but has a result",
+    ),
+    "a charge left open": (
+        """DELETE FROM results; UPDATE charges SET state = 'open', closed_at = NULL,
+            expires_at = now() - interval '31 seconds' WHERE state = 'settled'""",
+        "still open",
+    ),
+}
+
+
+@pytest.mark.parametrize(("statements", "fault"), CORRUPTIONS.values(), ids=list(CORRUPTIONS))
+def test_a_corruption_is_named(books, statements, fault):
+    async def corrupt_and_audit(tx):
+        for statement in ("SET LOCAL session_replication_role = replica", *statements.split(";")):
+            await tx.exec_driver_sql(statement)
+        report = await audit(tx, grace=timedelta(seconds=30))
+        await tx.rollback()
+        return report
+
+    assert fault in "\n".join(in_transaction(books, corrupt_and_audit).faults)
+
+
+def test_the_command_exits_by_its_verdict(books):
+    right = pagemeter("audit", database_url=books)
+    assert right.stdout == "The books are right. accounts: 1, charges: 2, ledger entries: 4\n"
+    assert right.returncode == 0
+    sql(
+        books,
+        "INSERT INTO accounts (name, concurrency, balance_millicredits) VALUES ('x', 1, 1)",
+        unguarded=True,
+    )
+    wrong = pagemeter("audit", database_url=books)
+    sql(books, "DELETE FROM accounts WHERE name = 'x'")
+    assert wrong.returncode == 1
+    assert wrong.stdout.startswith("account x: its balance is 1 millicredits")

@@ -1,0 +1,159 @@
+"""Any order of money movements on real Postgres, against a model that fits in one's head."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    Bundle,
+    RuleBasedStateMachine,
+    invariant,
+    multiple,
+    rule,
+    run_state_machine_as_test,
+)
+
+from pagemeter.billing import accounts, charges, ledger, results
+from pagemeter.billing.audit import audit
+from pagemeter.billing.charges import Bill, Delivery
+from pagemeter.credits import format_credits
+from pagemeter.db import open_database
+from pagemeter.errors import Code, Problem
+from pagemeter.settings import Settings
+
+HOUR = timedelta(hours=1)
+PRICE = 6500
+
+
+@dataclass
+class Charge:
+    bill: Bill
+    overdue: bool
+    state: str = "open"
+    result: bytes | None = None
+
+
+class Books(RuleBasedStateMachine):
+    made = Bundle("charges")
+
+    def __init__(self, runner, database):
+        super().__init__()
+        self.runner, self.database = runner, database
+        self.account = self.do(accounts.create, accounts.NewAccount(name=uuid4().hex, credits="40"))
+        self.granted, self.references, self.charges = 40_000, {}, []
+
+    def do(self, function, *args):
+        """The function's result, or its problem's code."""
+
+        async def run():
+            async with self.database.transaction() as tx:
+                return await function(tx, *args)
+
+        try:
+            return self.runner.run(run())
+        except Problem as problem:
+            return problem.code
+
+    @property
+    def balance(self):
+        spent = (c.bill.price_millicredits for c in self.charges if c.state != "refunded")
+        return self.granted - sum(spent)
+
+    @rule(
+        amount=st.sampled_from([1, PRICE, 30_000, -PRICE]), reference=st.sampled_from([None, "a"])
+    )
+    def credit(self, amount, reference):
+        kind = "grant" if amount > 0 else "adjustment"
+        credit = ledger.Credit(amount=format_credits(amount), kind=kind, reference=reference)
+        outcome = self.do(ledger.post, self.account.id, credit)
+        if reference in self.references:
+            assert outcome == self.references[reference].get(amount, Code.CONFLICT)
+        elif self.balance + amount < 0:
+            assert outcome is Code.CONFLICT
+        else:
+            self.granted += amount
+            assert (outcome[0].balance_after, outcome[1]) == (self.balance, True)
+            if reference:
+                self.references[reference] = {amount: (outcome[0], False)}
+
+    @rule(
+        target=made,
+        pages=st.integers(1, 2),
+        key=st.sampled_from([None, "k", "l"]),
+        cap=st.sampled_from([None, None, PRICE]),
+        overdue=st.booleans(),
+    )
+    def charge(self, pages, key, cap, overdue):
+        bill = Bill(uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages)
+        expected = self.expected(bill)
+        assert self.do(charges.open_charge, bill, -HOUR if overdue else HOUR, 1) == expected
+        if not isinstance(expected, int):
+            return multiple()
+        self.charges.append(Charge(bill, overdue))
+        return self.charges[-1]
+
+    def expected(self, bill):
+        for earlier in self.charges if bill.idempotency_key else []:
+            if earlier.bill.idempotency_key == bill.idempotency_key and earlier.state != "refunded":
+                if earlier.bill.fingerprint != bill.fingerprint:
+                    return Code.IDEMPOTENCY_KEY_REUSED
+                if earlier.state == "open":
+                    return Code.REQUEST_IN_PROGRESS
+                replay = Delivery(earlier.bill.id, earlier.result, replayed=True)
+                return replay if earlier.result else Code.RESULT_GONE
+        if bill.cap_millicredits and bill.price_millicredits > bill.cap_millicredits:
+            return Code.PRICE_ABOVE_CAP
+        left = self.balance - bill.price_millicredits
+        return left if left >= 0 else Code.INSUFFICIENT_CREDITS
+
+    @rule(charge=made, result=st.binary(min_size=1, max_size=4))
+    def settle(self, charge, result):
+        if charge.state == "open":
+            charge.state, charge.result = "settled", result
+        assert self.do(charges.settle, charge.bill.id, result, HOUR).state == charge.state
+
+    @rule(charge=made)
+    def refund(self, charge):
+        if charge.state == "open":
+            charge.state = "refunded"
+        assert self.do(charges.refund, charge.bill.id, Code.CANCELLED).state == charge.state
+
+    @rule()
+    def sweep(self):
+        swept = set(iter(lambda: self.do(charges.sweep_one), None))
+        for charge in self.charges:
+            assert (charge.bill.id in swept) == (charge.state == "open" and charge.overdue)
+            if charge.bill.id in swept:
+                charge.state = "refunded"
+
+    @rule(charge=made)
+    def collect_and_erase(self, charge):
+        found = self.do(results.get, self.account.id, charge.bill.id)
+        assert getattr(found, "result", None) == charge.result
+        self.do(results.erase, self.account.id, charge.bill.id)
+        charge.result = None
+
+    @invariant()
+    def the_balance_is_the_models(self):
+        assert self.do(accounts.get, self.account.name).balance == self.balance
+
+    def teardown(self):
+        self.sweep()
+        assert self.do(audit, timedelta(0)).faults == []
+
+
+@pytest.fixture
+def opened(dsn):
+    with asyncio.Runner() as runner:
+        opening = open_database(Settings(database_url=dsn))
+        yield runner, runner.run(opening.__aenter__())
+        runner.run(opening.__aexit__(None, None, None))
+
+
+def test_the_books_follow_the_model(opened):
+    examples = settings(max_examples=settings().max_examples // 3, stateful_step_count=40)
+    run_state_machine_as_test(lambda: Books(*opened), settings=examples)
