@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve install check format test test-slow fuzz
+.PHONY: serve install check format test test-slow chaos fuzz
 
 # Pass options in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.runtime
@@ -27,6 +27,9 @@ test: .venv/.dev
 # Installs the wheel afresh, and runs OCR over the collections of real files.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
+
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 fuzz: .venv/.dev
 	$(INSTALL) '.[fuzz]'

@@ -1,0 +1,179 @@
+"""Load two servers while killing them and Postgres, then hold the books against what clients saw.
+
+python -m tests.chaos [--requests 5000] [--kills 30] [--seed 1]
+"""
+
+import argparse
+import random
+import tempfile
+import threading
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import httpx
+
+from pagemeter.db.embedded import EmbeddedServer
+from tests.fixtures.pdf import build_pdf
+from tests.support.postgres import crash, sql
+from tests.support.scripted import scripted
+from tests.support.servers import Client, Server, eventually, pagemeter
+
+PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 1_000_000
+
+
+@dataclass
+class Request:
+    """One document that a client wants read. Its text is its name, which ties it to its charge."""
+
+    name: str
+    account: int
+    pages: int
+    keyed: bool
+    document: bytes
+    patience: float
+    answers: list = field(default_factory=list)  # Each a status and a body, or None for silence.
+
+    @classmethod
+    def draw(cls, seed, number):
+        dice = random.Random(f"{seed} {number}")
+        name, pages = f"request-{number}", dice.randint(1, 4)
+        fault = dice.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
+        pdf = build_pdf(pages + (dice.random() < 0.05), count=pages)
+        document = scripted(pdf, text=name, seconds=dice.random() * 0.2, **fault)
+        patience = dice.choice([30] * 9 + [0.1])
+        return cls(name, dice.randrange(4), pages, dice.random() < 0.5, document, patience)
+
+
+class Chaos:
+    def __init__(self, stack, seed):
+        self.stack, self.seed, self.dice = stack, seed, random.Random(seed)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
+        self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2}
+        self.settings["max_wasted_pages"] = 10**9
+        self.servers = [self.start_server(), self.start_server()]
+        self.accounts = [self.servers[0].account(GRANT_CREDITS, concurrency=16) for _ in range(4)]
+        self.urls = [server.url for server in self.servers]
+        self.http = stack.enter_context(Client("", None))
+        self.requests, self.kills, self.calm = [], Counter(), threading.Event()
+
+    def start_server(self):
+        return self.stack.enter_context(Server(**self.settings))
+
+    def wreak_havoc(self, kills):
+        while self.kills.total() - self.kills["postgres"] < kills:
+            time.sleep(self.dice.uniform(0.2, 1))
+            victim = self.dice.randrange(len(self.servers))
+            self.servers[victim].process.kill()
+            self.servers[victim] = self.start_server()
+            self.urls[victim] = self.servers[victim].url
+            self.kills["server"] += 1
+            if self.kills["server"] % 4 == 1:
+                crash(self.postgres)
+                time.sleep(self.dice.uniform(0, 1))
+                self.postgres.ensure_running()
+                self.kills["postgres"] += 1
+                assert pagemeter("audit", database_url=self.postgres.dsn).returncode == 0
+
+    def keep_asking(self, numbers, at_least):
+        while (number := next(numbers)) < at_least or not self.calm.is_set():
+            request = Request.draw(self.seed, number)
+            self.requests.append(request)
+            answer = self.ask(request, request.patience)
+            # Only a client with a key can safely try again, and it does until it has a verdict.
+            while request.keyed and (answer is None or answer[0] in (409, 429, 503)):
+                time.sleep(0.1)
+                answer = self.ask(request, 30)
+
+    def ask(self, request, patience):
+        headers = {"Authorization": f"Bearer {self.accounts[request.account].key}"}
+        headers |= {"Idempotency-Key": request.name} if request.keyed else {}
+        while True:
+            url = f"{random.choice(self.urls)}/ocr"
+            try:
+                got = self.http.post(
+                    url, content=request.document, headers=headers, timeout=patience
+                )
+                answer = got.status_code, got.json()
+            except httpx.ConnectError:
+                continue  # Nothing was sent.
+            except httpx.TransportError:
+                answer = None
+            request.answers.append(answer)
+            return answer
+
+    def check(self):
+        dsn = self.postgres.dsn
+        eventually(lambda: not sql(dsn, "SELECT 1 FROM charges WHERE state = 'open'"))
+        charges = {str(row["id"]): row for row in sql(dsn, _CHARGES)}
+        paid = defaultdict(list)
+        for charge_id, charge in charges.items():
+            assert (charge["state"] == "settled") == (charge["request"] is not None), charge
+            if charge["request"]:
+                paid[charge["request"]].append(charge_id)
+
+        spent, tally = Counter(), Counter()
+        for request in self.requests:
+            bought = paid.pop(request.name, [])
+            tally[self.check_request(request, bought, charges)] += 1
+            spent[request.account] += len(bought) * request.pages * PRICE_MILLICREDITS
+        assert not paid, "these were paid for, but never asked for"
+        for number, account in enumerate(self.accounts):
+            query = "SELECT balance_millicredits FROM accounts WHERE name = $1"
+            assert sql(dsn, query, account.name)[0][0] == GRANT_CREDITS * 1000 - spent[number]
+        audit = pagemeter("audit", database_url=dsn)
+        assert audit.returncode == 0, audit.stdout
+        refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
+        return {"kills": self.kills, "requests": tally, "refunds": refunds}
+
+    @staticmethod
+    def check_request(request, bought, charges):
+        assert len(bought) <= 1, f"{request} was paid for twice"
+        for status, body in filter(None, request.answers):
+            assert status != 500, request
+            if body.get("refunded"):
+                assert charges[body["charge_id"]]["reason"] == body["code"], request
+        status, body = request.answers[-1] or (None, {})
+        if status == 200:
+            assert bought == [body["id"]], request
+            assert [page["text"] for page in body["pages"]] == [request.name] * request.pages
+            return "delivered"
+        if bought:
+            assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
+            return "settled unheard, with its result kept"
+        return "free"
+
+
+_CHARGES = """
+    SELECT id, state, reason, convert_from(body, 'UTF8')::json #>> '{pages,0,text}' AS request
+    FROM charges LEFT JOIN results ON charge_id = id"""
+
+
+def run(requests, kills, seed):
+    with ExitStack() as stack:
+        chaos, numbers = Chaos(stack, seed), count()
+        with ThreadPoolExecutor(16) as clients:
+            asking = [clients.submit(chaos.keep_asking, numbers, requests) for _ in range(16)]
+            try:
+                chaos.wreak_havoc(kills)
+            finally:
+                chaos.calm.set()
+        for client in asking:
+            client.result()
+        return chaos.check()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in {"requests": 5000, "kills": 30, "seed": 1}.items():
+        parser.add_argument(f"--{option}", type=int, default=default)
+    for title, tally in run(**vars(parser.parse_args())).items():
+        print(
+            f"{title}: {tally.total()}", *(f"{n:8} {what}" for what, n in tally.items()), sep="\n"
+        )
+    print("What the clients saw matches the ledger, and the audit passes.")
