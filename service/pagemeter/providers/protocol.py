@@ -32,6 +32,7 @@ class Page(BaseModel):
     number: int = Field(description="The page's place in the document, from 1.")
     text: str
     source: Literal["ocr", "text_layer"]
+    legible: bool = Field(default=True, description="False: it holds text that could not be read.")
     width: int | None = Field(description="In pixels. Null if a remote provider gave no size.")
     height: int | None
     lines: list[Line]
