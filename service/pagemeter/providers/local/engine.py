@@ -6,7 +6,7 @@ shows the text, and only the reading order is worked out on an upright page.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean
 from typing import Final, TypeAlias
@@ -39,6 +39,16 @@ Reader: TypeAlias = Callable[[Strip], Reading]
 def load_models() -> None:
     models.detector()
     models.recognizer()
+
+
+@dataclass(frozen=True)
+class Transcript:
+    lines: list[Line]
+    legible: bool
+
+
+def read(picture: Picture, language: str | None) -> Transcript:
+    return Transcript(read_lines(picture), legible=True)
 
 
 def read_lines(picture: Picture) -> list[Line]:

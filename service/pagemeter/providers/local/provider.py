@@ -75,7 +75,7 @@ class LocalProvider:
         return sorted(pages, key=lambda page: page.number)
 
     async def _read_page(self, ticket: int, order: Order, number: int) -> Page:
-        task = tasks.Task(ticket, number, frozenset(self._wanted))
+        task = tasks.Task(ticket, number, order.mode, order.language, frozenset(self._wanted))
         run = partial(self._pool.run, tasks.read_page, task, timeout=self._page_seconds)
         try:
             # The document is sent only to a worker that says that it lacks it.

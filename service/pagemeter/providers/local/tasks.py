@@ -6,7 +6,7 @@ The server imports this module to name the functions, so each imports the engine
 from dataclasses import dataclass
 
 from pagemeter.documents import Document, Format
-from pagemeter.providers.protocol import Page
+from pagemeter.providers.protocol import Mode, Page
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,8 @@ class Task:
     ticket: int
     """Names the read, and so its document."""
     number: int
+    mode: Mode
+    language: str | None
     wanted: frozenset[int]
     """The tickets whose documents may be asked for again."""
 
@@ -43,11 +45,13 @@ def read_page(task: Task, document: Document | None) -> Page | None:
             return None
     finally:
         shelf.keep_only(task.wanted)
-    lines = engine.read_lines(picture)
+    transcript = engine.read(picture, task.language)
+    lines = transcript.lines
     return Page(
         number=task.number,
         text="\n".join(line.text for line in lines),
         source="ocr",
+        legible=transcript.legible,
         width=picture.width,
         height=picture.height,
         lines=lines,
