@@ -91,7 +91,8 @@ END $$;
 CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval)
 RETURNS SETOF charges LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now()
+    UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(),
+                       kept_until = now() + kept
         WHERE id = charge AND state = 'open';
     IF FOUND THEN
         INSERT INTO results (charge_id, body, expires_at) VALUES (charge, result, now() + kept);

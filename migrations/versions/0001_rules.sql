@@ -35,6 +35,13 @@ BEGIN
     UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
         WHERE id = NEW.account_id
         RETURNING balance_millicredits INTO STRICT NEW.balance_after_millicredits;
+    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
+    IF NEW.reference IS NOT NULL THEN
+        PERFORM FROM ledger_entries WHERE account_id = NEW.account_id AND reference = NEW.reference;
+        IF FOUND THEN
+            RAISE unique_violation USING MESSAGE = 'a reference is applied once';
+        END IF;
+    END IF;
     -- Drawn under the account's lock, so an account's ids commit in order and paging skips none.
     NEW.id := nextval('ledger_entry_ids');
     NEW.created_at := clock_timestamp();

@@ -42,6 +42,7 @@ CREATE TABLE charges (
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
     closed_at timestamptz,
+    kept_until timestamptz,  -- The result is owed until then.
     CONSTRAINT priced_by_the_page CHECK (price_millicredits = page_count * unit_price_millicredits),
     CONSTRAINT only_open_expires CHECK ((state = 'open') = (expires_at IS NOT NULL)),
     CONSTRAINT closing_is_dated CHECK ((state = 'open') = (closed_at IS NULL)),

@@ -90,6 +90,7 @@ class Problem(Exception):
         cause: str | None = None,
         reason: str | None = None,
         retry_after: int | None = None,
+        callers_doing: bool = False,
         **fields: object,
     ) -> None:
         super().__init__(code, detail)
@@ -99,14 +100,11 @@ class Problem(Exception):
         self.cause = cause
         self.reason = reason
         self.retry_after = retry_after
+        self.is_callers_doing = callers_doing or self.status < 500
         self.fields = fields
 
     def __str__(self) -> str:
         return self.detail
-
-    @property
-    def is_callers_doing(self) -> bool:
-        return self.status < 500
 
     def with_fields(self, **fields: object) -> "Problem":
         """A copy, because one problem may be raised in many requests."""

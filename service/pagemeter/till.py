@@ -19,6 +19,11 @@ T = TypeVar("T")
 # Postgres restarts in less, so a restart throws away no finished work.
 CLOSING_SECONDS_MAX: Final = 4
 
+_UNKNOWN: Final = (
+    "The database did not say what became of this charge. If it is open, it will be refunded. "
+    "If it has settled, its result is at /charges/{charge_id}/result."
+)
+
 
 class Till:
     def __init__(self, database: Database, settings: Settings) -> None:
@@ -60,13 +65,14 @@ class Till:
                 hold, lambda db: charges.refund(db, hold.id, why.code, wasted)
             )
         except DatabaseAway as away:
-            return away.with_fields(charge_id=hold.id, refunded=False)
-        if receipt is None:
-            return why
+            receipt, why = None, away
+        if receipt is None:  # A charge that was on its way may still land, for the sweeper.
+            unknown = Problem(Code.UNAVAILABLE, _UNKNOWN, cause=why.cause, retry_after=2)
+            return unknown.with_fields(charge_id=hold.id, refunded=False)
         if receipt.reason is None:
             return None
         if receipt.reason != why.code:  # The sweeper came first.
-            why = Problem(Code(receipt.reason), cause=why.cause)
+            why = Problem(Code.ABANDONED, cause=why.cause)
         return why.with_fields(charge_id=hold.id, refunded=True)
 
     async def _close(self, hold: Hold, close: Callable[[Connection], Awaitable[T]]) -> T:

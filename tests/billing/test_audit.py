@@ -51,6 +51,7 @@ CORRUPTIONS = {
         "INSERT INTO results SELECT id, '', now() FROM charges WHERE state = 'refunded'",
         "refunded, but has a result",
     ),
+    "a lost result": ("DELETE FROM results", "its result is missing"),
     "a charge left open": (
         """DELETE FROM results; UPDATE charges SET state = 'open', closed_at = NULL,
             expires_at = now() - interval '31 seconds' WHERE state = 'settled'""",

@@ -37,6 +37,11 @@ FORBIDDEN = {
     "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
     "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),
     "a refund of nothing": (ENTRY.format("'refund', 1000, NULL"), "amount_fits_kind"),
+    "a repeated reference": (
+        """INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reference)
+        VALUES (1, 'grant', 5, 'r'), (1, 'grant', 5, 'r') ON CONFLICT DO NOTHING""",
+        "applied once",
+    ),
     "a negative grant": (ENTRY.format("'grant', -1, NULL"), "amount_fits_kind"),
     "a repriced charge": (
         f"UPDATE charges SET page_count=2, price_millicredits=2000 WHERE id={OPEN}",

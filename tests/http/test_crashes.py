@@ -21,7 +21,10 @@ def test_a_long_honest_read_is_never_swept(hasty, gate, threads):
     client = hasty.account(concurrency=1)
     reading = threads.submit(client.ocr, scripted(TWO, gate=gate))
     client.charged()
-    time.sleep(2.5 * hasty.settings["lease_seconds"])
+    hasty.process.send_signal(signal.SIGSTOP)  # A pause costs nothing, unless another sweeps.
+    time.sleep(1.2 * hasty.settings["lease_seconds"])
+    hasty.process.send_signal(signal.SIGCONT)
+    time.sleep(2 * hasty.settings["lease_seconds"])
     assert problem(client.ocr(TWO)) == (429, "too_many_requests")
     gate.touch()
     assert reading.result().status_code == 200

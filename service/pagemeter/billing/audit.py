@@ -42,6 +42,9 @@ _CHECKS: Final = (
                IS DISTINCT FROM (c.account_id, c.page_count * c.unit_price_millicredits)""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
+    """SELECT format('charge %s: it is paid for, but its result is missing', id)
+       FROM charges WHERE kept_until > clock_timestamp()
+           AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)
        FROM charges WHERE state = 'open' AND expires_at + :grace < now()""",
 )

@@ -45,4 +45,5 @@ async def release(db: Connection, lease_id: UUID) -> None:
 
 
 async def purge(db: Connection) -> None:
-    await db.execute(delete(leases).where(leases.c.expires_at < func.now()))
+    # An expired lease counts for nothing, but a holder that was only paused can still renew it.
+    await db.execute(delete(leases).where(leases.c.expires_at < func.now() - timedelta(hours=1)))

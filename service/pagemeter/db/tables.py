@@ -62,6 +62,7 @@ charges = Table(
     Column("created_at", Moment),
     Column("expires_at", Moment),
     Column("closed_at", Moment),
+    Column("kept_until", Moment),
 )
 
 results = Table(

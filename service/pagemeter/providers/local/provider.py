@@ -81,7 +81,9 @@ class LocalProvider:
             # The document is sent only to a worker that says that it lacks it.
             page = await run(None) or await run(order.document)
         except WorkerTimeout as error:
-            raise Problem(Code.PROVIDER_TIMEOUT, cause=f"page {number}: {error}") from error
+            # A page can be built to hang, and must not buy the pages before it for nothing.
+            cause = f"page {number}: {error}"
+            raise Problem(Code.PROVIDER_TIMEOUT, cause=cause, callers_doing=True) from error
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=f"page {number}: {error}") from error
         assert page is not None
