@@ -4,7 +4,7 @@ import asyncio
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Final
 
 import uvicorn
@@ -27,19 +27,35 @@ async def serve(
     settings: Settings, provider: Provider, host: str, port: int, workers: int, greet: Greeter
 ) -> None:
     configure_logging()
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, cancelled_by_signals():
         async with (
             open_database(settings) as database,
             running(settings, database, provider, workers) as service,
         ):
             server = _Server(service)
-            loop = asyncio.get_running_loop()
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                loop.add_signal_handler(number, server.stop)
+            _on_signals(server.stop)
             url = _url(listener)
             log.info("listening", url=url, provider=provider.name, workers=workers)
             await greet(database, url)
             await server.serve([listener])
+
+
+@contextmanager
+def cancelled_by_signals() -> Iterator[None]:
+    """Unwind on a signal, so that the workers and the embedded database are stopped too."""
+    task = asyncio.current_task()
+    assert task is not None
+    _on_signals(lambda: task.cancelling() or task.cancel())
+    with suppress(asyncio.CancelledError):
+        yield
+
+
+def _on_signals(handler: Callable[[], object]) -> None:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        asyncio.get_running_loop().add_signal_handler(number, handler)
 
 
 class _Server(uvicorn.Server):

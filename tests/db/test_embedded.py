@@ -13,7 +13,7 @@ import pytest
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.errors import SetupError
 from tests.support.postgres import sql
-from tests.support.servers import Server, environment, eventually, pagemeter
+from tests.support.servers import PAGEMETER, Server, environment, eventually, pagemeter
 
 
 def postmaster(data_dir):
@@ -69,3 +69,11 @@ def test_the_last_to_leave_stops_the_server_whoever_started_it(tmp_path):
     (tmp_path / "postgres/data/PG_VERSION").write_text("16\n")
     with pytest.raises(SetupError, match="PostgreSQL 16"), EmbeddedServer(tmp_path).joined():
         pass
+
+
+def test_a_signal_during_the_start_leaves_no_database_running(tmp_path):
+    server = Server(PAGEMETER, data_dir=tmp_path)
+    eventually((tmp_path / "postgres/data/postmaster.pid").exists)
+    server.__exit__()
+    assert server.process.returncode == 0
+    assert not (tmp_path / "postgres/data/postmaster.pid").exists()

@@ -34,6 +34,12 @@ def test_an_endless_chunked_body_is_cut_off(client, content_type):
     assert sent_mib < 100
 
 
+def test_a_stranger_cannot_send_for_ever(server):
+    stranger = server.client("no-such-key")
+    assert stranger.ocr(iter([ONE])).headers["Connection"] == "close"
+    assert "Connection" not in stranger.ocr(ONE).headers
+
+
 @pytest.mark.parametrize("as_form", [False, True])
 def test_the_limit_is_on_the_document_and_not_its_envelope(client, as_form):
     def send(size):

@@ -12,6 +12,7 @@ from structlog.contextvars import bind_contextvars
 from pagemeter.errors import Code, Problem
 
 PROBLEM_JSON: Final = "application/problem+json"
+DISCARDED_BYTES_MAX: Final = 100 * 1024 * 1024
 CHARGE_ID_HEADER: Final = "Pagemeter-Charge-Id"
 
 
@@ -24,7 +25,7 @@ class ProblemBody(BaseModel):
     code: Code
     detail: str
     charge_id: UUID | None = Field(None, description="Present when the error follows a charge.")
-    refunded: bool | None = Field(None, description="False: the refund is still to be made.")
+    refunded: bool | None = Field(None, description="False: the receipt will tell.")
     page_count: int | None = None
     credits: str | None = Field(None, description="The price, on a 402.")
     balance: str | None = None
@@ -42,8 +43,12 @@ def respond(request: Request, problem: Problem) -> Response:
         headers["Retry-After"] = str(problem.retry_after)
     if problem.code is Code.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
-    if problem.code in (Code.DOCUMENT_TOO_LARGE, Code.UPLOAD_TIMEOUT):
-        headers["Connection"] = "close"  # Or the server would go on reading, to discard the rest.
+    # An open connection reads and discards the rest of the body, which lets simple clients finish
+    # sending and see the error. That courtesy is not for a body that may never end.
+    declared_bytes = int(request.headers.get("content-length", 0))
+    endless = "transfer-encoding" in request.headers or declared_bytes > DISCARDED_BYTES_MAX
+    if endless or problem.code in (Code.DOCUMENT_TOO_LARGE, Code.UPLOAD_TIMEOUT):
+        headers["Connection"] = "close"
 
     title = HTTPStatus(problem.status).phrase
     body = ProblemBody.model_validate(

@@ -13,11 +13,12 @@ import os
 import pwd
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import IO, Any, Final, Self
@@ -55,8 +56,8 @@ class EmbeddedServer:
             with self._gate():
                 fcntl.flock(users, fcntl.LOCK_SH)
                 self._identify()
+            self.ensure_running()
             try:
-                self.ensure_running()
                 yield self
             finally:
                 with self._gate():
@@ -74,11 +75,11 @@ class EmbeddedServer:
             if self._answers():
                 return
             with self._open("alive.lock") as alive:
-                deadline = time.monotonic() + EXIT_SECONDS_MAX
-                while not _try_lock(alive):
-                    if time.monotonic() > deadline:
-                        raise SetupError(f"A server that is out of reach is using {self.home}.")
-                    time.sleep(0.05)
+                if not _wait_for_lock(alive, EXIT_SECONDS_MAX):
+                    raise SetupError(
+                        f"PostgreSQL is running on {self.data}, but its socket is not in "
+                        f"{self._run}. End it (the process id is in postmaster.pid) and try again."
+                    )
                 self._prepare_run_folder()
                 if not self.data.exists():
                     self._create_cluster()
@@ -161,8 +162,11 @@ class EmbeddedServer:
         )
 
     def _stop(self) -> None:
-        if self._answers():
-            self._command(self.data, "pg_ctl", "stop", "--mode=fast")
+        with self._open("alive.lock") as alive, suppress(FileNotFoundError, ProcessLookupError):
+            if not _try_lock(alive):
+                postmaster = int((self.data / "postmaster.pid").read_text().split()[0])
+                os.kill(postmaster, signal.SIGINT)  # A fast shutdown, which loses no commit.
+                _wait_for_lock(alive, START_SECONDS_MAX)
         shutil.rmtree(self._run, ignore_errors=True)
 
     def _command(self, data: Path, program: str, *args: str, inherit: Sequence[int] = ()) -> None:
@@ -209,3 +213,10 @@ def _try_lock(file: IO[str]) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _wait_for_lock(file: IO[str], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (locked := _try_lock(file)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return locked

@@ -12,12 +12,15 @@ from pagemeter.workers.wire import FRAME_LENGTH, Failure
 
 def answer(requests: BinaryIO, length: int) -> object:
     try:
-        function, args = pickle.loads(requests.read(length))
+        function, args, seconds = pickle.loads(requests.read(length))
+        signal.alarm(int(seconds) + 2)  # Ends a hung call even if the pool has died meanwhile.
         return function(*args)
     except Problem as problem:
         return problem
     except Exception as error:  # noqa: BLE001 - the pool raises it again as WorkerFailed
         return Failure(describe(error))
+    finally:
+        signal.alarm(0)
 
 
 def main() -> None:

@@ -48,8 +48,8 @@ class _Worker:
             )
         return cls(process, reader, writer)
 
-    async def call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-        request = pickle.dumps((function, args))
+    async def call(self, function: Callable[..., Any], args: tuple[Any, ...], limit: float) -> Any:
+        request = pickle.dumps((function, args, limit))
         self.writer.writelines([FRAME_LENGTH.pack(len(request)), request])
         (length,) = FRAME_LENGTH.unpack(await self.reader.readexactly(FRAME_LENGTH.size))
         return pickle.loads(await self.reader.readexactly(length))
@@ -103,7 +103,7 @@ class Pool:
         worker = await self._take_worker()
         try:
             async with asyncio.timeout(limit):
-                outcome = await worker.call(function, args)
+                outcome = await worker.call(function, args, limit)
         except TimeoutError:
             await worker.kill()
             return WorkerTimeout(f"no answer in {limit:g} s")
