@@ -22,7 +22,7 @@ format: .venv/.dev
 
 test: .venv/.dev
 	$(BIN)/pytest tests/counter --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
-	$(BIN)/pytest --ignore=tests/counter
+	$(BIN)/pytest --ignore=tests/counter --numprocesses=3 --dist=loadfile
 
 # Installs the wheel afresh, and runs OCR over the collections of real files.
 test-slow: .venv/.dev
