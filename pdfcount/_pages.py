@@ -1,5 +1,8 @@
 """From the trailer to the page tree (7.7.2), and down it (7.7.3)."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from pdfcount._document import Document
 from pdfcount._geometry import Geometry, Inherited, Page
 from pdfcount._limits import NESTING_LEVELS_MAX, PAGES_MAX, STEPS_PER_NODE
@@ -23,50 +26,70 @@ def read_pages(data: bytes) -> list[Page]:
     """
     document = Document(data)
     root, number, _ = _root(document)
-    walk = _Walk(document)
-    walk.descend(root, number, Inherited(), level=1)
-    return walk.pages
+    return _Walk(document).pages_under(root, number)
+
+
+@dataclass(slots=True)
+class _Branch:
+    """An inner node that the walk has entered and not yet left."""
+
+    node: Dictionary
+    number: int | None
+    kids_left: Iterator[Value]
+    inherited: Inherited
+    pages_before: int
 
 
 class _Walk:
     def __init__(self, document: Document) -> None:
-        self.pages: list[Page] = []
         self._document = document
         self._geometry = Geometry(document)
+        self._pages: list[Page] = []
+        self._path: list[_Branch] = []
         # By identity. Holding on to each node keeps its id from being used again.
-        self._inner_nodes: dict[int, Dictionary] = {}
+        self._entered: dict[int, Dictionary] = {}
 
-    def descend(self, node: Dictionary, number: int | None, parent: Inherited, level: int) -> None:
-        """Collect the pages under an inner node, and check its /Count against them."""
+    def pages_under(self, root: Dictionary, number: int | None) -> list[Page]:
         document = self._document
-        if id(node) in self._inner_nodes:
+        self._enter(root, number, Inherited())
+        while self._path:
+            branch = self._path[-1]
+            for link in branch.kids_left:
+                kid, number = document.resolve(link), _number(link, branch.number)
+                if not isinstance(kid, dict):
+                    raise Refusal(Reason.BAD_PAGES, "a kid is not a dictionary", number=number)
+                if _is_inner(document, kid, number):
+                    self._enter(kid, number, branch.inherited)
+                    break
+                # A page that is listed twice is shown twice by every reader.
+                self._pages.append(self._geometry.measure(kid, branch.inherited))
+                document.budget.spend(STEPS_PER_NODE)
+            else:
+                self._leave()
+        return self._pages
+
+    def _enter(self, node: Dictionary, number: int | None, parent: Inherited) -> None:
+        self._document.budget.spend(STEPS_PER_NODE)
+        if id(node) in self._entered:
             raise Refusal(Reason.CYCLE, "a node of the page tree is met again", number=number)
-        self._inner_nodes[id(node)] = node
-        if level > NESTING_LEVELS_MAX:
+        self._entered[id(node)] = node
+        if len(self._path) == NESTING_LEVELS_MAX:
             detail = f"the page tree is over {NESTING_LEVELS_MAX} deep"
             raise Refusal(Reason.TOO_DEEP, detail, number=number)
-        kids = document.resolve(node["Kids"])
+        kids = self._document.resolve(node["Kids"])
         if not isinstance(kids, list):
             raise Refusal(Reason.BAD_PAGES, "/Kids is not an array", number=number)
-
         inherited = self._geometry.inherit(node, parent)
-        pages_before = len(self.pages)
-        for link in kids:
-            kid, kid_number = document.resolve(link), _number(link, number)
-            if not isinstance(kid, dict):
-                raise Refusal(Reason.BAD_PAGES, "a kid is not a dictionary", number=kid_number)
-            if _is_inner(document, kid, kid_number):
-                self.descend(kid, kid_number, inherited, level + 1)
-            else:
-                # A page that is listed twice is shown twice by every reader.
-                self.pages.append(self._geometry.measure(kid, inherited))
-            document.budget.spend(STEPS_PER_NODE)
+        self._path.append(_Branch(node, number, iter(kids), inherited, len(self._pages)))
 
-        found = len(self.pages) - pages_before
-        declared = _declared_count(document, node, number, at_least=0)
+    def _leave(self) -> None:
+        """Check a node's /Count against the pages that were found under it."""
+        branch = self._path.pop()
+        found = len(self._pages) - branch.pages_before
+        declared = _declared_count(self._document, branch.node, branch.number, at_least=0)
         if found != declared:
             detail = f"/Count is {declared}, but the pages under it number {found}"
-            raise Refusal(Reason.BAD_COUNT, detail, number=number)
+            raise Refusal(Reason.BAD_COUNT, detail, number=branch.number)
 
 
 def _root(document: Document) -> tuple[Dictionary, int | None, int]:
