@@ -34,6 +34,8 @@ class Inherited(NamedTuple):
 
 
 _US_LETTER: Final = Box(0.0, 0.0, 612.0, 792.0)
+# Longer text is not worth copying and comparing at each visit to its page.
+_SHORT_BOX_BYTES: Final = 128
 
 
 class Geometry:
@@ -42,8 +44,7 @@ class Geometry:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._damaged: set[Deferred | Ref] = set()
-        # Most documents spell out the same box on every page.
-        self._boxes: dict[bytes | Ref, Box | None] = {}
+        self._boxes: dict[bytes | Deferred | Ref, Box | None] = {}
 
     def inherit(self, node: Dictionary, parent: Inherited) -> Inherited:
         media_box, crop_box, sideways = parent
@@ -70,7 +71,10 @@ class Geometry:
     def _box(self, value: Value) -> Box | None:
         if not isinstance(value, (Deferred, Ref)):
             return None
-        key = value.data[value.start : value.end] if isinstance(value, Deferred) else value
+        key: bytes | Deferred | Ref = value
+        if isinstance(value, Deferred) and value.end - value.start <= _SHORT_BOX_BYTES:
+            # Most documents spell out the same box on every page.
+            key = value.data[value.start : value.end]
         if key not in self._boxes:
             self._document.budget.spend(STEPS_PER_BOX)
             self._boxes[key] = self._rectangle(self._resolve(value))
