@@ -32,18 +32,16 @@ class UpRows:
 
     def __getitem__(self, span: slice) -> bytes:
         self._slices += 1
-        if self._slices > self._SLICES_BEFORE_DECODING:
+        tagged, stride = self._tagged, self._row_bytes + 1
+        row, column = divmod(span.start, self._row_bytes)
+        size = span.stop - span.start
+        if self._slices > self._SLICES_BEFORE_DECODING or column + size > self._row_bytes:
             return bytes(self)[span]
-        stride = self._row_bytes + 1
-        found = bytearray()
-        for index in range(span.start, span.stop):
-            row, column = divmod(index, self._row_bytes)
-            last = row * stride + 1 + column
-            if last >= len(self._tagged):
-                break
-            self._budget.spend(1 + row // SCANNED_BYTES_PER_STEP)
-            found.append(sum(self._tagged[1 + column : last + 1 : stride]) & 255)
-        return bytes(found)
+        rows_end = min((row + 1) * stride, len(tagged))
+        self._budget.spend(size * (1 + rows_end // stride // SCANNED_BYTES_PER_STEP))
+        # The columns that the span has, and that the last of those rows has too.
+        columns = range(1 + column, min(1 + column + size, rows_end - row * stride))
+        return bytes([sum(tagged[top:rows_end:stride]) & 255 for top in columns])
 
     def __bytes__(self) -> bytes:
         if self._decoded is None:

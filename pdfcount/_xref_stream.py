@@ -62,5 +62,7 @@ class XrefStream:
 def _naturals(value: Value, key: str) -> list[int]:
     if not isinstance(value, list):
         raise Refusal(Reason.MALFORMED, f"{key} is not an array")
-    what = f"an item of {key}"
-    return [natural(item, what) for item in value]
+    naturals = [item for item in value if type(item) is int and item >= 0]
+    if len(naturals) < len(value):
+        raise Refusal(Reason.MALFORMED, f"an item of {key} is not a whole number")
+    return naturals
