@@ -2,7 +2,9 @@
 
 from pdfcount._filters import decode
 from pdfcount._limits import (
+    COPIED_BYTES_PER_STEP,
     HEADER_WINDOW_BYTES,
+    OPENING_STREAMS_MAX,
     REFERENCE_HOPS_MAX,
     STEPS_PER_OBJECT,
     STEPS_PER_STREAM,
@@ -22,9 +24,12 @@ class Document:
         header = data.find(b"%PDF-", 0, HEADER_WINDOW_BYTES + len(b"%PDF-"))
         if header < 0:
             raise Refusal(Reason.MALFORMED, f"no %PDF- in the first {HEADER_WINDOW_BYTES} bytes")
-        # Offsets count from the header (7.5.2).
-        self._data = bytes(data[header:])
         self.budget = Budget()
+        self._data = bytes(data)
+        if header:
+            # Offsets count from the header (7.5.2).
+            self.budget.spend(len(data) // COPIED_BYTES_PER_STEP)
+            self._data = self._data[header:]
         self._xref = Xref(self._data, self.budget)
         self.trailer = self._xref.trailer
         self._objects: dict[Ref | Deferred, Value] = {}
@@ -41,27 +46,30 @@ class Document:
 
         A value is parsed once, so two routes to it give the very same Python object.
         """
-        if isinstance(value, Deferred):
+        if type(value) is Ref:
+            return self._follow(value)
+        if type(value) is Deferred:
             if value not in self._objects:
                 self._objects[value] = expand(value, self.budget)
             return self._objects[value]
-        followed: list[Ref] = []
-        while isinstance(value, Ref):
-            if followed:
-                self._check_hop(value, followed)
-            followed.append(value)
-            if value not in self._objects:
-                self._objects[value] = self._read(value)
-            value = self._objects[value]
         return value
 
-    def _check_hop(self, ref: Ref, followed: list[Ref]) -> None:
-        self.budget.spend(1)
-        if ref in followed:
-            raise Refusal(Reason.CYCLE, "references form a loop", number=ref.number)
-        if len(followed) == REFERENCE_HOPS_MAX:
-            detail = f"over {REFERENCE_HOPS_MAX} references in a row"
-            raise Refusal(Reason.TOO_DEEP, detail, number=ref.number)
+    def _follow(self, ref: Ref) -> Value:
+        followed = []
+        while True:
+            if ref not in self._objects:
+                self._objects[ref] = self._read(ref)
+            value = self._objects[ref]
+            if type(value) is not Ref:
+                return value
+            self.budget.spend(1)
+            followed.append(ref)
+            ref = value
+            if ref in followed:
+                raise Refusal(Reason.CYCLE, "references form a loop", number=ref.number)
+            if len(followed) == REFERENCE_HOPS_MAX:
+                detail = f"over {REFERENCE_HOPS_MAX} references in a row"
+                raise Refusal(Reason.TOO_DEEP, detail, number=ref.number)
 
     def _read(self, ref: Ref) -> Value:
         """A free or unlisted object is null (7.3.10), which no link to the count may be."""
@@ -85,9 +93,9 @@ class Document:
         header = entry.offset and parse_object_header(self._data, entry.offset, self.budget)
         if not header:
             raise Refusal(Reason.MALFORMED, "its entry points at no object", offset=entry.offset)
-        pos, found = header
-        if found != ref:
-            detail = f"its entry points at {found.number} {found.generation} obj"
+        pos, number, generation = header
+        if (number, generation) != ref:
+            detail = f"its entry points at {number} {generation} obj"
             raise Refusal(Reason.MALFORMED, detail, offset=entry.offset)
         return parse_object_body(self._data, pos, self.budget)
 
@@ -106,8 +114,8 @@ class Document:
             return self._object_streams[number]
         if number in self._opening:
             raise Refusal(Reason.CYCLE, "an object stream is needed to open itself", number=number)
-        if len(self._opening) == REFERENCE_HOPS_MAX:
-            detail = f"over {REFERENCE_HOPS_MAX} object streams wait on one another"
+        if len(self._opening) == OPENING_STREAMS_MAX:
+            detail = f"over {OPENING_STREAMS_MAX} object streams wait on one another"
             raise Refusal(Reason.TOO_DEEP, detail, number=number)
         self._opening.add(number)
         try:

@@ -38,10 +38,10 @@ _LONG_ARRAY_BYTES: Final = 256
 def match_at(
     expected: re.Pattern[bytes], data: bytes, pos: int, budget: Budget
 ) -> re.Match[bytes] | None:
-    """Match at a position that the file chose, and pay for the bytes passed over."""
+    """Match at a position that the file chose, and pay if many bytes are passed over."""
     found = expected.match(data, pos, pos + OBJECT_BYTES_MAX) if pos <= len(data) else None
-    if found:
-        budget.spend(1 + (found.end() - pos) // SCANNED_BYTES_PER_STEP)
+    if found and (steps := (found.end() - pos) // SCANNED_BYTES_PER_STEP):
+        budget.spend(steps)
     return found
 
 

@@ -16,11 +16,15 @@ TRAILING_WINDOW_BYTES: Final = 64 * 1024
 # Each save adds a section, and any look-up may have to ask them all.
 XREF_SECTIONS_MAX: Final = 64
 
-# Of arrays and dictionaries, and of the page tree. It keeps recursion far from Python's limit.
+# Of arrays and dictionaries, and of the page tree. Neither is read by recursion: CPython's calls
+# are several times slower at some depths of its stack, so a file must not choose the depth.
 NESTING_LEVELS_MAX: Final = 64
 
-# From a reference to its value, and from one object stream to another that it depends on.
+# From a reference to its value.
 REFERENCE_HOPS_MAX: Final = 32
+
+# Opening an object stream may need a value from another, though no known writer does that.
+OPENING_STREAMS_MAX: Final = 3
 
 # Readers hold a count in 32 bits, and differ on what a larger one means.
 PAGES_MAX: Final = 2**31 - 1
@@ -39,17 +43,18 @@ GEOMETRY_FAILURES_MAX: Final = 3
 # A step is one token or its like: at worst about a microsecond, and 100 bytes kept.
 # Every loop whose length the file decides pays in steps, at the rates below.
 # A count takes about a hundred steps, and a walk 20 to 70 for each page.
-STEPS_MAX: Final = 1_200_000
+STEPS_MAX: Final = 1_000_000
 
 STEPS_PER_ITEM: Final = 2  # of an array, a dictionary or an object stream
-STEPS_PER_OBJECT: Final = 6  # its entry, its header and its place in the cache
+STEPS_PER_OBJECT: Final = 8  # its entry, its header and its place in the cache
 STEPS_PER_STREAM: Final = 20
-STEPS_PER_SUBSECTION: Final = 4
-STEPS_PER_NODE: Final = 3
+STEPS_PER_SUBSECTION: Final = 5
+STEPS_PER_NODE: Final = 4
 STEPS_PER_BOX: Final = 6
 STEPS_PER_KEY: Final = 100  # setting up a cipher
-STEPS_PER_AES_BLOCK: Final = 8
+STEPS_PER_AES_BLOCK: Final = {16: 8, 32: 12}  # by the length of the key
 RC4_BYTES_PER_STEP: Final = 6
+COPIED_BYTES_PER_STEP: Final = 100  # kept in memory, and not otherwise read
 SCANNED_BYTES_PER_STEP: Final = 48  # passed over by a regular expression or a slice
 DEFLATED_BYTES_PER_STEP: Final = 8  # a dozen bytes can make zlib build new Huffman tables
 SUMMED_BYTES_PER_STEP: Final = 12  # un-predicted a column at a time

@@ -3,13 +3,15 @@
 from collections import Counter
 from typing import Final
 
-from pdfcount._lexis import pattern, skip_gap
-from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
+from pdfcount._lexis import DIGITS, GAP, match_at, pattern
+from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._syntax import parse_value
 from pdfcount._values import Value
 
 _COMMENT_OR_NUL: Final = pattern(r"%[^\r\n]*+|\0")
+# All that the parser looks at to tell an integer from a reference.
+_AFTER_INTEGER: Final = pattern(rf"(?P<gap>{GAP})(?:{DIGITS}{GAP})?")
 _HEADER_BYTES: Final = b"0123456789\t\n\f\r "
 _DIGITS_MAX: Final = 18
 
@@ -35,6 +37,9 @@ class ObjectStream:
         self._budget = budget
         # These stay as text, since a count looks at two or three of some hundreds.
         self._numbers, self._offsets = words[::2], words[1::2]
+        if min(self._numbers, default=b"").startswith(b"0"):
+            # Or 2 and 02 would pass for different objects.
+            self._numbers = [word.lstrip(b"0") or b"0" for word in self._numbers]
         self._repeated: set[bytes] = set()
         if len(set(self._numbers)) < count:
             self._repeated = {word for word, times in Counter(self._numbers).items() if times > 1}
@@ -54,8 +59,8 @@ class ObjectStream:
             raise Refusal(Reason.MALFORMED, "it runs into the next object", offset=start)
         if type(value) is int:
             # With no endobj, only the next offset shows that an integer is the whole object.
-            self._budget.spend((limit - end) // SCANNED_BYTES_PER_STEP)
-            if skip_gap(self._data, end, min(limit, end + OBJECT_BYTES_MAX)) < limit:
+            after = match_at(_AFTER_INTEGER, self._data, end, self._budget)
+            if not after or after.end("gap") < limit:
                 raise Refusal(Reason.MALFORMED, "something follows its value", offset=end)
         return value
 

@@ -56,7 +56,7 @@ class Security:
             return rc4(key, stored)
         if len(stored) % BLOCK_BYTES or len(stored) < 2 * BLOCK_BYTES:
             raise Refusal(Reason.MALFORMED, "AES data is not a vector and whole blocks")
-        self._spend_on_aes(stored)
+        self._spend_on_aes(key, stored)
         plain = aes_cbc_decrypt(key, stored[:BLOCK_BYTES], stored[BLOCK_BYTES:])
         padding = plain[-1]
         if not 1 <= padding <= BLOCK_BYTES:
@@ -136,15 +136,15 @@ class Security:
         key, rounds = hashlib.sha256(salt).digest(), count(1)
         done = self._revision == 5
         while not done:
-            self._spend_on_aes(key * 64)
+            self._spend_on_aes(key[:16], key * 64)
             mixed = aes_cbc_encrypt(key[:16], key[16:32], key * 64)
             sha = (hashlib.sha256, hashlib.sha384, hashlib.sha512)[sum(mixed[:16]) % 3]
             key = sha(mixed).digest()
             done = next(rounds) >= max(64, mixed[-1] + 32)
         return key[:32]
 
-    def _spend_on_aes(self, data: bytes) -> None:
-        self._budget.spend(STEPS_PER_KEY + len(data) // BLOCK_BYTES * STEPS_PER_AES_BLOCK)
+    def _spend_on_aes(self, key: bytes, data: bytes) -> None:
+        self._budget.spend(STEPS_PER_KEY + len(data) // BLOCK_BYTES * STEPS_PER_AES_BLOCK[len(key)])
 
     # The /Encrypt dictionary, whose own strings are never encrypted (7.6.2).
 

@@ -42,7 +42,7 @@ _FLAT: Final = (
 # The last group that matches names the kind of token.
 _TOKEN: Final = (
     rf"/(?P<name>{REGULAR}*+)"
-    rf"|(?P<number>{DIGITS}){GAP}(?P<ref>{DIGITS}){GAP}R(?!{REGULAR})"
+    rf"|(?P<number>{DIGITS}){GAP}(?P<ref>{DIGITS}){GAP}(?<![0-9])R(?!{REGULAR})"
     rf"|(?P<integer>[+-]?{DIGITS})(?!{REGULAR})"
     rf"|(?P<flat>{_FLAT})"
     r"|(?P<open><<|\[)"
@@ -54,14 +54,17 @@ _TOKEN: Final = (
 _CONTAINER: Final = pattern(rf"{GAP}(?:(?P<dictionary><<)|\[)")
 _ITEM: Final = pattern(rf"{GAP}(?:{_TOKEN}|(?P<close>\]))")
 _ENTRY: Final = pattern(rf"{GAP}(?:/(?P<key>{REGULAR}*+){GAP}(?:{_TOKEN})|(?P<close>>>))")
+# Such as /W, /Index and most boxes.
+_NATURALS: Final = pattern(rf"((?:[ \r\n]*+{DIGITS}){{1,256}}+)[ \r\n]*+\]")
 _CONSTANTS: Final = {b"true": True, b"false": False, b"null": None}
 
 _NAME_ESCAPE: Final = re.compile(r"#([0-9A-Fa-f]{2})")
 _STRING_ESCAPE: Final = pattern(r"\\(?:(?P<octal>[0-7]{1,3})|\r\n?|\n|(?P<char>.))|(?P<eol>\r\n?)")
 _ESCAPED: Final = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
 
-# The look-behind keeps an offset that is one too high from reading object 12 as object 2.
-_OBJECT_START: Final = pattern(rf"{GAP}(?<![0-9])({DIGITS}){GAP}({DIGITS}){GAP}obj")
+# A digit and what follows it are one token (7.2.3): `0obj` is no header, and an offset that is
+# one too high does not read object 12 as object 2.
+_OBJECT_START: Final = pattern(rf"{GAP}(?<![0-9])({DIGITS}){GAP}({DIGITS}){GAP}(?<![0-9])obj")
 # Where `endobj` is left out, the next thing in the file ends the object just as surely.
 _OBJECT_END: Final = pattern(
     rf"{GAP}(?:endobj|(?P<stream>stream)[ \t]*+(?:\r\n?|\n)"
@@ -82,6 +85,9 @@ def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
         value = expand(value, budget)
     else:
         raise _expected("a value", data, pos, end)
+    if after == end:
+        # Its last token may go on beyond what was looked at.
+        raise unfinished(data, pos, end)
     budget.spend(1 + (after - pos) // SCANNED_BYTES_PER_STEP)
     return after, value
 
@@ -102,10 +108,10 @@ def expand(value: Value, budget: Budget) -> Value:
     return _STRING_ESCAPE.sub(_unescape_string, data[start + 1 : end - 1])
 
 
-def parse_object_header(data: bytes, pos: int, budget: Budget) -> tuple[int, Ref] | None:
-    """The position after `12 0 obj` (7.3.10) and the object's name, if that is what is at `pos`."""
+def parse_object_header(data: bytes, pos: int, budget: Budget) -> tuple[int, int, int] | None:
+    """If `12 0 obj` is at `pos` (7.3.10): the position after it, the number and the generation."""
     header = match_at(_OBJECT_START, data, pos, budget)
-    return (header.end(), Ref(int(header[1]), int(header[2]))) if header else None
+    return (header.end(), int(header[1]), int(header[2])) if header else None
 
 
 def parse_object_body(data: bytes, pos: int, budget: Budget) -> Value:
@@ -155,6 +161,10 @@ def _value(token: re.Match[bytes], data: bytes, end: int, budget: Budget) -> tup
 
 
 def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, list[Value]]:
+    if naturals := _NATURALS.match(data, pos, end):
+        words = naturals[1].split()
+        budget.spend(STEPS_PER_ITEM * len(words))
+        return naturals.end(), list(map(int, words))
     items: list[Value] = []
     while token := _ITEM.match(data, pos, end):
         if token.lastgroup == "close":
@@ -184,13 +194,17 @@ def _dictionary(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, D
 
 def _same(one: Value, other: Value, budget: Budget) -> bool:
     """Equality as PDF has it: to Python, 1, 1.0 and true are all the same."""
-    one, other = expand(one, budget), expand(other, budget)
-    if isinstance(one, list) and isinstance(other, list):
-        pairs = zip(one, other, strict=False)
-        return len(one) == len(other) and all(_same(a, b, budget) for a, b in pairs)
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[k], other[k], budget) for k in one)
-    return type(one) is type(other) and one == other
+    pairs = [(one, other)]
+    while pairs:
+        one, other = pairs.pop()
+        one, other = expand(one, budget), expand(other, budget)
+        if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+            pairs += zip(one, other, strict=True)
+        elif isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+            pairs += [(one[key], other[key]) for key in one]
+        elif type(one) is not type(other) or one != other:
+            return False
+    return True
 
 
 def _unescape_name(name: str, budget: Budget) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
+from pdfcount._lexis import DIGITS, GAP, REGULAR, SPACE, match_at, pattern
 from pdfcount._limits import TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, Section
@@ -11,10 +11,12 @@ from pdfcount._values import Stream, natural
 from pdfcount._xref_stream import XrefStream
 from pdfcount._xref_table import XrefTable
 
+# Unless the keyword is a word of its own, some readers pass over it to an older revision's.
 # Something must follow the number, or the file may have been cut in the middle of it.
-_STARTXREF: Final = pattern(rf"startxref{GAP}({DIGITS})(?={SPACE}|%)")
-# An object's header, whole or cut short by the end of the file, or the start of a table.
-_UPDATE: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)|xref{SPACE}++[0-9]")
+_STARTXREF: Final = pattern(rf"(?<!{REGULAR})startxref(?!{REGULAR}){GAP}({DIGITS})(?={SPACE}|%)")
+# How an update starts: an object's header, whole or cut short by the end of the file, or a table.
+_NEW_OBJECT: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)")
+_NEW_TABLE: Final = pattern(rf"xref{SPACE}++[0-9]")
 _XREF: Final = pattern(rf"{GAP}xref")
 
 
@@ -65,7 +67,7 @@ def _startxref(data: bytes) -> int:
     found = _STARTXREF.match(data, pos)
     if not found:
         raise Refusal(Reason.BAD_STARTXREF, "startxref gives no offset", offset=pos)
-    if update := _UPDATE.search(data, found.end()):
+    if update := _NEW_OBJECT.search(data, found.end()) or _NEW_TABLE.search(data, found.end()):
         # This startxref then belongs to an older revision, which is not the document.
         raise Refusal(Reason.MALFORMED, "an update was cut off", offset=update.start())
     return int(found[1])
@@ -95,12 +97,12 @@ def _stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream | None:
     header = parse_object_header(data, offset, budget)
     if header is None:
         return None
-    pos, ref = header
+    pos, number, _ = header
     try:
         stream = parse_object_body(data, pos, budget)
         if isinstance(stream, Stream) and stream.entries.get("Type") == "XRef":
             return XrefStream(data, stream, budget)
     except Refusal as refusal:
-        refusal.blame(ref.number)
+        refusal.blame(number)
         raise
     return None

@@ -1,5 +1,6 @@
 """The classic cross-reference table and its trailer (7.5.4, 7.5.5)."""
 
+import re
 from collections.abc import Sequence
 from typing import Final
 
@@ -9,9 +10,12 @@ from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Subsection, Subsections
 from pdfcount._syntax import parse_value
 
-_HEADING: Final = pattern(rf"{GAP}(?:trailer|({DIGITS})[ \t]++({DIGITS}){GAP})")
 # The standard's entry is 20 bytes long; small libraries write 19 or 21.
-_EVEN_ENTRY: Final = pattern(rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+")
+_EVEN_ENTRY: Final = rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+"
+_HEADING: Final = pattern(
+    rf"{GAP}(?:trailer|(?P<first>{DIGITS})[ \t]++(?P<count>{DIGITS}){GAP}"
+    rf"(?=(?P<even_entry>{_EVEN_ENTRY}|)))"
+)
 _KIND_COLUMN: Final = 17
 # Loose enough to step over a damaged entry, which matters only if its object is needed.
 _ANY_ENTRY: Final = pattern(rf"[-+0-9]++ ++[-+0-9]++ ++[A-Za-z]{GAP}")
@@ -24,10 +28,9 @@ class XrefTable:
 
     def __init__(self, data: bytes, pos: int, budget: Budget) -> None:
         subsections: list[Subsection] = []
-        while (heading := match_at(_HEADING, data, pos, budget)) and heading[1]:
-            budget.spend(STEPS_PER_SUBSECTION)
-            pos, positions = _locate_entries(data, heading.end(), int(heading[2]), budget)
-            subsections.append((int(heading[1]), positions))
+        while (heading := match_at(_HEADING, data, pos, budget)) and heading.lastgroup:
+            pos, positions = _locate_entries(data, heading, budget)
+            subsections.append((int(heading["first"]), positions))
         if not heading:
             raise Refusal(Reason.MALFORMED, "expected a subsection or the trailer", offset=pos)
 
@@ -50,19 +53,22 @@ class XrefTable:
         return InFile(int(entry[1]), int(entry[2])) if entry[3] == b"n" else Free()
 
 
-def _locate_entries(data: bytes, pos: int, count: int, budget: Budget) -> tuple[int, Sequence[int]]:
+def _locate_entries(
+    data: bytes, heading: re.Match[bytes], budget: Budget
+) -> tuple[int, Sequence[int]]:
     """The position after a subsection's entries, and the position of each."""
-    if first := _EVEN_ENTRY.match(data, pos):
+    pos, count = heading.end(), int(heading["count"])
+    budget.spend(STEPS_PER_SUBSECTION + count // SCANNED_BYTES_PER_STEP)
+    if count and (width := len(heading["even_entry"])):
         # If every entry's n or f is in the same column, arithmetic finds any of them.
-        width = first.end() - pos
         last_kind = pos + (count - 1) * width + _KIND_COLUMN
         kinds = data[pos + _KIND_COLUMN : last_kind + 1 : width]
-        budget.spend(len(kinds) // SCANNED_BYTES_PER_STEP)
-        if count and len(kinds) == count and not kinds.translate(None, b"nf"):
+        if len(kinds) == count and not kinds.strip(b"nf"):
             return last_kind + 1, range(pos, last_kind, width)
 
     positions = []
     for _ in range(count):
+        budget.spend(1)
         entry = match_at(_ANY_ENTRY, data, pos, budget)
         if not entry:
             raise Refusal(Reason.MALFORMED, "expected an xref entry", offset=pos)

@@ -1,9 +1,21 @@
 """Work is bounded, and a count does little of it. Steps are counted here; nothing is timed."""
 
+import sys
+import tracemalloc
+from traceback import walk_stack
+
 import pytest
 
 from pdfcount import Reason, Refusal, _limits, count_pages, read_pages
-from tests.fixtures.pdf import LAYOUTS, build_pdf, page_tree, replaced
+from tests.fixtures.pdf import (
+    LAYOUTS,
+    PAGE,
+    build_pdf,
+    integers_in_one_comment,
+    nested,
+    page_tree,
+    replaced,
+)
 from tests.fixtures.pdf_writer import PAETH, Encoding, Writer, ref
 
 MIB = 1024 * 1024
@@ -44,6 +56,12 @@ def test_huge_value(ends):
     assert_too_large(count_pages, document, "a value is over")
 
 
+def test_a_number_is_never_cut_short_by_the_limit_on_a_value():
+    """Cut after its 3, the rest of 34 would read as the start of the next object."""
+    count = b" " * (4 * MIB - 2) + b"34 0 obj"
+    assert_too_large(count_pages, build_pdf(3, count=ref(9), objects={9: count}), "a value is over")
+
+
 def with_spare_rows(encoding):
     return build_pdf(3, layout="stream", encoding=encoding, edit=lambda rows: rows + bytes(7000))
 
@@ -59,6 +77,7 @@ LABORIOUS = {
     "uneven entries": build_pdf(FEW_STEPS, entry_ends=[b" \n", b"\n"]),
     "Paeth rows": with_spare_rows(Encoding(predictor=14, tags=(PAETH,))),
     "TIFF rows": with_spare_rows(Encoding(predictor=2)),
+    "the copy that drops junk": b"junk" + build_pdf(3, objects={9: bytes(100 * FEW_STEPS)}),
     "members of an object stream": build_pdf(FEW_STEPS, layout="packed"),
 }
 
@@ -70,6 +89,35 @@ def test_every_loop_pays(document, few_steps):
 
 def test_one_page_listed_many_times_pays_each_time(few_steps):
     assert_too_large(read_pages, build_pdf(1, count=600, root={"Kids": [ref(3)] * 600}), "steps")
+
+
+def test_looking_past_a_packed_integer_pays(few_steps):
+    assert len(read_pages(integers_in_one_comment(20, 0))) == 20
+    assert_too_large(read_pages, integers_in_one_comment(20, 10_000), "steps")
+
+
+def test_a_long_box_is_not_copied_at_each_visit():
+    box = b"[0 0 9 9%s]" % (b" " * MIB)
+    document = build_pdf(1, count=2, root={"Kids": [ref(3)] * 2}, page={"MediaBox": box})
+    tracemalloc.start()
+    try:
+        assert len(read_pages(document)) == 2
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < MIB
+
+
+def test_nesting_does_not_deepen_the_stack(monkeypatch):
+    def deepest_stack(levels):
+        depths, value = [], b"[" * levels + b"]" * levels
+        monkeypatch.setattr(
+            _limits.Budget, "spend", lambda *_: depths.append(len([*walk_stack(sys._getframe())]))
+        )
+        read_pages(build_pdf([PAGE, nested(levels)], root={"N": value + b"/N" + value}))
+        return max(depths)
+
+    assert deepest_stack(60) == deepest_stack(3)
 
 
 def test_geometry_cannot_hide_a_spent_budget(few_steps):

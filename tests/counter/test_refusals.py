@@ -77,6 +77,8 @@ REFUSED = {
     Reason.BAD_STARTXREF: {
         "none": (GOOD.replace(b"startxref", b""), "no startxref"),
         "beyond the window": (GOOD + bytes(65536), "no startxref"),
+        "end of a longer word": (b"xstartxref".join(UPDATED.rsplit(b"startxref", 1)), "no offset"),
+        "joined to its number": (b"startxref".join(UPDATED.rsplit(b"startxref\n", 1)), "no offset"),
         "no number": (with_startxref(GOOD, b"x"), "gives no offset"),
         "negative": (with_startxref(GOOD, -1), "gives no offset"),
         "cut inside the number": (GOOD.removesuffix(b"\n%%EOF\n"), "gives no offset"),
@@ -112,6 +114,8 @@ REFUSED = {
         "offset past the end": (with_row(2, place=10**9), "no object"),
         "offset one too high": (with_row(2, shift=1), "no object"),
         "offset inside a longer number": (offset_inside_the_number(), "no object"),
+        "header runs together": (replaced(GOOD, b"2 0 obj", b"2 00obj"), "no object"),
+        "reference runs together": (build_pdf(3, catalog={"Pages": b"2 0R"}), "expected a key"),
         "header has another number": (replaced(GOOD, b"2 0 obj", b"7 0 obj"), "at 7 0 obj"),
         "header has another generation": (replaced(GOOD, b"2 0 obj", b"2 1 obj"), "at 2 1 obj"),
         "entry has another generation": (with_row(2, detail=1), "1 is listed"),
@@ -166,8 +170,9 @@ REFUSED = {
         "/First past the end": (packed(First=10**6), "do not fit"),
         "/First inside an object": (packed(First=40), "not /N pairs"),
         "/First inside a number": (packed(N=2, First=7), "not /N pairs"),
-        "5,000 digits in the header": (packed(header=lambda h: b"0" * 5000 + h), "too long"),
+        "5,000 digits in the header": (packed(header=lambda h: b"9" * 5000 + h), "too long"),
         "twice in the header": (packed(N=6, header=lambda h: h + b"2 0 "), "listed twice"),
+        "twice, once as 02": (packed(N=6, header=lambda h: h + b"02 0 "), "listed twice"),
         "objects overlap": (packed(header=lambda h: h.replace(b" 2 ", b" 2 1 9 "), N=6), "runs"),
         "object past the end": (packed(header=lambda h: b"1 9999" + h[3:]), "never ends"),
         "two integers in one object": (
@@ -198,7 +203,7 @@ REFUSED = {
         "65 levels of arrays": (build_pdf(3, root={"X": b"[" * 64 + b"]" * 64}), "nest"),
         "100,000 dictionaries": (build_pdf(3, root={"X": b"<</A" * 100_000}), "nest"),
         "33 reference hops": (count_behind(33), "references in a row"),
-        "object streams in a row": (object_streams_in_a_row(40), "wait on one another"),
+        "object streams in a row": (object_streams_in_a_row(3), "wait on one another"),
     },
     Reason.BAD_CATALOG: {
         "no /Root": (build_pdf(3, Root=None), "not a dictionary"),

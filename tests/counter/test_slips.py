@@ -104,6 +104,7 @@ ACCEPTED = {
     "object stream has no end marker": packed(encoding=UNENDED),
     "object stream's /Length is indirect": length_is_indirect(),
     "comment in an object stream's header": packed(header=lambda pairs: pairs + b"% 9 9\n\0"),
+    "padded number in an object stream's header": packed(header=lambda pairs: b"00" + pairs),
     "abbreviated filter": packed(Filter=b"/Fl"),
     "predictor 1": packed(DecodeParms=b"<</Columns 4>>"),
     "null parameters": packed(Filter=b"[/FlateDecode]", DecodeParms=b"[null]"),
