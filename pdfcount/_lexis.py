@@ -10,7 +10,9 @@ from pdfcount._limits import NESTING_LEVELS_MAX, OBJECT_BYTES_MAX, SCANNED_BYTES
 from pdfcount._refusal import Reason, Refusal
 
 SPACE: Final = r"[\0\t\n\f\r ]"
-REGULAR: Final = r"[^\0\t\n\f\r ()<>\[\]{}/%]"
+# The last three are regular by the standard, but white space to qpdf (0B) or PDFium (80, FF), which
+# would find keys where we find none. Being neither here, they are refused wherever we parse.
+REGULAR: Final = r"[^\0\t\n\f\r ()<>\[\]{}/%\x0b\x80\xff]"
 # White space and comments, which may stand between any two tokens (7.2.4).
 GAP: Final = rf"{SPACE}*+(?:%[^\r\n]*+{SPACE}*+)*+"
 # Eighteen digits fit a machine word, as a position given to `re` must.

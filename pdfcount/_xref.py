@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from pdfcount._lexis import DIGITS, GAP, REGULAR, SPACE, match_at, pattern
+from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
 from pdfcount._limits import TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, Section
@@ -13,7 +13,7 @@ from pdfcount._xref_table import XrefTable
 
 # Unless the keyword is a word of its own, some readers pass over it to an older revision's.
 # Something must follow the number, or the file may have been cut in the middle of it.
-_STARTXREF: Final = pattern(rf"(?<!{REGULAR})startxref(?!{REGULAR}){GAP}({DIGITS})(?={SPACE}|%)")
+_STARTXREF: Final = pattern(rf"(?<={SPACE}|>)startxref{SPACE}++({DIGITS})(?={SPACE}|%)")
 # How an update starts: an object's header, whole or cut short by the end of the file, or a table.
 _NEW_OBJECT: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)")
 _NEW_TABLE: Final = pattern(rf"xref{SPACE}++[0-9]")
@@ -70,7 +70,12 @@ def _startxref(data: bytes) -> int:
     if update := _NEW_OBJECT.search(data, found.end()) or _NEW_TABLE.search(data, found.end()):
         # This startxref then belongs to an older revision, which is not the document.
         raise Refusal(Reason.MALFORMED, "an update was cut off", offset=update.start())
-    return int(found[1])
+    offset = int(found[1])
+    if data.find(b"%%EOF", pos) < 0 and data.find(b"%%EOF", offset) >= 0:
+        # Some readers obey it, and some the one before the last %%EOF.
+        detail = "startxref has no %%EOF, and points back past one"
+        raise Refusal(Reason.BAD_STARTXREF, detail, offset=pos)
+    return offset
 
 
 def _link(section: Section, key: str) -> int:

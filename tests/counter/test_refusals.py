@@ -79,6 +79,9 @@ REFUSED = {
         "beyond the window": (GOOD + bytes(65536), "no startxref"),
         "end of a longer word": (b"xstartxref".join(UPDATED.rsplit(b"startxref", 1)), "no offset"),
         "joined to its number": (b"startxref".join(UPDATED.rsplit(b"startxref\n", 1)), "no offset"),
+        "starts a comment": (b"%startxref".join(UPDATED.rsplit(b"startxref", 1)), "no offset"),
+        "comment before its number": (with_startxref(GOOD, b"%%\n%d" % startxref(GOOD)), "offset"),
+        "stray, after the last %%EOF": (UPDATED + b"startxref\n%d\n" % startxref(GOOD), "no %%EOF"),
         "no number": (with_startxref(GOOD, b"x"), "gives no offset"),
         "negative": (with_startxref(GOOD, -1), "gives no offset"),
         "cut inside the number": (GOOD.removesuffix(b"\n%%EOF\n"), "gives no offset"),
@@ -128,6 +131,13 @@ REFUSED = {
         "/Kids repeats": (build_pdf(3, count=b"3 /Kids [3 0 R]"), "/Kids repeats"),
         "/Pages repeats": (build_pdf(3, catalog={"X": b"0 /Pages 3 0 R"}), "/Pages repeats"),
         "/Root repeats": (build_pdf(3, X=b"0 /Root 2 0 R"), "/Root repeats"),
+        **{
+            f"/Pages repeats, if {byte} is white space": (
+                build_pdf(3, catalog={"X": b"0 /Pages%s 3 0 R" % byte}),
+                "expected a key",
+            )
+            for byte in (b"\x0b", b"\x80", b"\xff")
+        },
         "key without a value": (build_pdf(3, count=b""), "expected a key"),
         "value without a key": (build_pdf(3, count=b"3 4"), "expected a key"),
         "dictionary left open": (with_root(b"<</Count"), "expected a key"),

@@ -76,6 +76,8 @@ ACCEPTED = {
     "NULs after %%EOF": GOOD + bytes(60_000),
     "a web page after %%EOF": GOOD + b"<html>1 2 3</html>\r\n0\r\n\r\n",
     "no %%EOF after a whole startxref": GOOD.removesuffix(b"%%EOF\n"),
+    "nor after an update's": build_pdf(2, updates=[page_tree(3)]).removesuffix(b"%%EOF\n"),
+    "startxref right after the trailer": replaced(GOOD, b"\nstartxref", b"startxref"),
     "startxref on one line": replaced(GOOD, b"startxref\n", b"startxref "),
     # Offsets
     "startxref on white space": with_startxref(GOOD, startxref(GOOD) - 1),
@@ -119,6 +121,7 @@ ACCEPTED = {
     "decoy in a string": with_root_entry(rb"(a (/Count 9) \) >> endobj)"),
     "decoys in an array": with_root_entry(b"[" + b"0 " * 200 + b"(]) % ]\n <5d> <</A [] >> ]"),
     "comment inside a reference": build_pdf(3, catalog={"Pages": b"2 % two\n0 % zero\nR"}),
+    "any byte in a nested name": with_root_entry(b"<</Font <</\x0b\x80\xff 9 0 R>> >>"),
     "garbled value of an unread key": with_root_entry(b"1.2.3"),
     "signed and padded /Count": build_pdf(3, count=b"+003"),
     "null /Parent and /Encrypt": build_pdf(3, root={"Parent": b"null"}, Encrypt=b"null"),
