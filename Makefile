@@ -33,7 +33,7 @@ chaos: .venv/.dev
 
 fuzz: .venv/.dev
 	$(INSTALL) '.[fuzz]'
-	$(BIN)/pytest tests/counter/test_properties.py --hypothesis-profile=long
+	$(BIN)/pytest tests/counter/test_properties.py --hypothesis-profile=long --hypothesis-show-statistics
 	$(BIN)/python -m tests.counter.fuzz -max_total_time=600
 
 $(BIN)/python:
