@@ -36,7 +36,7 @@ class Code(StrEnum):
     UNSUPPORTED_FORMAT = (
         "unsupported_format",
         415,
-        "The bytes are not a PDF, PNG, JPEG or WebP file, whatever its name or declared type. "
+        "The bytes are not a PDF, PNG, JPEG, WebP or TIFF file, whatever its name or type. "
         "Export an office document as a PDF first.",
     )
     PASSWORD_REQUIRED = (
@@ -56,6 +56,7 @@ class Code(StrEnum):
         "The PDF does not hold the pages that it declares. "
         "Open it in a viewer, save or print it to a new file, and send that.",
     )
+    ILLEGIBLE_DOCUMENT = "illegible_document", 422, "Most of the text could not be read."
     IDEMPOTENCY_KEY_REUSED = (
         "idempotency_key_reused",
         422,

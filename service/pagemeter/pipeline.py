@@ -14,7 +14,7 @@ from pagemeter.capacity import Capacity
 from pagemeter.credits import Millicredits
 from pagemeter.documents import Format
 from pagemeter.documents.inspector import Inspector
-from pagemeter.documents.selection import select_pages
+from pagemeter.documents.selection import select_pages, spell_pages
 from pagemeter.errors import Code, Problem
 from pagemeter.holds import Hold
 from pagemeter.providers import Mode, Order, Page, Provider
@@ -103,7 +103,7 @@ async def _fingerprint(order: Order) -> bytes:
 
 
 def verify(charged: Sequence[int], pages: list[Page]) -> list[Page]:
-    """The provider boundary: the pages delivered are those charged, each exactly once."""
+    """The provider boundary: the pages delivered are those charged, each once, and mostly read."""
     pages = sorted(pages, key=lambda page: page.number)
     delivered = [page.number for page in pages]
     if delivered != list(charged):
@@ -112,6 +112,14 @@ def verify(charged: Sequence[int], pages: list[Page]) -> list[Page]:
             "The OCR engine did not return the pages that were asked for.",
             status=502,
             cause=f"charged {len(charged)} pages; got {len(delivered)}, from {delivered[:10]}",
+        )
+    illegible = [page.number for page in pages if not page.legible]
+    if 2 * len(illegible) > sum(not page.legible or bool(page.text.strip()) for page in pages):
+        raise Problem(
+            Code.ILLEGIBLE_DOCUMENT,
+            f"Most pages hold text that could not be read: {spell_pages(illegible)}. "
+            "Name their script with `language`, or choose the other pages with `pages`.",
+            illegible_pages=illegible,
         )
     return pages
 

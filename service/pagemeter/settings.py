@@ -39,7 +39,7 @@ class Settings(BaseSettings):
     # Postgres holds at most 1 GB in one value, and a document travels as one.
     max_document_bytes: int = Field(default=50 * MIB, gt=0, le=500 * MIB)
     max_pages: int = Field(default=1000, gt=0, le=100_000)
-    max_image_pixels: int = Field(default=250_000_000, gt=0)
+    max_image_pixels: int = Field(default=150_000_000, gt=0)
     max_queued_pages: int = Field(default=10_000, gt=0)
     max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
     max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)

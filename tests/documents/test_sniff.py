@@ -37,6 +37,7 @@ KNOWN = {
     "WebP": (encode(IMAGE, "WEBP"), Format.WEBP),
     "WebP whose size holds a newline": (b"RIFF\n\x00\x00\x00WEBPVP8 ", Format.WEBP),
     "JPEG that quotes a PDF": (encode(IMAGE, "JPEG", comment="%PDF-1.7"), Format.JPEG),
+    "TIFF that quotes a PDF": (encode(IMAGE, "TIFF", description="%PDF-1.7"), Format.TIFF),
 }
 
 UNSUPPORTED = {
@@ -49,7 +50,6 @@ UNSUPPORTED = {
     "tar that holds a PDF": tarred(PDF),
     "gzip that stores a PDF": gzip.compress(PDF, compresslevel=0, mtime=0),
     "GIF that quotes a PDF": encode(IMAGE.convert("1"), "GIF", comment="%PDF-1.7"),
-    "TIFF that quotes a PDF": encode(IMAGE, "TIFF", description="%PDF-1.7"),
 }
 
 

@@ -178,3 +178,15 @@ def test_no_key_and_no_text_reaches_the_log(server, client):
     assert "RuntimeError" in event["cause"]
     assert "top secret" not in server.logged
     assert client.key not in server.logged
+
+
+def test_a_mostly_illegible_document_is_refunded_and_its_pages_are_named(client):
+    document = scripted(build_pdf(7), illegible=[1, 2, 5], blank=[5, 6, 7])
+    refused = client.ocr(document)
+    assert problem(refused) == (422, "illegible_document")
+    assert refused.json()["illegible_pages"] == [1, 2, 5]
+    assert ": 1-2,5." in refused.json()["detail"]
+    assert client.balance() == "1000"
+
+    half = client.ocr(document, pages="1-4").json()
+    assert [page["legible"] for page in half["pages"]] == [False, False, True, True]

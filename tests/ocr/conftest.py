@@ -16,8 +16,8 @@ async def provider():
 
 @pytest.fixture
 def read(provider):
-    async def read(data, count=1, numbers=None, spend=lambda pages: None, provider=provider):
-        order = Order(Document(data, sniff(data), count), numbers or range(1, count + 1))
+    async def read(data, count=1, numbers=None, spend=lambda pages: None, provider=provider, **how):
+        order = Order(Document(data, sniff(data), count), numbers or range(1, count + 1), **how)
         return await provider.read(order, spend)
 
     return read

@@ -14,6 +14,8 @@ def scripted(document, **script):
     """
     numbers   deliver these pages, whatever was asked for
     text      deliver this text on each page
+    blank     deliver these pages with no text
+    illegible mark these pages so
     began     create this file on starting
     gate      wait until this file exists
     seconds   wait this long
@@ -49,7 +51,11 @@ class ScriptedProvider:
         if "fail" in script:
             raise Problem(Code(script["fail"]))
         numbers = script.get("numbers", order.numbers)
-        return [_page(number, script.get("text", f"page {number}")) for number in numbers]
+        pages = [_page(number, script.get("text", f"page {number}")) for number in numbers]
+        for page in pages:
+            page.legible = page.number not in script.get("illegible", [])
+            page.text *= page.number not in script.get("blank", [])
+        return pages
 
 
 def _page(number, text):

@@ -29,6 +29,7 @@ class ProblemBody(BaseModel):
     page_count: int | None = None
     credits: str | None = Field(None, description="The price, on a 402.")
     balance: str | None = None
+    illegible_pages: list[int] | None = None
 
 
 def respond(request: Request, problem: Problem) -> Response:

@@ -9,6 +9,7 @@ class Format(StrEnum):
     PNG = "png"
     JPEG = "jpeg"
     WEBP = "webp"
+    TIFF = "tiff"
 
     @property
     def media_type(self) -> str:

@@ -2,12 +2,20 @@
 
 import io
 from collections.abc import Sequence
+from typing import Final
 
 from pagemeter.documents.document import Document, Format
+from pagemeter.documents.images import open_page
 from pagemeter.errors import Code, Problem, describe
+
+# Only sets the size of the paper. No pixel is lost.
+TIFF_DPI: Final = 200
 
 
 def excerpt(document: Document, numbers: Sequence[int]) -> Document:
+    if document.format is Format.TIFF and document.page_count > 1:
+        # Servers differ on whether they read past a TIFF's first frame.
+        return Document(_tiff_excerpt(document, numbers), Format.PDF, len(numbers))
     if len(numbers) == document.page_count:
         return document
     return Document(_pdf_excerpt(document, numbers), Format.PDF, len(numbers))
@@ -29,4 +37,28 @@ def _pdf_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
             part.save(saved)
     except pdfium.PdfiumError as error:
         raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
+    return saved.getvalue()
+
+
+def _tiff_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
+    import pypdfium2 as pdfium
+
+    from pagemeter.documents.flattening import flatten
+
+    saved = io.BytesIO()
+    with pdfium.PdfDocument.new() as part:
+        for number in numbers:
+            sheet = io.BytesIO()
+            with open_page(document, number) as frame:
+                flat = flatten(frame)
+                # Black and white stays so, since a fax would be ten times the size as a JPEG.
+                flat = (
+                    flat.point(lambda level: 255 * (level > 127), "1")
+                    if frame.mode == "1"
+                    else flat
+                )
+                flat.save(sheet, "PDF", resolution=TIFF_DPI)
+            with pdfium.PdfDocument(sheet.getvalue()) as one:
+                part.import_pages(one)
+        part.save(saved)
     return saved.getvalue()

@@ -10,7 +10,8 @@ from typing import BinaryIO, Final
 
 from PIL import Image, ImageFile, PngImagePlugin
 
-from pagemeter.documents.document import Format
+from pagemeter.documents import tiff
+from pagemeter.documents.document import Document, Format
 from pagemeter.errors import Code, Problem, describe
 
 # `count_image` holds the operator's limit, which may be above Pillow's.
@@ -29,13 +30,13 @@ _JPEG_PADDED_END: Final = bytes(JPEG_STRAY_BYTES_MAX) + b"\xff\xd9"
 
 def count_image(data: bytes, format: Format, pixels_max: int) -> int:
     """Count an image's pages from its headers, or refuse it. No pixel is decoded."""
+    if format is Format.TIFF:
+        frames = tiff.find_pages(data)
+        for frame in frames:
+            _check_size(frame.width, frame.height, pixels_max)
+        return len(frames)
     with open_image(io.BytesIO(data), format) as image:
-        if image.width * image.height > pixels_max:
-            raise Problem(
-                Code.DOCUMENT_TOO_LARGE,
-                f"The image is {image.width:,} by {image.height:,} pixels, "
-                f"and the limit is {pixels_max:,} pixels in all.",
-            )
+        _check_size(image.width, image.height, pixels_max)
         # A JPEG's further pictures are previews, depth maps or gain maps of its first.
         if format is not Format.JPEG and getattr(image, "is_animated", False):
             raise Problem(
@@ -47,8 +48,19 @@ def count_image(data: bytes, format: Format, pixels_max: int) -> int:
     return 1
 
 
+def _check_size(width: int, height: int, pixels_max: int) -> None:
+    if width * height > pixels_max:
+        raise Problem(
+            Code.DOCUMENT_TOO_LARGE,
+            f"The image is {width:,} by {height:,} pixels, "
+            f"and the limit is {pixels_max:,} pixels in all.",
+        )
+
+
 def verify_image(data: bytes, format: Format) -> None:
     """Refuse a counted image that is cut off or corrupt. Bytes after its end are ignored."""
+    if format is Format.TIFF:
+        return  # Counting found every frame whole. A thousand are too many to decode twice.
     with open_image(io.BytesIO(data), format) as image:
         image.verify()  # A PNG's checksums, which decoding skips.
     with open_image(io.BytesIO(data), format) as image:
@@ -56,6 +68,14 @@ def verify_image(data: bytes, format: Format) -> None:
         image.load()
     if format is not Format.WEBP and (damage := _find_damage(_decoder_warnings(data), data)):
         raise _damaged(f"the {format} decoder says: {damage}")
+
+
+@contextmanager
+def open_page(document: Document, number: int) -> Iterator[ImageFile.ImageFile]:
+    with open_image(io.BytesIO(document.data), document.format) as image:
+        if document.format is Format.TIFF:
+            image.seek(tiff.find_pages(document.data)[number - 1].index)
+        yield image
 
 
 @contextmanager

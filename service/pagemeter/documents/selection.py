@@ -1,6 +1,8 @@
 """Which pages a caller wants."""
 
 import re
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Final
 
 from pagemeter.errors import Code, Problem
@@ -33,6 +35,13 @@ def select_pages(
             "Choose fewer with `pages`.",
         )
     return [number for span in wanted for number in span]
+
+
+def spell_pages(numbers: Iterable[int]) -> str:
+    """Turn ascending page numbers back into "1-3,7"."""
+    spans = (list(span) for _, span in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    ends = ((span[0][1], span[-1][1]) for span in spans)
+    return ",".join(f"{first}-{last}" if last > first else str(first) for first, last in ends)
 
 
 def _spans(selection: str, page_count: int, base: int) -> list[tuple[int, int]]:

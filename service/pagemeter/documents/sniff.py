@@ -15,6 +15,7 @@ _IMAGES: Final = {
     Format.PNG: rb"\x89PNG\r\n\x1a\n",
     Format.JPEG: rb"\xff\xd8\xff",
     Format.WEBP: rb"RIFF.{4}WEBP",
+    Format.TIFF: rb"II[*+]\x00|MM\x00[*+]",
 }
 
 # Each of these can hold a PDF, or quote its header, near its start.
@@ -22,7 +23,6 @@ _CONTAINERS: Final = {
     "ZIP or Office Open XML": rb"PK(\x03\x04|\x05\x06|\x07\x08)",
     "legacy Office": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "RTF": rb"\{\\rtf",
-    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
     "GIF": rb"GIF8[79]a",
     "BMP": rb"BM.{4}\x00{4}",
     "JPEG 2000 or JPEG XL": rb"\x00\x00\x00\x0c(jP  |JXL )",

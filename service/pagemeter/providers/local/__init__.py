@@ -1,8 +1,8 @@
 """OCR on this machine, with no network.
 
 In the server:  provider (turns and errors) -> tasks (what a worker can be asked)
-In a worker:    shelf (open documents) -> raster (pixels) -> engine (one page's lines), which uses
-                detection, recognition, geometry, models and layout (reading order)
+In a worker:    shelf (open documents) -> book (one document) -> pdf or raster (pixels), then
+                text_layer (a PDF's own text) and engine (OCR), which share layout (reading order)
 """
 
 from pagemeter.providers.local.provider import LocalProvider

@@ -5,7 +5,7 @@ The server imports this module to name the functions, so each imports the engine
 
 from dataclasses import dataclass
 
-from pagemeter.documents import Document, Format
+from pagemeter.documents import Document
 from pagemeter.providers.protocol import Mode, Page
 
 
@@ -34,25 +34,10 @@ def keep_only(wanted: frozenset[int]) -> None:
 
 def read_page(task: Task, document: Document | None) -> Page | None:
     """None asks for the task again, with its document."""
-    from pagemeter.providers.local import engine, raster, shelf
+    from pagemeter.providers.local import shelf
 
     try:
-        if document and document.format is not Format.PDF:
-            picture = raster.decode_image(document)
-        elif pdf := shelf.take(task.ticket, document):
-            picture = pdf.render(task.number)
-        else:
-            return None
+        book = shelf.take(task.ticket, document)
+        return book.read(task.number, task.mode, task.language) if book else None
     finally:
         shelf.keep_only(task.wanted)
-    transcript = engine.read(picture, task.language)
-    lines = transcript.lines
-    return Page(
-        number=task.number,
-        text="\n".join(line.text for line in lines),
-        source="ocr",
-        legible=transcript.legible,
-        width=picture.width,
-        height=picture.height,
-        lines=lines,
-    )

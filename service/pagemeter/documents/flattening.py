@@ -1,0 +1,56 @@
+"""Decode an image into opaque, square, 8-bit pixels. This runs in a worker."""
+
+from typing import Final
+
+import numpy as np
+from PIL import ExifTags, Image, TiffImagePlugin
+
+# A transparent image with nothing darker than this, of 255, was drawn for a dark background.
+LIGHT_INK_LEVEL_MIN: Final = 220
+# A fax has 204 by 98 dots an inch, or 196, or 391. Any wider gap is a wrong label.
+STRETCH_MAX: Final = 2.5
+
+
+def flatten(image: Image.Image) -> Image.Image:
+    """Grey or RGB. Pillow turns a TIFF as it loads it; other formats lie as they are stored."""
+    stretch = _stretch(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
+    image.load()
+    flat = _opaque(image)
+    if stretch == 1:
+        return flat
+    size = round(flat.width * max(1, 1 / stretch)), round(flat.height * max(1, stretch))
+    return flat.resize(size, Image.Resampling.BICUBIC)
+
+
+def _stretch(image: TiffImagePlugin.TiffImageFile) -> float:
+    """A pixel's height over its width, as a viewer shows it."""
+    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
+    if image.tag_v2.get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+        across, down = down, across
+    return across / down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else 1
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """A plain `convert` blanks transparent, 16-bit and floating-point images."""
+    if image.mode == "F":
+        light = np.nan_to_num(np.asarray(image)).clip(0)
+        return Image.fromarray((light / (light.max() or 1) * 255).astype(np.uint8))
+    if image.mode.startswith("I"):
+        levels = np.asarray(image)
+        # Scanners often fill only 10 or 12 of the 16 bits.
+        spare_bits = max(0, int(levels.max()).bit_length() - 8)
+        grey = (levels >> spare_bits).astype(np.uint8)
+        if "transparency" in image.info:
+            grey[levels == image.info["transparency"]] = 255
+        return Image.fromarray(grey)
+    if image.has_transparency_data:
+        ink = image if image.mode == "RGBA" else image.convert("RGBA")
+        sheet = Image.new("L", image.size, "white")
+        sheet.paste(ink, mask=ink)
+        if np.asarray(sheet).min() >= LIGHT_INK_LEVEL_MIN:
+            sheet = Image.new("L", image.size, "black")
+            sheet.paste(ink, mask=ink)
+        return sheet
+    if image.mode in ("L", "RGB"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")

@@ -1,0 +1,112 @@
+"""A page's lines: from its layer, and from OCR of whatever else is on it."""
+
+import hashlib
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Final, Literal
+
+import numpy as np
+
+from pagemeter.providers.local import engine
+from pagemeter.providers.local.engine import Transcript
+from pagemeter.providers.local.geometry import Pixels, Strip
+from pagemeter.providers.local.pdf import Pdf, Sheet
+from pagemeter.providers.local.raster import Picture
+from pagemeter.providers.local.text_layer.lines import Phrase, into_lines
+from pagemeter.providers.local.text_layer.residue import Box
+from pagemeter.providers.local.text_layer.survey import Survey, hidden, survey
+from pagemeter.providers.local.text_layer.trust import Fonts, fold
+from pagemeter.providers.local.text_layer.words import Word
+from pagemeter.providers.protocol import Line
+
+# Out of its context, a tick box or a chart's marker passes for a character, but less surely.
+LONE_CHARACTER_CONFIDENCE_MIN: Final = 0.9
+# OCR that matches the layer this well found a shadow or an outline of the same text.
+ECHO_LIKENESS_MIN: Final = 0.8
+# A logo that cannot be read does not make a page illegible. A place of this share of it does.
+ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
+PLACES_REMEMBERED_MAX: Final = 256
+
+Source = Literal["ocr", "text_layer"]
+
+
+class LayerReader:
+    """Reads one document's pages. It remembers fonts, and what recurs, such as a letterhead."""
+
+    def __init__(self, pdf: Pdf) -> None:
+        self._fonts = Fonts(pdf)
+        self._places: dict[bytes, Transcript] = {}
+
+    def read(self, sheet: Sheet, language: str | None) -> tuple[Transcript, Source]:
+        layer = survey(sheet, self._fonts)
+        if layer is None:
+            return engine.read(sheet.picture, language), "ocr"
+        found, legible = self._read_places(sheet, layer, language)
+        size = sheet.width, sheet.height
+        if sum(len(line.text) for line in found) <= sum(len(p.text) for p in layer.phrases):
+            lines = into_lines([*layer.phrases, *map(_as_phrase, found)], *size)
+        else:
+            # A scan with a stamp. Only the engine knows which way up it lies, so its order holds.
+            lines = _inserted(into_lines(layer.phrases, *size), found)
+        return Transcript(lines, legible), "ocr" if found or not legible else "text_layer"
+
+    def _read_places(
+        self, sheet: Sheet, layer: Survey, language: str | None
+    ) -> tuple[list[Line], bool]:
+        if not layer.places:
+            return [], True
+        with hidden(layer.words):
+            bare = sheet.draw()
+        lines, illegible_area = list[Line](), 0
+        for left, top, right, bottom in layer.places:
+            place = self._read_place(bare[top:bottom, left:right], sheet.dpi, language)
+            lines += [_moved(line, left, top) for line in place.lines]
+            illegible_area += 0 if place.legible else (right - left) * (bottom - top)
+        lines = [line for line in lines if _is_text(line) and not _echoes(line, layer.words)]
+        return lines, illegible_area < ILLEGIBLE_AREA_SHARE_MIN * sheet.width * sheet.height
+
+    def _read_place(self, view: Pixels, dpi: float, language: str | None) -> Transcript:
+        pixels = np.ascontiguousarray(view)
+        height, width = pixels.shape[:2]
+        key = hashlib.sha256(pixels.data).digest() + width.to_bytes(4)
+        if key not in self._places:
+            if len(self._places) >= PLACES_REMEMBERED_MAX:
+                self._places.clear()
+            self._places[key] = engine.read(Picture(pixels, width, height, dpi), language)
+        return self._places[key]
+
+
+def _moved(line: Line, dx: int, dy: int) -> Line:
+    left, top, right, bottom = line.box
+    return line.model_copy(update={"box": (left + dx, top + dy, right + dx, bottom + dy)})
+
+
+def _is_text(line: Line) -> bool:
+    characters = len(fold(line.text))
+    return characters > 1 or (characters == 1 and line.confidence >= LONE_CHARACTER_CONFIDENCE_MIN)
+
+
+def _echoes(line: Line, words: Sequence[Word]) -> bool:
+    under = "".join(word.text for word in words if _holds(line.box, word.strip))
+    likeness = SequenceMatcher(None, fold(under), fold(line.text), autojunk=False).ratio()
+    return likeness >= ECHO_LIKENESS_MIN
+
+
+def _holds(box: Box, strip: Strip) -> bool:
+    return box[0] <= strip.x <= box[2] and box[1] <= strip.y <= box[3]
+
+
+def _as_phrase(line: Line) -> Phrase:
+    left, top, right, bottom = line.box
+    strip = Strip((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, 0)
+    return Phrase(line.text, strip, line.confidence)
+
+
+def _inserted(guests: Sequence[Line], hosts: Sequence[Line]) -> list[Line]:
+    """Put each guest before the first line that lies wholly below its middle."""
+    lines = list(hosts)
+    for guest in guests:
+        middle = (guest.box[1] + guest.box[3]) / 2
+        below = (index for index, line in enumerate(lines) if line.box[1] > middle)
+        lines.insert(next(below, len(lines)), guest)
+    return lines
