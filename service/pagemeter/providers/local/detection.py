@@ -100,7 +100,7 @@ def _text_chances(pixels: Pixels) -> NDArray[np.float32]:
         if np.ptp(tile) <= BLANK_LEVELS_MAX:
             continue
         below, beside = (-side % _STRIDE_PIXELS for side in tile.shape[:2])
-        found = models.detector()(np.pad(tile, ((0, below), (0, beside), (0, 0)), "edge"))[0]
+        found = models.detect(np.pad(tile, ((0, below), (0, beside), (0, 0)), "edge"))
         found = found[rows.start - seen_rows.start :, columns.start - seen_columns.start :]
         chances[rows, columns] = found[: rows.stop - rows.start, : columns.stop - columns.start]
     return chances

@@ -37,8 +37,7 @@ Reader: TypeAlias = Callable[[Strip], Reading]
 
 
 def load_models() -> None:
-    models.detector()
-    models.recognizer()
+    models.load()
 
 
 @dataclass(frozen=True)

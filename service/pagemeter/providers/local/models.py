@@ -1,39 +1,76 @@
-"""The networks in the `rapidocr` wheel, run on ONNX Runtime. None of its code is used."""
+"""The two networks in the `rapidocr` wheel, on the faster runtime. None of its code is used."""
 
 from functools import cache
 from importlib.metadata import distribution
+from typing import Final, Protocol
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
+from pagemeter.providers.local import on_openvino
 from pagemeter.providers.local.geometry import Pixels
 
+# OpenVINO builds kernels for each shape of input, which takes about as long as reading a line.
+# So lines are padded to one of some sixty lengths, whose kernels are all kept.
+LENGTH_STEP_PIXELS_MIN: Final = 16
+LENGTHS_PER_DOUBLING: Final = 8
+RECOGNIZER_KERNELS_KEPT: Final = 5000
+# Pages come in too many shapes to keep. This holds the last one or two.
+DETECTOR_KERNELS_KEPT: Final = 200
 
-class Model:
-    def __init__(self, file_name: str) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = True
-        # Hardly two inputs have one shape, so a plan for each would only hold memory.
-        options.enable_mem_pattern = False
-        path = distribution("rapidocr").locate_file(f"rapidocr/models/{file_name}")
-        self._session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
-    def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
-        planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32) / 127.5 - 1
-        output: NDArray[np.float32] = self._session.run(None, {"x": planes[np.newaxis]})[0][0]
-        return output
+class Network(Protocol):
+    def metadata(self, key: str) -> str: ...
+
+    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]: ...
+
+
+def load() -> None:
+    _detector()
+    alphabet()
+
+
+def detect(pixels: Pixels) -> NDArray[np.float32]:
+    """Each pixel's chance of lying in the core of a line of text. Valid until the next call."""
+    chances: NDArray[np.float32] = _detector().run(_batch(pixels))[0, 0]
+    return chances
+
+
+def recognize(line: Pixels) -> NDArray[np.float32]:
+    """Each symbol's chance at each step along one line. Valid until the next call."""
+    batch = _batch(line)
+    if on_openvino.pays():
+        length = line.shape[1]
+        step = max(LENGTH_STEP_PIXELS_MIN, 2 ** (length.bit_length() - 1) // LENGTHS_PER_DOUBLING)
+        batch = np.pad(batch, [(0, 0)] * 3 + [(0, -length % step)])  # With grey, as in training.
+    chances: NDArray[np.float32] = _recognizer().run(batch)[0]
+    return chances
 
 
 @cache
-def detector() -> Model:
-    """Gives each pixel's chance of lying in the core of a line of text."""
-    return Model("PP-OCRv6_det_small.onnx")
+def alphabet() -> list[str]:
+    """The text of each symbol. The first is the blank that parts the others."""
+    return ["", *_recognizer().metadata("character").split("\n"), " "]
+
+
+def _batch(pixels: Pixels) -> NDArray[np.float32]:
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[np.newaxis], np.float32) / 127.5 - 1
 
 
 @cache
-def recognizer() -> Model:
-    """Gives each character's chance at each step along one line."""
-    return Model("PP-OCRv6_rec_small.onnx")
+def _detector() -> Network:
+    return _network("PP-OCRv6_det_small.onnx", DETECTOR_KERNELS_KEPT)
+
+
+@cache
+def _recognizer() -> Network:
+    return _network("PP-OCRv6_rec_small.onnx", RECOGNIZER_KERNELS_KEPT)
+
+
+def _network(file_name: str, kernels_kept: int) -> Network:
+    path = str(distribution("rapidocr").locate_file(f"rapidocr/models/{file_name}"))
+    if on_openvino.pays():
+        return on_openvino.Network(path, kernels_kept)
+    from pagemeter.providers.local import on_onnxruntime  # Only one runtime takes up memory.
+
+    return on_onnxruntime.Network(path)

@@ -18,6 +18,7 @@ START_SECONDS_MAX: Final = 120
 # Libraries read these as they are imported. One process a core beats threads within a page.
 WORKER_ENV: Final = {
     "ORT_DISABLE_TELEMETRY": "1",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }

@@ -1,8 +1,7 @@
-"""Read one run of text. Lines go singly and unpadded, since batches spend most on padding."""
+"""Read one run of text. Lines go singly, since batches spend most on padding."""
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Final, cast
 
 import cv2
@@ -29,17 +28,12 @@ class Reading:
 
 
 def read_strip(pixels: Pixels, strip: Strip) -> Reading:
-    chances = models.recognizer()(_cut_out(pixels, strip))
+    chances = models.recognize(_cut_out(pixels, strip))
     # Greedy CTC decoding: the likeliest symbol at each step, less repeats and blanks.
     symbols = chances.argmax(axis=1)
     steps = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
-    text = " ".join("".join(_alphabet()[symbol] for symbol in symbols[steps]).split())
+    text = " ".join("".join(models.alphabet()[symbol] for symbol in symbols[steps]).split())
     return Reading(strip, text, float(chances[steps, symbols[steps]].mean()) if text else 0)
-
-
-@cache
-def _alphabet() -> list[str]:
-    return ["", *models.recognizer().metadata["character"].split("\n"), " "]
 
 
 def _cut_out(pixels: Pixels, strip: Strip) -> Pixels:
