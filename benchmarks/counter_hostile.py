@@ -114,6 +114,17 @@ def under_64_hybrids() -> bytes:
     return bytes(build_pdf(60_000, updates=[({70_000: b"0"}, "hybrid")] * 63))
 
 
+def listed_by_64_sections(times: int) -> bytes:
+    writer, objects = Writer(), page_tree(12_000)
+    writer.add_all(objects)
+    rows = writer.rows
+    for _ in range(63):
+        writer.rows = dict(rows)
+        writer.xref_stream(Index=[0, len(rows)] * times)
+    writer.rows = rows
+    return bytes(writer.table())
+
+
 def many_members() -> bytes:
     pairs = b"".join(b"%d 0 " % number for number in range(10**6, 10**6 + 50_000))
     return page_per_stream(30, b"", header=lambda first: first + pairs, N=50_001)
@@ -218,6 +229,8 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     "8 million uneven entries": lambda: before_trailer(b"9 8000000\n" + b"0 0 n\n" * 8_000_000),
     "subsections in /Index": lambda: sections(Index=b"[%s]" % filled(b"300 300 ", 200 * KIB)),
     "a tree under 64 hybrid sections": under_64_hybrids,
+    "pages in each of 64 sections": lambda: listed_by_64_sections(1),
+    "the same, twice in each": lambda: listed_by_64_sections(2),
     # Values
     "a number of 50 MiB": lambda: build_pdf(3, count=filled(b"9", FULL)),
     "numbers of 4 MiB": lambda: in_each_page(filled(b"9")),

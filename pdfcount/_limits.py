@@ -47,6 +47,7 @@ STEPS_MAX: Final = 1_000_000
 
 STEPS_PER_ITEM: Final = 2  # of an array, a dictionary or an object stream
 STEPS_PER_OBJECT: Final = 8  # its entry, its header and its place in the cache
+STEPS_PER_OLDER_ENTRY: Final = 3  # looked up to see that its generation is no higher
 STEPS_PER_STREAM: Final = 20
 STEPS_PER_SUBSECTION: Final = 5
 STEPS_PER_NODE: Final = 4

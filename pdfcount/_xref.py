@@ -3,9 +3,9 @@
 from typing import Final
 
 from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
-from pdfcount._limits import TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
+from pdfcount._limits import STEPS_PER_OLDER_ENTRY, TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
 from pdfcount._refusal import Reason, Refusal
-from pdfcount._sections import Entry, Free, Section
+from pdfcount._sections import Entry, Free, InFile, Section
 from pdfcount._syntax import parse_object_body, parse_object_header
 from pdfcount._values import Stream, natural
 from pdfcount._xref_stream import XrefStream
@@ -53,10 +53,25 @@ class Xref:
         """The newest entry wins, even a free one (7.5.6)."""
         # A section that lacks the object answers in a quarter of a step.
         self._budget.spend(len(self._sections) // 4)
-        for section in self._sections:
+        sections = iter(self._sections)
+        for section in sections:
             if entry := section.find(number):
+                for older in sections:
+                    self._check_replaced(older, number, entry)
                 return entry
         return Free()
+
+    def _check_replaced(self, older: Section, number: int, newest: Entry) -> None:
+        """A generation never falls (7.5.4). If one does, qpdf and PDFium keep the older object."""
+        self._budget.spend(STEPS_PER_OLDER_ENTRY)
+        try:
+            entry = older.find(number)
+        except Refusal:
+            # A replaced entry may be damaged. A budget that ran out stays so for the next step.
+            return
+        generation = newest.generation if isinstance(newest, InFile) else 0
+        if isinstance(entry, InFile) and entry.generation > generation:
+            raise Refusal(Reason.MALFORMED, "an older section gives it a higher generation")
 
 
 def _startxref(data: bytes) -> int:

@@ -15,6 +15,7 @@ from tests.fixtures.pdf import (
     startxref,
     with_row,
     with_startxref,
+    write_revision,
 )
 from tests.fixtures.pdf_writer import FREE, PLAIN, Encoding, Row, Writer, dictionary, ref
 
@@ -41,6 +42,14 @@ def update_that_frees(number):
     writer.table()
     writer.rows[number] = FREE
     return writer.table()
+
+
+def update_that_lowers_a_generation(layout):
+    writer = Writer()
+    writer.add_all(page_tree(3))
+    writer.add(2, page_tree(2)[2], generation=1)
+    writer.table()
+    return write_revision(writer, {2: page_tree(3)[2]}, layout)
 
 
 def freed_beside_its_hybrid_stream():
@@ -123,6 +132,8 @@ REFUSED = {
         "header has another generation": (replaced(GOOD, b"2 0 obj", b"2 1 obj"), "at 2 1 obj"),
         "entry has another generation": (with_row(2, detail=1), "1 is listed"),
         "reference has another generation": (build_pdf(3, Root=ref(1, 1)), "1 is wanted"),
+        "generation falls": (update_that_lowers_a_generation("table"), "higher generation"),
+        "generation falls, packed": (update_that_lowers_a_generation("packed"), "higher gen"),
         # Syntax
         "/Count repeats": (build_pdf(3, count=b"3 /Count 2"), "/Count repeats"),
         "/Count repeats, escaped": (build_pdf(3, count=b"3 /C#6Funt 2"), "/Count repeats"),

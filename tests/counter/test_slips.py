@@ -129,6 +129,7 @@ ACCEPTED = {
     # Objects that are off the path
     "in-use entry with offset 0": build_pdf(3, rows={6: Row(1, 0)}),
     "damaged entry": replaced(build_pdf(3, rows={6: Row(1, 7)}), b"0000000007", b"-000000007"),
+    "damaged entry that an update replaces": build_pdf(3, again=[2], updates=[page_tree(3)]),
     "unneeded object listed twice": build_pdf(3, objects={6: b"0"}, again=[6]),
     "damaged unneeded object": build_pdf(3, catalog={"Names": ref(6)}, objects={6: b"<< ("}),
     "unlisted copy of the root": unlisted_copy(),
