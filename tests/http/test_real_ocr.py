@@ -7,6 +7,7 @@ import pikepdf
 import pytest
 from PIL import Image
 
+from tests.fixtures.scans import encode
 from tests.support.servers import ROOT, problem
 
 SCAN = ROOT / "tests/fixtures/scan.pdf"
@@ -73,3 +74,10 @@ def test_a_scan_that_only_forbids_copying_is_read_and_a_locked_one_is_free(clien
     assert problem(client.ocr(encrypted("secret"))) == (422, "password_required")
     assert client.movements() == []
     assert "invoice" in client.ocr(encrypted(""), pages="1").json()["pages"][0]["text"].lower()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
+def test_a_speck_or_a_sliver_is_a_blank_page(real_server, size, format):
+    [page] = real_server.account().ocr(encode(Image.new("L", size), format)).json()["pages"]
+    assert (page["text"], page["width"], page["height"]) == ("", *size)

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO, Final
 
 from PIL import Image, ImageFile, PngImagePlugin
@@ -112,7 +112,8 @@ def _decoder_warnings(data: bytes) -> str:
         stderr = os.dup(2)
         try:
             os.dup2(printed.fileno(), 2)
-            cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
+            with suppress(cv2.error):  # Some sizes, such as 1 by 1, cannot be shrunk.
+                cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
