@@ -1,4 +1,4 @@
-"""Load two servers while killing them and Postgres, then hold the books against what clients saw.
+"""Kill loaded servers, a worker and Postgres, then hold the books against what clients saw.
 
 python -m tests.chaos [--requests 5000] [--kills 30] [--seed 1]
 """
@@ -21,7 +21,7 @@ from pagemeter.db.embedded import EmbeddedServer
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import crash, sql
 from tests.support.scripted import scripted
-from tests.support.servers import Client, Server, eventually, pagemeter
+from tests.support.servers import Client, Server, Worker, eventually, pagemeter
 
 PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 1_000_000
 
@@ -36,17 +36,23 @@ class Request:
     keyed: bool
     document: bytes
     patience: float
+    route: str
+    cancels: bool
     answers: list = field(default_factory=list)  # Each a status and a body, or None for silence.
+    cancellation: tuple | None = None
 
     @classmethod
     def draw(cls, seed, number):
         dice = random.Random(f"{seed} {number}")
-        name, pages = f"request-{number}", dice.randint(1, 4)
+        is_job = dice.random() < 0.1
+        name, pages = f"request-{number}", dice.randint(1, 12 if is_job else 4)
         fault = dice.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
         pdf = build_pdf(pages + (dice.random() < 0.05), count=pages)
         document = scripted(pdf, text=name, seconds=dice.random() * 0.2, **fault)
         patience = dice.choice([30] * 9 + [0.1])
-        return cls(name, dice.randrange(4), pages, dice.random() < 0.5, document, patience)
+        route, cancels = ("/jobs", dice.random() < 0.2) if is_job else ("/ocr", False)
+        account, keyed = dice.randrange(4), dice.random() < 0.5
+        return cls(name, account, pages, keyed, document, patience, route, cancels)
 
 
 class Chaos:
@@ -57,6 +63,7 @@ class Chaos:
         self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2}
         self.settings["max_wasted_pages"] = 10**9
         self.servers = [self.start_server(), self.start_server()]
+        self.worker = stack.enter_context(Worker(**self.settings))
         self.accounts = [self.servers[0].account(GRANT_CREDITS, concurrency=16) for _ in range(4)]
         self.urls = [server.url for server in self.servers]
         self.http = stack.enter_context(Client("", None))
@@ -66,13 +73,17 @@ class Chaos:
         return self.stack.enter_context(Server(**self.settings))
 
     def wreak_havoc(self, kills):
-        while self.kills.total() - self.kills["postgres"] < kills:
+        while self.kills["server"] < kills:
             time.sleep(self.dice.uniform(0.2, 1))
             victim = self.dice.randrange(len(self.servers))
             self.servers[victim].process.kill()
             self.servers[victim] = self.start_server()
             self.urls[victim] = self.servers[victim].url
             self.kills["server"] += 1
+            if self.kills["server"] % 2 == 0:
+                self.worker.process.kill()
+                self.worker = self.stack.enter_context(Worker(**self.settings))
+                self.kills["worker"] += 1
             if self.kills["server"] % 4 == 1:
                 crash(self.postgres)
                 time.sleep(self.dice.uniform(0, 1))
@@ -89,27 +100,33 @@ class Chaos:
             while request.keyed and (answer is None or answer[0] in (409, 429, 503)):
                 time.sleep(0.1)
                 answer = self.ask(request, 30)
+            if request.cancels and answer and answer[0] == 202:
+                time.sleep(random.uniform(0, 0.3))
+                request.cancellation = self.send(request, "DELETE", f"/jobs/{answer[1]['id']}")
 
     def ask(self, request, patience):
+        answer = self.send(
+            request, "POST", request.route, content=request.document, timeout=patience
+        )
+        request.answers.append(answer)
+        return answer
+
+    def send(self, request, method, path, **options):
         headers = {"Authorization": f"Bearer {self.accounts[request.account].key}"}
         headers |= {"Idempotency-Key": request.name} if request.keyed else {}
         while True:
-            url = f"{random.choice(self.urls)}/ocr"
             try:
-                got = self.http.post(
-                    url, content=request.document, headers=headers, timeout=patience
-                )
-                answer = got.status_code, got.json()
+                url = random.choice(self.urls) + path
+                got = self.http.request(method, url, headers=headers, **options)
             except httpx.ConnectError:
                 continue  # Nothing was sent.
             except httpx.TransportError:
-                answer = None
-            request.answers.append(answer)
-            return answer
+                return None
+            return got.status_code, got.json()
 
     def check(self):
         dsn = self.postgres.dsn
-        eventually(lambda: not sql(dsn, "SELECT 1 FROM charges WHERE state = 'open'"))
+        eventually(lambda: not sql(dsn, "SELECT 1 FROM charges WHERE state = 'open'"), 180)
         charges = {str(row["id"]): row for row in sql(dsn, _CHARGES)}
         paid = defaultdict(list)
         for charge_id, charge in charges.items():
@@ -143,6 +160,15 @@ class Chaos:
             assert bought == [body["id"]], request
             assert [page["text"] for page in body["pages"]] == [request.name] * request.pages
             return "delivered"
+        if status == 202:
+            job = charges[body["id"]]
+            assert bought == [body["id"]] * (job["state"] == "settled"), request
+            assert job["pages"] in (None, request.pages), request
+            # A job is never swept, and what a cancel says of it stays true.
+            assert job["reason"] != "abandoned", request
+            if request.cancellation and request.cancellation[0] in (200, 409):
+                assert bool(bought) == (request.cancellation[0] == 409), request
+            return f"jobs {job['state']}"
         if bought:
             assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
             return "settled unheard, with its result kept"
@@ -150,8 +176,10 @@ class Chaos:
 
 
 _CHARGES = """
-    SELECT id, state, reason, convert_from(body, 'UTF8')::json #>> '{pages,0,text}' AS request
-    FROM charges LEFT JOIN results ON charge_id = id"""
+    SELECT id, state, reason, result #>> '{pages,0,text}' AS request,
+           json_array_length(result -> 'pages') AS pages
+    FROM charges LEFT JOIN results ON charge_id = id,
+         CAST(convert_from(body, 'UTF8') AS json) AS result"""
 
 
 def run(requests, kills, seed):

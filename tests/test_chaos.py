@@ -4,4 +4,5 @@ from tests import chaos
 def test_a_short_spell_of_chaos_leaves_the_books_right():
     outcome = chaos.run(requests=300, kills=3, seed=1)
     assert outcome["requests"]["delivered"] > 100
+    assert outcome["requests"]["jobs settled"] > 5
     assert outcome["refunds"]["abandoned"] > 0

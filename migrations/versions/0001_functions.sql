@@ -101,10 +101,10 @@ BEGIN
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;
 
-CREATE FUNCTION refund_charge(charge uuid, why text, wasted integer)
+CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer)
 RETURNS SETOF charges LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE charges SET state = 'refunded', reason = why, wasted_pages = wasted,
+    UPDATE charges SET state = 'refunded', reason = why, detail = told, wasted_pages = wasted,
                        expires_at = NULL, closed_at = now()
         WHERE id = charge AND state = 'open';
     IF FOUND THEN

@@ -37,6 +37,7 @@ CREATE TABLE charges (
     format text NOT NULL,
     provider text NOT NULL,
     reason text,
+    detail text,  -- The reason, as the caller is told it.
     -- Pages that were read, and then refunded through the caller's own doing.
     wasted_pages integer NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now(),

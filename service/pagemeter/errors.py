@@ -33,6 +33,7 @@ class Code(StrEnum):
     RESULT_GONE = "result_gone", 410, "The result was deleted, or has expired."
     DOCUMENT_TOO_LARGE = "document_too_large", 413, "The document is too large."
     TOO_MANY_PAGES = "too_many_pages", 413, "The request asks for too many pages."
+    STORAGE_FULL = "storage_full", 413, "The account's files fill its quota."
     UNSUPPORTED_FORMAT = (
         "unsupported_format",
         415,
@@ -71,7 +72,7 @@ class Code(StrEnum):
     PROVIDER_FAILED = "provider_failed", 502, "The OCR engine failed to read the document."
     UNAVAILABLE = "unavailable", 503, "The service cannot take the request now. Try again soon."
     CANCELLED = "cancelled", 400, "The work was cancelled before it ended."
-    ABANDONED = "abandoned", 503, "The server lost hold of the work before it ended."
+    ABANDONED = "abandoned", 503, "The server lost the work, or it was not done in time."
     PROVIDER_TIMEOUT = "provider_timeout", 504, "The OCR engine did not answer in time."
 
 

@@ -5,18 +5,16 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from uuid import UUID
 
-from pydantic import BaseModel, Field
-
+from pagemeter.answers import Quote, Result
 from pagemeter.billing.charges import Bill, Delivery
 from pagemeter.capacity import Capacity
-from pagemeter.credits import Millicredits
 from pagemeter.documents import Format
 from pagemeter.documents.inspector import Inspector
 from pagemeter.documents.selection import select_pages, spell_pages
 from pagemeter.errors import Code, Problem
 from pagemeter.holds import Hold
+from pagemeter.meters import STAGE_SECONDS
 from pagemeter.providers import Mode, Order, Page, Provider
 from pagemeter.till import Till
 
@@ -28,19 +26,9 @@ class Options:
     language: str | None = None
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
-
-
-class Quote(BaseModel):
-    format: Format
-    page_count: int = Field(description="The pages that are charged.")
-    credits: Millicredits
-    balance: Millicredits
-
-
-class Result(Quote):
-    id: UUID = Field(description="The charge's id.")
-    balance: Millicredits = Field(description="What was left once this was charged.")
-    pages: list[Page]
+    first_page: int = 1
+    """The number that `pages` gives to the first page."""
+    is_job: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +48,8 @@ class Pipeline:
             async with self.till.refunding(hold):
                 async with hold.interruptible():
                     await self.inspector.walk(order.document)
-                    pages = await self.provider.read(order, hold.spend)
+                    with STAGE_SECONDS.labels("read").time():
+                        pages = await self.provider.read(order, hold.spend)
                 result = deliverable(bill, charged, verify(order.numbers, pages))
                 await self.till.settle(hold, result)
         return Delivery(bill.id, result)
@@ -80,7 +69,9 @@ class Pipeline:
         """Sniff, count and price. A refusal here costs nothing."""
         async with hold.interruptible():
             document = await self.inspector.count(data)
-        numbers = select_pages(options.pages, document.page_count, self.pages_max)
+        numbers = select_pages(
+            options.pages, document.page_count, self.pages_max, options.first_page
+        )
         order = Order(document, numbers, options.mode, options.language)
         self.provider.check(order)
         return order, Bill(
@@ -92,13 +83,13 @@ class Pipeline:
             provider=self.provider.name,
             cap_millicredits=options.cap_millicredits,
             idempotency_key=options.idempotency_key,
-            fingerprint=await _fingerprint(order) if options.idempotency_key else None,
+            fingerprint=await _fingerprint(order, options) if options.idempotency_key else None,
         )
 
 
-async def _fingerprint(order: Order) -> bytes:
+async def _fingerprint(order: Order, options: Options) -> bytes:
     digest = await asyncio.to_thread(hashlib.sha256, order.document.data)
-    digest.update(json.dumps([order.numbers, order.mode, order.language]).encode())
+    digest.update(json.dumps([order.numbers, order.mode, order.language, options.is_job]).encode())
     return digest.digest()
 
 

@@ -1,15 +1,16 @@
-"""`pagemeter serve`: listens, greets, and on a signal drains before it leaves."""
+"""The life of a server or a worker: it starts, greets, and on a signal leaves nothing undone."""
 
 import asyncio
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Final
 
 import uvicorn
 
-from pagemeter.api import create_app
+from pagemeter.api.app import create_app
 from pagemeter.db import Database, open_database
 from pagemeter.errors import Code, Problem, SetupError
 from pagemeter.logs import configure_logging, log
@@ -23,25 +24,49 @@ REFUND_SECONDS: Final = 15
 Greeter = Callable[[Database, str], Awaitable[None]]
 
 
-async def serve(
-    settings: Settings, provider: Provider, host: str, port: int, workers: int, greet: Greeter
-) -> None:
-    configure_logging()
-    with _listen(host, port) as listener, cancelled_by_signals():
+@dataclass(frozen=True)
+class Role:
+    """What a process is started with."""
+
+    settings: Settings
+    provider: Provider
+    workers: int
+    take_jobs: bool = True
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Service]:
         async with (
-            open_database(settings) as database,
-            running(settings, database, provider, workers) as service,
+            open_database(self.settings) as database,
+            running(
+                self.settings, database, self.provider, self.workers, self.take_jobs
+            ) as service,
         ):
+            yield service
+
+
+async def serve(role: Role, host: str, port: int, greet: Greeter) -> None:
+    configure_logging()
+    with _listen(host, port) as listener, _cancelled_by_signals():
+        async with role.running() as service:
             server = _Server(service)
             _on_signals(server.stop)
             url = _url(listener)
-            log.info("listening", url=url, provider=provider.name, workers=workers)
-            await greet(database, url)
+            log.info("listening", url=url, provider=role.provider.name, workers=role.workers)
+            await greet(service.database, url)
             await server.serve([listener])
 
 
+async def work(role: Role, greet: Callable[[], None]) -> None:
+    configure_logging()
+    with _cancelled_by_signals():
+        async with role.running():
+            log.info("working", provider=role.provider.name, workers=role.workers)
+            greet()
+            await asyncio.Event().wait()
+
+
 @contextmanager
-def cancelled_by_signals() -> Iterator[None]:
+def _cancelled_by_signals() -> Iterator[None]:
     """Unwind on a signal, so that the workers and the embedded database are stopped too."""
     task = asyncio.current_task()
     assert task is not None

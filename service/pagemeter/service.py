@@ -1,13 +1,23 @@
 """The parts of a running Pagemeter, put together."""
 
+import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
+import httpx
+
+from pagemeter import webhooks
 from pagemeter.capacity import Capacity
 from pagemeter.db import Database
+from pagemeter.db.queue import Consumer, Handler
 from pagemeter.documents.inspector import Inspector
 from pagemeter.holds import Holds
+from pagemeter.jobs import store
+from pagemeter.jobs.desk import Desk
+from pagemeter.jobs.worker import Worker
+from pagemeter.metrics import Metrics
 from pagemeter.pipeline import Pipeline
 from pagemeter.providers import Provider
 from pagemeter.providers.local import LocalProvider
@@ -15,6 +25,7 @@ from pagemeter.providers.mistral import MistralProvider
 from pagemeter.settings import Settings
 from pagemeter.till import Till
 from pagemeter.upkeep import upkeep
+from pagemeter.webhooks import Courier
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Service:
     database: Database
     holds: Holds
     pipeline: Pipeline
+    jobs: Desk
+    metrics: Metrics
 
 
 def make_provider(settings: Settings, workers: int) -> Provider:
@@ -33,16 +46,31 @@ def make_provider(settings: Settings, workers: int) -> Provider:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, database: Database, provider: Provider, workers: int
+    settings: Settings, database: Database, provider: Provider, workers: int, take_jobs: bool
 ) -> AsyncIterator[Service]:
     # Two at the least, so that one slow file does not hold up every quote.
     inspector = Inspector(max(workers, 2), settings.max_image_pixels)
     queued_pages = Capacity(settings.max_queued_pages, "queued pages")
-    till, holds = Till(database, settings), Holds(database, settings)
+    till, holds, metrics = Till(database, settings), Holds(database, settings), Metrics(database)
     pipeline = Pipeline(inspector, provider, till, queued_pages, settings.max_pages)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(inspector.close)
         stack.push_async_callback(provider.close)
-        await stack.enter_async_context(upkeep(database, holds, settings))
+        await stack.enter_async_context(upkeep(database, holds, metrics, settings))
         await provider.start()
-        yield Service(settings, database, holds, pipeline)
+        client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
+        topics: dict[str, tuple[Handler, int]] = {
+            webhooks.TOPIC: (Courier(database, client).handle, webhooks.DELIVERIES_AT_ONCE)
+        }
+        if take_jobs:
+            # Enough batches to fill every OCR process, and one more to cover the gaps between.
+            slots = math.ceil(workers / store.BATCH_PAGES) + 1
+            topics[store.topic(provider.name)] = Worker(database, pipeline, settings).handle, slots
+        term = timedelta(seconds=settings.lease_seconds)
+        for topic, (handle, slots) in topics.items():
+            await stack.enter_async_context(
+                Consumer(database, topic, handle, slots, term).running()
+            )
+        yield Service(
+            settings, database, holds, pipeline, Desk(database, pipeline, settings), metrics
+        )

@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     upload_seconds: float = Field(default=600, gt=0)
     drain_seconds: float = Field(default=20, ge=0)
     result_hours: float = Field(default=24, gt=0, le=24 * 366)
+    job_hours: float = Field(default=24, gt=0, le=24 * 366)
+    file_hours: float = Field(default=24, gt=0, le=24 * 366)
 
     # Postgres holds at most 1 GB in one value, and a document travels as one.
     max_document_bytes: int = Field(default=50 * MIB, gt=0, le=500 * MIB)
@@ -43,6 +45,8 @@ class Settings(BaseSettings):
     max_queued_pages: int = Field(default=10_000, gt=0)
     max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
     max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)
+    max_open_jobs: int = Field(default=100, gt=0)
+    max_stored_bytes: int = Field(default=1024 * MIB, gt=0)
 
     @field_validator("database_url")
     @classmethod

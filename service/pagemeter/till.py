@@ -10,11 +10,14 @@ from typing import Final, TypeVar
 from pagemeter.billing import charges
 from pagemeter.billing.charges import Bill, Delivery
 from pagemeter.db import Connection, Database, DatabaseAway
+from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.holds import Hold
+from pagemeter.meters import STAGE_SECONDS
 from pagemeter.settings import Settings
 
 T = TypeVar("T")
+Enqueuer = Callable[[Connection, int], Awaitable[None]]
 
 # Postgres restarts in less, so a restart throws away no finished work.
 CLOSING_SECONDS_MAX: Final = 4
@@ -35,16 +38,33 @@ class Till:
     async def charge(self, hold: Hold, bill: Bill) -> int | Delivery:
         """Return the balance after the charge, or what the same request was given before."""
         try:
-            async with self._database.connect() as db:
-                return await charges.open_charge(db, bill, self._term, self._waste_allowance_pages)
+            with STAGE_SECONDS.labels("charge").time():
+                async with self._database.connect() as db:
+                    return await charges.open_charge(
+                        db, bill, self._term, self._waste_allowance_pages
+                    )
         except DatabaseAway as away:
             # Only the answer may have been lost, and not the charge.
             raise await self._refund(hold, away) or away from away
 
+    async def charge_ahead(
+        self, hold: Hold, bill: Bill, deadline: timedelta, enqueue: Enqueuer
+    ) -> int | Delivery:
+        """The same, for work that outlives the request. It is enqueued, or there is no charge."""
+        try:
+            async with self._database.transaction(timeout=BULK_SECONDS) as tx:
+                charged = await charges.open_charge(tx, bill, deadline, self._waste_allowance_pages)
+                if not isinstance(charged, Delivery):
+                    await enqueue(tx, charged)
+                return charged
+        except DatabaseAway as away:
+            raise await self._refund(hold, away) or away from away
+
     async def settle(self, hold: Hold, result: bytes) -> None:
-        receipt = await self._close(
-            hold, lambda db: charges.settle(db, hold.id, result, self._kept)
-        )
+        with STAGE_SECONDS.labels("settle").time():
+            receipt = await self._close(
+                hold, lambda db: charges.settle(db, hold.id, result, self._kept)
+            )
         if receipt.state != "settled":
             raise Problem(Code.ABANDONED)
 
@@ -61,9 +81,7 @@ class Till:
         """Return the error for the caller, or None if a settle that seemed to fail did not."""
         wasted = hold.spent_pages if why.is_callers_doing else 0
         try:
-            receipt = await self._close(
-                hold, lambda db: charges.refund(db, hold.id, why.code, wasted)
-            )
+            receipt = await self._close(hold, lambda db: charges.refund(db, hold.id, why, wasted))
         except DatabaseAway as away:
             receipt, why = None, away
         if receipt is None:  # A charge that was on its way may still land, for the sweeper.

@@ -2,21 +2,25 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Final
 
+from pagemeter import files
 from pagemeter.billing import charges, leases, results
-from pagemeter.db import Database, DatabaseAway
+from pagemeter.db import Database, DatabaseAway, queue
 from pagemeter.errors import as_problem
 from pagemeter.holds import Holds
 from pagemeter.logs import log
+from pagemeter.metrics import Metrics
 from pagemeter.settings import Settings
 
 ROUND_SECONDS_MAX: Final = 5
 
 
 @asynccontextmanager
-async def upkeep(database: Database, holds: Holds, settings: Settings) -> AsyncIterator[None]:
+async def upkeep(
+    database: Database, holds: Holds, metrics: Metrics, settings: Settings
+) -> AsyncIterator[None]:
     async def sweep() -> None:
         # After an outage our own leases are overdue too, and they must not be taken for dead.
         await holds.renew()
@@ -28,8 +32,8 @@ async def upkeep(database: Database, holds: Holds, settings: Settings) -> AsyncI
 
     async def purge() -> None:
         async with database.connect(timeout=None) as db:
-            await leases.purge(db)
-            await results.purge(db)
+            for sweep_out in (leases.purge, results.purge, files.purge, queue.tidy):
+                await sweep_out(db)
 
     async def revive() -> None:
         try:
@@ -40,13 +44,16 @@ async def upkeep(database: Database, holds: Holds, settings: Settings) -> AsyncI
 
     # Three rounds to a lease: two renewals can fail, and a sweep is at most a third late.
     seconds = min(settings.lease_seconds / 3, ROUND_SECONDS_MAX)
-    chores = [asyncio.create_task(_repeat(c, seconds)) for c in (holds.renew, sweep, purge, revive)]
+    routine = holds.renew, sweep, purge, revive, metrics.share
+    chores = [asyncio.create_task(_repeat(chore, seconds)) for chore in routine]
     try:
         yield
     finally:
         for chore in chores:
             chore.cancel()
         await asyncio.wait(chores)
+        with suppress(DatabaseAway):
+            await metrics.share()
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

@@ -120,7 +120,9 @@ class Books(RuleBasedStateMachine):
     def refund(self, charge):
         if charge.state == "open":
             charge.state = "refunded"
-        assert self.do(charges.refund, charge.bill.id, Code.CANCELLED).state == charge.state
+        assert (
+            self.do(charges.refund, charge.bill.id, Problem(Code.CANCELLED)).state == charge.state
+        )
 
     @rule()
     def sweep(self):

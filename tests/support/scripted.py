@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from pathlib import Path
 
 from pagemeter.errors import Code, Problem
@@ -16,10 +17,11 @@ def scripted(document, **script):
     text      deliver this text on each page
     blank     deliver these pages with no text
     illegible mark these pages so
-    began     create this file on starting
+    began     note the text and the first page in this file on starting
+    from_page follow the rest of the script only for reads that start at this page or later
     gate      wait until this file exists
     seconds   wait this long
-    fail      raise this code, or an unexpected exception for "crash"
+    fail      raise this code, or an unexpected exception for "crash"; "die" ends the process
     """
     return document + MARK + json.dumps(script, default=str).encode().hex().encode() + b"\n"
 
@@ -41,7 +43,12 @@ class ScriptedProvider:
         script = json.loads(bytes.fromhex(tail.decode())) if marked else {}
         spend(len(order.numbers))
         if "began" in script:
-            Path(script["began"]).touch()
+            with Path(script["began"]).open("a") as journal:
+                print(script.get("text", ""), order.numbers[0], file=journal)
+        if order.numbers[0] < script.get("from_page", 1):
+            script = {}
+        if script.get("fail") == "die":
+            os._exit(1)
         while "gate" in script and not Path(script["gate"]).exists():
             await asyncio.sleep(0.01)
         if "seconds" in script:

@@ -106,8 +106,9 @@ class Process:
 class Server(Process):
     """`pagemeter serve`, with the scripted provider unless another program is given."""
 
-    def __init__(self, program=SCRIPTED, port=0, workers=1, **settings):
-        super().__init__([*program, "serve", f"--port={port}", f"--workers={workers}"], **settings)
+    def __init__(self, program=SCRIPTED, port=0, workers=1, jobs=True, **settings):
+        options = [f"--port={port}", f"--workers={workers}", "--jobs" if jobs else "--no-jobs"]
+        super().__init__([*program, "serve", *options], **settings)
         self._clients = []
 
     @property
@@ -142,6 +143,18 @@ class Server(Process):
         client.name = opened.name
         return client
 
+    def admin(self):
+        key = in_transaction(self.settings["database_url"], lambda tx: keys.create(tx, None))
+        return self.client(key.api_key)
+
+
+class Worker(Process):
+    def __init__(self, program=SCRIPTED, **settings):
+        super().__init__([*program, "worker", "--workers=1"], **settings)
+
+    def ready(self):
+        return self.wait_for("ready for jobs")
+
 
 class Client(httpx.Client):
     def __init__(self, url, key):
@@ -151,6 +164,19 @@ class Client(httpx.Client):
 
     def ocr(self, document, headers=None, **params):
         return self.post("/ocr", content=document, headers=headers, params=params)
+
+    def submit(self, document, headers=None, **params):
+        """Make a job, and give its id."""
+        answer = self.post("/jobs", content=document, headers=headers, params=params)
+        assert answer.status_code == 202, answer.text
+        return answer.json()["id"]
+
+    def job(self, job_id):
+        return self.get(f"/jobs/{job_id}").raise_for_status().json()
+
+    def ended(self, job_id, seconds=60):
+        eventually(lambda: self.job(job_id)["closed_at"], seconds)
+        return self.job(job_id)
 
     def balance(self):
         return self.get("/balance").raise_for_status().json()["balance"]

@@ -3,16 +3,20 @@
 from uuid import UUID
 
 from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import Response
 
+from pagemeter.api.export import CSV, answer_with_ledger
 from pagemeter.api.routing import Routes
-from pagemeter.billing import charges, ledger
+from pagemeter.billing import charges, usage
 from pagemeter.billing.charges import Receipt
 from pagemeter.billing.keys import Caller
 from pagemeter.billing.ledger import LedgerPage, LedgerQuery
+from pagemeter.billing.usage import Period, Usage
 from pagemeter.credits import Millicredits
 from pagemeter.service import Service
 
-routes = Routes()
+routes = Routes("Money")
 
 
 class Balance(BaseModel):
@@ -31,11 +35,19 @@ async def get_balance(caller: Caller) -> Balance:
     )
 
 
-@routes.add("GET", "/ledger", answer=LedgerPage)
-async def get_ledger(service: Service, caller: Caller, query: LedgerQuery) -> LedgerPage:
-    """The ledger's entries, newest first."""
+@routes.add("GET", "/ledger", answer=LedgerPage, also=CSV)
+async def get_ledger(
+    request: Request, service: Service, caller: Caller, query: LedgerQuery
+) -> LedgerPage | Response:
+    """The ledger's entries, newest first. As CSV, all of them unless `limit` is given."""
+    return await answer_with_ledger(request, service.database, caller.id, query)
+
+
+@routes.add("GET", "/usage", answer=Usage)
+async def get_usage(service: Service, caller: Caller, query: Period) -> Usage:
+    """Pages, charges and refunds for each day, in UTC."""
     async with service.database.connect() as db:
-        return await ledger.read(db, caller.id, query)
+        return await usage.by_day(db, caller.id, query)
 
 
 @routes.add("GET", "/charges/{id}", answer=Receipt)

@@ -10,6 +10,7 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 from pagemeter.api.problems import respond
 from pagemeter.errors import as_problem
 from pagemeter.logs import log
+from pagemeter.meters import REQUESTS
 
 PROBES = ("/healthz", "/readyz")
 
@@ -44,6 +45,7 @@ class Observer:
         finally:
             # The route's pattern is logged and not the URL, which is the caller's to fill.
             route = scope["route"].path if "route" in scope else None
+            REQUESTS.labels(scope["method"], route or "", status).inc()
             if route not in PROBES or status != 200:
                 ms = round((time.perf_counter() - began) * 1000, 1)
                 write = log.error if status >= 500 else log.info

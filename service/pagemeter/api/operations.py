@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pagemeter.api.routing import Routes
 from pagemeter.service import Service
 
-routes = Routes()
+routes = Routes("Probes")
 
 
 class Health(BaseModel):

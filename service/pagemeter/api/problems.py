@@ -1,7 +1,7 @@
 """Errors on the wire: RFC 9457."""
 
 from http import HTTPStatus
-from typing import Final
+from typing import Final, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,6 +10,7 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.errors import Code, Problem
+from pagemeter.meters import count_refusal
 
 PROBLEM_JSON: Final = "application/problem+json"
 DISCARDED_BYTES_MAX: Final = 100 * 1024 * 1024
@@ -32,9 +33,27 @@ class ProblemBody(BaseModel):
     illegible_pages: list[int] | None = None
 
 
+class MistralError(BaseModel):
+    """It has no `detail`, which Mistral's SDK would take for a list."""
+
+    object: Literal["error"] = "error"
+    message: str
+    type: str
+    param: None = None
+    code: Code
+    charge_id: UUID | None = None
+    refunded: bool | None = None
+
+
+def speaks_mistral(path: str) -> bool:
+    return path.startswith("/v1/")
+
+
 def respond(request: Request, problem: Problem) -> Response:
     noted = {"code": problem.code.value, "reason": problem.reason, "cause": problem.cause}
     bind_contextvars(**{name: value for name, value in noted.items() if value})
+
+    count_refusal(problem)
 
     headers = {}
     if charge_id := problem.fields.get("charge_id"):
@@ -50,6 +69,17 @@ def respond(request: Request, problem: Problem) -> Response:
     endless = "transfer-encoding" in request.headers or declared_bytes > DISCARDED_BYTES_MAX
     if endless or problem.code in (Code.DOCUMENT_TOO_LARGE, Code.UPLOAD_TIMEOUT):
         headers["Connection"] = "close"
+
+    if speaks_mistral(request.scope["path"]):
+        kinds = {401: "authentication_error", 429: "rate_limit_error"}
+        kind = "server_error" if problem.status >= 500 else "invalid_request_error"
+        said = {
+            "message": problem.detail,
+            "type": kinds.get(problem.status, kind),
+            "code": problem.code,
+        }
+        error = MistralError.model_validate(said | problem.fields)
+        return Response(error.model_dump_json(), problem.status, headers, "application/json")
 
     title = HTTPStatus(problem.status).phrase
     body = ProblemBody.model_validate(

@@ -1,6 +1,8 @@
 """Quoting and reading a document."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -8,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from structlog.contextvars import bind_contextvars
 
+from pagemeter.answers import Quote, Result
 from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.routing import JSON, Routes, prefers
+from pagemeter.api.routing import DOCUMENT, JSON, Routes, prefers
 from pagemeter.api.uploads import read_document
 from pagemeter.billing import results
 from pagemeter.billing.charges import Delivery
@@ -17,19 +20,22 @@ from pagemeter.billing.keys import Caller
 from pagemeter.credits import Amount
 from pagemeter.errors import Code, Problem
 from pagemeter.holds import Hold
-from pagemeter.pipeline import Options, Quote, Result
+from pagemeter.pipeline import Options
 from pagemeter.providers import Mode
 from pagemeter.service import Service
 
-routes = Routes()
+routes = Routes("Reading")
 
 
-class ReadQuery(BaseModel, extra="forbid"):
-    pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
+class EngineQuery(BaseModel, extra="forbid"):
     mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
     language: str | None = Field(
         None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}$", description="An ISO 639 code."
     )
+
+
+class ReadQuery(EngineQuery):
+    pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
 
 
 class ReadHeaders(BaseModel):
@@ -44,24 +50,26 @@ class ReadHeaders(BaseModel):
     )
 
 
-@routes.add("POST", "/ocr", answer=Result)
+@routes.add("POST", "/ocr", takes=DOCUMENT, answer=Result, also="text/plain")
 async def read(
     request: Request, service: Service, hold: Hold, query: ReadQuery, headers: ReadHeaders
 ) -> Response:
     """Read a document, and pay for its pages."""
     data = await read_document(request, hold, service.settings)
     options = Options(**query.model_dump(), **headers.model_dump())
-    return await deliver(request, await read_while_wanted(request, service, hold, data, options))
+    with while_wanted(request, hold, options):
+        delivery = await service.pipeline.read(hold, data, options)
+    return await deliver(request, delivery)
 
 
-@routes.add("POST", "/quote", answer=Quote)
+@routes.add("POST", "/quote", takes=DOCUMENT, answer=Quote)
 async def quote(request: Request, service: Service, hold: Hold, query: ReadQuery) -> Quote:
     """Count and price a document, for free."""
     data = await read_document(request, hold, service.settings)
     return await service.pipeline.quote(hold, data, Options(**query.model_dump()))
 
 
-@routes.add("GET", "/charges/{id}/result", answer=Result)
+@routes.add("GET", "/charges/{id}/result", answer=Result, also="text/plain")
 async def get_result(request: Request, service: Service, caller: Caller, id: UUID) -> Response:
     """A settled charge's result, for as long as it is kept."""
     async with service.database.connect() as db:
@@ -77,9 +85,8 @@ async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
     return Response(status_code=204)
 
 
-async def read_while_wanted(
-    request: Request, service: Service, hold: Hold, data: bytes, options: Options
-) -> Delivery:
+@contextmanager
+def while_wanted(request: Request, hold: Hold, options: Options) -> Iterator[None]:
     """A client that hangs up is refunded, unless it has a key to collect the result with."""
 
     async def watch() -> None:
@@ -89,7 +96,7 @@ async def read_while_wanted(
 
     watcher = asyncio.create_task(watch())
     try:
-        return await service.pipeline.read(hold, data, options)
+        yield
     finally:
         watcher.cancel()
 

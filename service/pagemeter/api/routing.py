@@ -3,7 +3,7 @@
 request, service        as they are
 caller                  the account behind the key
 hold                    the same, with one of the account's leases
-query, headers          validated by the parameter's model
+query, headers, body    validated by the parameter's model
 any other name          that part of the path
 """
 
@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Final, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import Request
@@ -19,6 +19,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from structlog.contextvars import bind_contextvars
 
+from pagemeter.api.uploads import read_small_body
 from pagemeter.billing import keys
 from pagemeter.errors import Code, Problem, explain
 from pagemeter.service import Service
@@ -26,7 +27,10 @@ from pagemeter.service import Service
 Handler = Callable[..., Awaitable[BaseModel | Response]]
 Model = TypeVar("Model", bound=BaseModel)
 
-JSON = "application/json"
+JSON: Final = "application/json"
+BYTES: Final = "application/octet-stream"
+FORM: Final = "multipart/form-data"
+DOCUMENT: Final = "document"
 
 
 class NoOptions(BaseModel, extra="forbid"):
@@ -38,8 +42,24 @@ class Endpoint:
     method: str
     path: str
     handler: Handler
-    answer: type[BaseModel] | None = None
+    tag: str
+    is_admin: bool
     status: int = 200
+    # The rest is for the OpenAPI document.
+    takes: type[BaseModel] | Literal["document"] | None = None
+    """A body that the handler reads by itself, being large."""
+    form: type[BaseModel] = NoOptions
+    """The fields that may come beside a document."""
+    answer: type[BaseModel] | None = None
+    also: str | None = None
+    """A type of answer that is not JSON."""
+    repeat_status: int | None = None
+
+    @property
+    def key_kind(self) -> Literal["admin", "account"] | None:
+        return (
+            "admin" if self.is_admin else "account" if {"hold", "caller"} & {*self.needs} else None
+        )
 
     @cached_property
     def needs(self) -> dict[str, Any]:
@@ -60,6 +80,10 @@ class Endpoint:
             async with service.database.connect() as db:
                 given["caller"] = await keys.authenticate(db, key, price)
             bind_contextvars(account=given["caller"].name)
+        if self.is_admin:
+            key = _bearer(request)
+            async with service.database.connect() as db:
+                await keys.authenticate_admin(db, key)
         return await self._call(request, given)
 
     async def _call(self, request: Request, given: dict[str, Any]) -> Response:
@@ -74,14 +98,21 @@ class Endpoint:
             names = [field.alias for field in model.model_fields.values()]
             sent = [(name, value) for name in names for value in request.headers.getlist(name)]
             given["headers"] = validate(model, _once_each(sent))
+        if model := self.needs.get("body"):
+            given["body"] = validate(
+                model, await read_small_body(request, given["service"].settings)
+            )
         answer = await self.handler(**{name: given[name] for name in self.needs})
         return answer if isinstance(answer, Response) else json_response(answer, self.status)
 
 
 class Routes(list[Endpoint]):
+    def __init__(self, tag: str, is_admin: bool = False) -> None:
+        self._tag, self._is_admin = tag, is_admin
+
     def add(self, method: str, path: str, **traits: Any) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Endpoint(method, path, handler, **traits))
+            self.append(Endpoint(method, path, handler, self._tag, self._is_admin, **traits))
             return handler
 
         return register
@@ -106,8 +137,10 @@ def json_response(answer: BaseModel, status: int = 200) -> Response:
     return Response(answer.model_dump_json(), status, media_type=JSON)
 
 
-def validate(model: type[Model], given: Mapping[str, Any]) -> Model:
+def validate(model: type[Model], given: Mapping[str, Any] | bytes) -> Model:
     try:
+        if isinstance(given, bytes):
+            return model.model_validate_json(given)
         return model.model_validate(given)
     except ValidationError as error:
         raise Problem(Code.INVALID_REQUEST, explain(error)) from None

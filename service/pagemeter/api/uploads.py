@@ -2,41 +2,76 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
 from typing import Final
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from pagemeter.capacity import Share
 from pagemeter.errors import Code, Problem
 from pagemeter.holds import Hold
 from pagemeter.settings import MIB, Settings
 
-# Room for a form's boundaries, headers and file name around the document.
+# Room for a form's boundaries, headers and file name around the document, or for a body of JSON.
 ENVELOPE_BYTES_MAX: Final = 64 * 1024
 
 
+@dataclass(frozen=True)
+class Upload:
+    data: bytes = field(repr=False)
+    name: str = ""
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    """The rest of its form."""
+
+
 async def read_document(request: Request, hold: Hold, settings: Settings) -> bytes:
+    upload = await read_upload(request, hold, settings)
+    if upload.fields:  # An option that is ignored here would bill the whole file.
+        raise _one_file_only()
+    return upload.data
+
+
+async def read_upload(request: Request, hold: Hold, settings: Settings) -> Upload:
     """The raw body, or the form's `file`."""
-    limit = settings.max_document_bytes
-    async with hold.interruptible():
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            data = await _read_form(
-                request, _chunks(request, hold, limit + ENVELOPE_BYTES_MAX, settings)
-            )
-        else:
-            data = b"".join([chunk async for chunk in _chunks(request, hold, limit, settings)])
-    if len(data) > limit:
-        raise _too_large(settings)
-    if not data:
+    limit, refusal = settings.max_document_bytes, too_large(settings)
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        chunks = _chunks(request, settings, limit + ENVELOPE_BYTES_MAX, refusal, hold.buffered)
+        async with hold.interruptible():
+            upload = await _read_form(request, chunks)
+    else:
+        upload = Upload(await read_body(request, hold, settings, limit))
+    if len(upload.data) > limit:
+        raise refusal
+    if not upload.data:
         raise Problem(
             Code.INVALID_REQUEST,
             "The document is empty. Send its bytes as the body, or as the form field `file`.",
         )
-    return data
+    return upload
 
 
-async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> bytes:
+async def read_body(request: Request, hold: Hold, settings: Settings, limit: int) -> bytes:
+    """A body that holds a document."""
+    chunks = _chunks(request, settings, limit, too_large(settings), hold.buffered)
+    async with hold.interruptible():
+        return b"".join([chunk async for chunk in chunks])
+
+
+async def read_small_body(request: Request, settings: Settings) -> bytes:
+    detail = f"This body may be at most {ENVELOPE_BYTES_MAX:,} bytes."
+    chunks = _chunks(request, settings, ENVELOPE_BYTES_MAX, Problem(Code.INVALID_REQUEST, detail))
+    return b"".join([chunk async for chunk in chunks])
+
+
+def too_large(settings: Settings) -> Problem:
+    limit = settings.max_document_bytes
+    size = f"{limit:,} bytes" if limit % MIB else f"{limit // MIB} MiB"
+    return Problem(Code.DOCUMENT_TOO_LARGE, f"A document may be at most {size}.")
+
+
+async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> Upload:
     parser = MultiPartParser(request.headers, chunks, max_files=1, max_fields=8)
     parser.spool_max_size = 0  # Never spool: a document does not touch the disk.
     try:
@@ -44,23 +79,24 @@ async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> b
     except MultiPartException as error:
         raise Problem(Code.INVALID_REQUEST, f"The form is not valid: {error.message}") from None
     try:
-        # Any other field is refused. An option that is ignored here would bill the whole file.
-        match form.multi_items():
-            case [("file", UploadFile() as upload)]:
-                return await upload.read()
-        raise Problem(
-            Code.INVALID_REQUEST,
-            "Send one file, in the form field `file`. Options such as `pages` go in the URL.",
-        )
+        if not isinstance(file := form.get("file"), UploadFile):
+            raise _one_file_only()
+        fields = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
+        return Upload(await file.read(), file.filename or "", fields)
     finally:
         await form.close()
 
 
+def _one_file_only() -> Problem:
+    detail = "Send one file, in the form field `file`. Options such as `pages` go in the URL."
+    return Problem(Code.INVALID_REQUEST, detail)
+
+
 async def _chunks(
-    request: Request, hold: Hold, limit: int, settings: Settings
+    request: Request, settings: Settings, limit: int, refusal: Problem, share: Share | None = None
 ) -> AsyncGenerator[bytes, None]:
     if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(settings)
+        raise refusal
     clock = asyncio.get_running_loop().time
     deadline, received, stream = clock() + settings.upload_seconds, 0, request.stream()
     while True:
@@ -76,12 +112,7 @@ async def _chunks(
             return
         received += len(chunk)
         if received > limit:
-            raise _too_large(settings)
-        hold.buffered.add(len(chunk))
+            raise refusal
+        if share:
+            share.add(len(chunk))
         yield chunk
-
-
-def _too_large(settings: Settings) -> Problem:
-    limit = settings.max_document_bytes
-    size = f"{limit:,} bytes" if limit % MIB else f"{limit // MIB} MiB"
-    return Problem(Code.DOCUMENT_TOO_LARGE, f"A document may be at most {size}.")

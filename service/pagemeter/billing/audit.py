@@ -45,6 +45,15 @@ _CHECKS: Final = (
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
        FROM charges WHERE kept_until > clock_timestamp()
            AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)""",
+    """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
+       FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
+                    sum(page_count) AS paged, sum(price_millicredits) AS priced
+             FROM charges, LATERAL (VALUES (created_at, ''), (closed_at, reason)) AS moved (at, why)
+             WHERE why IS NOT NULL GROUP BY 1, 2, 3) c
+       FULL JOIN daily_usage u USING (account_id, day, reason)
+       WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
+    """SELECT format('charge %s: it is %s, but its document is kept', id, state)
+       FROM charges JOIN job_orders ON charge_id = id WHERE state <> 'open'""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)
        FROM charges WHERE state = 'open' AND expires_at + :grace < now()""",
 )

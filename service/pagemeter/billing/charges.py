@@ -44,6 +44,7 @@ class Receipt(BaseModel):
     format: str
     provider: str
     reason: str | None = Field(description="Why it was refunded.")
+    detail: str | None = Field(description="The reason, for people.")
     created_at: datetime
     closed_at: datetime | None
 
@@ -56,18 +57,26 @@ class Delivery:
     replayed: bool = False
 
 
+class InProgress(Problem):
+    """The same request, under the same key, has a charge that is still open."""
+
+    def __init__(self, charge_id: UUID) -> None:
+        super().__init__(Code.REQUEST_IN_PROGRESS, retry_after=1)
+        self.charge_id = charge_id
+
+
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
     " :cap_millicredits, :format, :provider, :term, :idempotency_key, :fingerprint, :allowance)"
 )
 _SETTLE = text("SELECT * FROM settle_charge(:id, :result, :kept)")
-_REFUND = text("SELECT * FROM refund_charge(:id, :reason, :wasted_pages)")
+_REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _SWEEP = text("""
     SELECT refunded.id
     FROM (SELECT id FROM charges WHERE state = 'open' AND expires_at < now()
           LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) AS expired,
-        refund_charge(expired.id, 'abandoned', 0) AS refunded
+        refund_charge(expired.id, 'abandoned', :detail, 0) AS refunded
 """)
 
 
@@ -97,8 +106,10 @@ def _refusal(bill: Bill, answer: Row[Any]) -> Problem:
                 "Too many of this account's pages were read and then refunded in the last hour."
             )
             return Problem(code, detail, retry_after=math.ceil(answer.wait.total_seconds()))
+        case Code.REQUEST_IN_PROGRESS:
+            return InProgress(answer.earlier_id)
         case _:
-            return Problem(code, retry_after=1 if code is Code.REQUEST_IN_PROGRESS else None)
+            return Problem(code)
     detail = f"The price is {price} credits, and {limit}."
     return Problem(code, detail, credits=price, balance=balance, page_count=bill.page_count)
 
@@ -110,23 +121,28 @@ async def settle(db: Connection, charge_id: UUID, result: bytes, kept: timedelta
 
 
 async def refund(
-    db: Connection, charge_id: UUID, reason: Code, wasted_pages: int = 0
+    db: Connection, charge_id: UUID, why: Problem, wasted_pages: int = 0
 ) -> Receipt | None:
     """Give a charge back in full, unless it is closed. None means that it was never made."""
-    values = {"id": charge_id, "reason": reason.value, "wasted_pages": wasted_pages}
+    values = {
+        "id": charge_id,
+        "reason": why.code.value,
+        "detail": why.detail,
+        "wasted_pages": wasted_pages,
+    }
     row = (await db.execute(_REFUND, values)).one_or_none()
     return _receipt(row) if row else None
 
 
 async def sweep_one(db: Connection) -> UUID | None:
     """Refund one charge that is past its expiry. Several at once could deadlock on accounts."""
-    return (await db.execute(_SWEEP)).scalar_one_or_none()
+    return (await db.execute(_SWEEP, {"detail": Code.ABANDONED.sentence})).scalar_one_or_none()
 
 
-async def get(db: Connection, account_id: int, charge_id: UUID) -> Receipt:
+async def get(db: Connection, account_id: int, charge_id: UUID, only_job: bool = False) -> Receipt:
     query = select(charges).where(charges.c.id == charge_id, charges.c.account_id == account_id)
     row = (await db.execute(query)).one_or_none()
-    if row is None:
+    if row is None or (only_job and not row.is_job):
         raise Problem(Code.NOT_FOUND)
     return _receipt(row)
 

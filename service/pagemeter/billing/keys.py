@@ -96,6 +96,14 @@ async def authenticate(db: Connection, key: str, default_price_millicredits: int
     return caller_from(owner, default_price_millicredits)
 
 
+async def authenticate_admin(db: Connection, key: str) -> None:
+    owner = (await db.execute(_OWNER, {"hash": digest(key)})).one_or_none()
+    if owner is None:
+        raise Problem(Code.UNAUTHORIZED)
+    if owner.id is not None:
+        raise Problem(Code.FORBIDDEN, "This route needs an admin key.")
+
+
 def caller_from(owner: Row[Any] | None, default_price_millicredits: int) -> Caller:
     if owner is None:
         raise Problem(Code.UNAUTHORIZED)

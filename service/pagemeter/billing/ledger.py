@@ -22,6 +22,7 @@ from pagemeter.errors import Code, Problem
 
 # Far enough below a 64-bit integer that a refund on top of it cannot overflow.
 BALANCE_MILLICREDITS_MAX: Final = 10**17
+ENTRIES_MAX: Final = 1000
 
 Kind = Literal["grant", "charge", "refund", "adjustment"]
 Label = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
@@ -59,7 +60,7 @@ class LedgerQuery(BaseModel):
     charge_id: UUID | None = None
     since: Moment | None = Field(None, description="From this time on. Without a zone, UTC.")
     until: Moment | None = Field(None, description="Before this time.")
-    limit: int = Field(100, ge=1, le=1000)
+    limit: int = Field(100, ge=1, le=ENTRIES_MAX)
     cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
 
 

@@ -11,6 +11,7 @@ from pagemeter.errors import Problem, SetupError
 
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
 app.command()(operating.serve)
+app.command()(operating.worker)
 app.command()(operating.migrate)
 app.command()(operating.audit)
 app.add_typer(accounts.app, name="account")

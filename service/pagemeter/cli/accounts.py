@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_models
+from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
 
 if TYPE_CHECKING:
     from pagemeter.billing.accounts import Account
@@ -17,6 +17,10 @@ Price = Annotated[
     str | None, Option(metavar="CREDITS", help="For a page; 'none' follows the server's price.")
 ]
 Concurrency = Annotated[int | None, Option(help="Requests in flight at once; 8 at first.")]
+WebhookUrl = Annotated[str | None, Option(metavar="URL", help="For its events; 'none' stops them.")]
+LowBalance = Annotated[
+    str | None, Option(metavar="CREDITS", help="A fall below this is an event; 100 at first.")
+]
 
 
 @app.command()
@@ -25,6 +29,8 @@ def create(
     credits: Annotated[str, Option(metavar="AMOUNT", help="The opening balance.")] = "0",
     price: Price = None,
     concurrency: Concurrency = None,
+    webhook_url: WebhookUrl = None,
+    low_balance: LowBalance = None,
     as_json: AsJson = False,
 ) -> None:
     """Create an account, and print its first key."""
@@ -37,6 +43,8 @@ def create(
         credits=credits,
         price_per_page=price,
         concurrency=concurrency,
+        webhook_url=webhook_url,
+        low_balance=low_balance,
     )
     opened = transact(lambda tx: keys.open_account(tx, new))
     shown = opened.model_dump(mode="json")
@@ -45,6 +53,8 @@ def create(
     else:
         typer.echo(f"Created {name} with {shown['balance']} credits. Its key is shown only now:")
         typer.echo(opened.api_key)
+        if opened.webhook_secret:
+            typer.echo(f"Its webhooks are signed with {opened.webhook_secret}")
 
 
 @app.command("list")
@@ -53,7 +63,7 @@ def list_accounts(as_json: AsJson = False) -> None:
     from pagemeter.billing import accounts
     from pagemeter.cli.session import transact
 
-    print_models(transact(accounts.list_all), as_json)
+    print_models(transact(accounts.list_all), as_json, exclude={"webhook_url", "webhook_secret"})
 
 
 @app.command()
@@ -67,13 +77,24 @@ def show(name: str, as_json: AsJson = False) -> None:
 
 @app.command("set")
 def set_terms(
-    name: str, price: Price = None, concurrency: Concurrency = None, as_json: AsJson = False
+    name: str,
+    price: Price = None,
+    concurrency: Concurrency = None,
+    webhook_url: WebhookUrl = None,
+    low_balance: LowBalance = None,
+    as_json: AsJson = False,
 ) -> None:
     """Change an account's terms."""
     from pagemeter.billing import accounts
     from pagemeter.cli.session import checked, transact
 
-    terms = checked(accounts.Terms, price_per_page=price, concurrency=concurrency)
+    terms = checked(
+        accounts.Terms,
+        price_per_page=price,
+        concurrency=concurrency,
+        webhook_url=webhook_url,
+        low_balance=low_balance,
+    )
     if not terms.model_fields_set:
         raise typer.BadParameter("give at least one option to set")
     _print_account(transact(lambda tx: accounts.change(tx, name, terms)), as_json)
@@ -109,4 +130,4 @@ def _print_account(account: "Account", as_json: bool) -> None:
     if as_json:
         print_json(account.model_dump(mode="json"))
     else:
-        print_models([account], as_json=False)
+        print_record(account.model_dump(mode="json"))

@@ -1,11 +1,14 @@
 """The commands that run and look after the service."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from pagemeter.cli.output import printable
+
+if TYPE_CHECKING:
+    from pagemeter.server import Role
 
 Workers = Annotated[
     int | None, Option(min=1, max=1024, help="OCR processes; by default, one for each core.")
@@ -16,18 +19,36 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     workers: Workers = None,
+    jobs: Annotated[bool, Option(help="Also work on jobs.")] = True,
 ) -> None:
     """Run the service."""
     import uvloop
 
     from pagemeter import server
     from pagemeter.cli.greeting import greet
+
+    uvloop.run(server.serve(_role(workers, jobs), host, port, greet))
+
+
+def worker(workers: Workers = None) -> None:
+    """Work on jobs, on any machine that reaches the database."""
+    import uvloop
+
+    from pagemeter import server
+
+    uvloop.run(
+        server.work(_role(workers, True), lambda: typer.echo("Pagemeter is ready for jobs."))
+    )
+
+
+def _role(workers: int | None, take_jobs: bool) -> "Role":
+    from pagemeter.server import Role
     from pagemeter.service import make_provider
     from pagemeter.settings import load_settings
     from pagemeter.workers.cpus import usable_cpus
 
     settings, workers = load_settings(), workers or usable_cpus()
-    uvloop.run(server.serve(settings, make_provider(settings, workers), host, port, workers, greet))
+    return Role(settings, make_provider(settings, workers), workers, take_jobs)
 
 
 def migrate() -> None:

@@ -34,8 +34,10 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2))
 
 
-def print_models(models: Sequence["BaseModel"], as_json: bool) -> None:
-    rows = [model.model_dump(mode="json") for model in models]
+def print_models(
+    models: Sequence["BaseModel"], as_json: bool, exclude: set[str] | None = None
+) -> None:
+    rows = [model.model_dump(mode="json", exclude=exclude) for model in models]
     if as_json:
         print_json(rows)
     else:
@@ -48,6 +50,13 @@ def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
 
     cells = [{_heading(name): _cell(name, value) for name, value in row.items()} for row in rows]
     typer.echo(tabulate(cells, "keys", "plain", disable_numparse=True) if cells else "None.")
+
+
+def print_record(row: Mapping[str, Any]) -> None:
+    from tabulate import tabulate
+
+    cells = [(_heading(name), _cell(name, value)) for name, value in row.items()]
+    typer.echo(tabulate(cells, tablefmt="plain", disable_numparse=True))
 
 
 def _heading(name: str) -> str:

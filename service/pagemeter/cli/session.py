@@ -35,4 +35,4 @@ def checked(model: type[Model], **options: object) -> Model:
         raise SetupError(explain(error, lambda name: name.replace("_", " "))) from None
 
 
-_CLEARABLE = ("price_per_page",)
+_CLEARABLE = ("price_per_page", "webhook_url")

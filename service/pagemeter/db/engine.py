@@ -18,6 +18,8 @@ Connection: TypeAlias = AsyncConnection
 CONNECTIONS_MAX: Final = 10
 # Our statements take milliseconds, so a longer silence means that the server is gone.
 PATIENCE_SECONDS: Final = 10
+# For a statement that carries a whole document.
+BULK_SECONDS: Final = 60
 # Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
 PASSING_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
 DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)

@@ -46,7 +46,11 @@ def _upgrade(connection: sqlalchemy.Connection) -> None:
 
 
 def run_script(script: Path) -> None:
-    """For migrations: run a file of SQL, which `op.execute` would take for one statement."""
+    run_sql(script.read_text(encoding="utf-8"))
+
+
+def run_sql(statements: str) -> None:
+    """For migrations: `op.execute` would take all the statements for one."""
     driver = op.get_bind().connection.driver_connection
     assert driver is not None
-    await_only(driver.execute(script.read_text(encoding="utf-8")))
+    await_only(driver.execute(statements))

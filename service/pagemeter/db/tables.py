@@ -1,13 +1,17 @@
 """The tables, as queries see them. The migrations define them, and the rules that guard them."""
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
+    Double,
     Integer,
     LargeBinary,
     MetaData,
+    Numeric,
     Table,
     Text,
     Uuid,
@@ -24,6 +28,9 @@ accounts = Table(
     Column("balance_millicredits", BigInteger),
     Column("price_millicredits", BigInteger),
     Column("concurrency", Integer),
+    Column("webhook_url", Text),
+    Column("webhook_secret", Text),
+    Column("low_balance_millicredits", BigInteger),
     Column("created_at", Moment),
 )
 
@@ -58,11 +65,13 @@ charges = Table(
     Column("format", Text),
     Column("provider", Text),
     Column("reason", Text),
+    Column("detail", Text),
     Column("wasted_pages", Integer),
     Column("created_at", Moment),
     Column("expires_at", Moment),
     Column("closed_at", Moment),
     Column("kept_until", Moment),
+    Column("is_job", Boolean),
 )
 
 results = Table(
@@ -94,4 +103,60 @@ ledger_entries = Table(
     Column("reason", Text),
     Column("reference", Text),
     Column("created_at", Moment),
+)
+
+daily_usage = Table(
+    "daily_usage",
+    metadata,
+    Column("account_id", BigInteger),
+    Column("day", Date),
+    Column("reason", Text),
+    Column("count", BigInteger),
+    Column("pages", BigInteger),
+    Column("millicredits", Numeric),
+)
+
+job_orders = Table(
+    "job_orders",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("account_id", BigInteger),
+    Column("document", LargeBinary),
+    Column("document_pages", Integer),
+    Column("mode", Text),
+    Column("language", Text),
+    Column("balance_millicredits", BigInteger),
+)
+
+job_batches = Table(
+    "job_batches",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("position", Integer),
+    Column("numbers", ARRAY(Integer)),
+    Column("turn", Integer),
+    Column("starts", Integer),
+    Column("pages", LargeBinary),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("id", Uuid),
+    Column("account_id", BigInteger),
+    Column("name", Text),
+    Column("format", Text),
+    Column("size_bytes", Integer),
+    Column("body", LargeBinary),
+    Column("signing_key", LargeBinary),
+    Column("created_at", Moment),
+    Column("expires_at", Moment),
+)
+
+metric_totals = Table(
+    "metric_totals",
+    metadata,
+    Column("name", Text),
+    Column("labels", Text),
+    Column("value", Double),
 )

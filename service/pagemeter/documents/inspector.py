@@ -6,6 +6,7 @@ from typing import Any, Final, TypeVar
 from pagemeter.documents import counting
 from pagemeter.documents.document import Document
 from pagemeter.errors import Code, Problem
+from pagemeter.meters import STAGE_SECONDS
 from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
 
 T = TypeVar("T")
@@ -22,10 +23,12 @@ class Inspector:
         self._pixels_max = pixels_max
 
     async def count(self, data: bytes) -> Document:
-        return Document(data, *await self.run(counting.count, data, self._pixels_max))
+        with STAGE_SECONDS.labels("count").time():
+            return Document(data, *await self.run(counting.count, data, self._pixels_max))
 
     async def walk(self, document: Document) -> None:
-        await self.run(counting.walk, document)
+        with STAGE_SECONDS.labels("walk").time():
+            await self.run(counting.walk, document)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:

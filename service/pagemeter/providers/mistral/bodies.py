@@ -37,6 +37,7 @@ class _Page(BaseModel):
     index: StrictInt
     markdown: Annotated[str, BeforeValidator(_without_lone_surrogates)]
     dimensions: _Size | None = None
+    legible: bool = True  # Only another Pagemeter says.
 
 
 class _Answer(BaseModel):
@@ -57,6 +58,7 @@ def read_answer(body: bytes, numbers: Sequence[int]) -> list[Page]:
             number=places.get(page.index, 0),
             text=page.markdown,
             source="ocr",
+            legible=page.legible,
             lines=[],
             **(page.dimensions or _Size()).model_dump(),
         )

@@ -1,0 +1,116 @@
+"""Accounts, credits and keys, for an admin key."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, StringConstraints
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pagemeter.api.export import CSV, answer_with_ledger
+from pagemeter.api.routing import Routes, json_response
+from pagemeter.billing import accounts, keys, ledger, usage
+from pagemeter.billing.accounts import Account, Name, NewAccount, Terms
+from pagemeter.billing.keys import Key, NewKey, OpenedAccount
+from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
+from pagemeter.billing.usage import Period, RefundRates
+from pagemeter.service import Service
+
+routes = Routes("Admin", is_admin=True)
+
+# Only an id, since a whole key in a URL would end up in a proxy's log.
+KeyId = Annotated[str, StringConstraints(pattern=r"^pm_[0-9a-f]{10}$")]
+
+
+class Accounts(BaseModel):
+    accounts: list[Account]
+
+
+class Keys(BaseModel):
+    keys: list[Key]
+
+
+@routes.add("GET", "/admin/accounts", answer=Accounts)
+async def list_accounts(service: Service) -> Accounts:
+    """Every account, by name."""
+    async with service.database.connect() as db:
+        return Accounts(accounts=await accounts.list_all(db))
+
+
+@routes.add("POST", "/admin/accounts", answer=OpenedAccount, status=201)
+async def create_account(service: Service, body: NewAccount) -> OpenedAccount:
+    """Create an account, with its first key."""
+    async with service.database.transaction() as tx:
+        return await keys.open_account(tx, body)
+
+
+@routes.add("GET", "/admin/accounts/{name}", answer=Account)
+async def get_account(service: Service, name: Name) -> Account:
+    """An account's balance and terms."""
+    async with service.database.connect() as db:
+        return await accounts.get(db, name)
+
+
+@routes.add("PATCH", "/admin/accounts/{name}", answer=Account)
+async def change_account(service: Service, name: Name, body: Terms) -> Account:
+    """Change the terms that are given, and keep the others."""
+    async with service.database.connect() as db:
+        return await accounts.change(db, name, body)
+
+
+@routes.add("POST", "/admin/accounts/{name}/credits", answer=Entry, status=201, repeat_status=200)
+async def credit_account(service: Service, name: Name, body: Credit) -> Response:
+    """Grant or adjust credits. A `reference` that was applied before gives its entry, with 200."""
+    async with service.database.transaction() as tx:
+        entry, is_new = await ledger.post(tx, (await accounts.get(tx, name)).id, body)
+    return json_response(entry, 201 if is_new else 200)
+
+
+@routes.add("GET", "/admin/accounts/{name}/ledger", answer=LedgerPage, also=CSV)
+async def get_account_ledger(
+    request: Request, service: Service, name: Name, query: LedgerQuery
+) -> LedgerPage | Response:
+    """An account's ledger, as `/ledger` gives it."""
+    async with service.database.connect() as db:
+        account = await accounts.get(db, name)
+    return await answer_with_ledger(request, service.database, account.id, query)
+
+
+@routes.add("GET", "/admin/accounts/{name}/keys", answer=Keys)
+async def list_account_keys(service: Service, name: Name) -> Keys:
+    """An account's keys, by their ids."""
+    async with service.database.connect() as db:
+        return Keys(keys=await keys.list_all(db, await accounts.get(db, name)))
+
+
+@routes.add("POST", "/admin/accounts/{name}/keys", answer=NewKey, status=201)
+async def create_key(service: Service, name: Name) -> NewKey:
+    """Make a key for an account. Admin keys are made only by the command."""
+    async with service.database.connect() as db:
+        return await keys.create(db, await accounts.get(db, name))
+
+
+@routes.add("GET", "/admin/keys", answer=Keys)
+async def list_keys(service: Service) -> Keys:
+    """Every key, by its id."""
+    async with service.database.connect() as db:
+        return Keys(keys=await keys.list_all(db))
+
+
+@routes.add("DELETE", "/admin/keys/{id}", answer=Key)
+async def revoke_key(service: Service, id: KeyId) -> Key:
+    """Stop a key from working."""
+    async with service.database.connect() as db:
+        return await keys.revoke(db, id)
+
+
+@routes.add("GET", "/admin/refunds", answer=RefundRates)
+async def get_refund_rates(service: Service, query: Period) -> RefundRates:
+    """Refunds by reason, over all accounts."""
+    async with service.database.connect() as db:
+        return await usage.refund_rates(db, query)
+
+
+@routes.add("GET", "/metrics", also="text/plain")
+async def get_metrics(service: Service) -> Response:
+    """Prometheus metrics for all processes together."""
+    return Response(await service.metrics.render(), media_type="text/plain; version=0.0.4")

@@ -1,0 +1,55 @@
+"""A ledger over HTTP: a page of JSON, or the whole of it as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import AsyncIterator, Iterable
+from typing import Final
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from pagemeter.api.routing import prefers
+from pagemeter.billing import ledger
+from pagemeter.billing.ledger import ENTRIES_MAX, Entry, LedgerPage, LedgerQuery
+from pagemeter.db import Database
+
+CSV: Final = "text/csv"
+
+# A spreadsheet runs a cell that starts with one of these, in either width. Some split a line at
+# semicolons, whatever the quotes say.
+_FORMULA: Final = re.compile(r"""(^|(?<=;))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
+
+
+async def answer_with_ledger(
+    request: Request, database: Database, account_id: int, query: LedgerQuery
+) -> LedgerPage | Response:
+    async def read(query: LedgerQuery) -> LedgerPage:
+        async with database.connect() as db:
+            return await ledger.read(db, account_id, query)
+
+    if not prefers(request, CSV):
+        return await read(query)
+    is_whole = "limit" not in query.model_fields_set
+    query = query.model_copy(update={"limit": ENTRIES_MAX}) if is_whole else query
+
+    async def rows(page: LedgerPage) -> AsyncIterator[str]:
+        # Later entries have higher ids, so the export is the ledger as its first page found it.
+        yield _lines([Entry.model_fields, *map(_cells, page.entries)])
+        while is_whole and page.next:
+            page = await read(query.model_copy(update={"cursor": page.next}))
+            yield _lines(map(_cells, page.entries))
+
+    download = {"Content-Disposition": 'attachment; filename="ledger.csv"'}
+    return StreamingResponse(rows(await read(query)), headers=download, media_type=CSV)
+
+
+def _cells(entry: Entry) -> Iterable[object]:
+    texts = {"reason": entry.reason, "reference": entry.reference}
+    quoted = {name: text and _FORMULA.sub("'", text) for name, text in texts.items()}
+    return (entry.model_dump(mode="json") | quoted).values()
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()

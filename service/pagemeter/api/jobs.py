@@ -1,0 +1,51 @@
+"""Reading a document in the background."""
+
+from uuid import UUID
+
+from starlette.requests import Request
+from starlette.responses import Response
+from structlog.contextvars import bind_contextvars
+
+from pagemeter.answers import Job
+from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.reading import ReadHeaders, ReadQuery, while_wanted
+from pagemeter.api.routing import DOCUMENT, JSON, Routes
+from pagemeter.api.uploads import read_document
+from pagemeter.billing.keys import Caller
+from pagemeter.holds import Hold
+from pagemeter.pipeline import Options
+from pagemeter.service import Service
+
+routes = Routes("Jobs")
+
+
+@routes.add("POST", "/jobs", takes=DOCUMENT, answer=Job, status=202)
+async def submit_job(
+    request: Request, service: Service, hold: Hold, query: ReadQuery, headers: ReadHeaders
+) -> Response:
+    """Pay for a document's pages, and have them read in the background."""
+    data = await read_document(request, hold, service.settings)
+    options = Options(**query.model_dump(), **headers.model_dump())
+    with while_wanted(request, hold, options):
+        job, result = await service.jobs.submit(hold, data, options)
+    bind_contextvars(charge_id=str(job.id))
+    where = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)}
+    return Response(_with_result(job, result), 202, where, JSON)
+
+
+@routes.add("GET", "/jobs/{id}", answer=Job)
+async def get_job(service: Service, caller: Caller, id: UUID) -> Response:
+    """A job's state and progress, and its result once it has settled."""
+    return Response(_with_result(*await service.jobs.look(caller.id, id)), media_type=JSON)
+
+
+@routes.add("DELETE", "/jobs/{id}", answer=Job)
+async def cancel_job(service: Service, caller: Caller, id: UUID) -> Job:
+    """Cancel and refund a job that has not settled."""
+    return await service.jobs.cancel(caller.id, id)
+
+
+def _with_result(job: Job, result: bytes | None) -> bytes:
+    """The stored JSON is spliced in, because parsing megabytes would hold up other requests."""
+    head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
+    return b'%b,"result":%b}' % (head, result or b"null")

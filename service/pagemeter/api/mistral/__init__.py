@@ -1,0 +1,1 @@
+"""Mistral's OCR API, as a thin layer over the same pipeline."""

@@ -1,0 +1,181 @@
+"""/v1/files."""
+
+import re
+import time
+from datetime import timedelta
+from typing import Final, Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from pagemeter import files
+from pagemeter.api.routing import BYTES, DOCUMENT, Routes, validate
+from pagemeter.api.uploads import read_upload
+from pagemeter.billing.keys import Caller
+from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.documents.sniff import sniff
+from pagemeter.errors import Code, Problem
+from pagemeter.files import File
+from pagemeter.holds import Hold
+from pagemeter.service import Service
+
+routes = Routes("Mistral's API")
+
+_NO_NUL: Final = r"^[^\x00]*$"
+# The host is not compared, since a proxy may give us any name. The signature shows whose it is.
+_SIGNED_URL: Final = re.compile(
+    r"https?://[^?#]{1,1000}/v1/files/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/signed"
+    r"\?until=([0-9]{1,12})&signature=([0-9a-f]{64})"
+)
+
+
+class UploadForm(BaseModel, extra="forbid"):
+    purpose: Literal["ocr"] = "ocr"
+    visibility: Literal["workspace", "user"] = Field("workspace", description="Both: the account.")
+    expiry: int | None = Field(None, ge=1, description="Hours, if fewer than the server's.")
+
+
+class FileName(BaseModel):
+    filename: str = Field(max_length=1000, pattern=_NO_NUL)
+
+
+class FileQuery(BaseModel, extra="forbid"):
+    page: int = Field(0, ge=0, le=1_000_000)
+    page_size: int = Field(100, ge=1, le=1000)
+    include_total: bool = True
+    search: str = Field("", max_length=1000, pattern=_NO_NUL, description="Part of a name.")
+    purpose: Literal["ocr"] = "ocr"
+
+
+class UrlQuery(BaseModel, extra="forbid"):
+    expiry: int = Field(24, ge=1, le=168, description="Hours.")
+
+
+class Proof(BaseModel, extra="forbid"):
+    until: int = Field(ge=0, lt=10**12)
+    signature: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+
+class FileObject(BaseModel):
+    id: UUID
+    object: Literal["file"] = "file"
+    bytes: int
+    created_at: int
+    expires_at: int
+    filename: str
+    mimetype: str
+    purpose: Literal["ocr"] = "ocr"
+    sample_type: Literal["ocr_input"] = "ocr_input"
+    source: Literal["upload"] = "upload"
+    deleted: bool = False
+
+    @classmethod
+    def of(cls, file: File) -> Self:
+        return cls(
+            id=file.id,
+            bytes=file.size_bytes,
+            created_at=int(file.created_at.timestamp()),
+            expires_at=int(file.expires_at.timestamp()),
+            filename=file.name,
+            mimetype=file.format.media_type,
+        )
+
+
+class FileList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[FileObject]
+    total: int
+
+
+class DeletedFile(BaseModel):
+    id: UUID
+    object: Literal["file"] = "file"
+    deleted: bool = True
+
+
+class SignedUrl(BaseModel):
+    url: str
+
+
+@routes.add("POST", "/v1/files", takes=DOCUMENT, form=UploadForm, answer=FileObject)
+async def upload_file(request: Request, service: Service, hold: Hold) -> FileObject:
+    """Store a document, for free, to be read later."""
+    settings = service.settings
+    upload = await read_upload(request, hold, settings)
+    form = validate(UploadForm, dict(upload.fields))
+    name = validate(FileName, {"filename": upload.name}).filename
+    kept = timedelta(hours=min(form.expiry or settings.file_hours, settings.file_hours))
+    format, quota = sniff(upload.data), settings.max_stored_bytes
+    async with service.database.transaction(timeout=BULK_SECONDS) as tx:
+        file = await files.add(tx, hold.caller.id, name, format, upload.data, kept, quota)
+    return FileObject.of(file)
+
+
+@routes.add("GET", "/v1/files", answer=FileList)
+async def list_files(service: Service, caller: Caller, query: FileQuery) -> FileList:
+    """The account's files, newest first."""
+    offset = query.page * query.page_size
+    async with service.database.connect() as db:
+        page, total = await files.list_page(db, caller.id, query.search, offset, query.page_size)
+    return FileList(data=[FileObject.of(file) for file in page], total=total)
+
+
+@routes.add("GET", "/v1/files/{id}", answer=FileObject)
+async def get_file(service: Service, caller: Caller, id: UUID) -> FileObject:
+    """A file's name, size and expiry."""
+    async with service.database.connect() as db:
+        return FileObject.of(await files.get(db, caller.id, id))
+
+
+@routes.add("DELETE", "/v1/files/{id}", answer=DeletedFile)
+async def delete_file(service: Service, caller: Caller, id: UUID) -> DeletedFile:
+    """Delete a file, which ends its signed URLs."""
+    async with service.database.connect() as db:
+        await files.erase(db, caller.id, id)
+    return DeletedFile(id=id)
+
+
+@routes.add("GET", "/v1/files/{id}/content", also=BYTES)
+async def download_file(service: Service, caller: Caller, id: UUID) -> Response:
+    """A file's bytes."""
+    async with service.database.connect() as db:
+        file = await files.get(db, caller.id, id)
+    return _download(service, file)
+
+
+@routes.add("GET", "/v1/files/{id}/url", answer=SignedUrl)
+async def sign_url(
+    request: Request, service: Service, caller: Caller, id: UUID, query: UrlQuery
+) -> SignedUrl:
+    """A URL for `document_url`. Whoever has it can also download the file."""
+    async with service.database.connect() as db:
+        file = await files.get(db, caller.id, id)
+    until = int(time.time()) + query.expiry * 3600
+    proof = f"until={until}&signature={file.signature(until)}"
+    return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{proof}")
+
+
+@routes.add("GET", "/v1/files/{id}/signed", also=BYTES)
+async def download_signed_file(service: Service, id: UUID, query: Proof) -> Response:
+    """Where a signed URL leads."""
+    async with service.database.connect() as db:
+        file = await files.get_signed(db, id, query.until, query.signature)
+    return _download(service, file)
+
+
+def read_signed_url(url: str) -> tuple[UUID, Proof]:
+    if not (found := _SIGNED_URL.fullmatch(url)):
+        raise Problem(
+            Code.INVALID_REQUEST,
+            "document: this service fetches no URL. Send a base64 `data:` URL, "
+            "or upload the file to /v1/files and send its id or its signed URL.",
+        )
+    return UUID(found[1]), Proof(until=int(found[2]), signature=found[3])
+
+
+def _download(service: Service, file: File) -> Response:
+    # In pieces, so that many slow downloads cannot fill the memory.
+    headers = {"Content-Disposition": "attachment", "Content-Length": str(file.size_bytes)}
+    return StreamingResponse(files.stream(service.database, file), 200, headers, BYTES)

@@ -1,0 +1,117 @@
+"""Charges and refunds by the day, in UTC. Triggers keep the totals."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Final, Self
+
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import ColumnElement, func, select
+
+from pagemeter.credits import Millicredits
+from pagemeter.db import Connection
+from pagemeter.db.tables import daily_usage as usage
+
+CHARGED: Final = ""
+"""Stands where a refund's reason would."""
+DAYS_MAX: Final = 3660
+
+Date = Annotated[date, Field(ge=date(1970, 1, 1), lt=date(9000, 1, 1))]
+
+
+class Period(BaseModel, extra="forbid"):
+    since: Date | None = Field(None, description="The first day. By default, 30 before `until`.")
+    until: Date | None = Field(None, description="The day after the last. By default, tomorrow.")
+
+    @property
+    def days(self) -> list[date]:
+        since, until = self._bounds()
+        return [since + timedelta(days=n) for n in range((until - since).days)]
+
+    @property
+    def rows(self) -> ColumnElement[bool]:
+        since, until = self._bounds()
+        return (usage.c.day >= since) & (usage.c.day < until)
+
+    def _bounds(self) -> tuple[date, date]:
+        until = self.until or datetime.now(UTC).date() + timedelta(days=1)
+        return self.since or until - timedelta(days=30), until
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        since, until = self._bounds()
+        if not 0 <= (until - since).days <= DAYS_MAX:
+            raise ValueError(f"`until` must follow `since`, by at most {DAYS_MAX:,} days")
+        return self
+
+
+class Tally(BaseModel):
+    count: int = 0
+    pages: int = 0
+    credits: Millicredits = 0
+
+
+class Day(BaseModel):
+    date: date
+    charges: int
+    pages: int = Field(description="Charged on this day, refunded or not.")
+    charged: Millicredits
+    refunds: int
+    refunded_pages: int
+    refunded: Millicredits
+
+
+class Usage(BaseModel):
+    days: list[Day] = Field(description="Every day of the period, oldest first.")
+
+
+class RefundRate(Tally):
+    reason: str
+    rate: float | None = Field(description="These refunds over the period's charges.")
+
+
+class RefundRates(BaseModel):
+    charged: Tally
+    refunds: list[RefundRate]
+
+
+_SUMS: Final = [func.sum(c) for c in (usage.c["count"], usage.c.pages, usage.c.millicredits)]
+
+
+async def by_day(db: Connection, account_id: int, period: Period) -> Usage:
+    keys = usage.c.day, (usage.c.reason == CHARGED).label("is_charge")
+    query = select(*keys, *_SUMS).where(usage.c.account_id == account_id, period.rows)
+    tallies = defaultdict[tuple[date, bool], Tally](Tally)
+    for day, is_charge, count, pages, credits in await db.execute(query.group_by(*keys)):
+        tallies[day, is_charge] = Tally(count=count, pages=pages, credits=credits)
+    return Usage(days=[_day(day, tallies[day, True], tallies[day, False]) for day in period.days])
+
+
+def _day(day: date, charged: Tally, refunded: Tally) -> Day:
+    return Day(
+        date=day,
+        charges=charged.count,
+        pages=charged.pages,
+        charged=charged.credits,
+        refunds=refunded.count,
+        refunded_pages=refunded.pages,
+        refunded=refunded.credits,
+    )
+
+
+async def by_reason(db: Connection, *where: ColumnElement[bool]) -> dict[str, Tally]:
+    """Over all accounts, the most frequent first."""
+    query = select(usage.c.reason, *_SUMS).where(*where).group_by(usage.c.reason)
+    rows = await db.execute(query.order_by(_SUMS[0].desc(), usage.c.reason))
+    return {why: Tally(count=n, pages=pages, credits=credits) for why, n, pages, credits in rows}
+
+
+async def refund_rates(db: Connection, period: Period) -> RefundRates:
+    tallies = await by_reason(db, period.rows)
+    charged = tallies.pop(CHARGED, Tally())
+    refunds = [
+        RefundRate(
+            **vars(t), reason=reason, rate=t.count / charged.count if charged.count else None
+        )
+        for reason, t in tallies.items()
+    ]
+    return RefundRates(charged=charged, refunds=refunds)

@@ -1,0 +1,30 @@
+"""What a process counts as it works. `metrics` adds up the counts of all processes."""
+
+from typing import Final
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+from pagemeter.errors import Problem
+
+REGISTRY: Final = CollectorRegistry()
+
+REQUESTS: Final = Counter(
+    "pagemeter_requests", "Requests answered.", ["method", "route", "status"], registry=REGISTRY
+)
+REFUSALS: Final = Counter(
+    "pagemeter_refusals",
+    "Requests and jobs that failed, by public code and the page counter's own reason.",
+    ["code", "reason"],
+    registry=REGISTRY,
+)
+STAGE_SECONDS: Final = Histogram(
+    "pagemeter_stage_seconds",
+    "The time of each stage of a read.",
+    ["stage"],
+    buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30, 120, 600),
+    registry=REGISTRY,
+)
+
+
+def count_refusal(problem: Problem) -> None:
+    REFUSALS.labels(problem.code, problem.reason or "").inc()

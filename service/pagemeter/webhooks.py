@@ -1,0 +1,92 @@
+"""Delivers the events that the database has enqueued, signed as Standard Webhooks."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, Literal
+from uuid import UUID
+
+import httpx
+from pydantic import BaseModel
+from standardwebhooks import Webhook
+
+from pagemeter.billing import accounts, charges
+from pagemeter.billing.charges import Receipt
+from pagemeter.credits import Millicredits
+from pagemeter.db import Database
+from pagemeter.logs import log
+
+TOPIC: Final = "webhook"  # The triggers of migration 0002 name it too.
+DELIVERIES_AT_ONCE: Final = 32
+DELIVERY_SECONDS_MAX: Final = 15
+# Between tries, which span a little over a day.
+WAITS_SECONDS: Final = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)
+
+EventType = Literal["job.settled", "job.refunded", "charge.refunded", "balance.low"]
+
+
+class _Message(BaseModel):
+    id: UUID
+    account_id: int
+    type: EventType
+    timestamp: datetime
+    facts: dict[str, Any]
+
+
+class LowBalance(BaseModel):
+    balance: Millicredits
+    low_balance: Millicredits
+
+
+class Event(BaseModel):
+    """It holds no text of a document."""
+
+    type: EventType
+    timestamp: datetime
+    account: str
+    data: Receipt | LowBalance
+
+
+class Courier:
+    def __init__(self, database: Database, client: httpx.AsyncClient) -> None:
+        self._database, self._client = database, client
+
+    async def handle(self, payload: bytes, tries: int) -> timedelta | None:
+        message = _Message.model_validate_json(payload)
+        async with self._database.connect() as db:
+            account = await accounts.get_by_id(db, message.account_id)
+            data = (
+                LowBalance(**message.facts)
+                if message.type == "balance.low"
+                else await charges.get(db, account.id, UUID(message.facts["charge_id"]))
+            )
+        if not (account.webhook_url and account.webhook_secret):
+            return None
+        moment = message.timestamp.astimezone(UTC)
+        event = Event(type=message.type, timestamp=moment, account=account.name, data=data)
+        body, message_id, now = event.model_dump_json(), f"msg_{message.id.hex}", datetime.now(UTC)
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(account.webhook_secret).sign(message_id, now, body),
+        }
+        if not (failure := await self._post(account.webhook_url, body, headers)):
+            return None
+        # The URL is not logged, since it may hold a token.
+        noted = {"account": account.name, "type": event.type, "id": message_id, "cause": failure}
+        if tries >= len(WAITS_SECONDS):
+            log.error("webhook given up", **noted)
+            return None
+        log.warning("webhook failed", **noted)
+        return timedelta(seconds=WAITS_SECONDS[tries])
+
+    async def _post(self, url: str, body: str, headers: dict[str, str]) -> str | None:
+        """Return what went wrong. The answer's body is never read, nor a redirect followed."""
+        try:
+            async with (
+                asyncio.timeout(DELIVERY_SECONDS_MAX),
+                self._client.stream("POST", url, content=body, headers=headers) as answer,
+            ):
+                return None if answer.is_success else f"the answer was {answer.status_code}"
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            return type(error).__name__
