@@ -42,7 +42,7 @@ GEOMETRY_FAILURES_MAX: Final = 3
 
 # A step is one token or its like: at worst about a microsecond, and 100 bytes kept.
 # Every loop whose length the file decides pays in steps, at the rates below.
-# A count takes about a hundred steps, and a walk 20 to 70 for each page.
+# A count takes about fifty steps, and a walk 20 to 70 for each page.
 STEPS_MAX: Final = 1_000_000
 
 STEPS_PER_ITEM: Final = 2  # of an array, a dictionary or an object stream
