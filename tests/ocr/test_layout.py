@@ -51,6 +51,12 @@ def test_wide_caption_ends_one_pair_of_columns_and_starts_another():
     assert lines(page) == texts(page)
 
 
+def test_figure_with_many_labels_does_not_make_columns_a_table():
+    labels = [at(x, row, "node") for row in range(6) for x in (33, 40, 47, 54, 59)]
+    left, right = column("left", 0, range(16)), column("right", 33, range(6, 16))
+    assert lines(left + labels + right)[:16] == texts(left)
+
+
 def test_columns_flow_around_an_inset():
     page = [
         *column("left", 0, range(4)),

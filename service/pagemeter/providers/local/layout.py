@@ -151,16 +151,18 @@ def _trim(band: Region, x: float, unit: float) -> Region:
         blocks[-1].append(fragment)
         bottom = max(bottom, fragment.bottom)
     for end in (0, -1):
-        while blocks and _reads_across(blocks[end], x):
+        while blocks and _reads_across(blocks[end], x, unit):
             blocks.pop(end)
     return list(chain.from_iterable(blocks))
 
 
-def _reads_across(block: Region, x: float) -> bool:
+def _reads_across(block: Region, x: float, unit: float) -> bool:
     rows = _rows(block)
     spanning = sum(all(_sides(row, x)) for row in rows)
     cells = 2 * sum(map(_is_prose, block)) <= len(block)
-    return len(rows) == 1 or (cells and spanning >= TABLE_ROWS_SHARE_MIN * len(rows))
+    table = cells and spanning >= TABLE_ROWS_SHARE_MIN * len(rows)
+    # The labels of a figure can outnumber the lines of the columns that hold it.
+    return len(rows) == 1 or (table and not _are_columns(*_sides(block, x), unit))
 
 
 def _are_columns(left: Region, right: Region, unit: float) -> bool:
