@@ -106,6 +106,14 @@ async def test_blank_page_is_a_page(read, size):
     assert (page.number, page.text, page.lines) == (1, "", [])
 
 
+async def test_few_words_on_an_empty_page_are_found(read):
+    sheet = Image.new("L", (2339, 1653), "white")
+    write(sheet, (720, 200), "Finished Product", 20, fill="grey")
+    write(sheet, (2000, 1500), "Page 4", 20, fill="grey")
+    [page] = await read(scanned_pdf([sheet]))
+    assert page.text == "Finished Product\nPage 4"
+
+
 @pytest.mark.parametrize("digit", "169")
 async def test_lone_digit_is_not_taken_for_a_turned_page(read, digit):
     [page] = await read(encode(text_image(digit, size=(120, 120))))

@@ -34,8 +34,12 @@ SEARCHED_PIXELS_MAX: Final = 20_000_000
 # a margin, so that the lines at its edge are seen whole.
 TILE_PIXELS: Final = 1280
 TILE_MARGIN_PIXELS: Final = 64
-# A tile whose levels, of 255, all lie this close together is bare paper.
+# A row or column whose levels, of 255, all lie this close together is bare paper.
 BLANK_LEVELS_MAX: Final = 8
+# The model weighs its whole input, and so overlooks a few words on an empty page. Where ink and
+# its margins fill no more than this share, the bare rows and columns are left out.
+SPARSE_SHARE_MAX: Final = 0.5
+PAPER_MARGIN_PIXELS: Final = 64
 
 # The values published with the model: a pixel's and a core's least chance of being text, and how
 # far the cores that it was trained to mark are shrunk from their lines.
@@ -96,14 +100,33 @@ def _mean(chances: NDArray[np.float32], outline: cv2.typing.MatLike) -> float:
 def _text_chances(pixels: Pixels) -> NDArray[np.float32]:
     chances = np.zeros(pixels.shape[:2], np.float32)
     for (rows, seen_rows), (columns, seen_columns) in product(*map(_tiles, chances.shape)):
-        tile = pixels[seen_rows, seen_columns]
-        if np.ptp(tile) <= BLANK_LEVELS_MAX:
-            continue
-        below, beside = (-side % _STRIDE_PIXELS for side in tile.shape[:2])
-        found = models.detect(np.pad(tile, ((0, below), (0, beside), (0, 0)), "edge"))
+        found = _tile_chances(pixels[seen_rows, seen_columns])
         found = found[rows.start - seen_rows.start :, columns.start - seen_columns.start :]
         chances[rows, columns] = found[: rows.stop - rows.start, : columns.stop - columns.start]
     return chances
+
+
+def _tile_chances(tile: Pixels) -> NDArray[np.float32]:
+    grey = cv2.cvtColor(tile, cv2.COLOR_BGR2GRAY)
+    rows, columns = (_near_ink(grey, axis) for axis in (1, 0))
+    if len(rows) * len(columns) > SPARSE_SHARE_MAX * grey.size:
+        return _detect(tile)
+    chances = np.zeros(grey.shape, np.float32)
+    if len(rows) and len(columns):
+        chances[np.ix_(rows, columns)] = _detect(tile[np.ix_(rows, columns)])
+    return chances
+
+
+def _near_ink(grey: cv2.typing.MatLike, axis: int) -> NDArray[np.intp]:
+    inked = np.ptp(grey, axis) > BLANK_LEVELS_MAX
+    reach = np.ones((2 * PAPER_MARGIN_PIXELS + 1, 1), np.uint8)
+    return np.flatnonzero(cv2.dilate(inked.astype(np.uint8)[:, np.newaxis], reach))
+
+
+def _detect(pixels: Pixels) -> NDArray[np.float32]:
+    height, width = pixels.shape[:2]
+    padding = (0, -height % _STRIDE_PIXELS), (0, -width % _STRIDE_PIXELS), (0, 0)
+    return models.detect(np.pad(pixels, padding, "edge"))[:height, :width]
 
 
 def _tiles(side: int) -> Iterator[tuple[slice, slice]]:
