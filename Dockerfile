@@ -8,6 +8,12 @@ RUN python -m venv /opt/pagemeter \
     && /opt/pagemeter/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.12-slim-bookworm
+# For the scripts that the bundled models lack. The names end Debian's tesseract-ocr-* packages.
+ARG LANGUAGES="ara hin kor rus"
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        tesseract-ocr $(printf 'tesseract-ocr-%s ' $LANGUAGES) \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home pagemeter \
     && install --directory --owner pagemeter /data
 COPY --from=build /opt/pagemeter /opt/pagemeter

@@ -7,15 +7,16 @@ shows the text, and only the reading order is worked out on an upright page.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from itertools import chain
 from statistics import fmean
 from typing import Final, TypeAlias
 
 import cv2
 
-from pagemeter.providers.local import layout, models
+from pagemeter.providers.local import languages, layout, models, tesseract
 from pagemeter.providers.local.detection import find_strips
-from pagemeter.providers.local.geometry import Strip, common_axis
+from pagemeter.providers.local.geometry import Pixels, Strip, common_axis
+from pagemeter.providers.local.legibility import is_legible
 from pagemeter.providers.local.raster import Picture
 from pagemeter.providers.local.recognition import Reading, read_strip
 from pagemeter.providers.protocol import Line
@@ -24,83 +25,117 @@ from pagemeter.providers.protocol import Line
 CONFIDENCE_MIN: Final = 0.5
 # Below this, the strip may run another way than its page.
 CONFIDENCE_SURE: Final = 0.8
+# No line reads this well upside down, so the other way up is not tried.
+CONFIDENCE_CERTAIN: Final = 0.97
 # Most text runs with its page, so another direction must read clearly better.
 CONFIDENCE_LEAD_MIN: Final = 0.1
-# Reading this many lines both ways up tells the top from the bottom.
-PROBE_LINES: Final = 3
+# Reading this many lines both ways up tells the top from the bottom. More are read if the
+# first are unreadable either way, as lines in another script are.
+PROBE_LINES: Final = (3, 12)
 # Added to the confidence of the page as it was sent, since "69" reads well both ways up.
 AS_SENT_BONUS: Final = 0.02
 # A strip shorter than this many heights is too stubby to show its own angle.
 ANGLED_ASPECT_MIN: Final = 2.5
 
-Reader: TypeAlias = Callable[[Strip], Reading]
-
-
-def load_models() -> None:
-    models.load()
+Reader: TypeAlias = Callable[[Sequence[Strip]], list[Reading]]
+"""It takes many strips at once, since each call to Tesseract starts a process."""
 
 
 @dataclass(frozen=True)
 class Transcript:
     lines: list[Line]
     legible: bool
+    """False if much of the text could not be read. A picture with no text is legible."""
+
+
+def load_models() -> None:
+    models.load()
 
 
 def read(picture: Picture, language: str | None) -> Transcript:
-    return Transcript(read_lines(picture), legible=True)
-
-
-def read_lines(picture: Picture) -> list[Line]:
+    """`language` must have passed `languages.check`."""
     cv2.setNumThreads(1)
     strips = find_strips(picture.pixels, picture.dpi)
     if not strips:
-        return []
-    read = cache(partial(read_strip, picture.pixels))
+        return Transcript([], legible=True)
+    name = languages.tesseract_name(language)
+    read = _reader(picture.pixels, name)
     angle = _page_angle(read, strips)
-    readings = [_read_best_way(read, strip, angle) for strip in strips]
+    readings = _read_best_ways(read, [_level(strip, angle) for strip in strips])
+    legible = is_legible(readings, bundled=name is None)
     readings = [reading for reading in readings if reading.confidence >= CONFIDENCE_MIN]
-    rows = layout.arrange([_upright(reading, angle) for reading in readings])
-    return [_line([readings[index] for index in row], picture) for row in rows]
+    mirrored = name in languages.RIGHT_TO_LEFT
+    rows = layout.arrange([_upright(reading, angle, mirrored) for reading in readings])
+    return Transcript([_line([readings[index] for index in row], picture) for row in rows], legible)
+
+
+def _reader(pixels: Pixels, tesseract_name: str | None) -> Reader:
+    known: dict[Strip, Reading] = {}
+
+    def read(strips: Sequence[Strip]) -> list[Reading]:
+        new = [strip for strip in strips if strip not in known]
+        if tesseract_name:
+            known.update(zip(new, tesseract.read_strips(pixels, tesseract_name, new), strict=True))
+        else:
+            known.update((strip, read_strip(pixels, strip)) for strip in new)
+        return [known[strip] for strip in strips]
+
+    return read
 
 
 def _page_angle(read: Reader, strips: Sequence[Strip]) -> float:
     """The direction in which the page reads: its quarter turns and its skew in one angle."""
     axis = common_axis(strips)
-    probes = sorted(strips, key=lambda strip: strip.facing(axis).aspect)[-PROBE_LINES:]
+    longest = sorted(strips, key=lambda strip: -strip.facing(axis).aspect)
     # A lone digit is taller than it is wide, yet not sideways.
-    stubby = probes[-1].aspect < ANGLED_ASPECT_MIN
+    stubby = longest[0].aspect < ANGLED_ASPECT_MIN
     angles = [0, math.pi / 2, math.pi, -math.pi / 2] if stubby else [axis, axis + math.pi]
+    merits = {}
+    for count in PROBE_LINES:
+        for angle in angles:
+            readings = read([strip.facing(angle) for strip in longest[:count]])
+            confidence = fmean(reading.confidence for reading in readings)
+            if confidence >= CONFIDENCE_CERTAIN and not stubby:
+                return angle
+            merits[angle] = confidence + AS_SENT_BONUS * math.cos(angle)
+        if max(merits.values()) >= CONFIDENCE_SURE:
+            break
+    return max(merits, key=merits.__getitem__)
 
-    def merit(angle: float) -> float:
-        confidence = fmean(read(strip.facing(angle)).confidence for strip in probes)
-        return confidence + AS_SENT_BONUS * math.cos(angle)
 
-    return max(angles, key=merit)
-
-
-def _read_best_way(read: Reader, strip: Strip, page_angle: float) -> Reading:
-    """Read a strip as the page runs, or otherwise if it is, say, a note up the margin."""
+def _level(strip: Strip, page_angle: float) -> Strip:
     level = strip.facing(page_angle)
-    if strip.aspect < ANGLED_ASPECT_MIN:
-        level = replace(level, angle=page_angle)
-    usual = read(level)
-    unsure = usual.confidence < CONFIDENCE_SURE
-    if level.aspect < 1 / ANGLED_ASPECT_MIN or (unsure and level.aspect < 1):
-        turns = [1, 3]
-    elif unsure and level.aspect > ANGLED_ASPECT_MIN:
-        turns = [2]
-    else:
-        return usual
-    other = max((read(level.turned(turn)) for turn in turns), key=lambda r: r.confidence)
+    return replace(level, angle=page_angle) if strip.aspect < ANGLED_ASPECT_MIN else level
+
+
+def _read_best_ways(read: Reader, strips: Sequence[Strip]) -> list[Reading]:
+    """Read each strip as the page runs, or otherwise if it is, say, a note up the margin."""
+    usuals = read(strips)
+    ways = [_other_ways(usual) for usual in usuals]
+    read(list(chain.from_iterable(ways)))  # All in one call. The reader remembers them.
+    return [_best(usual, read(others)) for usual, others in zip(usuals, ways, strict=True)]
+
+
+def _other_ways(usual: Reading) -> list[Strip]:
+    strip, unsure = usual.strip, usual.confidence < CONFIDENCE_SURE
+    if strip.aspect < 1 / ANGLED_ASPECT_MIN or (unsure and strip.aspect < 1):
+        return [strip.turned(1), strip.turned(3)]
+    return [strip.turned(2)] if unsure and strip.aspect > ANGLED_ASPECT_MIN else []
+
+
+def _best(usual: Reading, others: Sequence[Reading]) -> Reading:
+    other = max(others, key=lambda reading: reading.confidence, default=usual)
     # A sideways line that is read level can pass for one sure character.
     longer = len(other.text) > 2 * max(1, len(usual.text))
     clearer = other.confidence >= usual.confidence + CONFIDENCE_LEAD_MIN
     return other if other.confidence >= CONFIDENCE_SURE and (longer or clearer) else usual
 
 
-def _upright(reading: Reading, page_angle: float) -> layout.Fragment:
+def _upright(reading: Reading, page_angle: float, mirrored: bool) -> layout.Fragment:
+    """Mirrored, a page that reads from the right is put in order like any other."""
     strip = reading.strip.facing(page_angle)
     x, y = strip.centre(page_angle)
+    x = -x if mirrored else x
     dx, dy = strip.length / 2, strip.height / 2
     return layout.Fragment(reading.text, x - dx, y - dy, x + dx, y + dy)
 

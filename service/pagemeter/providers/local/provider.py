@@ -8,7 +8,7 @@ from itertools import count
 from typing import Final
 
 from pagemeter.errors import Code, Problem
-from pagemeter.providers.local import tasks
+from pagemeter.providers.local import languages, tasks
 from pagemeter.providers.protocol import Order, Page
 from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
 
@@ -38,6 +38,7 @@ class LocalProvider:
         self._tidier: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
+        await asyncio.to_thread(languages.installed)  # Now, so that no request waits for it.
         await self._in_every_worker(tasks.load_models)
         self._tidier = asyncio.create_task(self._tidy())
 
@@ -47,7 +48,7 @@ class LocalProvider:
         await self._pool.close()
 
     def check(self, order: Order) -> None:
-        """Every order can be served."""
+        languages.check(order.language)
 
     async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
         ticket = next(self._tickets)

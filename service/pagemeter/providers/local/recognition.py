@@ -25,18 +25,29 @@ class Reading:
     strip: Strip
     text: str
     confidence: float
+    strokes: float
+    """How much print the strip holds, whatever was read."""
 
 
 def read_strip(pixels: Pixels, strip: Strip) -> Reading:
-    chances = models.recognize(_cut_out(pixels, strip))
+    line = cut_out(pixels, strip)
+    chances = models.recognize(line)
     # Greedy CTC decoding: the likeliest symbol at each step, less repeats and blanks.
     symbols = chances.argmax(axis=1)
     steps = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
     text = " ".join("".join(models.alphabet()[symbol] for symbol in symbols[steps]).split())
-    return Reading(strip, text, float(chances[steps, symbols[steps]].mean()) if text else 0)
+    confidence = float(chances[steps, symbols[steps]].mean()) if text else 0
+    return Reading(strip, text, confidence, count_strokes(line))
 
 
-def _cut_out(pixels: Pixels, strip: Strip) -> Pixels:
+def count_strokes(line: Pixels) -> float:
+    """How many strokes a level cut through the letters meets. Rules and leaders hardly count."""
+    grey = cv2.cvtColor(line[LINE_PIXELS // 4 : -LINE_PIXELS // 4], cv2.COLOR_BGR2GRAY)
+    _, ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
+    return float(np.median(np.count_nonzero(np.diff(ink), axis=1))) / 2
+
+
+def cut_out(pixels: Pixels, strip: Strip) -> Pixels:
     """The strip, level and at the model's height, from the picture at its full size."""
     left, top, right, bottom = (max(0, int(edge)) for edge in strip.bounds())
     area = pixels[top : bottom + 2, left : right + 2]
