@@ -36,6 +36,8 @@ class Service:
     pipeline: Pipeline
     jobs: Desk
     metrics: Metrics
+    annex: Inspector
+    """Workers for what is free but slow, which must hold up no quote and no read."""
 
 
 def make_provider(settings: Settings, workers: int) -> Provider:
@@ -50,12 +52,13 @@ async def running(
 ) -> AsyncIterator[Service]:
     # Two at the least, so that one slow file does not hold up every quote.
     inspector = Inspector(max(workers, 2), settings.max_image_pixels)
+    annex = Inspector(max(workers // 2, 2), settings.max_image_pixels)
     queued_pages = Capacity(settings.max_queued_pages, "queued pages")
     till, holds, metrics = Till(database, settings), Holds(database, settings), Metrics(database)
     pipeline = Pipeline(inspector, provider, till, queued_pages, settings.max_pages)
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(inspector.close)
-        stack.push_async_callback(provider.close)
+        for part in (inspector, annex, provider):
+            stack.push_async_callback(part.close)
         await stack.enter_async_context(upkeep(database, holds, metrics, settings))
         await provider.start()
         client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
@@ -71,6 +74,5 @@ async def running(
             await stack.enter_async_context(
                 Consumer(database, topic, handle, slots, term).running()
             )
-        yield Service(
-            settings, database, holds, pipeline, Desk(database, pipeline, settings), metrics
-        )
+        desk = Desk(database, pipeline, settings)
+        yield Service(settings, database, holds, pipeline, desk, metrics, annex)

@@ -190,3 +190,13 @@ def test_a_mostly_illegible_document_is_refunded_and_its_pages_are_named(client)
 
     half = client.ocr(document, pages="1-4").json()
     assert [page["legible"] for page in half["pages"]] == [False, False, True, True]
+
+
+def test_a_preview_is_free_and_bounded(client):
+    pages = client.post("/preview?pages=2,9", content=build_pdf(9)).json()["pages"]
+    assert [(page["number"], page["image"][:15]) for page in pages] == [
+        (2, "data:image/jpeg"),
+        (9, "data:image/jpeg"),
+    ]
+    too_many = client.post("/preview?pages=1-9", content=build_pdf(9))
+    assert (problem(too_many), client.movements()) == ((413, "too_many_pages"), [])

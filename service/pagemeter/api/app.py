@@ -1,48 +1,36 @@
 """The ASGI application."""
 
-import json
-from functools import cache
-
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from pagemeter.api import account, admin, jobs, openapi, operations, reading
+from pagemeter.api import account, admin, extras, jobs, operations, reading
 from pagemeter.api.mistral import files, ocr
 from pagemeter.api.observing import Observer
+from pagemeter.api.pages import page_routes
 from pagemeter.api.problems import respond
-from pagemeter.api.routing import JSON, to_routes
+from pagemeter.api.routing import to_routes
 from pagemeter.errors import Code, Problem
 from pagemeter.service import Service
 
 ENDPOINTS = [
     endpoint
-    for module in (reading, jobs, account, ocr, files, admin, operations)
+    for module in (reading, extras, jobs, account, ocr, files, admin, operations)
     for endpoint in module.routes
 ]
 
 
 def create_app(service: Service) -> ASGIApp:
     app = Starlette(
-        routes=[*to_routes(ENDPOINTS, service), Route("/openapi.json", _describe)],
+        routes=[*to_routes(ENDPOINTS, service), *page_routes(ENDPOINTS)],
         middleware=[Middleware(Observer)],
         exception_handlers={HTTPException: _unrouted},
     )
     app.router.redirect_slashes = False
     return app
-
-
-def _describe(_: Request) -> Response:
-    return Response(_description(), media_type=JSON)
-
-
-@cache
-def _description() -> str:
-    return json.dumps(openapi.describe(ENDPOINTS))
 
 
 async def _unrouted(request: Request, error: Exception) -> Response:

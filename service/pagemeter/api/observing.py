@@ -13,6 +13,12 @@ from pagemeter.logs import log
 from pagemeter.meters import REQUESTS
 
 PROBES = ("/healthz", "/readyz")
+# The last rule makes the browser refuse any string as markup, so users' text can only be text.
+CONTENT_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    b"require-trusted-types-for 'script'"
+)
 
 
 class Observer:
@@ -33,6 +39,7 @@ class Observer:
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
                     (b"cache-control", b"no-store"),
+                    (b"content-security-policy", CONTENT_POLICY),
                 ]
             await send(message)
 

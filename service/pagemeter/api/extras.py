@@ -1,0 +1,28 @@
+"""What is done with a document for free, besides a quote."""
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+
+from pagemeter import previews
+from pagemeter.api.routing import DOCUMENT, Routes
+from pagemeter.api.uploads import read_document
+from pagemeter.documents.selection import select_pages
+from pagemeter.holds import Hold
+from pagemeter.previews import Preview
+from pagemeter.service import Service
+
+routes = Routes("Reading")
+
+
+class PreviewQuery(BaseModel, extra="forbid"):
+    pages: str = Field("1", description=f"As for `/ocr`, but at most {previews.PAGES_MAX}.")
+
+
+@routes.add("POST", "/preview", takes=DOCUMENT, answer=Preview)
+async def preview(request: Request, service: Service, hold: Hold, query: PreviewQuery) -> Preview:
+    """Pictures of some pages, for free, to draw a result's boxes on."""
+    data = await read_document(request, hold, service.settings)
+    async with hold.interruptible():
+        document = await service.pipeline.inspector.count(data)
+        numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
+        return await service.annex.run(previews.draw, document, numbers)

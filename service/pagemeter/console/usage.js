@@ -1,0 +1,59 @@
+// The balance, the last thirty days, and the ledger.
+
+import { api, moneyMoved } from "./api.js";
+import { h } from "./dom.js";
+import { count, credits, day, millis } from "./format.js";
+import { ledger } from "./ledger.js";
+import { showReceipt } from "./result.js";
+import { card, empty, figures, loader } from "./widgets.js";
+
+export function usageView() {
+  moneyMoved();
+  const summary = loader(async () => {
+    const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage")]);
+    const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);
+    return [
+      card(null, figures({
+        Balance: credits(account.balance),
+        "Price of a page": credits(account.price_per_page),
+        "Spent in 30 days": credits(sum("charged") - sum("refunded")),
+        "Refunded in 30 days": credits(sum("refunded")),
+      })),
+      card("Credits a day", days.some((each) => each.charges || each.refunds) ? chart(days) : empty("Nothing was read in the last 30 days.")),
+    ];
+  });
+  return [h("h1", {}, "Usage"), summary, ledger("ledger", showReceipt)];
+}
+
+function chart(days) {
+  // A refund may fall on the day after its charge.
+  const spent = (each) => millis(each.charged) - millis(each.refunded);
+  const heights = (each) => ({ refunded: Number(each.refunded), spent: Math.max(0, Number(spent(each)) / 1000) });
+  const top = roundUp(Math.max(...days.map(heights).map((bar) => bar.spent + bar.refunded)));
+  const tell = (each) => `${day(each.date)}: ${count(each.pages, "page")}, ${credits(spent(each))} spent, ${credits(each.refunded)} refunded`;
+  const caption = h("p", { class: "quiet small" }, tell(days.at(-1)));
+
+  function column(each) {
+    const point = () => (caption.textContent = tell(each));
+    const parts = Object.entries(heights(each)).map(([kind, value]) => {
+      const part = h("div", { class: kind });
+      part.style.height = `${(100 * value) / top}%`;
+      return part;
+    });
+    return h("div", { role: "img", "aria-label": tell(each), tabindex: each.charges || each.refunds ? 0 : null, onpointerenter: point, onfocus: point }, parts);
+  }
+
+  const labels = (kind, texts) => h("div", { class: kind, "aria-hidden": "true" }, texts.map((text) => h("span", {}, text)));
+  return [
+    h("div", { class: "chart" },
+      labels("scale", [top, top / 2, 0].map((value) => value.toLocaleString("en"))),
+      h("div", { class: "columns" }, days.map(column)),
+      labels("dates", [days[0], days[days.length >> 1], days.at(-1)].map((each) => day(each.date)))),
+    h("div", { class: "bar" }, caption, h("p", { class: "legend small" }, h("i", { class: "spent" }), "Spent", h("i", { class: "refunded" }), "Refunded")),
+  ];
+}
+
+function roundUp(value) {
+  const step = 2 * 10 ** Math.floor(Math.log10(value || 1) - 0.3);
+  return Math.ceil((value || 1) / step) * step;
+}

@@ -1,0 +1,90 @@
+// The pieces that every view is made of.
+
+import { fill, h } from "./dom.js";
+
+export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
+export const notice = (kind, ...text) => h("p", { class: `notice ${kind}`, role: kind === "error" ? "alert" : "status" }, text);
+export const waiting = (text = "Loading…") => h("p", { class: "waiting", role: "status" }, text);
+export const empty = (text) => h("p", { class: "empty" }, text);
+export const row = (...children) => h("div", { class: "row" }, children);
+export const button = (text, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, text);
+export const submit = (text) => h("button", { class: "primary" }, text);
+export const field = (label, attributes) => h("label", {}, label, h("input", { autocomplete: "off", ...attributes }));
+
+export const choice = (label, name, options) =>
+  h("label", {}, label, h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))));
+
+export const figures = (values) =>
+  h("dl", { class: "figures" }, Object.entries(values).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+
+/** `columns` maps each heading to a function of a record. A heading that starts with # is of numbers. */
+export function table(columns, records) {
+  const kind = (heading) => (heading.startsWith("#") ? "number" : null);
+  const name = (heading) => heading.replace("#", "");
+  const cell = (record, [heading, show]) => h("td", { class: kind(heading), "data-label": name(heading) }, h("div", {}, show(record)));
+  return h("table", {},
+    h("thead", {}, h("tr", {}, Object.keys(columns).map((heading) => h("th", { scope: "col", class: kind(heading) }, name(heading))))),
+    h("tbody", {}, records.map((record) => h("tr", {}, Object.entries(columns).map((column) => cell(record, column))))));
+}
+
+/** Shows what `load` makes, with its waiting and failed states. Of overlapping loads the last wins. */
+export function loader(load) {
+  const place = h("div", { class: "stack" });
+  let latest;
+  place.reload = async () => {
+    const mine = (latest = {});
+    if (!place.hasChildNodes()) fill(place, waiting());
+    const content = await load().catch((error) => [notice("error", error.message), row(button("Try again", place.reload))]);
+    if (mine === latest) fill(place, content);
+  };
+  place.reload();
+  return place;
+}
+
+/** A form that cannot be sent twice at once. Beneath it goes what `act` returns, or its error. */
+export function form(act, ...children) {
+  const outcome = h("div", { class: "outcome" });
+  const element = h("form", { onsubmit: send }, children, outcome);
+  async function send(event) {
+    event.preventDefault();
+    if (element.ariaBusy === "true") return;
+    element.ariaBusy = "true";
+    fill(outcome, await act(values(element), element).catch((error) => notice("error", error.message)));
+    element.ariaBusy = "false";
+  }
+  return element;
+}
+
+/** The fields that are filled in. */
+export const values = (element) =>
+  Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
+
+export function dialog(title, ...children) {
+  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
+    h("div", { class: "stack" }, h("div", { class: "bar" }, h("h2", {}, title), button("Close", () => element.close())), children));
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
+
+export function copyButton(label, text) {
+  const element = button(label, async () => {
+    try {
+      await navigator.clipboard.writeText(text());
+    } catch {
+      // Browsers keep the clipboard from a page that is served without TLS.
+      const area = h("textarea", { readonly: true, rows: 12, "aria-label": "Text" }, text());
+      dialog("Copy this", area);
+      return area.select();
+    }
+    element.textContent = "Copied";
+    setTimeout(() => (element.textContent = label), 1500);
+  });
+  return element;
+}
+
+export function download(name, content) {
+  const href = URL.createObjectURL(new Blob([content]));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
