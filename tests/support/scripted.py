@@ -22,6 +22,7 @@ def scripted(document, **script):
     gate      wait until this file exists
     seconds   wait this long
     fail      raise this code, or an unexpected exception for "crash"; "die" ends the process
+    fail_once fail only if this file is missing, and create it
     """
     return document + MARK + json.dumps(script, default=str).encode().hex().encode() + b"\n"
 
@@ -55,6 +56,10 @@ class ScriptedProvider:
             await asyncio.sleep(script["seconds"])
         if script.get("fail") == "crash":
             raise RuntimeError(script.get("text"))
+        if "fail_once" in script:
+            if Path(script["fail_once"]).exists():
+                del script["fail"]
+            Path(script["fail_once"]).touch()
         if "fail" in script:
             raise Problem(Code(script["fail"]))
         numbers = script.get("numbers", order.numbers)

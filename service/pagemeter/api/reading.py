@@ -12,7 +12,7 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.answers import Quote, Result
 from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.routing import DOCUMENT, JSON, Routes, prefers
+from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
 from pagemeter.api.uploads import read_document
 from pagemeter.billing import results
 from pagemeter.billing.charges import Delivery
@@ -38,15 +38,18 @@ class ReadQuery(EngineQuery):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
 
 
-class ReadHeaders(BaseModel):
-    cap_millicredits: Amount | None = Field(
-        None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
-    )
+class QuoteHeaders(BaseModel):
     idempotency_key: str | None = Field(
         None,
         alias="Idempotency-Key",
         pattern=r"^[ -~]{1,255}$",
         description="A repeat with the same key gets the same result, and pays nothing.",
+    )
+
+
+class ReadHeaders(QuoteHeaders):
+    cap_millicredits: Amount | None = Field(
+        None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
     )
 
 
@@ -63,10 +66,17 @@ async def read(
 
 
 @routes.add("POST", "/quote", takes=DOCUMENT, answer=Quote)
-async def quote(request: Request, service: Service, hold: Hold, query: ReadQuery) -> Quote:
-    """Count and price a document, for free."""
+async def quote(
+    request: Request, service: Service, hold: Hold, query: ReadQuery, headers: QuoteHeaders
+) -> Response:
+    """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
     data = await read_document(request, hold, service.settings)
-    return await service.pipeline.quote(hold, data, Options(**query.model_dump()))
+    answer = json_response(await service.pipeline.quote(hold, data, Options(**query.model_dump())))
+    if headers.idempotency_key:
+        async with service.database.connect() as db:
+            if charge_id := await results.bound_to(db, hold.caller.id, headers.idempotency_key):
+                answer.headers[CHARGE_ID_HEADER] = str(charge_id)
+    return answer
 
 
 @routes.add("GET", "/charges/{id}/result", answer=Result, also="text/plain")

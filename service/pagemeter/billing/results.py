@@ -8,7 +8,7 @@ from sqlalchemy import func, select, text, update
 from pagemeter.billing import charges
 from pagemeter.billing.charges import Delivery
 from pagemeter.db import Connection
-from pagemeter.db.tables import results
+from pagemeter.db.tables import idempotency_keys, results
 from pagemeter.errors import Code, Problem
 
 _PURGE: Final = text("""
@@ -35,6 +35,18 @@ async def erase(db: Connection, account_id: int, charge_id: UUID) -> None:
     """The row stays until it expires, so that a repeat of its key is not charged again."""
     await _require_settled(db, account_id, charge_id)
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
+
+
+async def bound_to(db: Connection, account_id: int, key: str) -> UUID | None:
+    """The charge that a repeat of this Idempotency-Key would lead to."""
+    keys = idempotency_keys
+    query = (
+        select(keys.c.charge_id)
+        .outerjoin(results, results.c.charge_id == keys.c.charge_id)
+        .where(keys.c.account_id == account_id, keys.c.key == key)
+        .where(results.c.expires_at.is_(None) | (results.c.expires_at > func.now()))
+    )
+    return (await db.execute(query)).scalar_one_or_none()
 
 
 async def purge(db: Connection) -> None:

@@ -30,6 +30,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def one_line(name: object) -> str:
+    return re.sub(r"[\t\n\f]", "\ufffd", printable(str(name)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2))
 

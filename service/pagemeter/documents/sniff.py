@@ -10,6 +10,7 @@ from pagemeter.errors import Code, Problem
 PDF_HEADER_OFFSET_BYTES_MAX: Final = 1024
 
 _PDF_HEADER: Final = b"%PDF-"
+SNIFFED_BYTES: Final = PDF_HEADER_OFFSET_BYTES_MAX + len(_PDF_HEADER)
 
 _IMAGES: Final = {
     Format.PNG: rb"\x89PNG\r\n\x1a\n",
@@ -50,6 +51,6 @@ def sniff(data: bytes) -> Format:
     for name, magic in _CONTAINERS.items():
         if re.match(magic, data, re.DOTALL):
             raise Problem(Code.UNSUPPORTED_FORMAT, cause=f"the magic bytes say {name}")
-    if _PDF_HEADER in data[: PDF_HEADER_OFFSET_BYTES_MAX + len(_PDF_HEADER)]:
+    if _PDF_HEADER in data[:SNIFFED_BYTES]:
         return Format.PDF
     raise Problem(Code.UNSUPPORTED_FORMAT, cause="no known magic bytes")

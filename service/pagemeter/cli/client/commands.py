@@ -1,0 +1,111 @@
+"""`pagemeter ocr` and `pagemeter ledger`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from pagemeter.cli.output import AsJson, counted, one_line, print_json, print_table, printable
+from pagemeter.errors import SetupError
+
+
+def ocr(
+    paths: Annotated[list[Path], Argument(help="Files, and folders to search.", metavar="PATH...")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write one file a document here.")
+    ] = None,
+    shape: Annotated[Literal["text", "json"], Option("--format")] = "text",
+    as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
+    pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
+    mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
+    language: Annotated[str | None, Option(help="An ISO 639 code, such as ru.")] = None,
+    max_credits: Annotated[
+        str | None, Option(metavar="N", help="Stop if the total is more.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the price.")] = False,
+) -> None:
+    """Read documents on the server at PAGEMETER_URL, with PAGEMETER_API_KEY."""
+    import asyncio
+
+    from pagemeter.cli.client.api import connect
+    from pagemeter.cli.client.outputs import Folder, Screen
+    from pagemeter.cli.client.progress import Reporter
+    from pagemeter.cli.client.reading import Run
+    from pagemeter.cli.inputs import gather
+    from pagemeter.credits import parse_credits
+
+    try:
+        cap_millicredits = None if max_credits is None else parse_credits(max_credits)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--max-credits") from None
+    shape = "json" if as_json else shape
+    folder = Folder(out, shape) if out else None
+    inputs = gather(paths, folder.holds) if folder else gather(paths)
+    if not inputs.documents:
+        raise SetupError("There is no PDF, PNG, JPEG, WebP or TIFF file there.")
+    query = _given(pages=pages, mode=mode, language=language)
+
+    async def main(reporter: Reporter) -> bool:
+        for path in inputs.skipped:
+            reporter.say(f"{one_line(path)}: skipped: It is not a PDF or an image that we read.")
+        async with connect(reporter.waiting) as api:
+            run = Run(api, query, folder or Screen(shape, len(inputs.documents) > 1), reporter)
+            offers = await run.price(inputs.documents)
+            for offer in offers if dry_run else ():
+                reporter.say(f"{one_line(offer.document.path)}: {counted(offer.pages, 'page')}")
+            await run.approve(offers, cap_millicredits)
+            if not dry_run:
+                if folder:
+                    folder.prepare()
+                await run.read(offers)
+                reporter.say(run.summary())
+            return run.went_well
+
+    try:
+        with Reporter() as reporter:
+            went_well = asyncio.run(main(reporter))
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Run it again to go on: nothing is paid for twice.", err=True)
+        raise typer.Exit(130) from None
+    raise typer.Exit(0 if went_well else 1)
+
+
+def ledger(
+    kind: Literal["grant", "charge", "refund", "adjustment"] | None = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
+    limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the ledger of the account behind PAGEMETER_API_KEY, newest first."""
+    import asyncio
+
+    from pagemeter.cli.client.api import connect
+
+    query = _given(kind=kind, since=since, until=until, limit=limit)
+
+    async def main() -> None:
+        async with connect(lambda why: typer.echo(f"Waiting: {printable(why)}", err=True)) as api:
+            if as_csv:
+                export = await api.call(
+                    "GET", "/ledger", params=query, headers={"Accept": "text/csv"}
+                )
+                typer.echo(export.content, nl=False)
+                return
+            entries: list[dict[str, Any]] = []
+            cursor = None
+            while True:
+                params = {"limit": 1000} | query | _given(cursor=cursor)
+                page = (await api.call("GET", "/ledger", params=params)).json()
+                entries += page["entries"]
+                if limit or not (cursor := page["next"]):
+                    break
+            (print_json if as_json else print_table)(entries)
+
+    asyncio.run(main())
+
+
+def _given(**options: object) -> dict[str, str]:
+    return {name: str(value) for name, value in options.items() if value is not None}

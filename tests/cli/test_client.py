@@ -1,0 +1,167 @@
+import csv
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.fixtures.pdf import build_pdf
+from tests.support.scripted import scripted
+from tests.support.servers import PAGEMETER, Process, environment, eventually, pagemeter
+
+
+@pytest.fixture
+def run(server, client, tmp_path):
+    return lambda *args, **settings: pagemeter(
+        *args, cwd=tmp_path, **{"url": server.url, "api_key": client.key} | settings
+    )
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, data=None, pages=1, **script):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data or scripted(build_pdf(pages), **{"text": name} | script))
+
+    return write
+
+
+def outputs(folder):
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_text() for path in files}
+
+
+def test_text_goes_to_the_screen_in_order_and_cannot_command_it(run, write):
+    write("slow.pdf", seconds=0.3)
+    write("b\x1b[2J.pdf", pages=2, text="Grüße \x1b]0;title\x07")
+    done = run("ocr", "slow.pdf", "b\x1b[2J.pdf", "./slow.pdf")
+    page = "Grüße �]0;title�\n"
+    assert done.stdout == f"==> slow.pdf <==\nslow.pdf\n==> b�[2J.pdf <==\n{page}\f{page}"
+    assert (done.returncode, *done.stderr.splitlines()) == (
+        0,
+        "Price: 19.5 credits, for 3 pages in 2 documents.",
+        "2 read, 0 refused, 0 refunded. Paid 19.5 credits.",
+    )
+
+
+def test_bad_files_do_not_stop_the_rest(run, write, client, tmp_path):
+    write("in/good.pdf")
+    write("in/deep/no suffix")
+    write("in/long.pdf", pages=11)
+    write("in/cut.pdf", build_pdf(2)[:200])
+    write("in/fails.pdf", fail="provider_failed")
+    write("in/long and short.pdf", pages=11, numbers=[1])
+    write("in/notes.txt", b"words")
+    write("in/.hidden.pdf")
+    done = run("ocr", "in", "missing.pdf", "--out", "out", "--format", "json")
+    assert done.returncode == 1
+    assert done.stderr.endswith("3 read, 2 refused, 2 refunded. Paid 84.5 credits.\n")
+    for line in ("in/notes.txt: skipped", "in/cut.pdf: refused", "missing.pdf: refused: No such"):
+        assert line in done.stderr
+    written = outputs(tmp_path / "out")
+    assert written.keys() == {"good.pdf.json", "deep/no suffix.json", "long.pdf.json"}
+    assert client.job(json.loads(written["long.pdf.json"])["id"])["state"] == "settled"
+    assert client.balance() == "915.5"
+
+
+def test_no_output_replaces_anothers_in_this_run_or_a_later_one(run, write, client, tmp_path):
+    for name in ("a/scan.pdf", "b/scan.pdf", "c/scan.pdf"):
+        write(name)
+    write("a/copy.pdf", (tmp_path / "a/scan.pdf").read_bytes())
+    write("out/copy.pdf.txt", b"mine")
+    assert "Price: 13 credits" in run("ocr", "a", "b", "--out", "out").stderr
+    for entry in client.entries(kind="charge"):
+        client.delete(f"/charges/{entry['charge_id']}/result")  # Only the folder remembers now.
+    again = run("ocr", "c", "b", "a", "--out", "out")
+    assert "1 read, 0 refused, 0 refunded, 3 already there" in again.stderr
+    assert outputs(tmp_path / "out") == {
+        "copy.pdf.txt": "mine",
+        "copy.pdf-2.txt": "a/scan.pdf\n",
+        "scan.pdf.txt": "a/scan.pdf\n",
+        "scan.pdf-2.txt": "b/scan.pdf\n",
+        "scan.pdf-3.txt": "c/scan.pdf\n",
+    }
+    assert client.balance() == "980.5"
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "said"),
+    [
+        (["--dry-run", "--out", "out"], 0, "Price: 13 credits"),
+        (["--max-credits", "12.9"], 1, "more than --max-credits"),
+        (["--out", "a.pdf/under"], 1, "Cannot write"),
+    ],
+)
+def test_these_runs_cost_nothing(run, write, client, tmp_path, options, status, said):
+    write("a.pdf", pages=2)
+    done = run("ocr", "a.pdf", *options)
+    assert (done.returncode, said in done.stderr) == (status, True), done.stderr
+    assert (client.movements(), (tmp_path / "out").exists()) == ([], False)
+
+
+def test_after_ctrl_c_nothing_is_paid_twice_even_at_a_zero_balance(server, write, gate, tmp_path):
+    client = server.account(credits="84.5")
+    write("in/1.pdf")
+    write("in/2.pdf", gate=gate)
+    write("in/3.pdf", pages=11, gate=gate)
+    command = [*PAGEMETER, "ocr", "in"]
+    with Process(command, tmp_path, url=server.url, api_key=client.key) as first:
+        client.charged(3)
+        eventually(lambda: first.printed)
+        first.process.send_signal(signal.SIGINT)
+        assert (first.process.wait(), "Traceback" in first.logged) == (130, False)
+    with Process([*command, "--max-credits=0"], tmp_path, **first.settings) as second:
+        eventually(lambda: "Waiting: That request is still running" in second.logged)
+        gate.touch()
+        assert second.process.wait() == 0
+        assert second.printed.count("in/3.pdf\n") == 11
+    assert (len(client.movements()), client.balance()) == (3, "0")
+
+
+def test_429_and_503_are_waited_out_under_a_progress_bar(server, write, tmp_path):
+    client, (ours, theirs) = server.account(concurrency=1), pty.openpty()
+    write("a.pdf", seconds=0.3)
+    write("b.pdf", fail="unavailable", fail_once=tmp_path / "failed")
+    env = environment(url=server.url, api_key=client.key) | {"TERM": "xterm"}
+    command, shown = [*PAGEMETER, "ocr", "a.pdf", "b.pdf", "--out=out"], b""
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=theirs) as process:
+        os.close(theirs)
+        with suppress(OSError), os.fdopen(ours, "rb", 0) as terminal:
+            while chunk := terminal.read(4096):
+                shown += chunk
+    assert process.returncode == 0
+    for words in (b"Reading", b"too many requests in flight", b"cannot take the request now"):
+        assert words in shown
+    assert client.balance() == "987"
+
+
+@pytest.mark.parametrize("setting", [{"api_key": ""}, {"api_key": "wrong"}, {"url": "localhost"}])
+def test_a_wrong_setting_gets_one_line(run, write, setting):
+    write("a.pdf")
+    done = run("ocr", "a.pdf", **setting)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
+    assert f"PAGEMETER_{next(iter(setting)).upper()}" in done.stderr
+
+
+def test_the_ledger_as_a_table_and_as_csv(run, client):
+    client.ocr(build_pdf(3, count=2))
+    heading, row = run("ledger", "--kind", "refund").stdout.splitlines()
+    assert (heading.split()[1], *row.split()[1:4]) == ("KIND", "refund", "13", "1000")
+    rows = csv.DictReader(run("ledger", "--csv").stdout.splitlines())
+    assert [row["amount"] for row in rows] == ["13", "-13", "1000"]
+    assert run("ledger", "--since", "soon").stderr.startswith("Error: since:")
+
+
+def test_help_imports_nothing_heavy():
+    traced = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pagemeter", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"asyncio", "httpx", "numpy", "pydantic", "rich", "sqlalchemy"}
