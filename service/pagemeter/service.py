@@ -9,6 +9,7 @@ from datetime import timedelta
 import httpx
 
 from pagemeter import webhooks
+from pagemeter.annex import open_annex
 from pagemeter.capacity import Capacity
 from pagemeter.db import Database
 from pagemeter.db.queue import Consumer, Handler
@@ -26,6 +27,7 @@ from pagemeter.settings import Settings
 from pagemeter.till import Till
 from pagemeter.upkeep import upkeep
 from pagemeter.webhooks import Courier
+from pagemeter.workers import Pool
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,6 @@ class Service:
     jobs: Desk
     metrics: Metrics
     annex: Inspector
-    """Workers for what is free but slow, which must hold up no quote and no read."""
 
 
 def make_provider(settings: Settings, workers: int) -> Provider:
@@ -51,14 +52,14 @@ async def running(
     settings: Settings, database: Database, provider: Provider, workers: int, take_jobs: bool
 ) -> AsyncIterator[Service]:
     # Two at the least, so that one slow file does not hold up every quote.
-    inspector = Inspector(max(workers, 2), settings.max_image_pixels)
-    annex = Inspector(max(workers // 2, 2), settings.max_image_pixels)
+    inspector = Inspector(Pool(max(workers, 2)), settings.max_image_pixels)
+    annex = open_annex(settings, max(workers // 2, 2))
     queued_pages = Capacity(settings.max_queued_pages, "queued pages")
     till, holds, metrics = Till(database, settings), Holds(database, settings), Metrics(database)
     pipeline = Pipeline(inspector, provider, till, queued_pages, settings.max_pages)
     async with AsyncExitStack() as stack:
-        for part in (inspector, annex, provider):
-            stack.push_async_callback(part.close)
+        for close in (inspector.aclose, annex.aclose, provider.close):
+            stack.push_async_callback(close)
         await stack.enter_async_context(upkeep(database, holds, metrics, settings))
         await provider.start()
         client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))

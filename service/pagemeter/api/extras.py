@@ -3,10 +3,11 @@
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
-from pagemeter import previews
+from pagemeter import estimate, previews
 from pagemeter.api.routing import DOCUMENT, Routes
 from pagemeter.api.uploads import read_document
 from pagemeter.documents.selection import select_pages
+from pagemeter.estimate.shapes import Estimate, Limits, Question
 from pagemeter.holds import Hold
 from pagemeter.previews import Preview
 from pagemeter.service import Service
@@ -26,3 +27,16 @@ async def preview(request: Request, service: Service, hold: Hold, query: Preview
         document = await service.pipeline.inspector.count(data)
         numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
         return await service.annex.run(previews.draw, document, numbers)
+
+
+@routes.add("POST", "/estimate", takes=DOCUMENT, answer=Estimate)
+async def estimate_tokens(
+    request: Request, service: Service, hold: Hold, query: Question
+) -> Estimate:
+    """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
+    data = await read_document(request, hold, service.settings)
+    limits = Limits(service.settings.max_pages, service.settings.max_image_pixels)
+    async with hold.interruptible():
+        return await service.annex.run(
+            estimate.estimate, data, query, limits, hold.caller.price_millicredits
+        )

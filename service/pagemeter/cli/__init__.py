@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, keys, operating
+from pagemeter.cli import accounts, estimating, keys, operating
 from pagemeter.cli.client import commands as client
 from pagemeter.cli.output import command_group, printable
 from pagemeter.errors import Problem, SetupError
@@ -13,6 +13,7 @@ from pagemeter.errors import Problem, SetupError
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
 app.command()(client.ocr)
 app.command()(client.ledger)
+app.command()(estimating.estimate)
 app.command()(operating.serve)
 app.command()(operating.worker)
 app.command()(operating.migrate)

@@ -35,7 +35,8 @@ def create(
 ) -> None:
     """Create an account, and print its first key."""
     from pagemeter.billing import accounts, keys
-    from pagemeter.cli.session import checked, transact
+    from pagemeter.cli.checking import checked
+    from pagemeter.cli.session import transact
 
     new = checked(
         accounts.NewAccount,
@@ -86,7 +87,8 @@ def set_terms(
 ) -> None:
     """Change an account's terms."""
     from pagemeter.billing import accounts
-    from pagemeter.cli.session import checked, transact
+    from pagemeter.cli.checking import checked
+    from pagemeter.cli.session import transact
 
     terms = checked(
         accounts.Terms,
@@ -111,7 +113,8 @@ def credit(
 ) -> None:
     """Add credits to an account."""
     from pagemeter.billing import accounts, ledger
-    from pagemeter.cli.session import checked, transact
+    from pagemeter.cli.checking import checked
+    from pagemeter.cli.session import transact
     from pagemeter.credits import format_credits
 
     kind = "adjustment" if adjust else "grant"

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
+import typer
+
+from pagemeter.cli.output import one_line
 from pagemeter.documents.sniff import SNIFFED_BYTES, sniff
-from pagemeter.errors import Code, Problem
+from pagemeter.errors import Code, Problem, SetupError
 
 # The most that any server can be set to take.
 FILE_BYTES_MAX: Final = 500 * 1024 * 1024
@@ -32,16 +35,9 @@ class Input:
         return data
 
 
-@dataclass
-class Inputs:
-    documents: list[Input] = field(default_factory=list)
-    skipped: list[Path] = field(default_factory=list)
-    """Files in folders that are no documents, by their bytes or by their names."""
-
-
-def gather(paths: Sequence[Path], is_ours: Callable[[Path], bool] = lambda _: False) -> Inputs:
+def gather(paths: Sequence[Path], is_ours: Callable[[Path], bool] = lambda _: False) -> list[Input]:
     """A file that is named twice is taken once."""
-    inputs, seen = Inputs(), set()
+    documents, seen = [], set()
     for given in paths:
         is_folder = os.path.isdir(given)  # noqa: PTH112 - unlike Path's, it never raises
         for path in _walk(given) if is_folder else [given]:
@@ -49,12 +45,17 @@ def gather(paths: Sequence[Path], is_ours: Callable[[Path], bool] = lambda _: Fa
                 continue
             seen.add(real)
             if not is_folder or path == given:
-                inputs.documents.append(Input(path, Path(path.name)))
+                documents.append(Input(path, Path(path.name)))
             elif _may_be_document(path):
-                inputs.documents.append(Input(path, path.relative_to(given)))
+                documents.append(Input(path, path.relative_to(given)))
             else:
-                inputs.skipped.append(path)
-    return inputs
+                typer.echo(
+                    f"{one_line(path)}: skipped: It is not a PDF or an image that we read.",
+                    err=True,
+                )
+    if not documents:
+        raise SetupError("There is no PDF, PNG, JPEG, WebP or TIFF file there.")
+    return documents
 
 
 def _walk(folder: Path) -> Iterator[Path]:

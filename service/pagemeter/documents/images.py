@@ -79,10 +79,10 @@ def open_page(document: Document, number: int) -> Iterator[ImageFile.ImageFile]:
 
 
 @contextmanager
-def open_image(file: BinaryIO, format: Format) -> Iterator[ImageFile.ImageFile]:
+def open_image(file: BinaryIO, format: str) -> Iterator[ImageFile.ImageFile]:
     """Open an image with its format's decoder alone. Failures in the block are the image's."""
     try:
-        with Image.open(file, formats=[format.name]) as image:
+        with Image.open(file, formats=[format.upper()]) as image:
             yield image
     except (Problem, MemoryError):
         raise

@@ -18,9 +18,10 @@ INSPECTION_SECONDS_MAX: Final = 60
 class Inspector:
     """It has workers of its own, so that a quote never waits behind inference."""
 
-    def __init__(self, workers: int, pixels_max: int) -> None:
-        self._pool = Pool(workers)
-        self._pixels_max = pixels_max
+    def __init__(
+        self, pool: Pool, pixels_max: int, seconds: float = INSPECTION_SECONDS_MAX
+    ) -> None:
+        self._pool, self._pixels_max, self._seconds = pool, pixels_max, seconds
 
     async def count(self, data: bytes) -> Document:
         with STAGE_SECONDS.labels("count").time():
@@ -32,11 +33,11 @@ class Inspector:
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:
-            return await self._pool.run(function, *args, timeout=INSPECTION_SECONDS_MAX)
+            return await self._pool.run(function, *args, timeout=self._seconds)
         except WorkerTimeout as error:
             raise Problem(Code.UNREADABLE_DOCUMENT, cause=f"inspection: {error}") from None
         except WorkerFailed as error:
             raise Problem(Code.UNAVAILABLE, cause=f"inspection: {error}", retry_after=1) from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._pool.close()

@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from pagemeter.cli.output import AsJson, counted, one_line, print_json, print_table, printable
-from pagemeter.errors import SetupError
 
 
 def ocr(
@@ -41,17 +40,13 @@ def ocr(
         raise typer.BadParameter(str(error), param_hint="--max-credits") from None
     shape = "json" if as_json else shape
     folder = Folder(out, shape) if out else None
-    inputs = gather(paths, folder.holds) if folder else gather(paths)
-    if not inputs.documents:
-        raise SetupError("There is no PDF, PNG, JPEG, WebP or TIFF file there.")
+    documents = gather(paths, folder.holds) if folder else gather(paths)
     query = _given(pages=pages, mode=mode, language=language)
 
     async def main(reporter: Reporter) -> bool:
-        for path in inputs.skipped:
-            reporter.say(f"{one_line(path)}: skipped: It is not a PDF or an image that we read.")
         async with connect(reporter.waiting) as api:
-            run = Run(api, query, folder or Screen(shape, len(inputs.documents) > 1), reporter)
-            offers = await run.price(inputs.documents)
+            run = Run(api, query, folder or Screen(shape, len(documents) > 1), reporter)
+            offers = await run.price(documents)
             for offer in offers if dry_run else ():
                 reporter.say(f"{one_line(offer.document.path)}: {counted(offer.pages, 'page')}")
             await run.approve(offers, cap_millicredits)

@@ -1,0 +1,15 @@
+"""Workers for what is free but slow, such as previews, so that it holds up no quote or read."""
+
+from typing import Final
+
+from pagemeter.documents.inspector import Inspector
+from pagemeter.providers.local.provider import WORKER_ENV
+from pagemeter.settings import Settings
+from pagemeter.workers import Pool
+
+# A thousand digital pages take half a minute on a quiet core.
+ANNEX_SECONDS_MAX: Final = 300
+
+
+def open_annex(settings: Settings, workers: int) -> Inspector:
+    return Inspector(Pool(workers, WORKER_ENV), settings.max_image_pixels, ANNEX_SECONDS_MAX)

@@ -1,0 +1,21 @@
+"""Holds a command's options to the same models as the API's."""
+
+from typing import Final, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pagemeter.errors import SetupError, explain
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_CLEARABLE: Final = ("price_per_page", "webhook_url")
+
+
+def checked(model: type[Model], /, **options: object) -> Model:
+    """Validate the options that were given. The word "none" clears one."""
+    given = {name: value for name, value in options.items() if value is not None}
+    cleared = {name: None for name in given if given[name] == "none" and name in _CLEARABLE}
+    try:
+        return model.model_validate(given | cleared)
+    except ValidationError as error:
+        raise SetupError(explain(error, lambda name: name.replace("_", " "))) from None

@@ -1,0 +1,98 @@
+"""What a document holds, as far as can be told without OCR."""
+
+import io
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Final
+
+import pypdfium2.raw as pdfium
+
+import pdfcount
+from pagemeter.documents import Document, Format, counting
+from pagemeter.documents.images import open_image, open_page
+from pagemeter.errors import Code, Problem
+from pagemeter.estimate.shapes import Limits
+from pagemeter.providers.local.pdf import Pdf, Sheet
+from pagemeter.providers.local.text_layer.lines import into_lines
+from pagemeter.providers.local.text_layer.survey import SHRINK, survey
+from pagemeter.providers.local.text_layer.trust import Fonts
+
+# A logo takes less of a page, and need not be seen.
+PICTURE_SHARE_MIN: Final = 0.02
+# So little text on a page that is mostly picture is a stamp on a scan.
+STAMP_CHARACTERS_MAX: Final = 300
+SCAN_SHARE_MIN: Final = 0.5
+
+
+@dataclass(frozen=True)
+class PagePart:
+    width: float
+    """With `height`: points for a PDF's page, pixels for an image."""
+    height: float
+    is_pdf: bool
+    text: str | None = None
+    """From a layer that can be trusted."""
+    picture_share: float = 1
+
+
+@dataclass
+class Contents:
+    limits: Limits
+    pages: list[PagePart] = field(default_factory=list)
+    """Of the documents."""
+    texts: list[str] = field(default_factory=list)
+    """With the next two: what a prompt holds besides, which is sent as it is in any case."""
+    pictures: list[PagePart] = field(default_factory=list)
+    framing_tokens: int = 0
+    has_encrypted_pdf: bool = False
+
+    def add_document(self, data: bytes) -> None:
+        document = self._open(data)
+        self.pages += (
+            self._pdf_pages(document) if document.format is Format.PDF else _frames(document)
+        )
+
+    def add_picture(self, data: bytes) -> None:
+        if data.startswith(b"GIF8"):  # Models take GIF, though we do not read it.
+            with open_image(io.BytesIO(data), "GIF") as image:
+                self.pictures.append(PagePart(*image.size, is_pdf=False))
+        elif (document := self._open(data)).format is Format.PDF:
+            self.pages += self._pdf_pages(document)
+        else:
+            self.pictures += _frames(document)
+
+    def _open(self, data: bytes) -> Document:
+        document = Document(data, *counting.count(data, self.limits.image_pixels))
+        if len(self.pages) + len(self.pictures) + document.page_count > self.limits.pages:
+            raise Problem(
+                Code.TOO_MANY_PAGES, f"An estimate takes at most {self.limits.pages:,} pages."
+            )
+        counting.walk(document)
+        return document
+
+    def _pdf_pages(self, document: Document) -> Iterator[PagePart]:
+        with closing(Pdf(document)) as pdf:
+            self.has_encrypted_pdf |= pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
+            fonts = Fonts(pdf)
+            for number, size in enumerate(pdfcount.read_pages(document.data), 1):
+                with pdf.sheet(number) as sheet:
+                    yield PagePart(size.width, size.height, True, *_text_and_pictures(sheet, fonts))
+
+
+def _frames(document: Document) -> Iterator[PagePart]:
+    for number in range(1, document.page_count + 1):
+        with open_page(document, number) as image:
+            yield PagePart(*image.size, is_pdf=False)
+
+
+def _text_and_pictures(sheet: Sheet, fonts: Fonts) -> tuple[str | None, float]:
+    if (layer := survey(sheet, fonts)) is None:
+        pixels = sheet.draw(SHRINK)
+        return None, float(pixels.min() != pixels.max())
+    area = sum((right - left) * (bottom - top) for left, top, right, bottom in layer.places)
+    share = min(1, area / (sheet.width * sheet.height))
+    text = "\n".join(line.text for line in into_lines(layer.phrases, sheet.width, sheet.height))
+    if share >= SCAN_SHARE_MIN and len(text) <= STAMP_CHARACTERS_MAX:
+        return None, share
+    return text, share if share >= PICTURE_SHARE_MIN else 0

@@ -1,0 +1,146 @@
+"""One walker for a request in Anthropic's or OpenAI's shape.
+
+It needs no list of the blocks that hold text: whatever is not known to be something else is
+counted, so a new kind of block is never free. What cannot be measured is an error.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Callable
+from typing import Any, Final
+
+from pagemeter.errors import Code, Problem
+from pagemeter.estimate.parts import Contents
+
+# The marks around a message or a block, which a model is sent too.
+MESSAGE_TOKENS: Final = 3
+DEPTH_MAX: Final = 64
+
+_JSON_START: Final = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*[{\[][\s\0]*["{}\]]')
+_CONVERSATION: Final = ("system", "instructions", "messages", "input")
+_SCHEMAS: Final = (
+    "tools",
+    "functions",
+    "response_format",
+    "output_format",
+    "output_config",
+    "text",
+)
+_KEPT_BY_THE_PROVIDER: Final = ("previous_response_id", "conversation", "prompt", "mcp_servers")
+
+_NOT_SENT: Final = {"type", "cache_control", "signature", "media_type", "detail"}
+_PROSE: Final = {"text", "content", "thinking", "refusal", "arguments", "output", *_CONVERSATION}
+_UNMEASURABLE: Final = {
+    "file_id": "a file id",
+    "file_url": "a URL",
+    "encrypted_content": "encrypted",
+    "input_audio": "sound",
+    "audio": "sound",
+    "video_url": "a video",
+}
+_UNMEASURABLE_TYPES: Final = {
+    "url": "a URL",
+    "redacted_thinking": "encrypted",
+    "item_reference": "an id",
+}
+_MEDIA_TYPES: Final = {"image", "image_url", "input_image", "document", "file", "input_file"}
+_MEDIA_KEYS: Final = ("source", "image_url", "file", "file_data")
+_DATA_URL: Final = re.compile(r"(?i)data:[^,]{0,1000};base64,")
+_BASE64: Final = re.compile(r"[A-Za-z0-9+/_\r\n-]{80,}={0,2}\s*")
+
+
+def is_json(data: bytes) -> bool:
+    return bool(_JSON_START.match(data))
+
+
+def walk(data: bytes, contents: Contents) -> None:
+    try:
+        request = json.loads(data)
+    except json.JSONDecodeError as error:
+        raise _invalid(
+            f"line {error.lineno}, column {error.colno}", f"not JSON: {error.msg}"
+        ) from None
+    except (ValueError, RecursionError):
+        raise _invalid("The request", "not UTF-8, or beyond what JSON is read for") from None
+    if not isinstance(request, dict) or not request.keys() & {"messages", "input"}:
+        raise _invalid("The request", "it must be an object with `messages`")
+    for key, value in request.items():
+        if value and key in _KEPT_BY_THE_PROVIDER:
+            raise _invalid(key, "it names what the provider keeps, so it cannot be measured")
+        if value and key in _SCHEMAS:
+            contents.texts.append(_spelt(value))
+        if key in _CONVERSATION:
+            _Walker(contents).visit(value, key, key, 0)
+
+
+class _Walker:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+
+    def visit(self, value: Any, key: str, path: str, depth: int) -> None:
+        if depth > DEPTH_MAX:
+            raise _invalid(path, f"nested over {DEPTH_MAX} deep")
+        if isinstance(value, dict):
+            self._visit_object(value, path, depth)
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                self.visit(item, key, f"{path}[{index}]", depth + 1)
+        elif isinstance(value, str) and key not in _PROSE and _is_encoded(value):
+            raise _invalid(path, "base64 in a block that is not known, so it cannot be measured")
+        elif value is not None:
+            self._contents.texts.append(value if isinstance(value, str) else _spelt(value))
+
+    def _visit_object(self, block: dict[str, Any], path: str, depth: int) -> None:
+        kind, contents = str(block.get("type")), self._contents
+        unknown = next((what for key, what in _UNMEASURABLE.items() if block.get(key)), None)
+        if what := unknown or _UNMEASURABLE_TYPES.get(kind):
+            raise _invalid(path, f"it is {what}, so it cannot be measured")
+        if kind in _MEDIA_TYPES and not any(block.get(key) for key in _MEDIA_KEYS):
+            raise _invalid(path, "it holds nothing that can be measured")
+        contents.framing_tokens += MESSAGE_TOKENS if "role" in block else 1
+        for key, value in block.items():
+            here = f"{path}.{key[:50]}"
+            if key in _NOT_SENT or value is None:
+                continue
+            if key == "image_url":
+                self._decode(
+                    value.get("url") if isinstance(value, dict) else value,
+                    here,
+                    contents.add_picture,
+                )
+            elif key == "file_data":
+                self._decode(value, here, contents.add_document)
+            elif (kind, key) == ("base64", "data"):
+                self._decode(value, here, contents.add_picture)
+            elif (kind, key) == ("text", "data") or (key == "input" and kind.endswith("tool_use")):
+                # A tool's arguments are data, even where they look like blocks.
+                contents.texts.append(value if isinstance(value, str) else _spelt(value))
+            else:
+                self.visit(value, key, here, depth + 1)
+
+    @staticmethod
+    def _decode(encoded: Any, path: str, add: Callable[[bytes], None]) -> None:
+        text = str(encoded)
+        text = text[head.end() :] if (head := _DATA_URL.match(text)) else text
+        if re.match(r"\w{1,20}://", text):
+            raise _invalid(path, "it is a URL, so it cannot be measured")
+        try:
+            add(base64.b64decode("".join(text.split()), validate=True))
+        except ValueError:
+            raise _invalid(path, "the base64 is damaged") from None
+        except Problem as problem:
+            problem.detail = f"{path}: {problem.detail}"
+            raise
+
+
+def _is_encoded(text: str) -> bool:
+    return bool(_DATA_URL.match(text) or _BASE64.fullmatch(text))
+
+
+def _spelt(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _invalid(where: str, fault: str) -> Problem:
+    return Problem(Code.INVALID_REQUEST, f"{where}: {fault}.")
