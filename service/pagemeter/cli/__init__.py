@@ -18,6 +18,8 @@ app.command()(operating.serve)
 app.command()(operating.worker)
 app.command()(operating.migrate)
 app.command()(operating.audit)
+app.command()(operating.backup)
+app.command()(operating.restore)
 app.add_typer(accounts.app, name="account")
 app.command(context_settings={"ignore_unknown_options": True})(accounts.credit)  # for "-5"
 app.add_typer(keys.app, name="key")

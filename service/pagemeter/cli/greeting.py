@@ -19,7 +19,10 @@ SAMPLE: Final = Path("tests/fixtures/scan.pdf")
 
 
 async def greet(database: Database, url: str) -> None:
-    lines = [f"Pagemeter is ready at {url}"]
+    lines = [
+        f"Pagemeter is ready at {url}",
+        "Its console is at that address, and its API reference at /docs",
+    ]
     if database.embedded:
         data_dir = database.embedded.home.parent
         lines.append(f"Its data is in {data_dir}")

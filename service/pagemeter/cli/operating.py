@@ -1,13 +1,17 @@
 """The commands that run and look after the service."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from pagemeter.cli.output import printable
+from pagemeter.cli.output import one_line, printable
+from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
+    from pagemeter.db import Database
     from pagemeter.server import Role
 
 Workers = Annotated[
@@ -74,3 +78,41 @@ def audit() -> None:
     verdict = "The books are wrong" if report.faults else "The books are right"
     typer.echo(f"{verdict}. " + ", ".join(f"{t}: {n:,}" for t, n in report.checked.items()))
     raise typer.Exit(1 if report.faults else 0)
+
+
+def backup(file: Path) -> None:
+    """Write a snapshot of the database. The service may be running."""
+    from pagemeter.db.backup import back_up
+
+    _transfer(back_up, file, needs_empty=False)
+    typer.echo(f"Saved to {one_line(file)}.")
+
+
+def restore(file: Path) -> None:
+    """Load a backup into an empty database."""
+    from pagemeter.db.backup import restore
+
+    _transfer(restore, file, needs_empty=True)
+    typer.echo("Restored. Check it with `pagemeter audit`.")
+
+
+def _transfer(move: Callable[["Database", Path], None], file: Path, needs_empty: bool) -> None:
+    import asyncio
+
+    from pagemeter.db.backup import is_empty
+    from pagemeter.db.opening import reach_database
+    from pagemeter.settings import load_settings
+
+    async def run() -> None:
+        async with reach_database(load_settings()) as database:
+            if await is_empty(database) != needs_empty:
+                fault = "is not empty" if needs_empty else "holds no Pagemeter data"
+                raise SetupError(
+                    f"The database {fault}. Check PAGEMETER_DATABASE_URL or _DATA_DIR."
+                )
+            move(database, file)
+
+    try:
+        asyncio.run(run())
+    except OSError as error:
+        raise SetupError(f"{file}: {error.strerror}.") from None

@@ -70,6 +70,9 @@ class EmbeddedServer:
         host = quote(str(self._run / "socket"))
         return f"postgresql://pagemeter:{self._password}@/postgres?host={host}&port=5432&sslmode=disable"
 
+    def program(self, name: str) -> Path:
+        return self._packages / INSTALL / "bin" / name
+
     def ensure_running(self) -> None:
         with self._gate():
             if self._answers():

@@ -16,6 +16,14 @@ POSTGRES_VERSION_MIN = 15
 
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
+    async with reach_database(settings) as database:
+        await migrate(database)
+        yield database
+
+
+@asynccontextmanager
+async def reach_database(settings: Settings) -> AsyncIterator[Database]:
+    """The same, with the schema left as it is."""
     async with AsyncExitStack() as stack:
         if settings.database_url:
             database = Database(settings.database_url.get_secret_value())
@@ -24,7 +32,6 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
             database = Database(server.dsn, server)
         stack.push_async_callback(database.engine.dispose)
         await _check_server(database)
-        await migrate(database)
         yield database
 
 

@@ -1,0 +1,67 @@
+"""Backups, by Postgres's own programs: those of the embedded server, or else those on the PATH."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import IO, Final
+from urllib.parse import unquote, urlsplit
+
+from sqlalchemy import text
+
+from pagemeter.db.engine import Database
+from pagemeter.errors import SetupError
+
+_LAST_WORDS: Final = b"-- PostgreSQL database dump complete"
+# A setting in the dump's head that servers before version 17 do not know.
+_TOO_NEW: Final = b"SET transaction_timeout = 0;"
+
+
+async def is_empty(database: Database) -> bool:
+    async with database.connect() as db:
+        return await db.scalar(text("SELECT to_regclass('alembic_version')")) is None
+
+
+def back_up(database: Database, target: Path) -> None:
+    """An earlier backup is replaced only by a whole one."""
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup") as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600)
+        with draft.open("r+b", buffering=0) as file:
+            _run(database, "pg_dump", ["--no-owner", "--no-privileges"], file)
+            file.seek(0)
+            head = file.read(4096)
+            file.seek(0)
+            file.write(head.replace(_TOO_NEW, b"--".ljust(len(_TOO_NEW))))
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def restore(database: Database, source: Path) -> None:
+    with source.open("rb") as file:
+        file.seek(max(0, source.stat().st_size - 1024))
+        if _LAST_WORDS not in file.read():  # psql would load half a file without a word.
+            raise SetupError(f"{source} is cut off, or is no backup.")
+    options = [
+        "--no-psqlrc",
+        "--single-transaction",
+        "--set=ON_ERROR_STOP=1",
+        f"--file={source.absolute()}",
+    ]
+    _run(database, "psql", options, subprocess.DEVNULL)
+
+
+def _run(database: Database, name: str, options: list[str], output: IO[bytes] | int) -> None:
+    # The embedded server's programs are built without TLS, so they serve for it alone.
+    program = database.embedded.program(name) if database.embedded else shutil.which(name)
+    if program is None:
+        raise SetupError(f"{name} is not on the PATH. Install PostgreSQL's client programs.")
+    # Any user can read a command line, so the password goes another way.
+    password = urlsplit(database.dsn).password
+    dsn = database.dsn.replace(f":{password}@", "@", 1)
+    env = {**os.environ, "PGPASSWORD": unquote(password)} if password else None
+    command = [program, "--no-password", f"--dbname={dsn}", *options]
+    done = subprocess.run(command, env=env, stdout=output, stderr=subprocess.PIPE, check=False)
+    if done.returncode:
+        raise SetupError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
