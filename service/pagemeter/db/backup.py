@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import IO, Final
+from typing import Final
 from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import text
@@ -28,9 +28,8 @@ def back_up(database: Database, target: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup") as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)
+        _run(database, "pg_dump", ["--no-owner", "--no-privileges", f"--file={draft}"])
         with draft.open("r+b", buffering=0) as file:
-            _run(database, "pg_dump", ["--no-owner", "--no-privileges"], file)
-            file.seek(0)
             head = file.read(4096)
             file.seek(0)
             file.write(head.replace(_TOO_NEW, b"--".ljust(len(_TOO_NEW))))
@@ -49,10 +48,10 @@ def restore(database: Database, source: Path) -> None:
         "--set=ON_ERROR_STOP=1",
         f"--file={source.absolute()}",
     ]
-    _run(database, "psql", options, subprocess.DEVNULL)
+    _run(database, "psql", options)
 
 
-def _run(database: Database, name: str, options: list[str], output: IO[bytes] | int) -> None:
+def _run(database: Database, name: str, options: list[str]) -> None:
     # The embedded server's programs are built without TLS, so they serve for it alone.
     program = database.embedded.program(name) if database.embedded else shutil.which(name)
     if program is None:
@@ -62,6 +61,6 @@ def _run(database: Database, name: str, options: list[str], output: IO[bytes] | 
     dsn = database.dsn.replace(f":{password}@", "@", 1)
     env = {**os.environ, "PGPASSWORD": unquote(password)} if password else None
     command = [program, "--no-password", f"--dbname={dsn}", *options]
-    done = subprocess.run(command, env=env, stdout=output, stderr=subprocess.PIPE, check=False)
+    done = subprocess.run(command, env=env, capture_output=True, check=False)
     if done.returncode:
         raise SetupError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
