@@ -27,6 +27,17 @@ BEGIN
     RETURN NEXT;
 END $$;
 
+-- How long until the last hour's waste is under the allowance again. Null if it is now.
+CREATE FUNCTION waste_wait(account bigint, allowance integer) RETURNS interval
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT max(closed_at) + interval '1 hour' - now()
+            FROM (SELECT closed_at, sum(wasted_pages) OVER (ORDER BY closed_at DESC) AS since_then
+                  FROM charges WHERE account_id = account AND wasted_pages > 0
+                      AND closed_at > now() - interval '1 hour') AS waste
+            WHERE since_then >= allowance);
+END $$;
+
 -- The outcome is 'charged', 'replayed' or an error's public code.
 CREATE FUNCTION open_charge(
     new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint,
@@ -58,13 +69,7 @@ BEGIN
         END IF;
     END IF;
 
-    -- How long until the last hour's waste is under the allowance again, if it is not now.
-    SELECT max(closed_at) + interval '1 hour' - now() INTO wait
-        FROM (SELECT closed_at, sum(wasted_pages) OVER (ORDER BY closed_at DESC) AS since_then
-              FROM charges WHERE account_id = account AND wasted_pages > 0
-                  AND closed_at > now() - interval '1 hour') AS waste
-        WHERE since_then >= waste_allowance;
-
+    wait := waste_wait(account, waste_allowance);
     outcome := CASE WHEN price > cap THEN 'price_above_cap'
                     WHEN price > balance_millicredits THEN 'insufficient_credits'
                     WHEN wait IS NOT NULL THEN 'too_many_requests'

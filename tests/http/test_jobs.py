@@ -98,7 +98,9 @@ def test_one_illegible_batch_does_not_refund_a_legible_job(client):
 @pytest.fixture
 def desk(dsn):
     """A server that takes jobs and leaves them to workers."""
-    with Server(database_url=dsn, jobs=False, lease_seconds=1, max_open_jobs=3) as server:
+    with Server(
+        database_url=dsn, jobs=False, lease_seconds=1, max_open_jobs=3, max_wasted_pages=5
+    ) as server:
         yield server
 
 
@@ -152,12 +154,28 @@ def test_a_lost_worker_costs_only_the_batch_in_hand(desk, gate, tmp_path, blow):
 def test_a_batch_that_kills_its_workers_ends_in_a_refund(desk):
     client, deaths = desk.account(), 0
     job_id = client.submit(scripted(build_pdf(2), fail="die"))
+    bystander = desk.account()
+    healthy = bystander.submit(scripted(build_pdf(1), seconds=0.3))
     while not client.job(job_id)["closed_at"]:
         with Worker(**desk.settings) as worker:
             eventually(lambda: worker.process.poll() or client.job(job_id)["closed_at"])
             deaths += worker.process.poll() == 1
     assert (deaths, client.job(job_id)["reason"]) == (4, "provider_failed")
     assert client.balance() == "1000"
+    assert bystander.job(healthy)["state"] != "refunded"
+
+
+def test_queued_jobs_wait_once_the_allowance_of_waste_is_used_up(desk, gate):
+    client = desk.account()
+    wasted = client.submit(scripted(TWELVE, gate=gate))
+    later = client.submit(build_pdf(1))
+    with Worker(**desk.settings):
+        eventually(lambda: client.job(wasted)["state"] == "running")
+        client.delete(f"/jobs/{wasted}")
+        gate.touch()
+        other = desk.account()
+        other.ended(other.submit(scripted(TWELVE, seconds=0.1)))
+    assert client.job(later)["state"] == "queued"
 
 
 def test_a_job_that_cannot_be_enqueued_is_not_charged(desk):

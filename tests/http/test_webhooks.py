@@ -1,9 +1,13 @@
+import asyncio
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 from standardwebhooks import Webhook
 
+from pagemeter import webhooks
+from pagemeter.billing import accounts
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.servers import eventually, problem
@@ -92,3 +96,27 @@ def test_a_caller_cannot_set_the_url(client):
     assert problem(client.patch(f"/admin/accounts/{client.name}", json=terms)) == (403, "forbidden")
     refused = client.post("/jobs", content=LIAR, params=terms)
     assert problem(refused) == (400, "invalid_request")
+
+
+@pytest.mark.anyio
+async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database, monkeypatch):
+    monkeypatch.setattr(webhooks, "DELIVERY_SECONDS_MAX", 0.3)
+    callers = []
+    async with await asyncio.start_server(
+        lambda _, out: callers.append(out), "127.0.0.1"
+    ) as silent:
+        url = "http://{}:{}/".format(*silent.sockets[0].getsockname())
+        async with database.transaction() as tx:
+            await accounts.create(tx, accounts.NewAccount(name="a", webhook_url=url))
+        sql(
+            database.dsn,
+            """SELECT announce(1, 'balance.low', '{"balance": 1, "low_balance": 2}')""",
+        )
+        [[payload]] = sql(database.dsn, "SELECT payload FROM pgqueuer")
+        async with httpx.AsyncClient(trust_env=False) as http:
+            courier = webhooks.Courier(database, http)
+            await courier.handle(payload)
+            waits = await asyncio.gather(*(courier.handle(payload) for _ in range(3)))
+        for caller in callers:
+            caller.close()
+    assert (len(callers), all(waits)) == (2, True)

@@ -25,6 +25,9 @@ async def is_empty(database: Database) -> bool:
 
 def back_up(database: Database, target: Path) -> None:
     """An earlier backup is replaced only by a whole one."""
+    target = target.resolve()
+    if target.exists() and not target.is_file():
+        raise SetupError(f"{target} is not a plain file.")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup") as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)

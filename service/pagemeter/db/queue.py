@@ -16,8 +16,8 @@ from pagemeter.db.engine import PATIENCE_SECONDS, Connection, Database
 from pagemeter.errors import as_problem
 from pagemeter.logs import log
 
-Handler: TypeAlias = Callable[[bytes, int], Coroutine[Any, Any, timedelta | None]]
-"""Takes a payload and the number of earlier tries. Returns None, or the wait before the next."""
+Handler: TypeAlias = Callable[[bytes], Coroutine[Any, Any, timedelta | None]]
+"""Takes a payload. Returns None when it is done, or else the wait before the next try."""
 
 RECOVERY_SECONDS: Final = 1
 # A notification wakes a worker at once. Looking finds what a dead worker has left.
@@ -101,7 +101,7 @@ class Consumer:
     async def _dispatch(self, job: Job) -> None:
         # PgQueuer drops a message whose task is cancelled, so the work has a task of its own.
         clear_contextvars()
-        work = asyncio.create_task(self._handle(job.payload or b"", job.attempts))
+        work = asyncio.create_task(self._handle(job.payload or b""))
         self._work.add(work)
         if self._leaving:
             work.cancel()
@@ -111,6 +111,6 @@ class Consumer:
             raise RetryRequested(timedelta(0))
         if isinstance(error := work.exception(), Exception):
             log.warning("message failed", topic=self._topic, cause=as_problem(error).cause)
-            raise RetryRequested(timedelta(seconds=RECOVERY_SECONDS))
+            raise RetryRequested(timedelta(seconds=RECOVERY_SECONDS * min(1 + job.attempts, 60)))
         if (wait := work.result()) is not None:
             raise RetryRequested(wait)

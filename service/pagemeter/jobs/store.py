@@ -1,6 +1,7 @@
 """The rows of open jobs. Closing a job's charge deletes them, so every write here may miss."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Final
 from uuid import UUID
 
@@ -96,7 +97,7 @@ async def _next_turn(db: Connection, account_id: int) -> int:
     query = (
         select(func.coalesce(func.greatest(head, own_tail), 0))
         .join_from(batches, orders, batches.c.charge_id == orders.c.charge_id)
-        .where(batches.c.starts == 0)
+        .where(batches.c.pages.is_(None))
     )
     return int((await db.execute(query)).scalar_one())
 
@@ -106,6 +107,18 @@ async def progress(db: Connection, job_id: UUID) -> Progress:
     query = select(pages.filter(batches.c.starts > 0), pages.filter(batches.c.pages.is_not(None)))
     started, done = (await db.execute(query.where(batches.c.charge_id == job_id))).one()
     return Progress(started or 0, done or 0)
+
+
+async def peek(
+    db: Connection, batch: Batch, waste_allowance_pages: int
+) -> tuple[int, timedelta | None]:
+    """The batch's starts so far, and how long its account must wait for having wasted pages."""
+    wait = func.waste_wait(orders.c.account_id, waste_allowance_pages)
+    query = select(batches.c.starts, wait).where(
+        batch.row, orders.c.charge_id == batches.c.charge_id
+    )
+    starts, waiting = (await db.execute(query)).one_or_none() or (0, None)
+    return starts, waiting
 
 
 async def start(db: Connection, batch: Batch) -> Start | None:

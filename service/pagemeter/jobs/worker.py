@@ -1,7 +1,7 @@
 """Reads the batches of jobs. Whoever finds none left unread closes the job."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Final
@@ -36,11 +36,21 @@ class Worker:
         self._database, self._pipeline = database, pipeline
         self._kept = timedelta(hours=settings.result_hours)
         self._orders: dict[UUID, Order] = {}
-        self._loading = asyncio.Lock()
+        self._waste_allowance_pages = settings.max_wasted_pages
+        self._loading, self._suspects = asyncio.Lock(), asyncio.Lock()
 
-    async def handle(self, payload: bytes, _tries: int) -> timedelta | None:
+    async def handle(self, payload: bytes) -> timedelta | None:
         batch = store.BATCH_JSON.validate_json(payload)
         bind_contextvars(charge_id=str(batch.job_id), batch=batch.position)
+        async with self._database.connect() as db:
+            starts, wait = await store.peek(db, batch, self._waste_allowance_pages)
+        if wait:
+            return wait
+        # Batches that were lost together run one by one, so only the culprit uses up its starts.
+        async with self._suspects if starts else nullcontext():
+            return await self._attempt(batch)
+
+    async def _attempt(self, batch: Batch) -> timedelta | None:
         async with self._database.connect() as db:
             start = await store.start(db, batch)
         if start is None:
