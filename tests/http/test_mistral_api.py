@@ -121,6 +121,11 @@ def test_what_we_cannot_do_is_refused_for_free(client, fields):
     assert client.movements() == []
 
 
+def test_a_flood_of_values_is_refused_unparsed(client):
+    refused = ocr(client, inline(FIVE), pages=[""] * 20_000)
+    assert "at most 10,000 values" in refused.json()["message"]
+
+
 def test_no_url_is_fetched(client):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         url = f"http://127.0.0.1:{ours.getsockname()[1]}/a.pdf"

@@ -16,6 +16,8 @@ from pagemeter.estimate.parts import Contents
 # The marks around a message or a block, which a model is sent too.
 MESSAGE_TOKENS: Final = 3
 DEPTH_MAX: Final = 64
+# Commas and opening brackets, which bound what parsing builds. A window of 1M holds far fewer.
+MARKS_MAX: Final = 3_000_000
 
 _JSON_START: Final = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*[{\[][\s\0]*["{}\]]')
 _CONVERSATION: Final = ("system", "instructions", "messages", "input")
@@ -55,6 +57,8 @@ def is_json(data: bytes) -> bool:
 
 
 def walk(data: bytes, contents: Contents) -> None:
+    if sum(map(data.count, b",[{")) > MARKS_MAX:
+        raise _invalid("The request", f"it has over {MARKS_MAX:,} commas and brackets")
     try:
         request = json.loads(data)
     except json.JSONDecodeError as error:

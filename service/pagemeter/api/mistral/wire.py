@@ -16,6 +16,8 @@ from pagemeter.errors import Code, Problem, explain
 from pagemeter.providers import Page
 
 MODEL: Final = "mistral-ocr-latest"
+# A value takes hundreds of times its bytes once it is parsed. Base64 has no commas, so they count.
+VALUES_MAX: Final = 10_000
 
 _DATA_URL: Final = re.compile(r"(?i)data:[^,]{0,1000};base64,")
 _NOT_DONE: Final = {
@@ -102,6 +104,8 @@ class Parsed:
 
 
 def read_request(body: bytes) -> Parsed:
+    if body.count(b",") > VALUES_MAX:
+        raise Problem(Code.INVALID_REQUEST, f"The body may hold at most {VALUES_MAX:,} values.")
     try:
         asked = OcrRequest.model_validate_json(body)
     except ValidationError as error:
