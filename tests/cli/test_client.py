@@ -10,6 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.fixtures.pdf import build_pdf
+from tests.support.postgres import sql
 from tests.support.scripted import scripted
 from tests.support.servers import PAGEMETER, Process, environment, eventually, pagemeter
 
@@ -86,6 +87,47 @@ def test_no_output_replaces_anothers_in_this_run_or_a_later_one(run, write, clie
         "scan.pdf-3.txt": "c/scan.pdf\n",
     }
     assert client.balance() == "980.5"
+
+    (tmp_path / "c/scan.pdf").rename(tmp_path / "c/renamed.pdf")
+    write("b/scan.pdf", text="a new scan under the old name")
+    assert "Paid 6.5 credits" in run("ocr", "b", "c", "--out", "out").stderr
+    later = outputs(tmp_path / "out")
+    assert (later["renamed.pdf.txt"], later["scan.pdf-2.txt"]) == ("c/scan.pdf\n", "b/scan.pdf\n")
+    assert later["scan.pdf-4.txt"] == "a new scan under the old name\n"
+
+
+def test_a_result_that_expires_during_the_run_is_not_bought_again(
+    server, client, write, gate, tmp_path
+):
+    for name in "1234":
+        write(f"in/{name}.pdf", gate=gate)
+    write("in/5.pdf")
+    settings = {"url": server.url, "api_key": client.key}
+    pagemeter("ocr", tmp_path / "in/5.pdf", **settings)
+    earlier = client.charged()
+    with Process([*PAGEMETER, "ocr", "in", "--max-credits=26"], tmp_path, **settings) as run:
+        client.charged(5)
+        sql(
+            server.settings["database_url"],
+            "DELETE FROM idempotency_keys WHERE charge_id = $1",
+            earlier,
+        )
+        gate.touch()
+        assert (run.process.wait(), "Paid 26 credits" in run.logged) == (1, True)
+    assert client.balance() == "967.5"
+
+
+def test_a_pipe_is_read_and_an_oversize_file_is_named(server, client, tmp_path):
+    with (tmp_path / "big.pdf").open("wb") as big:
+        big.truncate(200 * 1024 * 1024)
+    done = subprocess.run(
+        [*PAGEMETER, "ocr", "/dev/stdin", tmp_path / "big.pdf"],
+        input=scripted(build_pdf(1), text="Привет"),
+        env=environment(url=server.url, api_key=client.key) | {"PYTHONIOENCODING": "latin-1"},
+        capture_output=True,
+    )
+    assert done.stdout.decode().endswith("Привет\n")
+    assert b"big.pdf: refused: A document may be at most" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -23,15 +23,17 @@ class Balance(BaseModel):
     account: str
     balance: Millicredits
     price_per_page: Millicredits
+    max_document_bytes: int
 
 
 @routes.add("GET", "/balance", answer=Balance)
-async def get_balance(caller: Caller) -> Balance:
-    """The balance, and the price of a page."""
+async def get_balance(service: Service, caller: Caller) -> Balance:
+    """The balance, the price of a page, and the largest document that may be sent."""
     return Balance(
         account=caller.name,
         balance=caller.balance_millicredits,
         price_per_page=caller.price_millicredits,
+        max_document_bytes=service.settings.max_document_bytes,
     )
 
 

@@ -67,7 +67,7 @@ def respond(request: Request, problem: Problem) -> Response:
     # sending and see the error. That courtesy is not for a body that may never end.
     declared_bytes = int(request.headers.get("content-length", 0))
     endless = "transfer-encoding" in request.headers or declared_bytes > DISCARDED_BYTES_MAX
-    if endless or problem.code in (Code.DOCUMENT_TOO_LARGE, Code.UPLOAD_TIMEOUT):
+    if endless or problem.code is Code.UPLOAD_TIMEOUT:
         headers["Connection"] = "close"
 
     if speaks_mistral(request.scope["path"]):

@@ -1,5 +1,6 @@
 """The `pagemeter` command. Each command imports what it needs, so that --help is instant."""
 
+import io
 import sys
 from typing import NoReturn
 
@@ -27,6 +28,8 @@ app.add_typer(keys.app, name="key")
 
 def main() -> None:
     """Run a command. A user's mistake ends in one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A document's text may be in any script.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         sys.exit(app(prog_name="pagemeter", standalone_mode=False))
     except typer.TyperException as error:

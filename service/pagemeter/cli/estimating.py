@@ -70,7 +70,9 @@ async def _estimate_each(
         await annex.run(estimate.estimate, b'{"messages": []}', *terms)  # A bad model ends it here.
         for document in documents:
             try:
-                found[document.path] = await annex.run(estimate.estimate, document.read(), *terms)
+                found[document.path] = await annex.run(
+                    estimate.estimate, document.read(settings.max_document_bytes), *terms
+                )
             except Problem as problem:
                 why = f"{problem} ({problem.cause})" if problem.cause else str(problem)
                 typer.echo(f"{one_line(document.path)}: refused: {printable(why)}", err=True)

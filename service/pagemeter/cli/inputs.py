@@ -12,26 +12,29 @@ from pagemeter.cli.output import one_line
 from pagemeter.documents.sniff import SNIFFED_BYTES, sniff
 from pagemeter.errors import Code, Problem, SetupError
 
-# The most that any server can be set to take.
-FILE_BYTES_MAX: Final = 500 * 1024 * 1024
-
 _SUFFIXES: Final = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Input:
     path: Path
     name: Path
     """Its place in the folder that was named, or else its own name."""
+    _piped: bytes | None = None
 
-    def read(self) -> bytes:
+    def read(self, bytes_max: int) -> bytes:
+        if self._piped is not None:
+            return self._piped
         try:
             with self.path.open("rb") as file:
-                data = file.read(FILE_BYTES_MAX + 1)
+                data = file.read(bytes_max + 1)
+                self._piped = None if file.seekable() else data  # A pipe gives its bytes once.
         except OSError as error:
             raise Problem(Code.INVALID_REQUEST, f"{error.strerror}.") from None
-        if len(data) > FILE_BYTES_MAX:
-            raise Problem(Code.DOCUMENT_TOO_LARGE)
+        if len(data) > bytes_max:
+            raise Problem(
+                Code.DOCUMENT_TOO_LARGE, f"A document may be at most {bytes_max:,} bytes."
+            )
         return data
 
 

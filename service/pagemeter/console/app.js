@@ -35,7 +35,7 @@ function signInView() {
 
 function enter(account) {
   // Made once, so that a document in hand survives a look at the ledger.
-  const reading = account && readView();
+  const reading = account && readView(account.max_document_bytes);
   const views = account
     ? { read: () => reading, usage: usageView, result: resultView }
     : { accounts: (name) => (name ? accountView(name) : accountsView()), refunds: refundsView };

@@ -10,7 +10,7 @@ const POLL_MS = 500;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export function readView() {
+export function readView(bytesMax) {
   const view = h("div", { class: "stack" });
   const show = (...content) => {
     fill(view, h("h1", { tabindex: -1 }, "Read a document"), content).firstChild.focus({ preventScroll: true });
@@ -39,6 +39,7 @@ export function readView() {
       choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
       field("Language", { name: "language", placeholder: "If not Latin: ru, ar, ko…" })));
     const offer = loader(async () => {
+      if (file.size > bytesMax) return notice("error", `A document may be at most ${bytesMax.toLocaleString("en")} bytes.`);
       const query = values(options);
       const price = await api("POST", "quote", { query, body: file });
       const left = millis(price.balance) - millis(price.credits);
@@ -46,7 +47,9 @@ export function readView() {
       const headers = { "Max-Credits": price.credits, "Idempotency-Key": randomKey() };
       async function confirm() {
         if (JSON.stringify(query) !== JSON.stringify(values(options))) return waiting("Pricing the new options…");
-        watch(await api("POST", "jobs", { query, headers, body: file }), file.name, file);
+        view.inert = true; // Or another offer could be confirmed while this one uploads.
+        const job = await api("POST", "jobs", { query, headers, body: file }).finally(() => (view.inert = false));
+        watch(job, file.name, file);
       }
       return [
         figures({ Format: price.format.toUpperCase(), Pages: price.page_count, Price: `${credits(price.credits)} credits`, "Balance after": left < 0n ? "—" : credits(left) }),

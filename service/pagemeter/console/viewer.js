@@ -5,7 +5,7 @@ import { fill, h, svg } from "./dom.js";
 import { count, credits } from "./format.js";
 import { button, card, copyButton, download, empty, loader, notice, row } from "./widgets.js";
 
-// The server keeps no document, so each call for pictures sends the file again. This is its limit.
+// The document is deleted when its job ends, so each call for pictures sends the file again. This is its limit.
 const PICTURES_AT_ONCE = 8;
 
 export function viewer(result, name, file, ...actions) {

@@ -49,7 +49,11 @@ class Api:
                         f"Cannot reach {self._place}: {error or 'timed out'}. "
                         "Start `pagemeter serve`, or set PAGEMETER_URL."
                     ) from None
-                failure, is_busy, asked = Failure("The server cannot be reached."), False, ""
+                # No Failure, which would end one document: the others would fare no better.
+                failure = SetupError(
+                    "The server cannot be reached. A repeat pays for nothing twice."
+                )
+                is_busy, asked = False, ""
             else:
                 self.has_answered = True
                 if answer.is_success:
@@ -59,7 +63,7 @@ class Api:
             down_since = None if is_busy else down_since or time.monotonic()
             if down_since and time.monotonic() - down_since > OUTAGE_SECONDS_MAX:
                 raise failure
-            self.on_wait(failure.detail)
+            self.on_wait(str(failure))
             await asyncio.sleep(int(asked) if asked.isdecimal() else backoff)
             backoff = min(2 * backoff, 15)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -46,11 +47,12 @@ class _Note:
 
 
 class Folder:
-    """A file here is replaced only by a newer reading of the document that it came from."""
+    """No file here is ever replaced, since it may have been paid for."""
 
     def __init__(self, root: Path, shape: Shape) -> None:
         self._root, self._suffix = root, {"text": ".txt", "json": ".json"}[shape]
         self._notes: dict[str, _Note] = {}
+        self._to_copy: list[tuple[Input, _Note]] = []
         try:
             if (root / RECORD).exists():
                 lines = (root / RECORD).read_bytes().splitlines()
@@ -59,12 +61,18 @@ class Folder:
                 self._notes = {note.output: note for note in notes}
         except (OSError, ValueError, TypeError) as error:
             raise SetupError(f"Cannot read {root / RECORD}: {error}") from None
+        self._readings = defaultdict(list)
+        for note in self._notes.values():
+            if note.output.endswith(self._suffix) and os.path.isfile(root / note.output):  # noqa: PTH113
+                self._readings[note.key].append(note)
 
     def prepare(self) -> None:
         """Fail before anything is paid for."""
         try:
             self._root.mkdir(parents=True, exist_ok=True)
             (self._root / RECORD).open("a").close()
+            for document, twin in self._to_copy:
+                self._write(document, twin.key, (self._root / twin.output).read_bytes())
         except OSError as error:
             raise SetupError(f"Cannot write to {self._root}: {error.strerror}.") from None
 
@@ -72,32 +80,32 @@ class Folder:
         return os.path.relpath(path, self._root) in self._notes
 
     def has(self, document: Input, key: str) -> bool:
-        note = self._notes.get(output := self._output(document, key))
-        return note is not None and note.key == key and (self._root / output).exists()
+        """A reading that is here under another document's name is copied, by `prepare`."""
+        if not (notes := self._readings[key]):
+            return False
+        # A folder that was moved or renamed whole keeps its files' places.
+        place, source = f"{document.name}{self._suffix}", os.path.realpath(document.path)
+        if not any(
+            n.source == source or (n.output == place and not os.path.lexists(n.source))
+            for n in notes
+        ):
+            self._to_copy.append((document, notes[0]))
+        return True
 
     def put(self, document: Input, key: str, result: dict[str, Any]) -> None:
-        note = _Note(self._output(document, key), os.path.realpath(document.path), key)
-        target = self._root / note.output
-        target.parent.mkdir(parents=True, exist_ok=True)
-        content = (
-            as_text(result) if self._suffix == ".txt" else json.dumps(result, ensure_ascii=False)
-        )
-        draft = target.with_name(f".{target.name}.new")
-        draft.write_text(content, encoding="utf-8")
-        draft.replace(target)
-        with (self._root / RECORD).open("a") as record:
-            record.write(f"\n{json.dumps(asdict(note))}")
-        self._notes[note.output] = note
+        text = as_text(result) if self._suffix == ".txt" else json.dumps(result, ensure_ascii=False)
+        self._write(document, key, text.encode())
 
-    def _output(self, document: Input, key: str) -> str:
-        """The first name that is free, or that this document has had before."""
+    def _write(self, document: Input, key: str, content: bytes) -> None:
         stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])
         names = (f"{stem}{f'-{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
-        outputs = (str(document.name.with_name(name)) for name in names)
-        return next(output for output in outputs if self._may_take(output, document, key))
-
-    def _may_take(self, output: str, document: Input, key: str) -> bool:
-        if (note := self._notes.get(output)) is None:
-            return not os.path.lexists(self._root / output)
-        was_moved = note.key == key and not os.path.lexists(note.source)
-        return was_moved or note.source == os.path.realpath(document.path)
+        outputs = (document.name.with_name(name) for name in names)
+        output = next(output for output in outputs if not os.path.lexists(self._root / output))
+        target = self._root / output
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.new")
+        draft.write_bytes(content)
+        draft.replace(target)
+        note = _Note(str(output), os.path.realpath(document.path), key)
+        with (self._root / RECORD).open("a") as record:
+            record.write(f"\n{json.dumps(asdict(note))}")

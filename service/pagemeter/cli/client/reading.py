@@ -37,7 +37,9 @@ class Offer:
     pages: int
     price_millicredits: int
     is_paid: bool
-    """By an earlier run, or by an earlier copy in this one."""
+    """By an earlier run."""
+    is_copy: bool = False
+    """Of an earlier document in this run, whose key it shares."""
 
 
 class Run:
@@ -47,12 +49,14 @@ class Run:
         self._api, self._query, self._sink, self._reporter = api, query, sink, reporter
         self._outcomes = Counter[Outcome]()
         self._paid: dict[str, int] = {}
+        self._bytes_max = 0
 
     @property
     def went_well(self) -> bool:
         return self._outcomes.keys() <= {"read", "already there"}
 
     async def price(self, documents: Sequence[Input]) -> list[Offer]:
+        self._bytes_max = (await self._api.call("GET", "/balance")).json()["max_document_bytes"]
         offers, keys = [], set()
         self._reporter.begin("Pricing", len(documents))
         async with aclosing(_in_order(self._quote, documents)) as quoted:
@@ -60,13 +64,12 @@ class Run:
                 self._reporter.advance(1)
                 if offer:
                     offers.append(offer)
-                    if offer.key in keys:
-                        offer.is_paid = True
+                    offer.is_copy = offer.key in keys
                     keys.add(offer.key)
         return offers
 
     async def approve(self, offers: Sequence[Offer], cap_millicredits: int | None) -> None:
-        due = [offer for offer in offers if not offer.is_paid]
+        due = [offer for offer in offers if not (offer.is_paid or offer.is_copy)]
         total = sum(offer.price_millicredits for offer in due)
         balance = parse_credits((await self._api.call("GET", "/balance")).json()["balance"])
         pages, repeats = counted(sum(o.pages for o in due), "page"), len(offers) - len(due)
@@ -95,7 +98,7 @@ class Run:
 
     async def _quote(self, document: Input) -> Offer | None:
         try:
-            data = document.read()
+            data = document.read(self._bytes_max)
             if self._sink.has(document, key := self._key(data)):
                 self._outcomes["already there"] += 1
                 return None
@@ -115,10 +118,11 @@ class Run:
             shown = pages_done
 
         try:
-            data = offer.document.read()
+            data = offer.document.read(self._bytes_max)
             if self._key(data) != offer.key:
                 raise Failure("The file has changed since it was priced.")
-            cap = format_credits(offer.price_millicredits)
+            # What was left out of the total must stay free, even if its result expires meanwhile.
+            cap = format_credits(0 if offer.is_paid else offer.price_millicredits)
             headers = {"Idempotency-Key": offer.key, "Max-Credits": cap}
             if offer.pages <= DIRECT_PAGES_MAX:
                 return dict((await self._post("/ocr", data, headers)).json())
