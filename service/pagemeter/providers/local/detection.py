@@ -32,7 +32,8 @@ SEARCHED_PIXELS_MAX: Final = 20_000_000
 
 # The model's memory grows with its input, so a large picture goes through it in tiles. Each has
 # a margin, so that the lines at its edge are seen whole.
-TILE_PIXELS: Final = 1280
+TILE_PIXELS: Final = 1024
+NARROW_TILE_PIXELS: Final = 1280  # For a picture that is one tile across, as an ordinary page is.
 TILE_MARGIN_PIXELS: Final = 64
 # A row or column whose levels, of 255, all lie this close together is bare paper.
 BLANK_LEVELS_MAX: Final = 8
@@ -99,7 +100,9 @@ def _mean(chances: NDArray[np.float32], outline: cv2.typing.MatLike) -> float:
 
 def _text_chances(pixels: Pixels) -> NDArray[np.float32]:
     chances = np.zeros(pixels.shape[:2], np.float32)
-    for (rows, seen_rows), (columns, seen_columns) in product(*map(_tiles, chances.shape)):
+    longest = NARROW_TILE_PIXELS if min(chances.shape) <= TILE_PIXELS else TILE_PIXELS
+    tiles = product(*(_tiles(side, longest) for side in chances.shape))
+    for (rows, seen_rows), (columns, seen_columns) in tiles:
         found = _tile_chances(pixels[seen_rows, seen_columns])
         found = found[rows.start - seen_rows.start :, columns.start - seen_columns.start :]
         chances[rows, columns] = found[: rows.stop - rows.start, : columns.stop - columns.start]
@@ -129,9 +132,9 @@ def _detect(pixels: Pixels) -> NDArray[np.float32]:
     return models.detect(np.pad(pixels, padding, "edge"))[:height, :width]
 
 
-def _tiles(side: int) -> Iterator[tuple[slice, slice]]:
+def _tiles(side: int, longest: int) -> Iterator[tuple[slice, slice]]:
     """Split a side evenly. Each part comes with the wider part that the model sees."""
-    step = math.ceil(side / math.ceil(side / TILE_PIXELS))
+    step = math.ceil(side / math.ceil(side / longest))
     for start in range(0, side, step):
         stop = min(side, start + step)
         yield (

@@ -21,6 +21,10 @@ WORKER_ENV: Final = {
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc learns to keep buffers of up to 32 MiB, and the heap creeps up.
+    "MALLOC_MMAP_THRESHOLD_": str(8 * 1024 * 1024),
+    # Setting that also stops it tuning this, and it would hand back each line's buffers.
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 1024 * 1024),
 }
 
 
