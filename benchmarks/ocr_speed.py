@@ -1,0 +1,168 @@
+"""CPU seconds a page and accuracy, beside stock RapidOCR and Tesseract.
+
+    PAGEMETER_TEST_DATA=FOLDER python -m benchmarks.ocr_speed [--pages] [--every N]
+
+Each engine has a process and one thread. They take turns page by page, so that a machine whose
+speed drifts treats them alike. Our times include rendering and decoding. The others are handed
+our pixels for free, and Tesseract is told each page's language.
+"""
+
+import argparse
+import io
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unittest.mock import patch
+
+from PIL import Image
+from tabulate import tabulate
+
+from pagemeter.documents import Document, Format
+from pagemeter.documents.sniff import sniff
+from pagemeter.providers.local import on_openvino
+from pagemeter.providers.local.provider import WORKER_ENV
+
+if TYPE_CHECKING:
+    from pagemeter.providers.local.raster import Picture
+
+STOCK = "Stock RapidOCR"
+# By a part of the file's name. The rest are in English.
+TESSERACT_LANGUAGES = {"_de": "deu", "_fr": "fra", "_ja": "jpn", "_zh": "chi_sim"}
+
+
+class Result(NamedTuple):
+    seconds: float
+    word_f1: float
+    character_errors: float
+
+
+def picture_of(path: Path) -> "Picture":
+    from pagemeter.providers.local import pdf, raster
+
+    data = path.read_bytes()
+    document = Document(data, sniff(data), 1)
+    if document.format is Format.PDF:
+        with closing(pdf.Pdf(document)) as opened, opened.sheet(1) as sheet:
+            return sheet.picture
+    return raster.decode_image(document, 1)
+
+
+def ours(path: Path, *, fast: bool) -> Callable[[], str]:
+    if not fast:
+        sys.modules["openvino"] = None  # type: ignore[assignment]  # As if it were not installed.
+    from pagemeter.providers.local import engine
+
+    engine.load_models()
+    return lambda: "\n".join(line.text for line in engine.read(picture_of(path), None).lines)
+
+
+@cache
+def stock_engine() -> Any:
+    import cv2
+    from rapidocr import RapidOCR
+
+    cv2.setNumThreads(1)
+    threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
+    return RapidOCR(params={"Global.log_level": "error", **threads})
+
+
+def stock(path: Path) -> Callable[[], str]:
+    engine, pixels = stock_engine(), picture_of(path).pixels
+    return lambda: "\n".join(engine(pixels).txts or ())
+
+
+def tesseract(path: Path) -> Callable[[], str]:
+    picture, file = picture_of(path), io.BytesIO()
+    Image.fromarray(picture.pixels[..., ::-1]).save(file, "PPM")
+    language = next((v for part, v in TESSERACT_LANGUAGES.items() if part in path.name), "eng")
+    command = ["tesseract", "stdin", "stdout", "--psm", "1", "-l", language]
+    if picture.dpi:
+        command += ["--dpi", f"{picture.dpi:.0f}"]
+    run = partial(subprocess.run, command, input=file.getvalue(), capture_output=True, check=True)
+    return lambda: run().stdout.decode()
+
+
+def timed(prepare: Callable[[Path], Callable[[], str]], path: Path) -> tuple[str, float]:
+    read = prepare(path)
+    before = sum(os.times()[:4])  # Ours and our children's, user and system.
+    return read(), sum(os.times()[:4]) - before
+
+
+def engines() -> dict[str, Callable[[Path], Callable[[], str]]]:
+    found: dict[str, Callable[[Path], Callable[[], str]]] = {STOCK: stock}
+    needed = {"eng", "osd", *TESSERACT_LANGUAGES.values()}
+    listing = subprocess.getoutput("tesseract --list-langs") if shutil.which("tesseract") else ""
+    if needed <= set(listing.split()):
+        found["Tesseract"] = tesseract
+    else:
+        print(f"Tesseract is left out. It needs: {', '.join(sorted(needed))}.")
+    found["Pagemeter"] = partial(ours, fast=False)
+    if on_openvino.pays():
+        found["Pagemeter, fast"] = partial(ours, fast=True)
+    else:
+        print("The `fast` extra is left out, as it is not installed or this CPU lacks bf16.")
+    return found
+
+
+def start_process(name: str) -> ProcessPoolExecutor:
+    """Ours run as workers do. The others keep the default allocator, as ours could slow them."""
+    is_ours = name.startswith("Pagemeter")
+    env = {k: v for k, v in WORKER_ENV.items() if is_ours or not k.startswith("MALLOC_")}
+    process = ProcessPoolExecutor(1, get_context("spawn"))
+    with patch.dict(os.environ, env, OMP_THREAD_LIMIT="1"):
+        process.submit(os.getpid).result()  # The first job starts it.
+    return process
+
+
+def measure(folder: Path, every: int) -> dict[str, dict[str, Result]]:
+    """By engine, then by file."""
+    score = runpy.run_path(str(folder / "score.py"))
+    rows = [json.loads(line) for line in (folder / "manifest.jsonl").read_text().splitlines()]
+    readers = engines()
+    results: dict[str, dict[str, Result]] = {name: {} for name in readers}
+    with ExitStack() as stack:
+        processes = {name: stack.enter_context(start_process(name)) for name in readers}
+        for row in rows[::every]:
+            truth = (folder / row["truth"]).read_text(), row.get("casefold", False)
+            for name, prepare in readers.items():
+                job = processes[name].submit(timed, prepare, folder / row["file"])
+                text, seconds = job.result()
+                scores = (score[key](text, *truth) for key in ("word_f1", "character_error_rate"))
+                results[name][row["file"]] = Result(seconds, *scores)
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--pages", action="store_true", help="also print each page's figures")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="read every Nth page")
+    options = parser.parse_args()
+    if not (root := os.environ.get("PAGEMETER_TEST_DATA")):
+        parser.error("PAGEMETER_TEST_DATA must name a folder that holds pages/")
+    results = measure(Path(root, "pages"), options.every)
+
+    headers = ["CPU s a page", "Word F1", "Character errors, %"]
+    if options.pages:
+        pages = [[file, name, *results[name][file]] for file in results[STOCK] for name in results]
+        print(tabulate(pages, ["File", "Engine", *headers], "github", floatfmt=".2f"), end="\n\n")
+    means = {
+        name: Result(*map(fmean, zip(*by_file.values(), strict=True)))
+        for name, by_file in results.items()
+    }
+    table = [[name, mean.seconds / means[STOCK].seconds, *mean] for name, mean in means.items()]
+    print(tabulate(table, ["Engine", "CPU against stock", *headers], "github", floatfmt=".2f"))
+
+
+if __name__ == "__main__":
+    main()
