@@ -100,8 +100,9 @@ def _mean(chances: NDArray[np.float32], outline: cv2.typing.MatLike) -> float:
 
 def _text_chances(pixels: Pixels) -> NDArray[np.float32]:
     chances = np.zeros(pixels.shape[:2], np.float32)
-    longest = NARROW_TILE_PIXELS if min(chances.shape) <= TILE_PIXELS else TILE_PIXELS
-    tiles = product(*(_tiles(side, longest) for side in chances.shape))
+    height, width = pixels.shape[:2]
+    longest = NARROW_TILE_PIXELS if min(height, width) <= TILE_PIXELS else TILE_PIXELS
+    tiles = product(_tiles(height, longest), _tiles(width, longest))
     for (rows, seen_rows), (columns, seen_columns) in tiles:
         found = _tile_chances(pixels[seen_rows, seen_columns])
         found = found[rows.start - seen_rows.start :, columns.start - seen_columns.start :]
