@@ -81,3 +81,10 @@ def test_a_scan_that_only_forbids_copying_is_read_and_a_locked_one_is_free(clien
 def test_a_speck_or_a_sliver_is_a_blank_page(real_server, size, format):
     [page] = real_server.account().ocr(encode(Image.new("L", size), format)).json()["pages"]
     assert (page["text"], page["width"], page["height"]) == ("", *size)
+
+
+def test_a_language_that_is_not_installed_is_refused_for_free(real_server):
+    client = real_server.account()
+    refused = client.ocr(SCAN.read_bytes(), language="tlh")
+    assert problem(refused) == (400, "invalid_request")
+    assert ("deu" in refused.json()["languages"], client.movements()) == (True, [])

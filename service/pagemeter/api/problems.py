@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Final, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
@@ -18,8 +18,6 @@ CHARGE_ID_HEADER: Final = "Pagemeter-Charge-Id"
 
 
 class ProblemBody(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     type: str = "about:blank"
     title: str
     status: int
@@ -31,6 +29,7 @@ class ProblemBody(BaseModel):
     credits: str | None = Field(None, description="The price, on a 402.")
     balance: str | None = None
     illegible_pages: list[int] | None = None
+    languages: list[str] | None = Field(None, description="Those that this server reads.")
 
 
 class MistralError(BaseModel):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from uuid import UUID, uuid4
 
 
 class Format(StrEnum):
@@ -22,3 +23,5 @@ class Document:
     format: Format
     page_count: int
     """The pages in the whole file, whichever of them are wanted."""
+    ticket: UUID = field(default_factory=uuid4, compare=False)
+    """Names it to workers that have it open."""

@@ -139,7 +139,7 @@ async def load(db: Connection, job_id: UUID) -> Order | None:
     if (row := (await db.execute(query)).one_or_none()) is None:
         return None
     document = Document(row.document, Format(row.format), row.document_pages)
-    return Order(document, [], row.mode, row.language)
+    return Order(document, [], row.mode, row.language, is_batch=True)
 
 
 async def keep(db: Connection, batch: Batch, pages: bytes) -> None:

@@ -18,6 +18,8 @@ class Order:
     """The pages to read: from 1, ascending, none repeated."""
     mode: Mode = "auto"
     language: str | None = None
+    is_batch: bool = False
+    """More orders for the same document are likely to follow."""
 
 
 class Line(BaseModel):

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from typing import Final
+from uuid import UUID
 
 from pagemeter.errors import Code, Problem
 from pagemeter.providers.local import languages, tasks
@@ -14,6 +14,8 @@ from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
 
 # Loading takes about a second, but far longer from a cold disk on a busy machine.
 START_SECONDS_MAX: Final = 120
+# A job's document stays open this long after a batch, so that the next need not parse it again.
+BETWEEN_BATCHES_SECONDS: Final = 5
 
 # Libraries read these as they are imported. One process a core beats threads within a page.
 WORKER_ENV: Final = {
@@ -36,8 +38,7 @@ class LocalProvider:
         self._page_seconds = page_seconds
         # Pages wait here and not in the pool, so that a page is spent only once its turn comes.
         self._turns = asyncio.Semaphore(workers)
-        self._tickets = count()
-        self._wanted: set[int] = set()  # The documents that workers should keep open.
+        self._wanted: list[UUID] = []  # What workers should keep open, once for each order.
         self._ended = asyncio.Event()
         self._tidier: asyncio.Task[None] | None = None
 
@@ -55,7 +56,7 @@ class LocalProvider:
         languages.check(order.language)
 
     async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
-        ticket = next(self._tickets)
+        ticket = order.document.ticket
         waiting = iter(order.numbers)
         pages: list[Page] = []
 
@@ -63,10 +64,10 @@ class LocalProvider:
             for number in waiting:
                 async with self._turns:
                     spend(1)
-                    pages.append(await self._read_page(ticket, order, number))
+                    pages.append(await self._read_page(order, number))
 
-        if len(order.numbers) > 1:
-            self._wanted.add(ticket)
+        if is_kept := len(order.numbers) > 1:
+            self._wanted.append(ticket)
         try:
             # An order queues one page a worker at most, so orders take turns, long or short.
             async with asyncio.TaskGroup() as lanes:
@@ -75,13 +76,18 @@ class LocalProvider:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
-            if ticket in self._wanted:
-                self._wanted.remove(ticket)
-                self._ended.set()
+            if is_kept:
+                seconds = BETWEEN_BATCHES_SECONDS if order.is_batch else 0
+                asyncio.get_running_loop().call_later(seconds, self._release, ticket)
         return sorted(pages, key=lambda page: page.number)
 
-    async def _read_page(self, ticket: int, order: Order, number: int) -> Page:
-        task = tasks.Task(ticket, number, order.mode, order.language, frozenset(self._wanted))
+    def _release(self, ticket: UUID) -> None:
+        self._wanted.remove(ticket)
+        self._ended.set()
+
+    async def _read_page(self, order: Order, number: int) -> Page:
+        wanted = frozenset(self._wanted)
+        task = tasks.Task(order.document.ticket, number, order.mode, order.language, wanted)
         run = partial(self._pool.run, tasks.read_page, task, timeout=self._page_seconds)
         try:
             # The document is sent only to a worker that says that it lacks it.

@@ -14,6 +14,7 @@ from pagemeter.providers.local.geometry import Pixels
 
 # 150 MB of RGB. A 48-megapixel photo fits whole; a poster is rendered more coarsely.
 PIXELS_MAX: Final = 50_000_000
+BAND_ROWS: Final = 256
 
 _EXIF_TURNS: Final = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -51,10 +52,16 @@ def decode_image(document: Document, number: int) -> Picture:
         image = image.transpose(_EXIF_TURNS[orientation])
         if orientation >= 5:
             width, height = height, width
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    pixels = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
-    return Picture(pixels.reshape(image.height, image.width, 3), width, height)
+    return Picture(_blue_green_red(image), width, height)
+
+
+def _blue_green_red(image: Image.Image) -> Pixels:
+    """Band by band, since Pillow would hold two more copies of a whole photo."""
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
+        pixels[top : top + BAND_ROWS] = np.asarray(band.convert("RGB"))[..., ::-1]
+    return pixels
 
 
 def _exif_orientation(image: Image.Image) -> int:

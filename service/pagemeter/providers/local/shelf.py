@@ -1,6 +1,7 @@
 """The documents that a worker keeps open from one page to the next. They never touch the disk."""
 
 from typing import Final
+from uuid import UUID
 
 from pagemeter.documents import Document
 from pagemeter.providers.local.book import Book
@@ -10,10 +11,10 @@ from pagemeter.providers.local.book import Book
 OPEN_DOCUMENTS_MAX: Final = 16
 OPEN_BYTES_MAX: Final = 150 * 1024 * 1024
 
-_open: dict[int, Book] = {}  # By ticket. The longest unused comes first.
+_open: dict[UUID, Book] = {}  # By ticket. The longest unused comes first.
 
 
-def take(ticket: int, document: Document | None) -> Book | None:
+def take(ticket: UUID, document: Document | None) -> Book | None:
     """The ticket's document, if it is open or can be opened from `document`."""
     book = _open.pop(ticket, None) or (Book(document) if document else None)
     if book is None:
@@ -27,6 +28,6 @@ def take(ticket: int, document: Document | None) -> Book | None:
     return book
 
 
-def keep_only(wanted: frozenset[int]) -> None:
+def keep_only(wanted: frozenset[UUID]) -> None:
     for ticket in _open.keys() - wanted:
         _open.pop(ticket).close()

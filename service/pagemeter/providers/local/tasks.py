@@ -4,6 +4,7 @@ The server imports this module to name the functions, so each imports the engine
 """
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from pagemeter.documents import Document
 from pagemeter.providers.protocol import Mode, Page
@@ -11,12 +12,11 @@ from pagemeter.providers.protocol import Mode, Page
 
 @dataclass(frozen=True)
 class Task:
-    ticket: int
-    """Names the read, and so its document."""
+    ticket: UUID
     number: int
     mode: Mode
     language: str | None
-    wanted: frozenset[int]
+    wanted: frozenset[UUID]
     """The tickets whose documents may be asked for again."""
 
 
@@ -26,7 +26,7 @@ def load_models() -> None:
     engine.load_models()
 
 
-def keep_only(wanted: frozenset[int]) -> None:
+def keep_only(wanted: frozenset[UUID]) -> None:
     from pagemeter.providers.local import shelf
 
     shelf.keep_only(wanted)
