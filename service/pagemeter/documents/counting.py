@@ -1,10 +1,16 @@
 """The count that is charged, and the walk that proves it. Both run in worker processes."""
 
+from contextlib import suppress
+from typing import Final
+
 import pdfcount
 from pagemeter.documents.document import Document, Format
 from pagemeter.documents.images import count_image, verify_image
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
+
+# So many are walked in a millisecond or two, which a refused request can afford to waste.
+SHORT_PAGES_MAX: Final = 100
 
 
 def count(data: bytes, pixels_max: int) -> tuple[Format, int]:
@@ -16,6 +22,15 @@ def count(data: bytes, pixels_max: int) -> tuple[Format, int]:
         return sniffed, pdfcount.count_pages(data)
     except pdfcount.Refusal as refusal:
         raise _refused(Code(refusal.code), refusal) from None
+
+
+def count_and_prove(data: bytes, pixels_max: int) -> tuple[Format, int, bool]:
+    """Also walk a short PDF, to save sending it twice. A failure is left for `walk` to raise."""
+    format, page_count = count(data, pixels_max)
+    if format is Format.PDF and page_count <= SHORT_PAGES_MAX:
+        with suppress(pdfcount.Refusal):
+            return format, page_count, bool(pdfcount.read_pages(data))
+    return format, page_count, False
 
 
 def walk(document: Document) -> None:

@@ -25,11 +25,12 @@ class Inspector:
 
     async def count(self, data: bytes) -> Document:
         with STAGE_SECONDS.labels("count").time():
-            return Document(data, *await self.run(counting.count, data, self._pixels_max))
+            return Document(data, *await self.run(counting.count_and_prove, data, self._pixels_max))
 
     async def walk(self, document: Document) -> None:
         with STAGE_SECONDS.labels("walk").time():
-            await self.run(counting.walk, document)
+            if not document.is_proved:
+                await self.run(counting.walk, document)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:
