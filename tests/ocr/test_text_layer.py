@@ -1,5 +1,8 @@
 """The default mode answers from a page's own text, and never loses what OCR would find."""
 
+from pathlib import Path
+
+import pypdfium2
 import pytest
 
 from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text
@@ -121,3 +124,27 @@ async def test_both_modes_give_the_same_lines_in_the_same_places(read, entries):
     assert (quick.text, quick.width, quick.height) == (slow.text, slow.width, slow.height)
     for ours, theirs in zip(quick.lines, slow.lines, strict=True):
         assert ours.box == pytest.approx(theirs.box, abs=16)
+
+
+# Printed by Chromium, which draws Arabic backwards and a syllable of Hindi as several objects.
+PRINTED = {
+    "browser_arabic.pdf": [
+        "هذا العقد مبرم بين الطرفين في القاهرة بتاريخ 2026 والدفع خلال ثلاثين يوما",
+        "السكر الأبيض الكمية الكبيرة",
+    ],
+    "browser_hindi.pdf": ["यह अनुबंध दिल्ली में दोनों पक्षों के बीच किया गया है"],
+}
+
+
+@pytest.mark.parametrize(("name", "lines"), PRINTED.items(), ids=list(PRINTED))
+async def test_other_scripts_need_no_language(read, name, lines):
+    [page] = await read(Path(__file__).with_name(name).read_bytes())
+    assert (page.source, page.legible, page.text.splitlines()) == ("text_layer", True, lines)
+
+
+async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
+    with pypdfium2.PdfDocument(Path(__file__).with_name("browser_arabic.pdf")) as pdf:
+        scan = pdf[0].render(3, crop=(200, 740, 0, 0)).to_pil().convert("L")
+    scans = "".join(picture(72, y, 412, 52) for y in range(300, 700, 52))
+    [page] = await read(digital_pdf(scans + text(500, 40, "Copy 12"), image=scan))
+    assert (page.legible, page.text.splitlines()[-1]) == (False, "Copy 12")

@@ -14,7 +14,7 @@ from pagemeter.documents.images import open_image, open_page
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.shapes import Limits
 from pagemeter.providers.local.pdf import Pdf, Sheet
-from pagemeter.providers.local.text_layer.lines import into_lines
+from pagemeter.providers.local.text_layer.phrases import into_lines
 from pagemeter.providers.local.text_layer.survey import SHRINK, survey
 from pagemeter.providers.local.text_layer.trust import Fonts
 

@@ -13,10 +13,11 @@ from typing import Final, TypeAlias
 
 import cv2
 
-from pagemeter.providers.local import languages, layout, models, tesseract
+from pagemeter.providers.local import languages, models, tesseract
 from pagemeter.providers.local.detection import find_strips
 from pagemeter.providers.local.geometry import Pixels, Strip, common_axis
-from pagemeter.providers.local.legibility import is_legible
+from pagemeter.providers.local.legibility import unread_length
+from pagemeter.providers.local.lines import Phrase, arrange_lines
 from pagemeter.providers.local.raster import Picture
 from pagemeter.providers.local.recognition import Reading, read_strip
 from pagemeter.providers.protocol import Line
@@ -44,8 +45,12 @@ Reader: TypeAlias = Callable[[Sequence[Strip]], list[Reading]]
 @dataclass(frozen=True)
 class Transcript:
     lines: list[Line]
-    legible: bool
-    """False if much of the text could not be read. A picture with no text is legible."""
+    unread_length: float = 0
+    """In line heights, if much of the text could not be read. A picture with no text has none."""
+
+    @property
+    def legible(self) -> bool:
+        return not self.unread_length
 
 
 def load_models() -> None:
@@ -57,16 +62,17 @@ def read(picture: Picture, language: str | None) -> Transcript:
     cv2.setNumThreads(1)
     strips = find_strips(picture.pixels, picture.dpi)
     if not strips:
-        return Transcript([], legible=True)
+        return Transcript([])
     name = languages.tesseract_name(language)
     read = _reader(picture.pixels, name)
     angle = _page_angle(read, strips)
     readings = _read_best_ways(read, [_level(strip, angle) for strip in strips])
-    legible = is_legible(readings, bundled=name is None)
-    readings = [reading for reading in readings if reading.confidence >= CONFIDENCE_MIN]
-    mirrored = name in languages.RIGHT_TO_LEFT
-    rows = layout.arrange([_upright(reading, angle, mirrored) for reading in readings])
-    return Transcript([_line([readings[index] for index in row], picture) for row in rows], legible)
+    sure = [
+        Phrase(r.text, r.strip, r.confidence) for r in readings if r.confidence >= CONFIDENCE_MIN
+    ]
+    size, zoom = (picture.width, picture.height), picture.width / picture.pixels.shape[1]
+    lines = arrange_lines(sure, angle, name in languages.RIGHT_TO_LEFT, size, zoom)
+    return Transcript(lines, unread_length(readings, bundled=name is None))
 
 
 def _reader(pixels: Pixels, tesseract_name: str | None) -> Reader:
@@ -129,28 +135,3 @@ def _best(usual: Reading, others: Sequence[Reading]) -> Reading:
     longer = len(other.text) > 2 * max(1, len(usual.text))
     clearer = other.confidence >= usual.confidence + CONFIDENCE_LEAD_MIN
     return other if other.confidence >= CONFIDENCE_SURE and (longer or clearer) else usual
-
-
-def _upright(reading: Reading, page_angle: float, mirrored: bool) -> layout.Fragment:
-    """Mirrored, a page that reads from the right is put in order like any other."""
-    strip = reading.strip.facing(page_angle)
-    x, y = strip.centre(page_angle)
-    x = -x if mirrored else x
-    dx, dy = strip.length / 2, strip.height / 2
-    return layout.Fragment(reading.text, x - dx, y - dy, x + dx, y + dy)
-
-
-def _line(row: Sequence[Reading], picture: Picture) -> Line:
-    lefts, tops, rights, bottoms = zip(*(reading.strip.bounds() for reading in row), strict=True)
-    zoom = picture.width / picture.pixels.shape[1]
-    confidence = fmean([r.confidence for r in row], weights=[len(r.text) for r in row])
-    return Line(
-        text=" ".join(reading.text for reading in row),
-        box=(
-            max(0, math.floor(min(lefts) * zoom)),
-            max(0, math.floor(min(tops) * zoom)),
-            min(picture.width, math.ceil(max(rights) * zoom)),
-            min(picture.height, math.ceil(max(bottoms) * zoom)),
-        ),
-        confidence=round(confidence, 3),
-    )

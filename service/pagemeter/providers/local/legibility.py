@@ -31,13 +31,13 @@ _GREEK_WORD: Final = r"\b(?:(?=[^\W\d]{5})\w*[\u0391-\u03c9]|[\u03b1-\u03c9]{3})
 _HALF_KNOWN: Final = re.compile(rf"{_GREEK_WORD}.*{_GREEK_WORD}|[ƠơƯư]|\bđ")
 
 
-def is_legible(readings: Sequence[Reading], *, bundled: bool) -> bool:
-    """`readings` has one for every strip, however poor. `bundled`: the models read them."""
+def unread_length(readings: Sequence[Reading], *, bundled: bool) -> float:
+    """0 for a legible page. Every strip has a reading, however poor; `bundled`: by the models."""
     read = [reading for reading in readings if _is_read(reading, bundled)]
     unread = [r for r in readings if _is_print(r) and not _is_read(r, bundled)]
     if len(unread) < SHORT_WORDS_MIN and not any(map(_is_long, unread)):
-        return True
-    return _length(unread) <= UNREAD_SHARE_MAX * _length(read + unread)
+        return 0
+    return _length(unread) if _length(unread) > UNREAD_SHARE_MAX * _length(read + unread) else 0
 
 
 def _length(readings: Sequence[Reading]) -> float:

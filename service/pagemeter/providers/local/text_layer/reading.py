@@ -10,9 +10,11 @@ import numpy as np
 from pagemeter.providers.local import engine
 from pagemeter.providers.local.engine import Transcript
 from pagemeter.providers.local.geometry import Pixels, Strip
+from pagemeter.providers.local.legibility import UNREAD_SHARE_MAX
+from pagemeter.providers.local.lines import Phrase
 from pagemeter.providers.local.pdf import Pdf, Sheet
 from pagemeter.providers.local.raster import Picture
-from pagemeter.providers.local.text_layer.lines import Phrase, into_lines
+from pagemeter.providers.local.text_layer.phrases import into_lines
 from pagemeter.providers.local.text_layer.residue import Box
 from pagemeter.providers.local.text_layer.survey import Survey, hidden, survey
 from pagemeter.providers.local.text_layer.trust import Fonts, fold
@@ -23,7 +25,7 @@ from pagemeter.providers.protocol import Line
 LONE_CHARACTER_CONFIDENCE_MIN: Final = 0.9
 # OCR that matches the layer this well found a shadow or an outline of the same text.
 ECHO_LIKENESS_MIN: Final = 0.8
-# A logo that cannot be read does not make a page illegible. A place of this share of it does.
+# A logo that cannot be read does not make a page illegible. That takes this share of it.
 ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
 PLACES_REMEMBERED_MAX: Final = 256
 
@@ -41,29 +43,32 @@ class LayerReader:
         layer = survey(sheet, self._fonts)
         if layer is None:
             return engine.read(sheet.picture, language), "ocr"
-        found, legible = self._read_places(sheet, layer, language)
+        found, unread = self._read_places(sheet, layer, language)
         size = sheet.width, sheet.height
         if sum(len(line.text) for line in found) <= sum(len(p.text) for p in layer.phrases):
             lines = into_lines([*layer.phrases, *map(_as_phrase, found)], *size)
         else:
             # A scan with a stamp. Only the engine knows which way up it lies, so its order holds.
             lines = _inserted(into_lines(layer.phrases, *size), found)
-        return Transcript(lines, legible), "ocr" if found or not legible else "text_layer"
+        return Transcript(lines, unread), "ocr" if found or unread else "text_layer"
 
     def _read_places(
         self, sheet: Sheet, layer: Survey, language: str | None
-    ) -> tuple[list[Line], bool]:
+    ) -> tuple[list[Line], float]:
         if not layer.places:
-            return [], True
+            return [], 0
         with hidden(layer.words):
             bare = sheet.draw()
-        lines, illegible_area = list[Line](), 0
+        lines, unread, unread_area = list[Line](), 0.0, 0
         for left, top, right, bottom in layer.places:
             place = self._read_place(bare[top:bottom, left:right], sheet.dpi, language)
             lines += [_moved(line, left, top) for line in place.lines]
-            illegible_area += 0 if place.legible else (right - left) * (bottom - top)
+            unread += place.unread_length
+            unread_area += 0 if place.legible else (right - left) * (bottom - top)
         lines = [line for line in lines if _is_text(line) and not _echoes(line, layer.words)]
-        return lines, illegible_area < ILLEGIBLE_AREA_SHARE_MIN * sheet.width * sheet.height
+        whole = unread + sum(phrase.strip.aspect for phrase in layer.phrases)
+        is_large = unread_area >= ILLEGIBLE_AREA_SHARE_MIN * sheet.width * sheet.height
+        return lines, unread if is_large and unread > UNREAD_SHARE_MAX * whole else 0
 
     def _read_place(self, view: Pixels, dpi: float, language: str | None) -> Transcript:
         pixels = np.ascontiguousarray(view)

@@ -9,11 +9,13 @@ import cv2
 import pypdfium2.raw as pdfium
 
 from pagemeter.providers.local.geometry import Pixels
+from pagemeter.providers.local.lines import Phrase
 from pagemeter.providers.local.pdf import Sheet
-from pagemeter.providers.local.text_layer.lines import Phrase, into_runs
+from pagemeter.providers.local.text_layer.phrases import as_phrase, into_runs
 from pagemeter.providers.local.text_layer.residue import Box, find_places
+from pagemeter.providers.local.text_layer.spelling import UNKNOWN
 from pagemeter.providers.local.text_layer.trust import Fonts, is_foreign
-from pagemeter.providers.local.text_layer.words import UNKNOWN, Word, as_font, as_object, find_words
+from pagemeter.providers.local.text_layer.words import Word, as_font, as_object, find_words
 
 # Telling ink from paper takes half the resolution that reading it does.
 SHRINK: Final = 2
@@ -50,7 +52,7 @@ def survey(sheet: Sheet, fonts: Fonts) -> Survey | None:
         (left * SHRINK, top * SHRINK, right * SHRINK, bottom * SHRINK)
         for left, top, right, bottom in find_places(bare)
     ]
-    return Survey(kept, [Phrase.of(run) for run in runs], places)
+    return Survey(kept, [as_phrase(run) for run in runs], places)
 
 
 @contextmanager

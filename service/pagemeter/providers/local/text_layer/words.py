@@ -2,32 +2,28 @@
 
 import ctypes
 import math
-import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
 import pypdfium2.raw as pdfium
 
 from pagemeter.providers.local.geometry import Strip
 from pagemeter.providers.local.pdf import Sheet
+from pagemeter.providers.local.text_layer.spans import Spans, address
+from pagemeter.providers.local.text_layer.spelling import RIGHT_TO_LEFT, UNKNOWN, spell
 
 # Ten times a page of small print. More is a drawing made of letters, and is left to OCR.
 CHARACTERS_MAX: Final = 100_000
 # A wider gap, in line heights, is between cells or columns. A space is about a quarter.
 GAP_HEIGHTS_MAX: Final = 0.7
+# PDFium adds a space after a superscript, and inside a span. A true one is wider than this.
+SPACE_HEIGHTS_MIN: Final = 0.1
 
 Handle: TypeAlias = int
 """The address of one of PDFium's objects."""
 
-UNKNOWN: Final = "\ufffd"
-# Control characters and private codes are what a font gives for a glyph that it cannot name.
-_NAMELESS: Final = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
-# Office programs draw their bullets from symbol fonts, whose codes are all private.
-_BULLET: Final = re.compile("[\uf020-\uf0ff]")
-_LIGATURE: Final = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _INVISIBLE_MODES: Final = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
 _LINE_END_HYPHEN: Final = (0x02, 0xAD, 0xFFFE)
 
@@ -63,6 +59,23 @@ class _Draft:
     direction: float
     objects: set[Handle]
     spaced: bool
+    leftward: list[tuple[float, float]] = field(default_factory=list)
+    """The centres of its right-to-left letters."""
+
+    def cover(self, left: float, bottom: float, right: float, top: float) -> None:
+        self.left, self.bottom = min(self.left, left), min(self.bottom, bottom)
+        self.right, self.top = max(self.right, right), max(self.top, top)
+
+
+@dataclass(frozen=True, slots=True)
+class _Style:
+    """What the characters of one text object share."""
+
+    font: Handle
+    direction: float
+    objects: set[Handle]
+    span_boxes: list[tuple[float, float, float, float]]
+    """Of the other glyphs that spell them."""
 
 
 def as_object(handle: Handle) -> Any:
@@ -77,45 +90,53 @@ def find_words(sheet: Sheet) -> list[Word]:
     """In the order in which they are drawn. Text that is set to be invisible is left out."""
     with closing(sheet.page.get_textpage()) as text:
         count = text.count_chars()
-        drafts = list(_drafts(text.raw, count)) if count <= CHARACTERS_MAX else []
+        drafts = (
+            list(_drafts(text.raw, count, Spans(sheet.page))) if count <= CHARACTERS_MAX else []
+        )
     to_pixels = _Placement(sheet)
     words = [Word(_spell(d), to_pixels(d), d.font, d.objects, d.spaced) for d in drafts]
     return [word for word in words if 0 < word.strip.height < math.inf and word.strip.length > 0]
 
 
-def _drafts(text: Any, count: int) -> Iterator[_Draft]:
-    styles: dict[Handle, tuple[Handle, float] | None] = {0: None}
-    box, word, spaced = pdfium.FS_RECTF(), None, True
+def _drafts(text: Any, count: int, spans: Spans) -> Iterator[_Draft]:
+    styles: dict[Handle, _Style | None] = {0: None}
+    box, word, last_style = pdfium.FS_RECTF(), None, None
+    spaced, guessed = True, False
     for index in range(count):
         code = pdfium.FPDFText_GetUnicode(text, index)
         if code in (0x20, 0x0D, 0x0A, 0x09, 0xA0) and not _is_unmapped(text, index, code):
+            guessed = not spaced and code == 0x20 and pdfium.FPDFText_IsGenerated(text, index)
             spaced = True
             continue
         if (owner := _object_of(text, index)) not in styles:
-            styles[owner] = _style(text, index, owner)
+            styles[owner] = _style(text, index, owner, spans)
         if (style := styles[owner]) is None:
             continue
-        if code in _LINE_END_HYPHEN and (code == 0xAD or pdfium.FPDFText_IsHyphen(text, index)):
-            code = ord("-")
-        character = chr(code) if code <= 0x10FFFF else UNKNOWN
+        ends_line = code in _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text, index)
+        character = "-" if ends_line or code == 0xAD else chr(code) if code <= 0x10FFFF else UNKNOWN
         pdfium.FPDFText_GetLooseCharBox(text, index, box)
         left, bottom, right, top = box.left, box.bottom, box.right, box.top
-        if word and not spaced and style == (word.font, word.direction):
-            gap = max(left - word.right, word.left - right, bottom - word.top, word.bottom - top)
-            if gap < GAP_HEIGHTS_MAX * max(right - left, top - bottom):
-                word.characters.append(character)
-                word.objects.add(owner)
-                word.left, word.bottom = min(word.left, left), min(word.bottom, bottom)
-                word.right, word.top = max(word.right, right), max(word.top, top)
-                if character != "-" or not pdfium.FPDFText_IsHyphen(text, index):
-                    continue
-                yield word  # PDFium joins the next line on, with no break.
-                word, spaced = None, True
-                continue
+        gap = math.inf  # In line heights.
         if word:
-            yield word
-        word = _Draft([character], left, bottom, right, top, *style, {owner}, spaced)
-        spaced = False
+            gap = max(left - word.right, word.left - right, bottom - word.top, word.bottom - top)
+            gap /= max(right - left, top - bottom) or 1
+        if guessed and gap < SPACE_HEIGHTS_MIN and last_style:
+            spaced = not (last_style.span_boxes or character in ".,;:)")
+        apart = spaced or gap >= GAP_HEIGHTS_MAX
+        if word is None or apart or (word.font, word.direction) != (style.font, style.direction):
+            if word:
+                yield word
+            word = _Draft([], left, bottom, right, top, style.font, style.direction, set(), spaced)
+        word.characters.append(character)
+        word.cover(left, bottom, right, top)
+        if owner not in word.objects:
+            word.objects |= style.objects
+            for span_box in style.span_boxes:
+                word.cover(*span_box)
+        if code >= 0x590 and RIGHT_TO_LEFT.match(character):
+            word.leftward.append(((left + right) / 2, (bottom + top) / 2))
+        # PDFium joins the next line on to a hyphen, with no break.
+        spaced, guessed, last_style = ends_line, False, style
     if word:
         yield word
 
@@ -125,28 +146,28 @@ def _is_unmapped(text: Any, index: int, code: int) -> bool:
     return code != 0x20 and pdfium.FPDFText_HasUnicodeMapError(text, index) == 1
 
 
-def _style(text: Any, index: int, owner: Handle) -> tuple[Handle, float] | None:
-    """A text object's font and direction, or None if it is invisible."""
+def _style(text: Any, index: int, owner: Handle, spans: Spans) -> _Style | None:
+    """None for an object that is invisible."""
     if pdfium.FPDFTextObj_GetTextRenderMode(as_object(owner)) in _INVISIBLE_MODES:
         return None
-    font = ctypes.cast(pdfium.FPDFTextObj_GetFont(as_object(owner)), ctypes.c_void_p).value
+    font = address(pdfium.FPDFTextObj_GetFont(as_object(owner)))
     matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetMatrix(text, index, matrix)
     sign = math.copysign(1, pdfium.FPDFText_GetFontSize(text, index))
     direction = math.atan2(sign * matrix.b, sign * matrix.a)
-    return (font, direction) if font and math.isfinite(direction) else None
+    if not (font and math.isfinite(direction)):
+        return None
+    others = [other for other in spans.around(as_object(owner)) if address(other.raw) != owner]
+    # The bounds of an object inside a form are in the form's space.
+    boxes = [other.get_bounds() for other in others if other.level == 0]
+    return _Style(font, direction, {owner, *(address(other.raw) for other in others)}, boxes)
 
 
 def _spell(draft: _Draft) -> str:
-    text = "".join(draft.characters)
-    if text.isascii() and text.isprintable():
-        return text
-    if _BULLET.fullmatch(text):
-        return "•"
-    # PDFium gives a character beyond the first plane as two surrogates.
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return unicodedata.normalize("NFC", _NAMELESS.sub(UNKNOWN, text))
+    """PDFium sometimes turns a word of Arabic round twice. Its letters' places show that."""
+    cos, sin = math.cos(draft.direction), math.sin(draft.direction)
+    places = [x * cos + y * sin for x, y in draft.leftward]
+    return spell(draft.characters, is_backwards=bool(places) and places[0] < places[-1])
 
 
 class _Placement:

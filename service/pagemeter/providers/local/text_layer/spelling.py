@@ -1,0 +1,32 @@
+"""From the characters that PDFium gives for a word to its text."""
+
+import re
+import unicodedata
+from typing import Final
+
+UNKNOWN: Final = "\ufffd"
+RIGHT_TO_LEFT: Final = re.compile(
+    "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+)
+
+# Control characters and private codes are what a font gives for a glyph that it cannot name.
+_NAMELESS: Final = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
+# Office programs draw their bullets from symbol fonts, whose codes are all private.
+_BULLET: Final = re.compile("[\uf020-\uf0ff]")
+_LIGATURE: Final = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
+# Numbers and Latin letters run to the right in any script.
+_UNITS: Final = re.compile(r"[\dA-Za-z]+(?:[.,/:-][\dA-Za-z]+)*|.", re.DOTALL)
+
+
+def spell(characters: list[str], is_backwards: bool) -> str:
+    text = "".join(characters)
+    if text.isascii() and text.isprintable():
+        return text
+    if _BULLET.fullmatch(text):
+        return "•"
+    # PDFium gives a character beyond the first plane as two surrogates.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if is_backwards:
+        text = "".join(reversed(_UNITS.findall(text)))
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", _NAMELESS.sub(UNKNOWN, text))
