@@ -1,10 +1,13 @@
 """The default mode answers from a page's own text, and never loses what OCR would find."""
 
+import io
 from pathlib import Path
 
+import pikepdf
 import pypdfium2
 import pytest
 
+from pagemeter.errors import Problem
 from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text
 from tests.fixtures.scans import TERMS, text_image
 
@@ -148,3 +151,17 @@ async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
     scans = "".join(picture(72, y, 412, 52) for y in range(300, 700, 52))
     [page] = await read(digital_pdf(scans + text(500, 40, "Copy 12"), image=scan))
     assert (page.legible, page.text.splitlines()[-1]) == (False, "Copy 12")
+
+
+async def test_a_form_that_would_hang_pdfium_is_left_alone_unless_a_page_shows_it(read):
+    with pikepdf.open(io.BytesIO(digital_pdf(BODY, BODY, field="Ada King"))) as pdf:
+        node = pdf.make_indirect(pikepdf.Dictionary())
+        for _ in range(30):
+            node = pdf.make_indirect(pikepdf.Dictionary(Kids=[node, node]))
+        pdf.Root.AcroForm.Fields = [*pdf.pages[0].Annots, node]
+        pdf.save(file := io.BytesIO())
+    [page] = await read(file.getvalue(), 2, [2])
+    assert page.text.splitlines() == PROSE
+    with pytest.raises(Problem) as refused:
+        await read(file.getvalue(), 2, [1])
+    assert (refused.value.status, refused.value.cause) == (422, "it used up its CPU budget")

@@ -24,15 +24,16 @@ def excerpt(document: Document, numbers: Sequence[int]) -> Document:
 def _pdf_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
     import pypdfium2 as pdfium  # Here, because the server imports this module too.
 
+    from pagemeter.documents.loading import load_page
+
     saved = io.BytesIO()
     try:
         with pdfium.PdfDocument(document.data) as whole, pdfium.PdfDocument.new() as part:
             if len(whole) != document.page_count:
                 raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"PDFium sees {len(whole)} pages")
             # A form does not come along with its pages. Loading each draws its fields' values.
-            whole.init_forms()
             for number in numbers:
-                whole[number - 1].close()
+                load_page(whole, number).close()
             part.import_pages(whole, [number - 1 for number in numbers])
             part.save(saved)
     except pdfium.PdfiumError as error:

@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from pagemeter.errors import Code, Problem
+from pagemeter.workers.budget import OVERRUN
 from pagemeter.workers.wire import FRAME_LENGTH, Failure
 
 T = TypeVar("T")
@@ -109,6 +111,8 @@ class Pool:
             return WorkerTimeout(f"no answer in {limit:g} s")
         except (EOFError, OSError):
             await worker.kill()
+            if worker.process.returncode == OVERRUN:
+                return Problem(Code.UNREADABLE_DOCUMENT, cause="it used up its CPU budget")
             return WorkerFailed(f"the worker ended with status {worker.process.returncode}")
         except asyncio.CancelledError:
             await worker.kill()

@@ -10,6 +10,7 @@ import pypdfium2 as pdfium
 
 import pdfcount
 from pagemeter.documents import Document
+from pagemeter.documents.loading import load_page
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.providers.local.geometry import Pixels
 from pagemeter.providers.local.raster import PIXELS_MAX, Picture
@@ -55,7 +56,6 @@ class Pdf:
     def __init__(self, document: Document) -> None:
         try:
             self.file = pdfium.PdfDocument(document.data)
-            self.file.init_forms()  # Before any page loads, or filled-in values are not drawn.
         except pdfium.PdfiumError as error:
             cause = f"PDFium cannot open the file: error {error.err_code}"
             raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
@@ -75,7 +75,7 @@ class Pdf:
     def sheet(self, number: int) -> Iterator[Sheet]:
         with ExitStack() as stack:
             try:
-                page = stack.enter_context(closing(self.file[number - 1]))
+                page = stack.enter_context(closing(load_page(self.file, number)))
                 sheet = Sheet(page, self._long_sides_points.get(number))
             except (pdfium.PdfiumError, ValueError, ArithmeticError) as error:
                 cause = f"PDFium cannot load page {number}: {describe(error)}"
