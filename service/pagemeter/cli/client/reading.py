@@ -74,7 +74,7 @@ class Run:
         balance = parse_credits((await self._api.call("GET", "/balance")).json()["balance"])
         pages, repeats = counted(sum(o.pages for o in due), "page"), len(offers) - len(due)
         work = f"{pages} in {counted(len(due), 'document')}"
-        free = f", and {repeats:,} more for free" if repeats else ""
+        free = f". Free, as repeats: {counted(repeats, 'document')}" if repeats else ""
         self._reporter.say(f"Price: {format_credits(total)} credits, for {work}{free}.")
         for name, limit in (("--max-credits", cap_millicredits), ("the balance", balance)):
             if limit is not None and total > limit:
