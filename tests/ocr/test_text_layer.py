@@ -153,6 +153,7 @@ async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
     assert (page.legible, page.text.splitlines()[-1]) == (False, "Copy 12")
 
 
+@pytest.mark.slow
 async def test_a_form_that_would_hang_pdfium_is_left_alone_unless_a_page_shows_it(read):
     with pikepdf.open(io.BytesIO(digital_pdf(BODY, BODY, field="Ada King"))) as pdf:
         node = pdf.make_indirect(pikepdf.Dictionary())
