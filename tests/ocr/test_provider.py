@@ -69,7 +69,7 @@ async def test_cancelled_read_starts_no_more_pages(read):
     assert (slip.text, sum(spent)) == ("Sheet 1", 2)
 
 
-async def test_a_worker_keeps_the_document_between_pages_and_drops_it_after(read, monkeypatch):
+async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(read, monkeypatch):
     calls, run = [], Pool.run
 
     async def noted(pool, function, *args, timeout):
@@ -80,8 +80,7 @@ async def test_a_worker_keeps_the_document_between_pages_and_drops_it_after(read
     async with provider_of_its_own(2) as (provider, _):
         monkeypatch.setattr(Pool, "run", noted)
         await read(BOOK, 12, provider=provider)
-        # When both workers answer at once, one may be sent what the other asked for.
-        assert sum(isinstance(call[-1], Document) for call in calls) in (2, 3, 4)
+        assert sum(isinstance(call[-1], Document) for call in calls) == 2
         pool, _, task, _ = calls[0]
         async with asyncio.timeout(30):
             while sum(call[1] is tasks.keep_only for call in calls) < 2:

@@ -33,6 +33,8 @@ class _Worker:
     process: asyncio.subprocess.Process
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+    caller: int = 0
+    """The task that it served last."""
 
     @classmethod
     async def spawn(cls, env: Mapping[str, str]) -> "_Worker":
@@ -79,10 +81,11 @@ class Pool:
         """Return what `function(*args)` returns, or raise the `Problem` that it raises.
 
         The time counts from the call's turn. A call that is cancelled after that runs to its end
-        unheard, which is cheaper than starting a worker again.
+        unheard, which is cheaper than starting a worker again. A task gets the worker that it had
+        last, if that is idle, so it can follow up an answer.
         """
         await self._turns.acquire()
-        call = asyncio.create_task(self._call(function, args, timeout))
+        call = asyncio.create_task(self._call(function, args, timeout, id(asyncio.current_task())))
         self._calls.add(call)
         call.add_done_callback(self._end_turn)
         outcome: T | Exception = await asyncio.shield(call)
@@ -101,8 +104,11 @@ class Pool:
         self._calls.discard(call)
         self._turns.release()
 
-    async def _call(self, function: Callable[..., Any], args: tuple[Any, ...], limit: float) -> Any:
-        worker = await self._take_worker()
+    async def _call(
+        self, function: Callable[..., Any], args: tuple[Any, ...], limit: float, caller: int
+    ) -> Any:
+        worker = await self._take_worker(caller)
+        worker.caller = caller
         try:
             async with asyncio.timeout(limit):
                 outcome = await worker.call(function, args, limit)
@@ -120,7 +126,8 @@ class Pool:
         self._idle.append(worker)
         return WorkerFailed(outcome.summary) if isinstance(outcome, Failure) else outcome
 
-    async def _take_worker(self) -> _Worker:
+    async def _take_worker(self, caller: int) -> _Worker:
+        self._idle.sort(key=lambda worker: worker.caller == caller)
         while self._idle:
             worker = self._idle.pop()
             if worker.process.returncode is None and not worker.reader.at_eof():
