@@ -32,30 +32,32 @@ class Sums:
         if model.window is None:
             self._notes["context_window"] = f"The window of {model.info.id} is not known."
         seen = [page for page in pages if page.picture_share]
-        text = self._text(contents, pages)
+        # A PDF's page is sent twice, as a picture and as text. An image is sent once.
+        written = self._text(contents)
+        text = written + _typical(sum(not page.is_pdf for page in pages))
         return Estimate(
             model=model.info.id,
             context_window=model.window,
             page_count=len(pages),
             image_tokens=self._image_tokens("image_tokens", [*contents.pictures, *pages]),
             text_tokens=TextTokens(**vars(text), basis=self._basis(contents)),
-            as_pdf=self._way("as_pdf", contents, pages),
-            as_text=self._way("as_text", contents, []),
-            as_mix=self._way("as_mix", contents, seen),
+            as_pdf=self._way("as_pdf", contents, pages, written),
+            as_text=self._way("as_text", contents, [], text),
+            as_mix=self._way("as_mix", contents, seen, written),
             text_pages=[n for n, page in enumerate(pages, 1) if not page.picture_share],
             picture_pages=[n for n, page in enumerate(pages, 1) if page.picture_share],
             ocr_credits=len(pages) * price_millicredits,
             notes=self._notes,
         )
 
-    def _way(self, name: str, contents: Contents, shown: Sequence[PagePart]) -> Way | None:
+    def _way(
+        self, name: str, contents: Contents, shown: Sequence[PagePart], text: Tokens
+    ) -> Way | None:
         """The pages in `shown` are sent as they are, and the others as text."""
         pictures = [*contents.pictures, *shown]
         if (seeing := self._image_tokens(name, pictures)) is None:
             return None
-        # A PDF's page is sent twice, as a picture and as text. An image is sent once.
-        written = [page for page in contents.pages if page.is_pdf or not shown]
-        tokens = self._text(contents, written) + Tokens(min=seeing, max=seeing)
+        tokens = text + Tokens(min=seeing, max=seeing)
         asked = self._question
         low, high = (
             self._model.prices(count, asked.output_tokens, asked.cached_tokens)
@@ -94,13 +96,14 @@ class Sums:
             for part in pictures
         )
 
-    def _text(self, contents: Contents, pages: Sequence[PagePart]) -> Tokens:
+    def _text(self, contents: Contents) -> Tokens:
+        """Of the prompt and the PDFs."""
+        pages = [page for page in contents.pages if page.is_pdf]
         framing = Tokens(min=contents.framing_tokens, max=contents.framing_tokens)
         counted = [page for page in pages if page.text is not None and self._counter]
-        guessed = len(pages) - len(counted)
         # A picture on a page may hold more text, up to its share of a typical page.
         maybe = math.ceil(sum(page.picture_share for page in counted) * TYPICAL_PAGE.max)
-        typical = Tokens(min=guessed * TYPICAL_PAGE.min, max=guessed * TYPICAL_PAGE.max + maybe)
+        typical = _typical(len(pages) - len(counted)) + Tokens(max=maybe)
         if self._counter:
             return (
                 framing
@@ -119,3 +122,7 @@ class Sums:
         counted = [self._counter.basis] if contents.texts or bare < len(contents.pages) else []
         guessed = [f"the typical band, for {bare} of {len(contents.pages)} pages"] if bare else []
         return "; ".join(counted + guessed) or self._counter.basis
+
+
+def _typical(pages: int) -> Tokens:
+    return Tokens(min=pages * TYPICAL_PAGE.min, max=pages * TYPICAL_PAGE.max)

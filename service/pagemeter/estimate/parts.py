@@ -8,7 +8,6 @@ from typing import Final
 
 import pypdfium2.raw as pdfium
 
-import pdfcount
 from pagemeter.documents import Document, Format, counting
 from pagemeter.documents.images import open_image, open_page
 from pagemeter.errors import Code, Problem
@@ -75,7 +74,7 @@ class Contents:
         with closing(Pdf(document)) as pdf:
             self.has_encrypted_pdf |= pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
             fonts = Fonts(pdf)
-            for number, size in enumerate(pdfcount.read_pages(document.data), 1):
+            for number, size in pdf.sizes.items():
                 with pdf.sheet(number) as sheet:
                     yield PagePart(size.width, size.height, True, *_text_and_pictures(sheet, fonts))
 

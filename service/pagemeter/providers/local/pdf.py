@@ -26,10 +26,10 @@ _POINTS_PER_INCH: Final = 72
 class Sheet:
     """One loaded page. `width` and `height` are the pixels that boxes refer to."""
 
-    def __init__(self, page: pdfium.PdfPage, long_side_points: float | None) -> None:
+    def __init__(self, page: pdfium.PdfPage, size: pdfcount.Page | None) -> None:
         self.page = page
         short, long = sorted(page.get_size())
-        inches = (long_side_points or long) / _POINTS_PER_INCH
+        inches = (max(size.width, size.height) if size else long) / _POINTS_PER_INCH
         scale = min(
             RENDER_DPI * inches / long,
             math.sqrt(PIXELS_MAX / (short * long)),
@@ -66,17 +66,16 @@ class Pdf:
             cause = f"PDFium sees {seen} pages, not {document.page_count}"
             raise Problem(Code.PAGE_COUNT_MISMATCH, cause=cause)
         # PDFium ignores /UserUnit, so only our own reading knows a page's size on paper.
-        self._long_sides_points: dict[int, float] = {}
+        self.sizes: dict[int, pdfcount.Page] = {}
         with suppress(pdfcount.Refusal):
-            for number, page in enumerate(pdfcount.read_pages(document.data), 1):
-                self._long_sides_points[number] = max(page.width, page.height)
+            self.sizes = dict(enumerate(pdfcount.read_pages(document.data), 1))
 
     @contextmanager
     def sheet(self, number: int) -> Iterator[Sheet]:
         with ExitStack() as stack:
             try:
                 page = stack.enter_context(closing(load_page(self.file, number)))
-                sheet = Sheet(page, self._long_sides_points.get(number))
+                sheet = Sheet(page, self.sizes.get(number))
             except (pdfium.PdfiumError, ValueError, ArithmeticError) as error:
                 cause = f"PDFium cannot load page {number}: {describe(error)}"
                 raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
