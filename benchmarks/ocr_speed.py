@@ -61,9 +61,9 @@ def picture_of(path: Path) -> "Picture":
 def ours(path: Path, *, fast: bool) -> Callable[[], str]:
     if not fast:
         sys.modules["openvino"] = None  # type: ignore[assignment]  # As if it were not installed.
-    from pagemeter.providers.local import engine
+    from pagemeter.providers.local import engine, models
 
-    engine.load_models()
+    models.load()
     return lambda: "\n".join(line.text for line in engine.read(picture_of(path), None).lines)
 
 

@@ -7,7 +7,7 @@ from pagemeter.providers.local.provider import WORKER_ENV
 from pagemeter.settings import Settings
 from pagemeter.workers import Pool
 
-# A thousand digital pages take half a minute on a quiet core.
+# Room to survey a thousand digital pages on a busy core.
 ANNEX_SECONDS_MAX: Final = 300
 
 

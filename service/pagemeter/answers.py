@@ -1,4 +1,4 @@
-"""What a caller is told of a document. This imports little, so that clients can share it."""
+"""What a caller is told of a document. This imports little, so that a worker can share it."""
 
 from datetime import datetime
 from typing import Literal

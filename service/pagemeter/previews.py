@@ -1,6 +1,5 @@
 """Pictures of pages, as the engine sees them, so that a result's boxes fit them."""
 
-import base64
 from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Final
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Final
 from pydantic import BaseModel, Field
 
 from pagemeter.documents import Document, Format
+from pagemeter.documents.data_urls import data_url
 
 if TYPE_CHECKING:
     from pagemeter.providers.local.geometry import Pixels
@@ -50,6 +50,4 @@ def _shrunk(number: int, pixels: "Pixels") -> PagePicture:
     size = max(1, round(width * zoom)), max(1, round(height * zoom))
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
-    return PagePicture(
-        number=number, image=f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-    )
+    return PagePicture(number=number, image=data_url(jpeg, Format.JPEG))

@@ -31,7 +31,7 @@ class Role:
     settings: Settings
     provider: Provider
     workers: int
-    take_jobs: bool = True
+    take_jobs: bool
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Service]:

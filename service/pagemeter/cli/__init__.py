@@ -8,7 +8,7 @@ import typer
 
 from pagemeter.cli import accounts, estimating, keys, operating
 from pagemeter.cli.client import commands as client
-from pagemeter.cli.output import command_group, printable
+from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
 
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
@@ -35,7 +35,7 @@ def main() -> None:
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
     except Problem as error:
-        _fail(f"{error} ({error.cause})" if error.cause else str(error), 1)
+        _fail(with_cause(error), 1)
     except SetupError as error:
         _fail(str(error), 1)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, one_line, print_json, printable
+from pagemeter.cli.output import AsJson, one_line, print_json, printable, with_cause
 from pagemeter.errors import Problem
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ async def _estimate_each(
                     estimate.estimate, document.read(settings.max_document_bytes), *terms
                 )
             except Problem as problem:
-                why = f"{problem} ({problem.cause})" if problem.cause else str(problem)
+                why = with_cause(problem)
                 typer.echo(f"{one_line(document.path)}: refused: {printable(why)}", err=True)
     return found
 

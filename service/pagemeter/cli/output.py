@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pagemeter.errors import Problem
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
@@ -32,6 +34,11 @@ def printable(text: str) -> str:
 
 def one_line(name: object) -> str:
     return re.sub(r"[\t\n\f]", "\ufffd", printable(str(name)))
+
+
+def with_cause(problem: Problem) -> str:
+    """An operator may see what a caller may not."""
+    return f"{problem} ({problem.cause})" if problem.cause else str(problem)
 
 
 def counted(number: int, noun: str) -> str:

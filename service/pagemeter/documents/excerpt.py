@@ -8,7 +8,7 @@ from pagemeter.documents.document import Document, Format
 from pagemeter.documents.images import open_page
 from pagemeter.errors import Code, Problem, describe
 
-# Only sets the size of the paper. No pixel is lost.
+# Only sets the size of the paper. No frame is scaled.
 TIFF_DPI: Final = 200
 
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
+from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.parts import Contents
 
@@ -48,7 +49,6 @@ _UNMEASURABLE_TYPES: Final = {
 }
 _MEDIA_TYPES: Final = {"image", "image_url", "input_image", "document", "file", "input_file"}
 _MEDIA_KEYS: Final = ("source", "image_url", "file", "file_data")
-_DATA_URL: Final = re.compile(r"(?i)data:[^,]{0,1000};base64,")
 _BASE64: Final = re.compile(r"[A-Za-z0-9+/_\r\n-]{80,}={0,2}\s*")
 
 
@@ -126,7 +126,7 @@ class _Walker:
     @staticmethod
     def _decode(encoded: Any, path: str, add: Callable[[bytes], None]) -> None:
         text = str(encoded)
-        text = text[head.end() :] if (head := _DATA_URL.match(text)) else text
+        text = text[head.end() :] if (head := DATA_URL_HEAD.match(text)) else text
         if re.match(r"\w{1,20}://", text):
             raise _invalid(path, "it is a URL, so it cannot be measured")
         try:
@@ -139,7 +139,7 @@ class _Walker:
 
 
 def _is_encoded(text: str) -> bool:
-    return bool(_DATA_URL.match(text) or _BASE64.fullmatch(text))
+    return bool(DATA_URL_HEAD.match(text) or _BASE64.fullmatch(text))
 
 
 def _spelt(value: object) -> str:

@@ -1,7 +1,6 @@
 """The bodies of /v1/ocr. They can be tens of megabytes, so the event loop handles neither."""
 
 import base64
-import re
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Annotated, Any, Final, Literal
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag, Validation
 
 from pagemeter.answers import Result
 from pagemeter.credits import Millicredits
+from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
 from pagemeter.providers import Page
 
@@ -19,7 +19,6 @@ MODEL: Final = "mistral-ocr-latest"
 # A value takes hundreds of times its bytes once it is parsed. Base64 has no commas, so they count.
 VALUES_MAX: Final = 10_000
 
-_DATA_URL: Final = re.compile(r"(?i)data:[^,]{0,1000};base64,")
 _NOT_DONE: Final = {
     "bbox_annotation_format": "annotations",
     "document_annotation_format": "annotations",
@@ -120,7 +119,7 @@ def read_request(body: bytes) -> Parsed:
         case FileId(file_id=file_id):
             return Parsed(wishes, file_id)
         case DocumentUrl(document_url=url) | ImageUrl(image_url=ImageLink(url=url) | str(url)):
-            head = _DATA_URL.match(url)
+            head = DATA_URL_HEAD.match(url)
     return Parsed(wishes, _decode(url[head.end() :]) if head else url)
 
 

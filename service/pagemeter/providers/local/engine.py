@@ -13,7 +13,7 @@ from typing import Final, TypeAlias
 
 import cv2
 
-from pagemeter.providers.local import languages, models, tesseract
+from pagemeter.providers.local import languages, tesseract
 from pagemeter.providers.local.detection import find_strips
 from pagemeter.providers.local.geometry import Pixels, Strip, common_axis
 from pagemeter.providers.local.legibility import unread_length
@@ -51,10 +51,6 @@ class Transcript:
     @property
     def legible(self) -> bool:
         return not self.unread_length
-
-
-def load_models() -> None:
-    models.load()
 
 
 def read(picture: Picture, language: str | None) -> Transcript:

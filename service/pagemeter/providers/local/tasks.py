@@ -21,9 +21,9 @@ class Task:
 
 
 def load_models() -> None:
-    from pagemeter.providers.local import engine
+    from pagemeter.providers.local import models
 
-    engine.load_models()
+    models.load()
 
 
 def keep_only(wanted: frozenset[UUID]) -> None:

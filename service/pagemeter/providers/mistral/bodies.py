@@ -1,6 +1,5 @@
 """The request that we send and the answer that we get. Both are handled in a worker."""
 
-import base64
 import json
 from collections.abc import Sequence
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, StrictInt
 
 from pagemeter.documents import Format
+from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.errors import Code, Problem
 from pagemeter.providers.protocol import Order, Page
@@ -17,7 +17,7 @@ def write_request(order: Order, model: str) -> bytes:
     # The API does not say how it numbers a subset, so the wanted pages go as a file of their own.
     document = excerpt(order.document, order.numbers)
     kind = "document_url" if document.format is Format.PDF else "image_url"
-    url = f"data:{document.format.media_type};base64,{base64.b64encode(document.data).decode()}"
+    url = data_url(document.data, document.format)
     return json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()
 
 
