@@ -21,8 +21,8 @@ format: .venv/.dev
 	$(BIN)/ruff format
 
 test: .venv/.dev
-	$(BIN)/pytest tests/counter --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
-	$(BIN)/pytest --ignore=tests/counter --numprocesses=3 --dist=loadfile
+	$(BIN)/pytest tests/pdfcount --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
+	$(BIN)/pytest --ignore=tests/pdfcount --numprocesses=3 --dist=loadfile
 
 # Installs the wheel afresh, and runs OCR over the collections of real files.
 test-slow: .venv/.dev
@@ -33,8 +33,8 @@ chaos: .venv/.dev
 
 fuzz: .venv/.dev
 	$(INSTALL) '.[fuzz]'
-	$(BIN)/pytest tests/counter/test_properties.py --hypothesis-profile=long --hypothesis-show-statistics
-	$(BIN)/python -m tests.counter.fuzz -max_total_time=600
+	$(BIN)/pytest tests/pdfcount/test_properties.py --hypothesis-profile=long --hypothesis-show-statistics
+	$(BIN)/python -m tests.pdfcount.fuzz -max_total_time=600
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name it with: make PYTHON=...")'

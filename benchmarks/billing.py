@@ -17,8 +17,9 @@ from uuid import uuid4
 
 import uvloop
 
-from pagemeter.billing import charges, leases
-from pagemeter.billing.charges import Bill
+from pagemeter.accounts import leases
+from pagemeter.billing import charges
+from pagemeter.billing.charges import ChargeRequest
 from pagemeter.db import Database
 from pagemeter.db.embedded import INSTALL, EmbeddedServer
 from tests.fixtures.pdf import build_pdf
@@ -99,7 +100,7 @@ async def billing_alone(clients, dsns):
             leased = time.perf_counter()
             async with database.connect() as db:
                 await charges.open_charge(
-                    db, Bill(lease_id, caller.id, 2, 6500, "pdf", "p"), TERM, 2000
+                    db, ChargeRequest(lease_id, caller.id, 2, 6500, "pdf", "p"), TERM, 2000
                 )
             charge.append(time.perf_counter() - leased)
             async with database.connect() as db:

@@ -21,9 +21,9 @@ from tempfile import TemporaryDirectory
 import psutil
 from PIL import Image
 
-from pagemeter.documents import Document
+from pagemeter.datamodel.document import Document
 from pagemeter.documents.sniff import sniff
-from pagemeter.providers import Order
+from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from tests.fixtures.scans import TERMS, encode, scanned_pdf, write
 
@@ -44,11 +44,11 @@ def scan(seed: int) -> Image.Image:
     return page
 
 
-def order_of(data: bytes, count: int) -> Order:
-    return Order(Document(data, sniff(data), count), range(1, count + 1), mode="ocr")
+def order_of(data: bytes, count: int) -> OcrRequest:
+    return OcrRequest(Document(data, sniff(data), count), range(1, count + 1), mode="ocr")
 
 
-def book(count: int, different: int) -> Order:
+def book(count: int, different: int) -> OcrRequest:
     scans = [scan(seed) for seed in range(different)]
     return order_of(scanned_pdf(scans[index % different] for index in range(count)), count)
 
@@ -64,7 +64,7 @@ async def running(workers: int) -> AsyncIterator[LocalProvider]:
 
 
 async def seconds_to_read(
-    provider: LocalProvider, order: Order, spend: Callable[[int], None] = lambda pages: None
+    provider: LocalProvider, order: OcrRequest, spend: Callable[[int], None] = lambda pages: None
 ) -> float:
     start = time.perf_counter()
     pages = await provider.read(order, spend)

@@ -28,13 +28,13 @@ from unittest.mock import patch
 from PIL import Image
 from tabulate import tabulate
 
-from pagemeter.documents import Document, Format
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.sniff import sniff
-from pagemeter.providers.local import on_openvino
-from pagemeter.providers.local.provider import WORKER_ENV
+from pagemeter.engine.ocr import openvino_network
+from pagemeter.process_pool.pool import WORKER_ENV
 
 if TYPE_CHECKING:
-    from pagemeter.providers.local.raster import Picture
+    from pagemeter.documents.raster import Picture
 
 STOCK = "Stock RapidOCR"
 # By a part of the file's name. The rest are in English.
@@ -48,7 +48,7 @@ class Result(NamedTuple):
 
 
 def picture_of(path: Path) -> "Picture":
-    from pagemeter.providers.local import pdf, raster
+    from pagemeter.documents import pdf, raster
 
     data = path.read_bytes()
     document = Document(data, sniff(data), 1)
@@ -61,10 +61,10 @@ def picture_of(path: Path) -> "Picture":
 def ours(path: Path, *, fast: bool) -> Callable[[], str]:
     if not fast:
         sys.modules["openvino"] = None  # type: ignore[assignment]  # As if it were not installed.
-    from pagemeter.providers.local import engine, models
+    from pagemeter.engine.ocr import models, reader
 
     models.load()
-    return lambda: "\n".join(line.text for line in engine.read(picture_of(path), None).lines)
+    return lambda: "\n".join(line.text for line in reader.read(picture_of(path), None).lines)
 
 
 @cache
@@ -108,7 +108,7 @@ def engines() -> dict[str, Callable[[Path], Callable[[], str]]]:
     else:
         print(f"Tesseract is left out. It needs: {', '.join(sorted(needed))}.")
     found["Pagemeter"] = partial(ours, fast=False)
-    if on_openvino.pays():
+    if openvino_network.pays():
         found["Pagemeter, fast"] = partial(ours, fast=True)
     else:
         print("The `fast` extra is left out, as it is not installed or this CPU lacks bf16.")

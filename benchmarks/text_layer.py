@@ -13,11 +13,11 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.db.embedded import EmbeddedServer
-from pagemeter.documents import Document, Format
+from pagemeter.engine.reader import OpenDocument
+from pagemeter.engine.text_layer.font_check import fold
 from pagemeter.errors import Problem
-from pagemeter.providers.local.book import Book
-from pagemeter.providers.local.text_layer.trust import fold
 from tests.fixtures.digital import report
 from tests.fixtures.scans import text_image
 from tests.shared import manifest
@@ -52,7 +52,7 @@ def compare(wanted):
     dice, seen, tally, seconds = random.Random(1), set(), Counter(), Counter()
     for row in dice.sample(rows, len(rows)):
         document = Document(row["path"].read_bytes(), Format.PDF, row["pages"])
-        with suppress(Problem), closing(Book(document)) as book:
+        with suppress(Problem), closing(OpenDocument(document)) as book:
             number, began = dice.randint(1, row["pages"]), time.process_time()
             quick = book.read(number, "auto", None)
             if quick.text in seen:  # Test suites hold one page many times over.

@@ -7,8 +7,13 @@ from importlib.metadata import distribution
 import hypothesis
 import pytest
 
+from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db import open_database
 from pagemeter.db.embedded import EmbeddedServer
+from pagemeter.documents.sniff import sniff
+from pagemeter.providers import OcrRequest
+from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings
 from tests.support.postgres import create_database
 from tests.support.servers import PAGEMETER, Server
@@ -90,3 +95,22 @@ def gate(tmp_path, threads):
     """A scripted read waits for this file. It opens at the latest when the test ends."""
     yield tmp_path / "gate"
     (tmp_path / "gate").touch()
+
+
+@pytest.fixture(scope="module")
+async def provider():
+    provider = LocalProvider(workers=2, page_seconds=120)
+    await provider.start()
+    yield provider
+    await provider.close()
+
+
+@pytest.fixture
+def read(provider):
+    async def read(data, count=1, numbers=None, spend=lambda pages: None, provider=provider, **how):
+        order = OcrRequest(
+            Document(data, sniff(data), count), numbers or range(1, count + 1), OcrOptions(**how)
+        )
+        return await provider.read(order, spend)
+
+    return read

@@ -17,13 +17,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from pagemeter.billing import accounts, charges, ledger, results
+from pagemeter.accounts import accounts
+from pagemeter.billing import charges, ledger
 from pagemeter.billing.audit import audit
-from pagemeter.billing.charges import Bill, Delivery
+from pagemeter.billing.charges import ChargeRequest, StoredResult
 from pagemeter.credits import format_credits
 from pagemeter.db import open_database
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
+from pagemeter.storage import results
 
 HOUR = timedelta(hours=1)
 PRICE = 6500
@@ -31,7 +33,7 @@ PRICE = 6500
 
 @dataclass
 class Charge:
-    bill: Bill
+    bill: ChargeRequest
     overdue: bool
     state: str = "open"
     result: bytes | None = None
@@ -88,7 +90,9 @@ class Books(RuleBasedStateMachine):
         overdue=st.booleans(),
     )
     def charge(self, pages, key, cap, overdue):
-        bill = Bill(uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages)
+        bill = ChargeRequest(
+            uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages
+        )
         expected = self.expected(bill)
         assert self.do(charges.open_charge, bill, -HOUR if overdue else HOUR, 1) == expected
         if not isinstance(expected, int):
@@ -103,7 +107,7 @@ class Books(RuleBasedStateMachine):
                     return Code.IDEMPOTENCY_KEY_REUSED
                 if earlier.state == "open":
                     return Code.REQUEST_IN_PROGRESS
-                replay = Delivery(earlier.bill.id, earlier.result, replayed=True)
+                replay = StoredResult(earlier.bill.id, earlier.result, replayed=True)
                 return replay if earlier.result else Code.RESULT_GONE
         if bill.cap_millicredits and bill.price_millicredits > bill.cap_millicredits:
             return Code.PRICE_ABOVE_CAP

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from pagemeter.documents import Format
+from pagemeter.datamodel.document import Format
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
 from tests.fixtures.scans import encode, scanned_pdf, text_image

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
-from pagemeter.documents import Document, Format
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.counting import count
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.documents.tiff import find_pages

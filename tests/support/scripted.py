@@ -5,8 +5,8 @@ import json
 import os
 from pathlib import Path
 
+from pagemeter.datamodel.responses import LineResult, PageResult
 from pagemeter.errors import Code, Problem
-from pagemeter.providers import Line, Page
 
 MARK = b"\n%script "
 
@@ -71,12 +71,13 @@ class ScriptedProvider:
 
 
 def _page(number, text):
-    lines = [Line(text=text, box=(10, 10, 90, 30), confidence=1)]
-    return Page(number=number, text=text, source="ocr", width=100, height=130, lines=lines)
+    lines = [LineResult(text=text, box=(10, 10, 90, 30), confidence=1)]
+    return PageResult(number=number, text=text, source="ocr", width=100, height=130, lines=lines)
 
 
 if __name__ == "__main__":
-    from pagemeter import cli, service
+    from pagemeter import cli
+    from pagemeter.api import services
 
-    service.make_provider = lambda *_: ScriptedProvider()
+    services.make_provider = lambda *_: ScriptedProvider()
     cli.main()

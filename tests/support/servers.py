@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from pagemeter.billing import accounts, keys
+from pagemeter.accounts import accounts, keys
 from pagemeter.db import Database
 
 ROOT = Path(__file__).parents[2]

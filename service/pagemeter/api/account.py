@@ -6,15 +6,15 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pagemeter.accounts.keys import Caller
 from pagemeter.api.export import CSV, answer_with_ledger
 from pagemeter.api.routing import Routes
+from pagemeter.api.services import Service
 from pagemeter.billing import charges, usage
 from pagemeter.billing.charges import Receipt
-from pagemeter.billing.keys import Caller
 from pagemeter.billing.ledger import LedgerPage, LedgerQuery
 from pagemeter.billing.usage import Period, Usage
 from pagemeter.credits import Millicredits
-from pagemeter.service import Service
 
 routes = Routes("Money")
 

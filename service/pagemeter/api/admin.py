@@ -6,14 +6,15 @@ from pydantic import BaseModel, StringConstraints
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pagemeter.accounts import accounts, keys
+from pagemeter.accounts.accounts import Account, AccountSettings, Name, NewAccount
+from pagemeter.accounts.keys import Key, NewKey, OpenedAccount
 from pagemeter.api.export import CSV, answer_with_ledger
 from pagemeter.api.routing import Routes, json_response
-from pagemeter.billing import accounts, keys, ledger, usage
-from pagemeter.billing.accounts import Account, Name, NewAccount, Terms
-from pagemeter.billing.keys import Key, NewKey, OpenedAccount
+from pagemeter.api.services import Service
+from pagemeter.billing import ledger, usage
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.usage import Period, RefundRates
-from pagemeter.service import Service
 
 routes = Routes("Admin", is_admin=True)
 
@@ -51,7 +52,7 @@ async def get_account(service: Service, name: Name) -> Account:
 
 
 @routes.add("PATCH", "/admin/accounts/{name}", answer=Account)
-async def change_account(service: Service, name: Name, body: Terms) -> Account:
+async def change_account(service: Service, name: Name, body: AccountSettings) -> Account:
     """Change the terms that are given, and keep the others."""
     async with service.database.connect() as db:
         return await accounts.change(db, name, body)

@@ -13,8 +13,8 @@ from pagemeter.api.observing import Observer
 from pagemeter.api.pages import page_routes
 from pagemeter.api.problems import respond
 from pagemeter.api.routing import to_routes
+from pagemeter.api.services import Service
 from pagemeter.errors import Code, Problem
-from pagemeter.service import Service
 
 ENDPOINTS = [
     endpoint

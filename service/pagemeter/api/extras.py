@@ -3,14 +3,15 @@
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
-from pagemeter import estimate, previews
+from pagemeter import estimate
 from pagemeter.api.routing import DOCUMENT, Routes
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
+from pagemeter.documents import previews
+from pagemeter.documents.previews import Preview
 from pagemeter.documents.selection import select_pages
 from pagemeter.estimate.shapes import Estimate, Limits, Question
-from pagemeter.holds import Hold
-from pagemeter.previews import Preview
-from pagemeter.service import Service
+from pagemeter.pipeline.context import RequestContext
 
 routes = Routes("Reading")
 
@@ -20,7 +21,9 @@ class PreviewQuery(BaseModel, extra="forbid"):
 
 
 @routes.add("POST", "/preview", takes=DOCUMENT, answer=Preview)
-async def preview(request: Request, service: Service, hold: Hold, query: PreviewQuery) -> Preview:
+async def preview(
+    request: Request, service: Service, hold: RequestContext, query: PreviewQuery
+) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
     data = await read_document(request, hold, service.settings)
     async with hold.interruptible():
@@ -31,7 +34,7 @@ async def preview(request: Request, service: Service, hold: Hold, query: Preview
 
 @routes.add("POST", "/estimate", takes=DOCUMENT, answer=Estimate)
 async def estimate_tokens(
-    request: Request, service: Service, hold: Hold, query: Question
+    request: Request, service: Service, hold: RequestContext, query: Question
 ) -> Estimate:
     """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
     data = await read_document(request, hold, service.settings)

@@ -6,22 +6,22 @@ from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.answers import Job
+from pagemeter.accounts.keys import Caller
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.reading import ReadHeaders, ReadQuery, while_wanted
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
-from pagemeter.billing.keys import Caller
-from pagemeter.holds import Hold
-from pagemeter.pipeline import Options
-from pagemeter.service import Service
+from pagemeter.datamodel.responses import Job
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.requests import Options
 
 routes = Routes("Jobs")
 
 
 @routes.add("POST", "/jobs", takes=DOCUMENT, answer=Job, status=202)
 async def submit_job(
-    request: Request, service: Service, hold: Hold, query: ReadQuery, headers: ReadHeaders
+    request: Request, service: Service, hold: RequestContext, query: ReadQuery, headers: ReadHeaders
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
     data = await read_document(request, hold, service.settings)

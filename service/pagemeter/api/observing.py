@@ -9,8 +9,8 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from pagemeter.api.problems import respond
 from pagemeter.errors import as_problem
-from pagemeter.logs import log
-from pagemeter.meters import REQUESTS
+from pagemeter.observability.logs import log
+from pagemeter.observability.metrics import REQUESTS
 
 PROBES = ("/healthz", "/readyz")
 # The last rule makes the browser refuse any string as markup, so users' text can only be text.

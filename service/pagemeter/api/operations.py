@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pagemeter.api.routing import Routes
-from pagemeter.service import Service
+from pagemeter.api.services import Service
 
 routes = Routes("Probes")
 

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.errors import Code, Problem
-from pagemeter.meters import count_refusal
+from pagemeter.observability.metrics import count_refusal
 
 PROBLEM_JSON: Final = "application/problem+json"
 DISCARDED_BYTES_MAX: Final = 100 * 1024 * 1024

@@ -10,19 +10,19 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.answers import Quote, Result
+from pagemeter.accounts.keys import Caller
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
-from pagemeter.billing import results
-from pagemeter.billing.charges import Delivery
-from pagemeter.billing.keys import Caller
+from pagemeter.billing.charges import StoredResult
 from pagemeter.credits import Amount
+from pagemeter.datamodel.options import Mode
+from pagemeter.datamodel.responses import Quote, Result
 from pagemeter.errors import Code, Problem
-from pagemeter.holds import Hold
-from pagemeter.pipeline import Options
-from pagemeter.providers import Mode
-from pagemeter.service import Service
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.requests import Options
+from pagemeter.storage import results
 
 routes = Routes("Reading")
 
@@ -55,7 +55,7 @@ class ReadHeaders(QuoteHeaders):
 
 @routes.add("POST", "/ocr", takes=DOCUMENT, answer=Result, also="text/plain")
 async def read(
-    request: Request, service: Service, hold: Hold, query: ReadQuery, headers: ReadHeaders
+    request: Request, service: Service, hold: RequestContext, query: ReadQuery, headers: ReadHeaders
 ) -> Response:
     """Read a document, and pay for its pages."""
     data = await read_document(request, hold, service.settings)
@@ -67,7 +67,11 @@ async def read(
 
 @routes.add("POST", "/quote", takes=DOCUMENT, answer=Quote)
 async def quote(
-    request: Request, service: Service, hold: Hold, query: ReadQuery, headers: QuoteHeaders
+    request: Request,
+    service: Service,
+    hold: RequestContext,
+    query: ReadQuery,
+    headers: QuoteHeaders,
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
     data = await read_document(request, hold, service.settings)
@@ -96,7 +100,7 @@ async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
 
 
 @contextmanager
-def while_wanted(request: Request, hold: Hold, options: Options) -> Iterator[None]:
+def while_wanted(request: Request, hold: RequestContext, options: Options) -> Iterator[None]:
     """A client that hangs up is refunded, unless it has a key to collect the result with."""
 
     async def watch() -> None:
@@ -111,13 +115,13 @@ def while_wanted(request: Request, hold: Hold, options: Options) -> Iterator[Non
         watcher.cancel()
 
 
-def receipt_headers(delivery: Delivery) -> dict[str, str]:
+def receipt_headers(delivery: StoredResult) -> dict[str, str]:
     bind_contextvars(charge_id=str(delivery.charge_id))
     replayed = {"Idempotent-Replayed": "true"} if delivery.replayed else {}
     return {CHARGE_ID_HEADER: str(delivery.charge_id), **replayed}
 
 
-async def deliver(request: Request, delivery: Delivery) -> Response:
+async def deliver(request: Request, delivery: StoredResult) -> Response:
     headers = receipt_headers(delivery)
     if prefers(request, "text/plain"):
         result = await asyncio.to_thread(Result.model_validate_json, delivery.result)

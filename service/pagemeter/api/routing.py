@@ -19,10 +19,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 from structlog.contextvars import bind_contextvars
 
+from pagemeter.accounts import keys
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_small_body
-from pagemeter.billing import keys
 from pagemeter.errors import Code, Problem, explain
-from pagemeter.service import Service
 
 Handler = Callable[..., Awaitable[BaseModel | Response]]
 Model = TypeVar("Model", bound=BaseModel)

@@ -9,9 +9,9 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
-from pagemeter.capacity import Share
 from pagemeter.errors import Code, Problem
-from pagemeter.holds import Hold
+from pagemeter.pipeline.capacity import Reservation
+from pagemeter.pipeline.context import RequestContext
 from pagemeter.settings import MIB, Settings
 
 # Room for a form's boundaries, headers and file name around the document, or for a body of JSON.
@@ -26,14 +26,14 @@ class Upload:
     """The rest of its form."""
 
 
-async def read_document(request: Request, hold: Hold, settings: Settings) -> bytes:
+async def read_document(request: Request, hold: RequestContext, settings: Settings) -> bytes:
     upload = await read_upload(request, hold, settings)
     if upload.fields:  # An option that is ignored here would bill the whole file.
         raise _one_file_only()
     return upload.data
 
 
-async def read_upload(request: Request, hold: Hold, settings: Settings) -> Upload:
+async def read_upload(request: Request, hold: RequestContext, settings: Settings) -> Upload:
     """The raw body, or the form's `file`."""
     limit, refusal = settings.max_document_bytes, too_large(settings)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -52,7 +52,9 @@ async def read_upload(request: Request, hold: Hold, settings: Settings) -> Uploa
     return upload
 
 
-async def read_body(request: Request, hold: Hold, settings: Settings, limit: int) -> bytes:
+async def read_body(
+    request: Request, hold: RequestContext, settings: Settings, limit: int
+) -> bytes:
     """A body that holds a document."""
     chunks = _chunks(request, settings, limit, too_large(settings), hold.buffered)
     async with hold.interruptible():
@@ -93,7 +95,11 @@ def _one_file_only() -> Problem:
 
 
 async def _chunks(
-    request: Request, settings: Settings, limit: int, refusal: Problem, share: Share | None = None
+    request: Request,
+    settings: Settings,
+    limit: int,
+    refusal: Problem,
+    share: Reservation | None = None,
 ) -> AsyncGenerator[bytes, None]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal

@@ -1,1 +1,1 @@
-"""Accounts, keys, leases, charges and the ledger: the only code that writes money."""
+"""Charges, the ledger and their audit: the only code that writes money."""

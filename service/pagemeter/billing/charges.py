@@ -16,7 +16,7 @@ from pagemeter.errors import Code, Problem
 
 
 @dataclass(frozen=True)
-class Bill:
+class ChargeRequest:
     """What is about to be charged."""
 
     id: UUID
@@ -50,7 +50,7 @@ class Receipt(BaseModel):
 
 
 @dataclass(frozen=True)
-class Delivery:
+class StoredResult:
     charge_id: UUID
     result: bytes
     """JSON, exactly as it is stored."""
@@ -81,19 +81,19 @@ _SWEEP = text("""
 
 
 async def open_charge(
-    db: Connection, bill: Bill, term: timedelta, waste_allowance_pages: int
-) -> int | Delivery:
+    db: Connection, bill: ChargeRequest, term: timedelta, waste_allowance_pages: int
+) -> int | StoredResult:
     """Debit the price and return the balance, or return what the same request got before."""
     values = {**vars(bill), "term": term, "allowance": waste_allowance_pages}
     answer = (await db.execute(_OPEN, values)).one()
     if answer.outcome == "charged":
         return int(answer.balance_millicredits)
     if answer.outcome == "replayed":
-        return Delivery(answer.earlier_id, answer.earlier_result, replayed=True)
+        return StoredResult(answer.earlier_id, answer.earlier_result, replayed=True)
     raise _refusal(bill, answer)
 
 
-def _refusal(bill: Bill, answer: Row[Any]) -> Problem:
+def _refusal(bill: ChargeRequest, answer: Row[Any]) -> Problem:
     code = Code(answer.outcome)
     price, balance = map(format_credits, (bill.price_millicredits, answer.balance_millicredits))
     match code:

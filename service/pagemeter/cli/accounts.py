@@ -8,7 +8,7 @@ from typer import Option
 from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
 
 if TYPE_CHECKING:
-    from pagemeter.billing.accounts import Account
+    from pagemeter.accounts.accounts import Account
     from pagemeter.db import Connection
 
 app = command_group("Create, list and change accounts.")
@@ -34,7 +34,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Create an account, and print its first key."""
-    from pagemeter.billing import accounts, keys
+    from pagemeter.accounts import accounts, keys
     from pagemeter.cli.checking import checked
     from pagemeter.cli.session import transact
 
@@ -61,7 +61,7 @@ def create(
 @app.command("list")
 def list_accounts(as_json: AsJson = False) -> None:
     """List the accounts."""
-    from pagemeter.billing import accounts
+    from pagemeter.accounts import accounts
     from pagemeter.cli.session import transact
 
     print_models(transact(accounts.list_all), as_json, exclude={"webhook_url", "webhook_secret"})
@@ -70,7 +70,7 @@ def list_accounts(as_json: AsJson = False) -> None:
 @app.command()
 def show(name: str, as_json: AsJson = False) -> None:
     """Show an account's balance and terms."""
-    from pagemeter.billing import accounts
+    from pagemeter.accounts import accounts
     from pagemeter.cli.session import transact
 
     _print_account(transact(lambda tx: accounts.get(tx, name)), as_json)
@@ -86,12 +86,12 @@ def set_terms(
     as_json: AsJson = False,
 ) -> None:
     """Change an account's terms."""
-    from pagemeter.billing import accounts
+    from pagemeter.accounts import accounts
     from pagemeter.cli.checking import checked
     from pagemeter.cli.session import transact
 
     terms = checked(
-        accounts.Terms,
+        accounts.AccountSettings,
         price_per_page=price,
         concurrency=concurrency,
         webhook_url=webhook_url,
@@ -112,7 +112,8 @@ def credit(
     reason: Annotated[str | None, Option(help="A note for the ledger.")] = None,
 ) -> None:
     """Add credits to an account."""
-    from pagemeter.billing import accounts, ledger
+    from pagemeter.accounts import accounts
+    from pagemeter.billing import ledger
     from pagemeter.cli.checking import checked
     from pagemeter.cli.session import transact
     from pagemeter.credits import format_credits

@@ -59,7 +59,7 @@ async def _estimate_each(
     documents: Sequence["Input"], question: "Question", tokenizer: str | None
 ) -> dict[Path, "Estimate"]:
     from pagemeter import estimate
-    from pagemeter.annex import open_annex
+    from pagemeter.documents.background import open_annex
     from pagemeter.estimate.shapes import Limits
     from pagemeter.settings import load_settings
 

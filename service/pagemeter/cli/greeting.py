@@ -9,8 +9,8 @@ from typing import Final
 
 import typer
 
-from pagemeter.billing import keys
-from pagemeter.billing.accounts import NewAccount
+from pagemeter.accounts import keys
+from pagemeter.accounts.accounts import NewAccount
 from pagemeter.db import Database
 from pagemeter.errors import Problem
 

@@ -22,7 +22,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once."""
-    from pagemeter.billing import accounts, keys
+    from pagemeter.accounts import accounts, keys
     from pagemeter.cli.session import transact
 
     if admin == (name is not None):
@@ -41,7 +41,7 @@ def create(
 @app.command("list")
 def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
     """List keys by their ids. A key with no account is an admin key."""
-    from pagemeter.billing import accounts, keys
+    from pagemeter.accounts import accounts, keys
     from pagemeter.cli.session import transact
 
     async def find(tx: "Connection") -> list[keys.Key]:
@@ -53,7 +53,7 @@ def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
 @app.command()
 def revoke(key: Annotated[str, Argument(help="The key's id, or the key itself.")]) -> None:
     """Stop a key from working."""
-    from pagemeter.billing import keys
+    from pagemeter.accounts import keys
     from pagemeter.cli.session import transact
 
     typer.echo(f"Revoked {transact(lambda tx: keys.revoke(tx, key)).id}.")

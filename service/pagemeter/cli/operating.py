@@ -12,7 +12,7 @@ from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
     from pagemeter.db import Database
-    from pagemeter.server import Role
+    from pagemeter.server.lifecycle import Role
 
 Workers = Annotated[
     int | None, Option(min=1, max=1024, help="OCR processes; by default, one for each core.")
@@ -28,28 +28,28 @@ def serve(
     """Run the service."""
     import uvloop
 
-    from pagemeter import server
     from pagemeter.cli.greeting import greet
+    from pagemeter.server import lifecycle
 
-    uvloop.run(server.serve(_role(workers, jobs), host, port, greet))
+    uvloop.run(lifecycle.serve(_role(workers, jobs), host, port, greet))
 
 
 def worker(workers: Workers = None) -> None:
     """Work on jobs, on any machine that reaches the database."""
     import uvloop
 
-    from pagemeter import server
+    from pagemeter.server import lifecycle
 
     uvloop.run(
-        server.work(_role(workers, True), lambda: typer.echo("Pagemeter is ready for jobs."))
+        lifecycle.work(_role(workers, True), lambda: typer.echo("Pagemeter is ready for jobs."))
     )
 
 
 def _role(workers: int | None, take_jobs: bool) -> "Role":
-    from pagemeter.server import Role
-    from pagemeter.service import make_provider
+    from pagemeter.api.services import make_provider
+    from pagemeter.process_pool.cpus import usable_cpus
+    from pagemeter.server.lifecycle import Role
     from pagemeter.settings import load_settings
-    from pagemeter.workers.cpus import usable_cpus
 
     settings, workers = load_settings(), workers or usable_cpus()
     return Role(settings, make_provider(settings, workers), workers, take_jobs)

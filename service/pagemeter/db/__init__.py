@@ -1,6 +1,6 @@
 """Postgres: the connection pool, the tables, the embedded server and the migration runner."""
 
-from pagemeter.db.engine import Connection, Database, DatabaseAway
+from pagemeter.db.engine import Connection, Database, DatabaseUnavailable
 from pagemeter.db.opening import open_database
 
-__all__ = ["Connection", "Database", "DatabaseAway", "open_database"]
+__all__ = ["Connection", "Database", "DatabaseUnavailable", "open_database"]

@@ -25,7 +25,7 @@ PASSING_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
 DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
-class DatabaseAway(Problem):
+class DatabaseUnavailable(Problem):
     """Postgres did not answer. A statement that was on its way may yet have been committed."""
 
     def __init__(self, error: BaseException) -> None:
@@ -65,10 +65,10 @@ class Database:
         except exc.DBAPIError as error:
             sqlstate = getattr(error.orig, "sqlstate", None) or "08"
             if error.connection_invalidated or sqlstate.startswith(PASSING_SQLSTATES):
-                raise DatabaseAway(error.orig or error) from error
+                raise DatabaseUnavailable(error.orig or error) from error
             raise
         except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
-            raise DatabaseAway(error) from error
+            raise DatabaseUnavailable(error) from error
 
     @asynccontextmanager
     async def transaction(

@@ -14,7 +14,7 @@ from structlog.contextvars import clear_contextvars
 
 from pagemeter.db.engine import PATIENCE_SECONDS, Connection, Database
 from pagemeter.errors import as_problem
-from pagemeter.logs import log
+from pagemeter.observability.logs import log
 
 Handler: TypeAlias = Callable[[bytes], Coroutine[Any, Any, timedelta | None]]
 """Takes a payload. Returns None when it is done, or else the wait before the next try."""

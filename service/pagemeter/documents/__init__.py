@@ -1,5 +1,1 @@
-"""Sniffing, counting and page selection: all that is decided from the bytes alone."""
-
-from pagemeter.documents.document import Document, Format
-
-__all__ = ["Document", "Format"]
+"""Sniffing, counting, page selection and rendering."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Final
 
 import pdfcount
-from pagemeter.documents.document import Document, Format
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.images import count_image, verify_image
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem

@@ -4,7 +4,7 @@ import base64
 import re
 from typing import Final
 
-from pagemeter.documents.document import Format
+from pagemeter.datamodel.document import Format
 
 DATA_URL_HEAD: Final = re.compile(r"(?i)data:[^,]{0,1000};base64,")
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import Final
 
-from pagemeter.documents.document import Document, Format
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.images import open_page
 from pagemeter.errors import Code, Problem, describe
 

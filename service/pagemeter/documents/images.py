@@ -10,8 +10,8 @@ from typing import BinaryIO, Final
 
 from PIL import Image, ImageFile, PngImagePlugin
 
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import tiff
-from pagemeter.documents.document import Document, Format
 from pagemeter.errors import Code, Problem, describe
 
 # `count_image` holds the operator's limit, which may be above Pillow's.

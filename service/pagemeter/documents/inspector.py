@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
+from pagemeter.datamodel.document import Document
 from pagemeter.documents import counting
-from pagemeter.documents.document import Document
 from pagemeter.errors import Code, Problem
-from pagemeter.meters import STAGE_SECONDS
-from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
+from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.process_pool import Pool, WorkerFailed, WorkerTimeout
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from typing import Final
 
 import pypdfium2 as pdfium
 
-from pagemeter.workers.budget import cpu_budget
+from pagemeter.process_pool.budget import cpu_budget
 
 # A large map takes a few. A form whose fields share their kids takes hours.
 LOAD_CPU_SECONDS_MAX: Final = 15

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from pagemeter.documents.document import Format
+from pagemeter.datamodel.document import Format
 from pagemeter.errors import Code, Problem
 
 # Viewers look this far for the header, since mailers and scanners put junk before it.

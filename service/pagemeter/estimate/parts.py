@@ -8,14 +8,15 @@ from typing import Final
 
 import pypdfium2.raw as pdfium
 
-from pagemeter.documents import Document, Format, counting
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.documents import counting
 from pagemeter.documents.images import open_image, open_page
+from pagemeter.documents.pdf import Pdf, PdfPage
+from pagemeter.engine.text_layer.analysis import SHRINK, survey
+from pagemeter.engine.text_layer.font_check import Fonts
+from pagemeter.engine.text_layer.phrases import into_lines
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.shapes import Limits
-from pagemeter.providers.local.pdf import Pdf, Sheet
-from pagemeter.providers.local.text_layer.phrases import into_lines
-from pagemeter.providers.local.text_layer.survey import SHRINK, survey
-from pagemeter.providers.local.text_layer.trust import Fonts
 
 # A logo takes less of a page, and need not be seen.
 PICTURE_SHARE_MIN: Final = 0.02
@@ -85,7 +86,7 @@ def _frames(document: Document) -> Iterator[PagePart]:
             yield PagePart(*image.size, is_pdf=False)
 
 
-def _text_and_pictures(sheet: Sheet, fonts: Fonts) -> tuple[str | None, float]:
+def _text_and_pictures(sheet: PdfPage, fonts: Fonts) -> tuple[str | None, float]:
     if (layer := survey(sheet, fonts)) is None:
         pixels = sheet.draw(SHRINK)
         return None, float(pixels.min() != pixels.max())

@@ -8,13 +8,14 @@ from uuid import UUID
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, func, insert, select, update
 
-from pagemeter.billing.charges import Bill
+from pagemeter.billing.charges import ChargeRequest
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db import Connection, queue
 from pagemeter.db.tables import charges
 from pagemeter.db.tables import job_batches as batches
 from pagemeter.db.tables import job_orders as orders
-from pagemeter.documents import Document, Format
-from pagemeter.providers import Order
+from pagemeter.providers import OcrRequest
 
 # A few seconds of OCR: little to lose with a worker, and little left to one worker at the end.
 BATCH_PAGES: Final = 5
@@ -50,8 +51,8 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Harvest:
-    bill: Bill
+class CompletedJob:
+    bill: ChargeRequest
     balance_millicredits: int
     numbers: list[int]
     pages: list[bytes]
@@ -69,7 +70,9 @@ async def count_open(db: Connection, account_id: int) -> int:
     ).scalar_one()
 
 
-async def add(tx: Connection, bill: Bill, order: Order, balance_millicredits: int) -> None:
+async def add(
+    tx: Connection, bill: ChargeRequest, order: OcrRequest, balance_millicredits: int
+) -> None:
     await tx.execute(update(charges).where(charges.c.id == bill.id).values(is_job=True))
     await tx.execute(
         insert(orders).values(
@@ -77,8 +80,8 @@ async def add(tx: Connection, bill: Bill, order: Order, balance_millicredits: in
             account_id=bill.account_id,
             document=order.document.data,
             document_pages=order.document.page_count,
-            mode=order.mode,
-            language=order.language,
+            mode=order.options.mode,
+            language=order.options.language,
             balance_millicredits=balance_millicredits,
         )
     )
@@ -133,13 +136,13 @@ async def unstart(db: Connection, batch: Batch) -> None:
     await db.execute(update(batches).where(batch.row).values(starts=batches.c.starts - 1))
 
 
-async def load(db: Connection, job_id: UUID) -> Order | None:
+async def load(db: Connection, job_id: UUID) -> OcrRequest | None:
     """The job's order, with no pages chosen."""
     query = select(orders, charges.c.format).select_from(_JOBS).where(charges.c.id == job_id)
     if (row := (await db.execute(query)).one_or_none()) is None:
         return None
     document = Document(row.document, Format(row.format), row.document_pages)
-    return Order(document, [], row.mode, row.language, is_batch=True)
+    return OcrRequest(document, [], OcrOptions(mode=row.mode, language=row.language), is_batch=True)
 
 
 async def keep(db: Connection, batch: Batch, pages: bytes) -> None:
@@ -149,7 +152,7 @@ async def keep(db: Connection, batch: Batch, pages: bytes) -> None:
     )
 
 
-async def harvest(db: Connection, job_id: UUID) -> Harvest | None:
+async def harvest(db: Connection, job_id: UUID) -> CompletedJob | None:
     """All that was read, if the job is open and no batch is left."""
     mine = batches.c.charge_id == job_id
     unread = select(batches.c.position).where(mine, batches.c.pages.is_(None)).correlate(None)
@@ -162,7 +165,7 @@ async def harvest(db: Connection, job_id: UUID) -> Harvest | None:
     if not (rows := (await db.execute(query)).all()):
         return None
     job = rows[0]
-    bill = Bill(
+    bill = ChargeRequest(
         job.id,
         job.account_id,
         job.page_count,
@@ -171,4 +174,4 @@ async def harvest(db: Connection, job_id: UUID) -> Harvest | None:
         job.provider,
     )
     numbers = [number for row in rows for number in row.numbers]
-    return Harvest(bill, job.balance_millicredits, numbers, [row.pages for row in rows])
+    return CompletedJob(bill, job.balance_millicredits, numbers, [row.pages for row in rows])

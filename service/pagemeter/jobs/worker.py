@@ -11,15 +11,16 @@ from pydantic import TypeAdapter
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.billing import charges
-from pagemeter.db import Database, DatabaseAway
+from pagemeter.datamodel.responses import PageResult
+from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.jobs import store
-from pagemeter.jobs.store import Batch, Harvest
-from pagemeter.logs import log
-from pagemeter.meters import STAGE_SECONDS, count_refusal
-from pagemeter.pipeline import Pipeline, deliverable, verify
-from pagemeter.providers import Order, Page
+from pagemeter.jobs.store import Batch, CompletedJob
+from pagemeter.observability.logs import log
+from pagemeter.observability.metrics import STAGE_SECONDS, count_refusal
+from pagemeter.pipeline.requests import Pipeline, deliverable, verify
+from pagemeter.providers import OcrRequest
 from pagemeter.settings import Settings
 
 # A batch that has failed or killed its worker this often will do so again.
@@ -28,14 +29,14 @@ STARTS_MAX: Final = 4
 DOCUMENTS_KEPT_MAX: Final = 4
 DOCUMENT_KEPT_SECONDS: Final = 60
 
-_PAGES: Final = TypeAdapter(list[Page])
+_PAGES: Final = TypeAdapter(list[PageResult])
 
 
 class Worker:
     def __init__(self, database: Database, pipeline: Pipeline, settings: Settings) -> None:
         self._database, self._pipeline = database, pipeline
         self._kept = timedelta(hours=settings.result_hours)
-        self._orders: dict[UUID, Order] = {}
+        self._orders: dict[UUID, OcrRequest] = {}
         self._waste_allowance_pages = settings.max_wasted_pages
         self._loading, self._suspects = asyncio.Lock(), asyncio.Lock()
 
@@ -62,8 +63,10 @@ class Worker:
             if not start.is_read:
                 await self._read(batch, start.numbers)
             await self._close_if_whole(batch.job_id)
-        except (asyncio.CancelledError, DatabaseAway):
-            with suppress(DatabaseAway):  # Neither a stop nor an outage is the batch's fault.
+        except (asyncio.CancelledError, DatabaseUnavailable):
+            with suppress(
+                DatabaseUnavailable
+            ):  # Neither a stop nor an outage is the batch's fault.
                 async with self._database.connect() as db:
                     await store.unstart(db, batch)
             raise
@@ -85,7 +88,7 @@ class Worker:
             async with self._database.connect() as db:
                 await store.keep(db, batch, _PAGES.dump_json(pages))
 
-    async def _walked_order(self, job_id: UUID) -> Order | None:
+    async def _walked_order(self, job_id: UUID) -> OcrRequest | None:
         async with self._loading:
             if job_id not in self._orders:
                 async with self._database.connect(BULK_SECONDS) as db:
@@ -123,7 +126,7 @@ class Worker:
         log.info("job ended", state="refunded", code=why.code)
 
 
-def _verified(harvest: Harvest) -> bytes:
+def _verified(harvest: CompletedJob) -> bytes:
     pages = [page for batch in harvest.pages for page in _PAGES.validate_json(batch)]
     return deliverable(harvest.bill, harvest.balance_millicredits, verify(harvest.numbers, pages))
 

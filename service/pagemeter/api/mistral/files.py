@@ -10,16 +10,16 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter import files
+from pagemeter.accounts.keys import Caller
 from pagemeter.api.routing import BYTES, DOCUMENT, Routes, validate
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_upload
-from pagemeter.billing.keys import Caller
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
-from pagemeter.files import File
-from pagemeter.holds import Hold
-from pagemeter.service import Service
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.storage import files
+from pagemeter.storage.files import File
 
 routes = Routes("Mistral's API")
 
@@ -100,7 +100,7 @@ class SignedUrl(BaseModel):
 
 
 @routes.add("POST", "/v1/files", takes=DOCUMENT, form=UploadForm, answer=FileObject)
-async def upload_file(request: Request, service: Service, hold: Hold) -> FileObject:
+async def upload_file(request: Request, service: Service, hold: RequestContext) -> FileObject:
     """Store a document, for free, to be read later."""
     settings = service.settings
     upload = await read_upload(request, hold, settings)

@@ -6,23 +6,27 @@ from uuid import UUID
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter import files
 from pagemeter.api.mistral import wire
 from pagemeter.api.mistral.files import read_signed_url
 from pagemeter.api.reading import EngineQuery, ReadHeaders, receipt_headers, while_wanted
 from pagemeter.api.routing import JSON, Routes
+from pagemeter.api.services import Service
 from pagemeter.api.uploads import ENVELOPE_BYTES_MAX, read_body, too_large
 from pagemeter.db.engine import BULK_SECONDS
-from pagemeter.holds import Hold
-from pagemeter.pipeline import Options
-from pagemeter.service import Service
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.requests import Options
+from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
 
 
 @routes.add("POST", "/v1/ocr", takes=wire.OcrRequest, answer=wire.OcrResponse)
 async def mistral_ocr(
-    request: Request, service: Service, hold: Hold, query: EngineQuery, headers: ReadHeaders
+    request: Request,
+    service: Service,
+    hold: RequestContext,
+    query: EngineQuery,
+    headers: ReadHeaders,
 ) -> Response:
     """Read a document, and pay for its pages."""
     settings, pipeline = service.settings, service.pipeline
@@ -44,7 +48,7 @@ async def mistral_ocr(
     return Response(body, 200, receipt_headers(delivery), JSON)
 
 
-async def _document(service: Service, hold: Hold, source: bytes | UUID | str) -> bytes:
+async def _document(service: Service, hold: RequestContext, source: bytes | UUID | str) -> bytes:
     if isinstance(source, bytes):
         return source
     async with service.database.connect(BULK_SECONDS) as db:

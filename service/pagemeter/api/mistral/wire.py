@@ -9,11 +9,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag, ValidationError
 
-from pagemeter.answers import Result
 from pagemeter.credits import Millicredits
+from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
-from pagemeter.providers import Page
 
 MODEL: Final = "mistral-ocr-latest"
 # A value takes hundreds of times its bytes once it is parsed. Base64 has no commas, so they count.
@@ -86,7 +85,7 @@ class OcrRequest(BaseModel, extra="forbid"):
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ResponseOptions:
     """A request, less its document."""
 
     model: str
@@ -97,7 +96,7 @@ class Wishes:
 
 @dataclass(frozen=True)
 class Parsed:
-    wishes: Wishes
+    wishes: ResponseOptions
     source: bytes | UUID | str = field(repr=False)
     """The document, a file's id, or a URL."""
 
@@ -114,7 +113,7 @@ def read_request(body: bytes) -> Parsed:
             raise Problem(Code.INVALID_REQUEST, f"{name}: this service does not give {what}.")
     pages = ",".join(map(str, asked.pages)) if isinstance(asked.pages, list) else asked.pages
     confidence = asked.confidence_scores_granularity is not None
-    wishes = Wishes(asked.model or MODEL, pages, bool(asked.include_blocks), confidence)
+    wishes = ResponseOptions(asked.model or MODEL, pages, bool(asked.include_blocks), confidence)
     match asked.document:
         case FileId(file_id=file_id):
             return Parsed(wishes, file_id)
@@ -177,7 +176,7 @@ class OcrResponse(BaseModel):
     credits: Millicredits
 
 
-def write_response(stored: bytes, wishes: Wishes, size_bytes: int) -> bytes:
+def write_response(stored: bytes, wishes: ResponseOptions, size_bytes: int) -> bytes:
     result = Result.model_validate_json(stored)
     response = OcrResponse(
         model=wishes.model,
@@ -189,7 +188,7 @@ def write_response(stored: bytes, wishes: Wishes, size_bytes: int) -> bytes:
     return response.model_dump_json().encode()
 
 
-def _page(page: Page, wishes: Wishes) -> OcrPage:
+def _page(page: PageResult, wishes: ResponseOptions) -> OcrPage:
     corners = "top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y"
     blocks = (
         Block.model_validate({"content": line.text, **dict(zip(corners, line.box, strict=True))})
@@ -206,7 +205,7 @@ def _page(page: Page, wishes: Wishes) -> OcrPage:
     )
 
 
-def _scores(page: Page) -> ConfidenceScores:
+def _scores(page: PageResult) -> ConfidenceScores:
     scores = [line.confidence for line in page.lines]
     return ConfidenceScores(
         average_page_confidence_score=fmean(scores), minimum_page_confidence_score=min(scores)

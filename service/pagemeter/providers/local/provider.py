@@ -7,27 +7,18 @@ from functools import partial
 from typing import Final
 from uuid import UUID
 
+from pagemeter.datamodel.responses import PageResult
+from pagemeter.engine.ocr import languages
 from pagemeter.errors import Code, Problem
-from pagemeter.providers.local import languages, tasks
-from pagemeter.providers.protocol import Order, Page
-from pagemeter.workers import Pool, WorkerFailed, WorkerTimeout
+from pagemeter.process_pool import Pool, WorkerFailed, WorkerTimeout
+from pagemeter.process_pool.pool import WORKER_ENV
+from pagemeter.providers.local import tasks
+from pagemeter.providers.protocol import OcrRequest
 
 # Loading takes about a second, but far longer from a cold disk on a busy machine.
 START_SECONDS_MAX: Final = 120
 # A job's document stays open this long after a batch, so that the next need not parse it again.
 BETWEEN_BATCHES_SECONDS: Final = 5
-
-# Libraries read these as they are imported. One process a core beats threads within a page.
-WORKER_ENV: Final = {
-    "ORT_DISABLE_TELEMETRY": "1",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Otherwise glibc learns to keep buffers of up to 32 MiB, and the heap creeps up.
-    "MALLOC_MMAP_THRESHOLD_": str(8 * 1024 * 1024),
-    # Setting that also stops it tuning this, and it would hand back each line's buffers.
-    "MALLOC_TRIM_THRESHOLD_": str(32 * 1024 * 1024),
-}
 
 
 class LocalProvider:
@@ -52,13 +43,13 @@ class LocalProvider:
             self._tidier.cancel()
         await self._pool.close()
 
-    def check(self, order: Order) -> None:
-        languages.check(order.language)
+    def check(self, order: OcrRequest) -> None:
+        languages.check(order.options.language)
 
-    async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
-        ticket = order.document.ticket
+    async def read(self, order: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
+        document_id = order.document.document_id
         waiting = iter(order.numbers)
-        pages: list[Page] = []
+        pages: list[PageResult] = []
 
         async def lane() -> None:
             for number in waiting:
@@ -67,7 +58,7 @@ class LocalProvider:
                     pages.append(await self._read_page(order, number))
 
         if is_kept := len(order.numbers) > 1:
-            self._wanted.append(ticket)
+            self._wanted.append(document_id)
         try:
             # An order queues one page a worker at most, so orders take turns, long or short.
             async with asyncio.TaskGroup() as lanes:
@@ -78,16 +69,18 @@ class LocalProvider:
         finally:
             if is_kept:
                 seconds = BETWEEN_BATCHES_SECONDS if order.is_batch else 0
-                asyncio.get_running_loop().call_later(seconds, self._release, ticket)
+                asyncio.get_running_loop().call_later(seconds, self._release, document_id)
         return sorted(pages, key=lambda page: page.number)
 
-    def _release(self, ticket: UUID) -> None:
-        self._wanted.remove(ticket)
+    def _release(self, document_id: UUID) -> None:
+        self._wanted.remove(document_id)
         self._ended.set()
 
-    async def _read_page(self, order: Order, number: int) -> Page:
+    async def _read_page(self, order: OcrRequest, number: int) -> PageResult:
         wanted = frozenset(self._wanted)
-        task = tasks.Task(order.document.ticket, number, order.mode, order.language, wanted)
+        task = tasks.Task(
+            order.document.document_id, number, order.options.mode, order.options.language, wanted
+        )
         run = partial(self._pool.run, tasks.read_page, task, timeout=self._page_seconds)
         try:
             # The document is sent only to a worker that says that it lacks it.

@@ -6,13 +6,14 @@ The server imports this module to name the functions, so each imports the engine
 from dataclasses import dataclass
 from uuid import UUID
 
-from pagemeter.documents import Document
-from pagemeter.providers.protocol import Mode, Page
+from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.options import Mode
+from pagemeter.datamodel.responses import PageResult
 
 
 @dataclass(frozen=True)
 class Task:
-    ticket: UUID
+    document_id: UUID
     number: int
     mode: Mode
     language: str | None
@@ -21,23 +22,23 @@ class Task:
 
 
 def load_models() -> None:
-    from pagemeter.providers.local import models
+    from pagemeter.engine.ocr import models
 
     models.load()
 
 
 def keep_only(wanted: frozenset[UUID]) -> None:
-    from pagemeter.providers.local import shelf
+    from pagemeter.providers.local import document_cache
 
-    shelf.keep_only(wanted)
+    document_cache.keep_only(wanted)
 
 
-def read_page(task: Task, document: Document | None) -> Page | None:
+def read_page(task: Task, document: Document | None) -> PageResult | None:
     """None asks for the task again, with its document."""
-    from pagemeter.providers.local import shelf
+    from pagemeter.providers.local import document_cache
 
     try:
-        book = shelf.take(task.ticket, document)
+        book = document_cache.take(task.document_id, document)
         return book.read(task.number, task.mode, task.language) if book else None
     finally:
-        shelf.keep_only(task.wanted)
+        document_cache.keep_only(task.wanted)

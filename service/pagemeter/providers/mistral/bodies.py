@@ -6,14 +6,15 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, StrictInt
 
-from pagemeter.documents import Format
+from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.responses import PageResult
 from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.errors import Code, Problem
-from pagemeter.providers.protocol import Order, Page
+from pagemeter.providers.protocol import OcrRequest
 
 
-def write_request(order: Order, model: str) -> bytes:
+def write_request(order: OcrRequest, model: str) -> bytes:
     # The API does not say how it numbers a subset, so the wanted pages go as a file of their own.
     document = excerpt(order.document, order.numbers)
     kind = "document_url" if document.format is Format.PDF else "image_url"
@@ -46,7 +47,7 @@ class _Answer(BaseModel):
     pages: list[_Page]
 
 
-def read_answer(body: bytes, numbers: Sequence[int]) -> list[Page]:
+def read_answer(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
     try:
         answer = _Answer.model_validate(json.loads(body))
     except ValueError:
@@ -54,7 +55,7 @@ def read_answer(body: bytes, numbers: Sequence[int]) -> list[Page]:
     # An index that we did not send becomes page 0, which the boundary check never accepts.
     places = dict(enumerate(numbers))
     return [
-        Page(
+        PageResult(
             number=places.get(page.index, 0),
             text=page.markdown,
             source="ocr",

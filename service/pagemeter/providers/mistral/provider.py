@@ -10,11 +10,12 @@ from typing import Final
 
 import httpx
 
+from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
+from pagemeter.process_pool import Pool, WorkerFailed
 from pagemeter.providers.mistral import bodies
-from pagemeter.providers.protocol import Order, Page
+from pagemeter.providers.protocol import OcrRequest
 from pagemeter.settings import MIB, Settings
-from pagemeter.workers import Pool, WorkerFailed
 
 ATTEMPTS_MAX: Final = 4
 FIRST_BACKOFF_SECONDS: Final = 0.25
@@ -58,10 +59,10 @@ class MistralProvider:
         await self._client.aclose()
         await self._pool.close()
 
-    def check(self, order: Order) -> None:
+    def check(self, order: OcrRequest) -> None:
         """The API takes neither a mode nor a language: the server decides both."""
 
-    async def read(self, order: Order, spend: Callable[[int], None]) -> list[Page]:
+    async def read(self, order: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
         run, seconds = self._pool.run, self._seconds
         deadline = time.monotonic() + seconds
         try:

@@ -1,0 +1,1 @@
+"""Accounts, their API keys, and the leases that limit their requests in flight."""

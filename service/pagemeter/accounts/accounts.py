@@ -1,0 +1,102 @@
+"""Accounts, and the terms that an operator sets for each."""
+
+import base64
+import secrets
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
+from sqlalchemy import Row, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from pagemeter.billing import ledger
+from pagemeter.credits import Amount, Millicredits, Price
+from pagemeter.db import Connection
+from pagemeter.db.tables import accounts
+from pagemeter.errors import Code, Problem
+
+# A name goes into URLs, shell commands and terminals as it is.
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+-]*$", max_length=100)]
+
+
+class AccountSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    price_per_page: Price | None = Field(None, description="Null follows the server's price.")
+    concurrency: int = Field(8, ge=1, le=10_000, description="Requests in flight at once.")
+    webhook_url: HttpUrl | None = Field(None, description="Where the account's events are sent.")
+    low_balance: Amount = Field(100_000, description="A fall below this is an event.")
+
+    def columns(self, *, only_set: bool) -> dict[str, Any]:
+        names = {"price_per_page": "price_millicredits", "low_balance": "low_balance_millicredits"}
+        values = self.model_dump(include=set(AccountSettings.model_fields), exclude_unset=only_set)
+        if "webhook_url" in values:
+            # Used only if the account has none. Clearing the URL is how one is replaced.
+            secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+            values["webhook_secret"] = self.webhook_url and secret
+            values["webhook_url"] = self.webhook_url and str(self.webhook_url)
+        return {names.get(field, field): value for field, value in values.items()}
+
+
+class NewAccount(AccountSettings):
+    name: Name
+    credits: Amount = 0
+
+
+class Account(BaseModel):
+    id: int = Field(exclude=True)
+    name: str
+    balance: Millicredits
+    price_per_page: Millicredits | None = Field(description="Null follows the server's price.")
+    concurrency: int
+    low_balance: Millicredits
+    webhook_url: str | None
+    webhook_secret: str | None = Field(description="Verifies its webhooks.", repr=False)
+    created_at: datetime
+
+
+async def create(tx: Connection, new: NewAccount) -> Account:
+    account_id = await tx.scalar(
+        insert(accounts)
+        .values(name=new.name, **new.columns(only_set=False))
+        .on_conflict_do_nothing()
+        .returning(accounts.c.id)
+    )
+    if account_id is None:
+        raise Problem(Code.CONFLICT, f"An account named {new.name!r} already exists.")
+    if new.credits:
+        await ledger.post(tx, account_id, ledger.Credit.model_construct(amount=new.credits))
+    return await get(tx, new.name)
+
+
+async def get(db: Connection, name: str) -> Account:
+    row = (await db.execute(select(accounts).where(accounts.c.name == name))).one_or_none()
+    if row is None:
+        raise Problem(Code.NOT_FOUND, f"No account is named {name!r}.")
+    return _account(row)
+
+
+async def get_by_id(db: Connection, account_id: int) -> Account:
+    return _account((await db.execute(select(accounts).where(accounts.c.id == account_id))).one())
+
+
+async def list_all(db: Connection) -> list[Account]:
+    return [_account(row) for row in await db.execute(select(accounts).order_by(accounts.c.name))]
+
+
+async def change(db: Connection, name: str, terms: AccountSettings) -> Account:
+    """Change the terms that were given, and keep the others."""
+    if changes := terms.columns(only_set=True):
+        if secret := changes.get("webhook_secret"):
+            changes["webhook_secret"] = func.coalesce(accounts.c.webhook_secret, secret)
+        await db.execute(update(accounts).where(accounts.c.name == name).values(changes))
+    return await get(db, name)
+
+
+def _account(row: Row[Any]) -> Account:
+    return Account(
+        **row._mapping,
+        balance=row.balance_millicredits,
+        price_per_page=row.price_millicredits,
+        low_balance=row.low_balance_millicredits,
+    )

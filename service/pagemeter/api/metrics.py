@@ -1,0 +1,122 @@
+"""Prometheus metrics for the whole installation, from whichever process is asked.
+
+Money and queues are read from the books. What processes count is added to totals in Postgres.
+"""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Final
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import select, text
+from sqlalchemy.dialects.postgresql import insert
+
+from pagemeter.billing import usage
+from pagemeter.credits import MILLICREDITS_PER_CREDIT
+from pagemeter.db import Connection, Database
+from pagemeter.db.tables import metric_totals as totals
+from pagemeter.observability.metrics import REGISTRY
+
+_GAUGES: Final = {
+    "requests_in_flight": (
+        "Requests that hold a lease.",
+        "SELECT count(*) FROM leases WHERE expires_at > now()",
+    ),
+    "open_charges": (
+        "Charges that are neither settled nor refunded.",
+        "SELECT count(*) FROM charges WHERE state = 'open'",
+    ),
+    "open_jobs": ("Jobs that are queued or running.", "SELECT count(*) FROM job_orders"),
+    "queue_depth_pages": (
+        "Pages of jobs that are still to be read.",
+        "SELECT coalesce(sum(cardinality(numbers)), 0) FROM job_batches WHERE pages IS NULL",
+    ),
+    "queue_depth_webhooks": (
+        "Webhooks that are still to be delivered.",
+        "SELECT count(*) FROM pgqueuer WHERE entrypoint = 'webhook'",
+    ),
+}
+
+
+class Metrics:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._shared: dict[tuple[str, str], float] = {}
+        self._sharing = asyncio.Lock()
+
+    async def share(self) -> None:
+        """Add what this process has counted since the last time."""
+        async with self._sharing:
+            counted = {
+                (sample.name, json.dumps(sample.labels)): sample.value
+                for family in REGISTRY.collect()
+                for sample in family.samples
+                if not sample.name.endswith("_created")
+            }
+            # Sorted, so that two processes lock the rows in the same order.
+            gains = [
+                (*series, value - self._shared.get(series, 0))
+                for series, value in sorted(counted.items())
+                if value != self._shared.get(series)
+            ]
+            if gains:
+                added = insert(totals).values(gains)
+                more = {"value": totals.c.value + added.excluded.value}
+                async with self._database.connect() as db:
+                    await db.execute(
+                        added.on_conflict_do_update(None, ["name", "labels"], set_=more)
+                    )
+            self._shared = counted
+
+    async def render(self) -> bytes:
+        await self.share()
+        async with self._database.connect() as db:
+            families = [*await _counted(db), *_money(await usage.by_reason(db))]
+            for name, (meaning, query) in _GAUGES.items():
+                value = await db.scalar(text(query))
+                families.append(GaugeMetricFamily(f"pagemeter_{name}", meaning, value))
+        return generate_latest(_Snapshot(families))
+
+
+@dataclass
+class _Snapshot(Collector):
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+async def _counted(db: Connection) -> list[Metric]:
+    families = [Metric(m.name, m.documentation, m.type) for m in REGISTRY.collect()]
+    rows = [
+        (name, json.loads(labels), value)
+        for name, labels, value in await db.execute(select(totals))
+    ]
+    # The format wants a series' buckets together, in ascending order.
+    rows.sort(key=lambda row: (str(row[1] | {"le": ""}), row[0], float(row[1].get("le", 0))))
+    for family in families:
+        for name, labels, value in rows:
+            if name.rpartition("_")[0] == family.name:
+                family.add_sample(name, labels, value)
+    return families
+
+
+def _money(tallies: dict[str, usage.Tally]) -> Iterator[Metric]:
+    charged = tallies.pop(usage.CHARGED, usage.Tally())
+    for field, unit, debits, refunds in (
+        ("count", 1, "charges", "refunds"),
+        ("pages", 1, "pages_charged", "pages_refunded"),
+        ("credits", MILLICREDITS_PER_CREDIT, "credits_charged", "credits_refunded"),
+    ):
+        meaning = f"The {field} of all charges, refunded or not."
+        yield CounterMetricFamily(f"pagemeter_{debits}", meaning, getattr(charged, field) / unit)
+        family = CounterMetricFamily(
+            f"pagemeter_{refunds}", f"The {field} of refunds.", labels=["reason"]
+        )
+        for reason, tally in tallies.items():
+            family.add_metric([reason], getattr(tally, field) / unit)
+        yield family

@@ -1,0 +1,1 @@
+"""The types that all layers share. They import no native library."""

@@ -1,0 +1,54 @@
+"""What a caller is told of a document. This imports little, so that a worker can share it."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from pagemeter.credits import Millicredits
+from pagemeter.datamodel.document import Format
+
+
+class LineResult(BaseModel):
+    text: str
+    box: tuple[int, int, int, int] = Field(
+        description="Left, top, right and bottom, in pixels of the page as a viewer shows it."
+    )
+    confidence: float
+
+
+class PageResult(BaseModel):
+    number: int = Field(description="The page's place in the document, from 1.")
+    text: str
+    source: Literal["ocr", "text_layer"]
+    legible: bool = Field(default=True, description="False: it holds text that could not be read.")
+    width: int | None = Field(description="In pixels. Null if a remote provider gave no size.")
+    height: int | None
+    lines: list[LineResult]
+
+
+class Quote(BaseModel):
+    format: Format
+    page_count: int = Field(description="The pages that are charged.")
+    credits: Millicredits
+    balance: Millicredits
+
+
+class Result(Quote):
+    id: UUID = Field(description="The charge's id.")
+    balance: Millicredits = Field(description="What was left once this was charged.")
+    pages: list[PageResult]
+
+
+class Job(BaseModel):
+    id: UUID = Field(description="Also its charge's id.")
+    state: Literal["queued", "running", "settled", "refunded"]
+    page_count: int
+    pages_done: int
+    credits: Millicredits
+    reason: str | None = Field(description="Why it was refunded.")
+    detail: str | None = Field(description="The reason, for people.")
+    created_at: datetime
+    closed_at: datetime | None
+    result: Result | None = Field(None, description="Once settled, for as long as it is kept.")

@@ -1,0 +1,85 @@
+"""Open a PDF in PDFium, and draw its pages as a viewer would."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
+from typing import Final
+
+import pypdfium2 as pdfium
+
+import pdfcount
+from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.geometry import Pixels
+from pagemeter.documents.loading import load_page
+from pagemeter.documents.raster import PIXELS_MAX, Picture
+from pagemeter.errors import Code, Problem, describe
+
+# Enough for 6-point print.
+RENDER_DPI: Final = 200
+# Bounds a sliver of a page, whose area says little. It is 7 m of till roll at 200 dpi.
+RENDER_SIDE_PIXELS_MAX: Final = 60_000
+
+_POINTS_PER_INCH: Final = 72
+
+
+class PdfPage:
+    """One loaded page. `width` and `height` are the pixels that boxes refer to."""
+
+    def __init__(self, page: pdfium.PdfPage, size: pdfcount.Page | None) -> None:
+        self.page = page
+        short, long = sorted(page.get_size())
+        inches = (max(size.width, size.height) if size else long) / _POINTS_PER_INCH
+        scale = min(
+            RENDER_DPI * inches / long,
+            math.sqrt(PIXELS_MAX / (short * long)),
+            RENDER_SIDE_PIXELS_MAX / long,
+        )
+        self.dpi = scale * long / inches
+        # PDFium rounds the size up, so a rounding error would add a whole pixel.
+        self._scale = scale * (1 - 1e-7)
+        self.width, self.height = (math.ceil(side * self._scale) for side in page.get_size())
+
+    @cached_property
+    def picture(self) -> Picture:
+        return Picture(self.draw(), self.width, self.height, self.dpi)
+
+    def draw(self, shrink: int = 1) -> Pixels:
+        with closing(self.page.render(self._scale / shrink)) as bitmap:
+            pixels: Pixels = bitmap.to_numpy()  # BGR, in a buffer that Python owns.
+        return pixels
+
+
+class Pdf:
+    """An open PDF in which PDFium sees the pages that were charged for."""
+
+    def __init__(self, document: Document) -> None:
+        try:
+            self.file = pdfium.PdfDocument(document.data)
+        except pdfium.PdfiumError as error:
+            cause = f"PDFium cannot open the file: error {error.err_code}"
+            raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
+        self.on_close = ExitStack()
+        self.on_close.callback(self.file.close)
+        if (seen := len(self.file)) != document.page_count:
+            self.close()
+            cause = f"PDFium sees {seen} pages, not {document.page_count}"
+            raise Problem(Code.PAGE_COUNT_MISMATCH, cause=cause)
+        # PDFium ignores /UserUnit, so only our own reading knows a page's size on paper.
+        self.sizes: dict[int, pdfcount.Page] = {}
+        with suppress(pdfcount.Refusal):
+            self.sizes = dict(enumerate(pdfcount.read_pages(document.data), 1))
+
+    @contextmanager
+    def sheet(self, number: int) -> Iterator[PdfPage]:
+        with ExitStack() as stack:
+            try:
+                page = stack.enter_context(closing(load_page(self.file, number)))
+                sheet = PdfPage(page, self.sizes.get(number))
+            except (pdfium.PdfiumError, ValueError, ArithmeticError) as error:
+                cause = f"PDFium cannot load page {number}: {describe(error)}"
+                raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
+            yield sheet
+
+    def close(self) -> None:
+        self.on_close.close()

@@ -1,0 +1,71 @@
+"""Turn an image into the pixels that a viewer would show."""
+
+import math
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.geometry import Pixels
+from pagemeter.documents.flattening import flatten
+from pagemeter.documents.images import open_page
+
+# 150 MB of RGB. A 48-megapixel photo fits whole; a poster is rendered more coarsely.
+PIXELS_MAX: Final = 50_000_000
+BAND_ROWS: Final = 256
+
+_EXIF_TURNS: Final = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Pixels
+    width: int
+    """With `height`, the size that boxes refer to. A huge image's `pixels` are fewer."""
+    height: int
+    dpi: float | None = None
+    """Known only for a PDF. An image's own claim is too often a default."""
+
+
+def decode_image(document: Document, number: int) -> Picture:
+    with open_page(document, number) as stored:
+        width, height = stored.size
+        shrink = math.ceil(math.sqrt(width * height / PIXELS_MAX))
+        stored.draft(None, (math.ceil(width / shrink), math.ceil(height / shrink)))
+        image = flatten(stored)
+        orientation = _exif_orientation(stored)
+        if document.format is Format.TIFF:
+            width, height = image.size  # It is turned and stretched by now.
+    if image.width * image.height > PIXELS_MAX:
+        image = image.reduce(math.ceil(math.sqrt(image.width * image.height / PIXELS_MAX)))
+    if orientation in _EXIF_TURNS:
+        image = image.transpose(_EXIF_TURNS[orientation])
+        if orientation >= 5:
+            width, height = height, width
+    return Picture(_blue_green_red(image), width, height)
+
+
+def _blue_green_red(image: Image.Image) -> Pixels:
+    """Band by band, since Pillow would hold two more copies of a whole photo."""
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
+        pixels[top : top + BAND_ROWS] = np.asarray(band.convert("RGB"))[..., ::-1]
+    return pixels
+
+
+def _exif_orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # noqa: BLE001 - viewers show an image whose metadata is broken
+        return 1

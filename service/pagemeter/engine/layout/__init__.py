@@ -1,0 +1,1 @@
+"""Finds a page's structure from the boxes of its words."""

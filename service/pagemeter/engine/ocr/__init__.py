@@ -1,0 +1,1 @@
+"""Detects and recognizes the text in an image."""

@@ -1,0 +1,1 @@
+"""Serializes a page, and writes a result in each of its formats."""

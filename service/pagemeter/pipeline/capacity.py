@@ -1,0 +1,44 @@
+"""Bounds on what one process takes on. Past them it says so, before any charge."""
+
+from dataclasses import dataclass
+from typing import Final, Self
+
+from pagemeter.errors import Code, Problem
+
+RETRY_SECONDS: Final = 5
+
+
+@dataclass
+class Capacity:
+    limit: int
+    unit: str
+    used: int = 0
+
+    def share(self, amount: int = 0) -> "Reservation":
+        share = Reservation(self)
+        share.add(amount)
+        return share
+
+
+@dataclass
+class Reservation:
+    """One request's part of a capacity, given back as its `with` block ends."""
+
+    capacity: Capacity
+    amount: int = 0
+
+    def add(self, amount: int) -> None:
+        whole = self.capacity
+        # A request that is alone always fits, or no retry could ever help it.
+        if amount and whole.used + amount > whole.limit and whole.used > self.amount:
+            cause = f"over {whole.limit} {whole.unit}"
+            detail = "The server is busy. Try again soon."
+            raise Problem(Code.UNAVAILABLE, detail, cause=cause, retry_after=RETRY_SECONDS)
+        whole.used += amount
+        self.amount += amount
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.capacity.used -= self.amount

@@ -1,0 +1,1 @@
+"""Start-up, wiring, shutdown and periodic maintenance."""

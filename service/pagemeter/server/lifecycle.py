@@ -1,0 +1,130 @@
+"""The life of a server or a worker: it starts, greets, and on a signal leaves nothing undone."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Final
+
+import uvicorn
+
+from pagemeter.api.app import create_app
+from pagemeter.api.services import Service, running
+from pagemeter.db import Database, open_database
+from pagemeter.errors import Code, Problem, SetupError
+from pagemeter.observability.logs import configure_logging, log
+from pagemeter.providers import Provider
+from pagemeter.settings import Settings
+
+# After the drain, this long is left to commit the refunds and to send the answers.
+REFUND_SECONDS: Final = 15
+
+Greeter = Callable[[Database, str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a process is started with."""
+
+    settings: Settings
+    provider: Provider
+    workers: int
+    take_jobs: bool
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Service]:
+        async with (
+            open_database(self.settings) as database,
+            running(
+                self.settings, database, self.provider, self.workers, self.take_jobs
+            ) as service,
+        ):
+            yield service
+
+
+async def serve(role: Role, host: str, port: int, greet: Greeter) -> None:
+    configure_logging()
+    with _listen(host, port) as listener, _cancelled_by_signals():
+        async with role.running() as service:
+            server = _Server(service)
+            _on_signals(server.stop)
+            url = _url(listener)
+            log.info("listening", url=url, provider=role.provider.name, workers=role.workers)
+            await greet(service.database, url)
+            await server.serve([listener])
+
+
+async def work(role: Role, greet: Callable[[], None]) -> None:
+    configure_logging()
+    with _cancelled_by_signals():
+        async with role.running():
+            log.info("working", provider=role.provider.name, workers=role.workers)
+            greet()
+            await asyncio.Event().wait()
+
+
+@contextmanager
+def _cancelled_by_signals() -> Iterator[None]:
+    """Unwind on a signal, so that the workers and the embedded database are stopped too."""
+    task = asyncio.current_task()
+    assert task is not None
+    _on_signals(lambda: task.cancelling() or task.cancel())
+    with suppress(asyncio.CancelledError):
+        yield
+
+
+def _on_signals(handler: Callable[[], object]) -> None:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        asyncio.get_running_loop().add_signal_handler(number, handler)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        config = uvicorn.Config(
+            create_app(service),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            # Longer than a proxy's usual 60 s, so that the proxy is the one to close.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=int(service.settings.drain_seconds) + REFUND_SECONDS,
+        )
+        super().__init__(config)
+
+    def stop(self) -> None:
+        """The first signal drains, and a second cuts the drain short. What is left is refunded."""
+        drain_seconds = 0 if self.should_exit else self._service.settings.drain_seconds
+        log.info("stopping", drain_seconds=drain_seconds)
+        self.should_exit = True
+        why = Problem(Code.UNAVAILABLE, "The server is stopping. Try again.", retry_after=1)
+        loop = asyncio.get_running_loop()
+        loop.call_later(drain_seconds, self._service.holds.interrupt_all, why)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # uvicorn's own handlers would drop the refunds on a second Ctrl-C.
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        said = str(error.strerror).partition(" (")[0]
+        raise SetupError(
+            f"Cannot listen on {host}:{port}: {said}. Choose another --host or --port."
+        ) from None
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,62 @@
+"""What a settled charge bought, until it expires or its owner deletes it."""
+
+from typing import Final
+from uuid import UUID
+
+from sqlalchemy import func, select, text, update
+
+from pagemeter.billing import charges
+from pagemeter.billing.charges import StoredResult
+from pagemeter.db import Connection
+from pagemeter.db.tables import idempotency_keys, results
+from pagemeter.errors import Code, Problem
+
+_PURGE: Final = text("""
+    WITH expired AS (
+        DELETE FROM results WHERE charge_id IN (
+            SELECT charge_id FROM results WHERE expires_at < now()
+            LIMIT 1000 FOR UPDATE SKIP LOCKED)
+        RETURNING charge_id
+    ), freed AS (DELETE FROM idempotency_keys WHERE charge_id IN (TABLE expired))
+    SELECT count(*) FROM expired
+""")
+
+
+async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
+    await _require_settled(db, account_id, charge_id)
+    kept = (results.c.charge_id == charge_id) & (results.c.expires_at > func.now())
+    body = await db.scalar(select(results.c.body).where(kept))
+    if body is None:
+        raise Problem(Code.RESULT_GONE)
+    return StoredResult(charge_id, body)
+
+
+async def erase(db: Connection, account_id: int, charge_id: UUID) -> None:
+    """The row stays until it expires, so that a repeat of its key is not charged again."""
+    await _require_settled(db, account_id, charge_id)
+    await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
+
+
+async def bound_to(db: Connection, account_id: int, key: str) -> UUID | None:
+    """The charge that a repeat of this Idempotency-Key would lead to."""
+    keys = idempotency_keys
+    query = (
+        select(keys.c.charge_id)
+        .outerjoin(results, results.c.charge_id == keys.c.charge_id)
+        .where(keys.c.account_id == account_id, keys.c.key == key)
+        .where(results.c.expires_at.is_(None) | (results.c.expires_at > func.now()))
+    )
+    return (await db.execute(query)).scalar_one_or_none()
+
+
+async def purge(db: Connection) -> None:
+    while await db.scalar(_PURGE):
+        pass
+
+
+async def _require_settled(db: Connection, account_id: int, charge_id: UUID) -> None:
+    receipt = await charges.get(db, account_id, charge_id)
+    if receipt.state == "open":
+        raise Problem(Code.REQUEST_IN_PROGRESS, retry_after=1)
+    if receipt.state == "refunded":
+        raise Problem(Code.NOT_FOUND, "That charge was refunded, so it has no result.")

@@ -1,0 +1,1 @@
+"""Delivers an account's events to its URL."""

@@ -1,0 +1,110 @@
+"""Delivers the events that the database has enqueued, signed as Standard Webhooks."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, Literal
+from uuid import UUID
+
+import httpx
+from pydantic import BaseModel
+from standardwebhooks import Webhook
+
+from pagemeter.accounts import accounts
+from pagemeter.billing import charges
+from pagemeter.billing.charges import Receipt
+from pagemeter.credits import Millicredits
+from pagemeter.db import Database
+from pagemeter.observability.logs import log
+
+TOPIC: Final = "webhook"  # The triggers of migration 0002 name it too.
+DELIVERIES_AT_ONCE: Final = 32
+DELIVERY_SECONDS_MAX: Final = 15
+# Each wait is twice the event's age, within these bounds.
+WAIT_MIN: Final = timedelta(seconds=2)
+WAIT_MAX: Final = timedelta(hours=10)
+AGE_MAX: Final = timedelta(hours=24)
+
+EventType = Literal["job.settled", "job.refunded", "charge.refunded", "balance.low"]
+
+
+class _Message(BaseModel):
+    id: UUID
+    account_id: int
+    type: EventType
+    timestamp: datetime
+    facts: dict[str, Any]
+
+
+class LowBalance(BaseModel):
+    balance: Millicredits
+    low_balance: Millicredits
+
+
+class Event(BaseModel):
+    """It holds no text of a document."""
+
+    type: EventType
+    timestamp: datetime
+    account: str
+    data: Receipt | LowBalance
+
+
+class WebhookSender:
+    def __init__(self, database: Database, client: httpx.AsyncClient) -> None:
+        self._database, self._client = database, client
+        self._hanging: set[int] = set()  # Accounts whose last delivery timed out.
+        self._probing: set[int] = set()
+
+    async def handle(self, payload: bytes) -> timedelta | None:
+        message = _Message.model_validate_json(payload)
+        async with self._database.connect() as db:
+            account = await accounts.get_by_id(db, message.account_id)
+            data = (
+                LowBalance(**message.facts)
+                if message.type == "balance.low"
+                else await charges.get(db, account.id, UUID(message.facts["charge_id"]))
+            )
+        if not (account.webhook_url and account.webhook_secret):
+            return None
+        moment = message.timestamp.astimezone(UTC)
+        event = Event(type=message.type, timestamp=moment, account=account.name, data=data)
+        body, message_id, now = event.model_dump_json(), f"msg_{message.id.hex}", datetime.now(UTC)
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(account.webhook_secret).sign(message_id, now, body),
+        }
+        if not (failure := await self._post(account.id, account.webhook_url, body, headers)):
+            return None
+        # The URL is not logged, since it may hold a token.
+        noted = {"account": account.name, "type": event.type, "id": message_id, "cause": failure}
+        if (age := now - moment) > AGE_MAX:
+            log.error("webhook given up", **noted)
+            return None
+        log.warning("webhook failed", **noted)
+        return min(max(2 * age, WAIT_MIN), WAIT_MAX)
+
+    async def _post(
+        self, account_id: int, url: str, body: str, headers: dict[str, str]
+    ) -> str | None:
+        """Return what went wrong. The answer's body is never read, nor a redirect followed."""
+        # An endpoint that hangs gets one delivery at a time, and leaves the rest to other accounts.
+        if account_id in self._probing:
+            return "the endpoint is hanging"
+        probes = self._hanging & {account_id}
+        self._probing |= probes
+        self._hanging -= probes
+        try:
+            async with (
+                asyncio.timeout(DELIVERY_SECONDS_MAX),
+                self._client.stream("POST", url, content=body, headers=headers) as answer,
+            ):
+                return None if answer.is_success else f"the answer was {answer.status_code}"
+        except TimeoutError:
+            self._hanging.add(account_id)
+            return "no answer in time"
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            return type(error).__name__
+        finally:
+            self._probing -= probes
