@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve install check format test test-slow chaos fuzz
+.PHONY: serve install check format schema test test-slow chaos fuzz
 
 # Pass options in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.runtime
@@ -19,6 +19,10 @@ check: .venv/.dev
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+# Run it after adding a migration.
+schema: .venv/.dev
+	$(BIN)/python -m tests.support.schema
 
 test: .venv/.dev
 	$(BIN)/pytest tests/pdfcount --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered

@@ -1,7 +1,9 @@
 import pytest
+from pgqueuer.adapters.persistence.qb import QueryBuilderEnvironment
 
 from pagemeter.db.tables import metadata
-from tests.support.postgres import sql
+from tests.support import schema
+from tests.support.postgres import create_database, sql
 from tests.support.servers import Server, pagemeter
 
 
@@ -27,3 +29,21 @@ async def test_a_newer_schema_is_left_alone(database):
     done = pagemeter("migrate", database_url=database.dsn)
     assert done.returncode == 1
     assert "newer Pagemeter" in done.stderr
+
+
+def test_schema_sql_is_current(postgres):
+    assert schema.FILE.read_text() == schema.generate(postgres), "Run `make schema`."
+
+
+def test_the_migrations_make_what_the_installed_pgqueuer_needs(postgres, dsn):
+    schema.migrate(dsn)
+    reference = create_database(postgres)
+    sql(
+        reference,
+        f"DO $script$ BEGIN {QueryBuilderEnvironment().build_install_query()} END $script$",
+    )
+
+    needed, made = schema.definitions(postgres, reference), schema.definitions(postgres, dsn)
+    assert needed
+    missing = [definition for definition in needed if definition not in made]
+    assert missing == [], "This version of PgQueuer needs a new migration."

@@ -1,0 +1,635 @@
+-- The schema after every migration, grouped by table. It is for reading, and is never run.
+-- `make schema` generates it. The migrations in versions/ have the comments.
+
+-- Table accounts
+
+CREATE TABLE accounts (
+    id bigint NOT NULL,
+    name text NOT NULL,
+    balance_millicredits bigint DEFAULT 0 NOT NULL,
+    price_millicredits bigint,
+    concurrency integer NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    webhook_url text,
+    webhook_secret text,
+    low_balance_millicredits bigint DEFAULT 100000 NOT NULL,
+    CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
+    CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
+    CONSTRAINT no_overdraft CHECK ((balance_millicredits >= 0)),
+    CONSTRAINT webhooks_are_signed CHECK (((webhook_url IS NULL) = (webhook_secret IS NULL)))
+)
+WITH (fillfactor='50');
+ALTER TABLE accounts ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME accounts_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+ALTER TABLE ONLY accounts
+    ADD CONSTRAINT accounts_name_key UNIQUE (name);
+ALTER TABLE ONLY accounts
+    ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
+CREATE TRIGGER announces_a_low_balance AFTER UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN (((new.balance_millicredits < new.low_balance_millicredits) AND (old.balance_millicredits >= new.low_balance_millicredits))) EXECUTE FUNCTION announce_low_balance();
+CREATE TRIGGER moves_by_entry BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+CREATE TRIGGER starts_empty BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+
+-- Table alembic_version
+
+CREATE TABLE alembic_version (
+    version_num character varying(32) NOT NULL
+);
+ALTER TABLE ONLY alembic_version
+    ADD CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num);
+
+-- Table api_keys
+
+CREATE TABLE api_keys (
+    id text NOT NULL,
+    hash bytea NOT NULL,
+    account_id bigint,
+    is_admin boolean NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    revoked_at timestamp with time zone,
+    CONSTRAINT api_keys_check CHECK ((is_admin = (account_id IS NULL)))
+);
+ALTER TABLE ONLY api_keys
+    ADD CONSTRAINT api_keys_hash_key UNIQUE (hash);
+ALTER TABLE ONLY api_keys
+    ADD CONSTRAINT api_keys_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY api_keys
+    ADD CONSTRAINT api_keys_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
+-- Table charges
+
+CREATE TABLE charges (
+    id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    state text DEFAULT 'open'::text NOT NULL,
+    page_count integer NOT NULL,
+    unit_price_millicredits bigint NOT NULL,
+    price_millicredits bigint NOT NULL,
+    format text NOT NULL,
+    provider text NOT NULL,
+    reason text,
+    detail text,
+    wasted_pages integer DEFAULT 0 NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    expires_at timestamp with time zone,
+    closed_at timestamp with time zone,
+    kept_until timestamp with time zone,
+    is_job boolean DEFAULT false NOT NULL,
+    CONSTRAINT charges_page_count_check CHECK ((page_count > 0)),
+    CONSTRAINT charges_state_check CHECK ((state = ANY (ARRAY['open'::text, 'settled'::text, 'refunded'::text]))),
+    CONSTRAINT charges_unit_price_millicredits_check CHECK ((unit_price_millicredits >= 0)),
+    CONSTRAINT closing_is_dated CHECK (((state = 'open'::text) = (closed_at IS NULL))),
+    CONSTRAINT only_open_expires CHECK (((state = 'open'::text) = (expires_at IS NOT NULL))),
+    CONSTRAINT priced_by_the_page CHECK ((price_millicredits = (page_count * unit_price_millicredits))),
+    CONSTRAINT refund_has_a_reason CHECK (((state = 'refunded'::text) = (reason IS NOT NULL)))
+);
+ALTER TABLE ONLY charges
+    ADD CONSTRAINT charges_pkey PRIMARY KEY (id);
+CREATE INDEX charges_account_id_closed_at_idx ON charges USING btree (account_id, closed_at) WHERE (wasted_pages > 0);
+CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
+CREATE TRIGGER announces_its_closing AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION announce_closing();
+CREATE TRIGGER closes_once BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid('a closed charge never changes');
+CREATE TRIGGER debits AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION write_entry();
+CREATE TRIGGER drops_its_order AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION drop_order();
+CREATE TRIGGER keeps_its_terms BEFORE DELETE OR UPDATE OF id, account_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
+CREATE TRIGGER refunds AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION write_entry();
+CREATE TRIGGER starts_open BEFORE INSERT ON charges FOR EACH ROW WHEN ((new.state <> 'open'::text)) EXECUTE FUNCTION forbid('a charge starts open');
+CREATE TRIGGER tallies_the_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION tally();
+CREATE TRIGGER tallies_the_refund AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION tally();
+ALTER TABLE ONLY charges
+    ADD CONSTRAINT charges_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
+-- Table daily_usage
+
+CREATE TABLE daily_usage (
+    account_id bigint NOT NULL,
+    day date NOT NULL,
+    reason text NOT NULL,
+    count bigint NOT NULL,
+    pages bigint NOT NULL,
+    millicredits numeric NOT NULL
+)
+WITH (fillfactor='50');
+ALTER TABLE ONLY daily_usage
+    ADD CONSTRAINT daily_usage_pkey PRIMARY KEY (account_id, day, reason);
+
+-- Table files
+
+CREATE TABLE files (
+    id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    name text NOT NULL,
+    format text NOT NULL,
+    size_bytes integer NOT NULL,
+    body bytea NOT NULL,
+    signing_key bytea NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    expires_at timestamp with time zone NOT NULL
+);
+ALTER TABLE ONLY files ALTER COLUMN body SET STORAGE EXTERNAL;
+ALTER TABLE ONLY files
+    ADD CONSTRAINT files_pkey PRIMARY KEY (id);
+CREATE INDEX files_account_id_created_at_idx ON files USING btree (account_id, created_at);
+CREATE INDEX files_expires_at_idx ON files USING btree (expires_at);
+ALTER TABLE ONLY files
+    ADD CONSTRAINT files_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
+-- Table idempotency_keys
+
+CREATE TABLE idempotency_keys (
+    account_id bigint NOT NULL,
+    key text NOT NULL,
+    fingerprint bytea NOT NULL,
+    charge_id uuid NOT NULL
+);
+ALTER TABLE ONLY idempotency_keys
+    ADD CONSTRAINT idempotency_keys_charge_id_key UNIQUE (charge_id);
+ALTER TABLE ONLY idempotency_keys
+    ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (account_id, key);
+ALTER TABLE ONLY idempotency_keys
+    ADD CONSTRAINT idempotency_keys_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
+-- Table job_batches
+
+CREATE TABLE job_batches (
+    charge_id uuid NOT NULL,
+    "position" integer NOT NULL,
+    numbers integer[] NOT NULL,
+    turn integer NOT NULL,
+    starts integer DEFAULT 0 NOT NULL,
+    pages bytea
+);
+ALTER TABLE ONLY job_batches
+    ADD CONSTRAINT job_batches_pkey PRIMARY KEY (charge_id, "position");
+ALTER TABLE ONLY job_batches
+    ADD CONSTRAINT job_batches_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES job_orders(charge_id) ON DELETE CASCADE;
+
+-- Table job_orders
+
+CREATE TABLE job_orders (
+    charge_id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    document bytea NOT NULL,
+    document_pages integer NOT NULL,
+    mode text NOT NULL,
+    language text,
+    balance_millicredits bigint NOT NULL
+);
+ALTER TABLE ONLY job_orders ALTER COLUMN document SET STORAGE EXTERNAL;
+ALTER TABLE ONLY job_orders
+    ADD CONSTRAINT job_orders_pkey PRIMARY KEY (charge_id);
+CREATE INDEX job_orders_account_id_idx ON job_orders USING btree (account_id);
+ALTER TABLE ONLY job_orders
+    ADD CONSTRAINT job_orders_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
+-- Table leases
+
+CREATE TABLE leases (
+    id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    expires_at timestamp with time zone NOT NULL
+);
+ALTER TABLE ONLY leases
+    ADD CONSTRAINT leases_pkey PRIMARY KEY (id);
+CREATE INDEX leases_account_id_idx ON leases USING btree (account_id);
+
+-- Table ledger_entries
+
+CREATE TABLE ledger_entries (
+    account_id bigint NOT NULL,
+    id bigint NOT NULL,
+    kind text NOT NULL,
+    amount_millicredits bigint NOT NULL,
+    balance_after_millicredits bigint NOT NULL,
+    charge_id uuid,
+    reason text,
+    reference text,
+    created_at timestamp with time zone NOT NULL,
+    CONSTRAINT amount_fits_kind CHECK (
+CASE kind
+    WHEN 'grant'::text THEN ((amount_millicredits > 0) AND (charge_id IS NULL))
+    WHEN 'adjustment'::text THEN ((amount_millicredits <> 0) AND (charge_id IS NULL))
+    WHEN 'charge'::text THEN ((amount_millicredits <= 0) AND (charge_id IS NOT NULL))
+    WHEN 'refund'::text THEN ((amount_millicredits >= 0) AND (charge_id IS NOT NULL))
+    ELSE false
+END)
+);
+ALTER TABLE ONLY ledger_entries
+    ADD CONSTRAINT ledger_entries_pkey PRIMARY KEY (account_id, id);
+ALTER TABLE ONLY ledger_entries
+    ADD CONSTRAINT one_entry_of_a_kind_per_charge UNIQUE (charge_id, kind);
+CREATE INDEX ledger_entries_account_id_created_at_idx ON ledger_entries USING btree (account_id, created_at);
+CREATE INDEX ledger_entries_account_id_kind_id_idx ON ledger_entries USING btree (account_id, kind, id);
+CREATE UNIQUE INDEX one_entry_per_reference ON ledger_entries USING btree (account_id, reference) WHERE (reference IS NOT NULL);
+CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
+CREATE TRIGGER moves_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION move_balance();
+CREATE TRIGGER written_by_charge BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+ALTER TABLE ONLY ledger_entries
+    ADD CONSTRAINT ledger_entries_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+ALTER TABLE ONLY ledger_entries
+    ADD CONSTRAINT ledger_entries_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
+-- Table metric_totals
+
+CREATE TABLE metric_totals (
+    name text NOT NULL,
+    labels text NOT NULL,
+    value double precision NOT NULL
+);
+ALTER TABLE ONLY metric_totals
+    ADD CONSTRAINT metric_totals_pkey PRIMARY KEY (name, labels);
+
+-- Table pgqueuer
+
+CREATE TABLE pgqueuer (
+    id bigint NOT NULL,
+    priority integer NOT NULL,
+    queue_manager_id uuid,
+    created timestamp with time zone DEFAULT now() NOT NULL,
+    updated timestamp with time zone DEFAULT now() NOT NULL,
+    heartbeat timestamp with time zone DEFAULT now() NOT NULL,
+    execute_after timestamp with time zone DEFAULT now() NOT NULL,
+    status pgqueuer_status NOT NULL,
+    entrypoint text NOT NULL,
+    dedupe_key text,
+    payload bytea,
+    headers jsonb,
+    attempts integer DEFAULT 0 NOT NULL,
+    slot bigint
+);
+CREATE SEQUENCE pgqueuer_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE pgqueuer_id_seq OWNED BY pgqueuer.id;
+ALTER TABLE ONLY pgqueuer ALTER COLUMN id SET DEFAULT nextval('pgqueuer_id_seq'::regclass);
+ALTER TABLE ONLY pgqueuer
+    ADD CONSTRAINT pgqueuer_pkey PRIMARY KEY (id);
+CREATE INDEX pgqueuer_ep_ea_idx ON pgqueuer USING btree (entrypoint, execute_after) WHERE (status = 'queued'::pgqueuer_status);
+CREATE INDEX pgqueuer_ep_prio_id_idx ON pgqueuer USING btree (entrypoint, priority DESC, id) WHERE (status = 'queued'::pgqueuer_status);
+CREATE INDEX pgqueuer_picked_heartbeat_idx ON pgqueuer USING btree (heartbeat) WHERE (status = 'picked'::pgqueuer_status);
+CREATE UNIQUE INDEX pgqueuer_picked_slot_idx ON pgqueuer USING btree (entrypoint, slot) WHERE ((status = 'picked'::pgqueuer_status) AND (slot IS NOT NULL));
+CREATE INDEX pgqueuer_priority_id_id1_idx ON pgqueuer USING btree (priority, id DESC) INCLUDE (id) WHERE (status = 'queued'::pgqueuer_status);
+CREATE INDEX pgqueuer_queue_manager_id_idx ON pgqueuer USING btree (queue_manager_id) WHERE (queue_manager_id IS NOT NULL);
+CREATE UNIQUE INDEX pgqueuer_unique_dedupe_key ON pgqueuer USING btree (dedupe_key) WHERE ((status = ANY (ARRAY['queued'::pgqueuer_status, 'picked'::pgqueuer_status])) AND (dedupe_key IS NOT NULL));
+CREATE INDEX pgqueuer_updated_id_id1_idx ON pgqueuer USING btree (updated, id DESC) INCLUDE (id) WHERE (status = 'picked'::pgqueuer_status);
+CREATE TRIGGER tg_pgqueuer_changed AFTER INSERT OR DELETE OR UPDATE OR TRUNCATE ON pgqueuer FOR EACH STATEMENT EXECUTE FUNCTION fn_pgqueuer_changed();
+
+-- Table pgqueuer_log
+
+CREATE TABLE pgqueuer_log (
+    id bigint NOT NULL,
+    created timestamp with time zone DEFAULT now() NOT NULL,
+    job_id bigint NOT NULL,
+    status pgqueuer_status NOT NULL,
+    priority integer NOT NULL,
+    entrypoint text NOT NULL,
+    traceback jsonb,
+    aggregated boolean DEFAULT false
+);
+ALTER TABLE pgqueuer_log ALTER COLUMN id ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME pgqueuer_log_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+ALTER TABLE ONLY pgqueuer_log
+    ADD CONSTRAINT pgqueuer_log_pkey PRIMARY KEY (id);
+CREATE INDEX pgqueuer_log_created ON pgqueuer_log USING btree (created);
+CREATE INDEX pgqueuer_log_job_id_status ON pgqueuer_log USING btree (job_id, created DESC);
+CREATE INDEX pgqueuer_log_not_aggregated ON pgqueuer_log USING btree ((1)) WHERE (NOT aggregated);
+CREATE INDEX pgqueuer_log_status ON pgqueuer_log USING btree (status);
+
+-- Table pgqueuer_schedules
+
+CREATE TABLE pgqueuer_schedules (
+    id bigint NOT NULL,
+    expression text NOT NULL,
+    entrypoint text NOT NULL,
+    heartbeat timestamp with time zone DEFAULT now() NOT NULL,
+    created timestamp with time zone DEFAULT now() NOT NULL,
+    updated timestamp with time zone DEFAULT now() NOT NULL,
+    next_run timestamp with time zone DEFAULT now() NOT NULL,
+    last_run timestamp with time zone,
+    status pgqueuer_status DEFAULT 'queued'::pgqueuer_status
+);
+CREATE SEQUENCE pgqueuer_schedules_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE pgqueuer_schedules_id_seq OWNED BY pgqueuer_schedules.id;
+ALTER TABLE ONLY pgqueuer_schedules ALTER COLUMN id SET DEFAULT nextval('pgqueuer_schedules_id_seq'::regclass);
+ALTER TABLE ONLY pgqueuer_schedules
+    ADD CONSTRAINT pgqueuer_schedules_expression_entrypoint_key UNIQUE (expression, entrypoint);
+ALTER TABLE ONLY pgqueuer_schedules
+    ADD CONSTRAINT pgqueuer_schedules_pkey PRIMARY KEY (id);
+
+-- Table pgqueuer_statistics
+
+CREATE TABLE pgqueuer_statistics (
+    id bigint NOT NULL,
+    created timestamp with time zone DEFAULT date_trunc('sec'::text, now()) NOT NULL,
+    count bigint NOT NULL,
+    priority integer NOT NULL,
+    status pgqueuer_status NOT NULL,
+    entrypoint text NOT NULL
+);
+CREATE SEQUENCE pgqueuer_statistics_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE pgqueuer_statistics_id_seq OWNED BY pgqueuer_statistics.id;
+ALTER TABLE ONLY pgqueuer_statistics ALTER COLUMN id SET DEFAULT nextval('pgqueuer_statistics_id_seq'::regclass);
+ALTER TABLE ONLY pgqueuer_statistics
+    ADD CONSTRAINT pgqueuer_statistics_pkey PRIMARY KEY (id);
+CREATE UNIQUE INDEX pgqueuer_statistics_unique_count ON pgqueuer_statistics USING btree (priority, date_trunc('sec'::text, timezone('UTC'::text, created)), status, entrypoint);
+
+-- Table results
+
+CREATE TABLE results (
+    charge_id uuid NOT NULL,
+    body bytea,
+    expires_at timestamp with time zone NOT NULL
+);
+ALTER TABLE ONLY results
+    ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
+CREATE INDEX results_expires_at_idx ON results USING btree (expires_at);
+ALTER TABLE ONLY results
+    ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
+-- Types and functions
+
+CREATE TYPE pgqueuer_status AS ENUM (
+    'queued',
+    'picked',
+    'successful',
+    'exception',
+    'canceled',
+    'deleted',
+    'failed'
+);
+
+CREATE FUNCTION announce(account bigint, event text, facts jsonb) RETURNS void
+    LANGUAGE sql
+    AS $$
+    INSERT INTO pgqueuer (priority, status, entrypoint, payload)
+    SELECT 0, 'queued', 'webhook', convert_to(jsonb_build_object(
+        'id', gen_random_uuid(), 'account_id', id, 'type', event,
+        'timestamp', clock_timestamp(), 'facts', facts)::text, 'UTF8')
+    FROM accounts WHERE id = account AND webhook_url IS NOT NULL
+$$;
+
+CREATE FUNCTION announce_closing() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.is_job THEN
+        PERFORM announce(NEW.account_id, 'job.' || NEW.state, jsonb_build_object('charge_id', NEW.id));
+    END IF;
+    IF NEW.state = 'refunded' THEN
+        PERFORM announce(NEW.account_id, 'charge.refunded', jsonb_build_object('charge_id', NEW.id));
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION announce_low_balance() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM announce(NEW.id, 'balance.low', jsonb_build_object(
+        'balance', NEW.balance_millicredits, 'low_balance', NEW.low_balance_millicredits));
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION drop_order() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM job_orders WHERE charge_id = NEW.id;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION fn_pgqueuer_changed() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    to_emit BOOLEAN := false;  -- Flag to decide whether to emit a notification
+BEGIN
+    -- Check operation type and set the emit flag accordingly
+    IF TG_OP = 'UPDATE' AND OLD IS DISTINCT FROM NEW THEN
+        to_emit := true;
+    ELSIF TG_OP = 'DELETE' THEN
+        to_emit := true;
+    ELSIF TG_OP = 'INSERT' THEN
+        to_emit := true;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+        to_emit := true;
+    END IF;
+
+    -- Perform notification if the emit flag is set
+    IF to_emit THEN
+        PERFORM pg_notify(
+            'ch_pgqueuer',
+            json_build_object(
+                'channel', 'ch_pgqueuer',
+                'operation', lower(TG_OP),
+                'sent_at', NOW(),
+                'table', TG_TABLE_NAME,
+                'type', 'table_changed_event'
+            )::text
+        );
+    END IF;
+
+    -- Return appropriate value based on the operation
+    IF TG_OP IN ('INSERT', 'UPDATE') THEN
+        RETURN NEW;
+    ELSIF TG_OP = 'DELETE' THEN
+        RETURN OLD;
+    ELSE
+        RETURN NULL; -- For TRUNCATE and other non-row-specific contexts
+    END IF;
+
+END;
+$$;
+
+CREATE FUNCTION forbid() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
+END $$;
+
+CREATE FUNCTION move_balance() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
+        WHERE id = NEW.account_id
+        RETURNING balance_millicredits INTO STRICT NEW.balance_after_millicredits;
+    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
+    IF NEW.reference IS NOT NULL THEN
+        PERFORM FROM ledger_entries WHERE account_id = NEW.account_id AND reference = NEW.reference;
+        IF FOUND THEN
+            RAISE unique_violation USING MESSAGE = 'a reference is applied once';
+        END IF;
+    END IF;
+    -- Drawn under the account's lock, so an account's ids commit in order and paging skips none.
+    NEW.id := nextval('ledger_entry_ids');
+    NEW.created_at := clock_timestamp();
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT wait interval) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    price bigint := pages * unit_price;
+BEGIN
+    SELECT a.balance_millicredits INTO STRICT balance_millicredits
+        FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
+
+    -- A replay comes first, because it is owed whatever the balance and the price are by now.
+    IF request_key IS NOT NULL THEN
+        SELECT CASE WHEN k.fingerprint <> request_fingerprint THEN 'idempotency_key_reused'
+                    WHEN c.state = 'open' THEN 'request_in_progress'
+                    WHEN r.body IS NULL THEN 'result_gone'
+                    ELSE 'replayed' END, c.id, r.body
+            INTO outcome, earlier_id, earlier_result
+            FROM idempotency_keys k
+            JOIN charges c ON c.id = k.charge_id
+            LEFT JOIN results r ON r.charge_id = c.id
+            WHERE k.account_id = account AND k.key = request_key
+                AND (c.state = 'open' OR r.expires_at > now());
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    wait := waste_wait(account, waste_allowance);
+    outcome := CASE WHEN price > cap THEN 'price_above_cap'
+                    WHEN price > balance_millicredits THEN 'insufficient_credits'
+                    WHEN wait IS NOT NULL THEN 'too_many_requests'
+                    ELSE 'charged' END;
+    IF outcome <> 'charged' THEN
+        RETURN;
+    END IF;
+
+    INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
+                         price_millicredits, format, provider, expires_at)
+        VALUES (new_id, account, pages, unit_price,
+                price, document_format, provider_name, clock_timestamp() + term);
+    balance_millicredits := balance_millicredits - price;
+    IF request_key IS NOT NULL THEN
+        INSERT INTO idempotency_keys VALUES (account, request_key, request_fingerprint, new_id)
+            ON CONFLICT (account_id, key)
+            DO UPDATE SET fingerprint = request_fingerprint, charge_id = new_id;
+    END IF;
+END $$;
+
+CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) RETURNS SETOF charges
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE charges SET state = 'refunded', reason = why, detail = told, wasted_pages = wasted,
+                       expires_at = NULL, closed_at = now()
+        WHERE id = charge AND state = 'open';
+    IF FOUND THEN
+        DELETE FROM idempotency_keys WHERE charge_id = charge;
+    END IF;
+    DELETE FROM leases WHERE id = charge;
+    RETURN QUERY SELECT * FROM charges WHERE id = charge;
+END $$;
+
+CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval) RETURNS SETOF charges
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(),
+                       kept_until = now() + kept
+        WHERE id = charge AND state = 'open';
+    IF FOUND THEN
+        INSERT INTO results (charge_id, body, expires_at) VALUES (charge, result, now() + kept);
+    END IF;
+    DELETE FROM leases WHERE id = charge;
+    RETURN QUERY SELECT * FROM charges WHERE id = charge;
+END $$;
+
+CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, granted boolean)
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    allowed integer;
+BEGIN
+    SELECT a.id, a.name, a.balance_millicredits, a.price_millicredits, a.concurrency
+        INTO id, name, balance_millicredits, price_millicredits, allowed
+        FROM api_keys k LEFT JOIN accounts a ON a.id = k.account_id
+        WHERE k.hash = key_hash AND k.revoked_at IS NULL;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    -- A lease is not money. It waits neither for the disk nor for the account's row.
+    SET LOCAL synchronous_commit = off;
+    PERFORM pg_advisory_xact_lock(id);
+    INSERT INTO leases SELECT lease_id, take_lease.id, clock_timestamp() + term
+        WHERE allowed > (SELECT count(*) FROM leases l
+                         WHERE l.account_id = take_lease.id AND l.expires_at > clock_timestamp());
+    granted := FOUND;
+    RETURN NEXT;
+END $$;
+
+CREATE FUNCTION tally() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    INSERT INTO daily_usage AS u
+        VALUES (NEW.account_id, (coalesce(NEW.closed_at, NEW.created_at) AT TIME ZONE 'UTC')::date,
+                coalesce(NEW.reason, ''), 1, NEW.page_count, NEW.price_millicredits)
+        ON CONFLICT (account_id, day, reason) DO UPDATE SET count = u.count + 1,
+            pages = u.pages + NEW.page_count, millicredits = u.millicredits + NEW.price_millicredits;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION waste_wait(account bigint, allowance integer) RETURNS interval
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT max(closed_at) + interval '1 hour' - now()
+            FROM (SELECT closed_at, sum(wasted_pages) OVER (ORDER BY closed_at DESC) AS since_then
+                  FROM charges WHERE account_id = account AND wasted_pages > 0
+                      AND closed_at > now() - interval '1 hour') AS waste
+            WHERE since_then >= allowance);
+END $$;
+
+CREATE FUNCTION write_entry() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.state = 'open' THEN
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id)
+            VALUES (NEW.account_id, 'charge', -NEW.price_millicredits, NEW.id);
+    ELSE
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
+            VALUES (NEW.account_id, 'refund', NEW.price_millicredits, NEW.id, NEW.reason);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE SEQUENCE ledger_entry_ids
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
