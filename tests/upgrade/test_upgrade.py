@@ -1,0 +1,121 @@
+"""The current code opens the released version's data folder, and its backup."""
+
+import json
+import shutil
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+from tests.support.servers import PAGEMETER, problem
+from tests.upgrade import samples
+from tests.upgrade.release import run
+from tests.upgrade.seeding import CLIENT_OPTIONS
+
+pytestmark = pytest.mark.slow
+
+
+def without_new_fields(new, old):
+    """An upgrade may add fields to an object, and must keep everything else."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {name: without_new_fields(new[name], old[name]) for name in old if name in new}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(without_new_fields, new, old))
+    return new
+
+
+def requests_to(seed, route):
+    found = {k: r for k, r in seed.requests.items() if r.route == route and k != "refunded"}
+    assert found
+    return found.items()
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_everything_that_was_stored_looks_the_same(seed, upgraded):
+    for view, old in seed.snapshot.items():
+        assert without_new_fields(upgraded.snapshot[view], old) == old, view
+
+
+def test_a_revoked_key_stays_revoked(upgraded):
+    assert problem(upgraded.client("revoked").get("/balance")) == (401, "unauthorized")
+
+
+def test_a_payment_reference_is_not_credited_again(upgraded):
+    payment = {"amount": "250", "reference": "invoice-17"}
+    response = upgraded.client("admin").post("/admin/accounts/acme/credits", json=payment)
+    assert response.status_code == 200
+
+
+def test_an_account_spends_its_balance_at_its_own_price(upgraded):
+    result = upgraded.client("discounted").ocr(samples.digital(2)).json()
+    assert (result["credits"], result["balance"]) == ("4.5", "995.5")
+
+
+@pytest.mark.parametrize("route", ["/ocr", "/v1/ocr"])
+def test_idempotency_keys_replay_for_free(seed, upgraded, route):
+    acme = upgraded.client("acme")
+    ledger = acme.entries()
+    for key, request in requests_to(seed, route):
+        response, old = request.send(acme, key), seed.answers[key]
+        assert response.status_code == 200, (key, response.text)
+        assert without_new_fields(response.json(), old) == old, key
+    assert acme.entries() == ledger
+
+
+@pytest.mark.parametrize("key", ["ocr-pages", "ocr-mode", "ocr-language", "queued-mode-pages"])
+def test_an_idempotency_key_still_belongs_to_its_options(seed, upgraded, key):
+    response = replace(seed.requests[key], options={}).send(upgraded.client("acme"), key)
+    assert problem(response) == (422, "idempotency_key_reused")
+
+
+def test_the_key_of_a_refunded_request_makes_a_new_attempt(seed, upgraded):
+    acme = upgraded.client("acme")
+    balance = acme.balance()
+    response = seed.requests["refunded"].send(acme, "refunded")
+    assert problem(response) == (422, "page_count_mismatch")
+    assert response.json()["charge_id"] != seed.answers["refunded"]["charge_id"]
+    assert acme.balance() == balance
+
+
+def test_jobs_finish_with_their_options_and_their_keys_replay(seed, upgraded):
+    acme = upgraded.client("acme")
+    for key, request in requests_to(seed, "/jobs"):
+        submitted = seed.answers[key]
+        assert request.send(acme, key).json()["id"] == submitted["id"], key
+        job = acme.ended(submitted["id"])
+        assert job["state"] == "settled", job
+        pages = [(page["number"], page["source"], page["text"]) for page in job["result"]["pages"]]
+        assert pages == request.pages, key
+        assert Decimal(job["result"]["credits"]) == Decimal("6.5") * len(pages), key
+    assert acme.balance() == seed.snapshot["acme", "/balance"]["balance"]
+
+
+def test_an_uploaded_file_downloads_by_its_signed_url(seed, upgraded):
+    assert upgraded.server.client().get(seed.signed_path).content == seed.upload
+
+
+def test_the_client_pays_for_nothing_again(seed, upgraded, tmp_path):
+    client = upgraded.client("client")
+
+    def read(documents, out):
+        options = [f"--out={out}", "--format=json", *CLIENT_OPTIONS]
+        run(PAGEMETER, "ocr", documents, *options, url=upgraded.server.url, api_key=client.key)
+
+    texts = shutil.copytree(seed.folder / "texts", tmp_path / "texts")
+    read(seed.folder / "documents", texts)
+    assert files_in(texts) == files_in(seed.folder / "texts")
+
+    # An empty folder has no record, so this result comes from the server's replay.
+    read(seed.folder / "documents/kept.png", tmp_path / "empty")
+    old, new = (json.loads((f / "kept.png.json").read_text()) for f in (texts, tmp_path / "empty"))
+    assert without_new_fields(new, old) == old
+    assert client.movements() == [("charge", "-6.5", None)] * 2
+
+
+def test_the_audit_passes_once_the_jobs_have_ended(seed, upgraded):
+    for key, _ in requests_to(seed, "/jobs"):
+        upgraded.client("acme").ended(seed.answers[key]["id"])
+    run(PAGEMETER, "audit", **upgraded.server.settings)  # It exits with 1 on any fault.
