@@ -10,9 +10,12 @@ RUN python -m venv /opt/pagemeter \
 FROM python:3.12-slim-bookworm
 # For the scripts that the bundled models lack. The names end Debian's tesseract-ocr-* packages.
 ARG LANGUAGES="ara hin kor rus"
+# The pins leave Debian's revision open, because its archive drops a revision that it has patched.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends \
-        tesseract-ocr $(printf 'tesseract-ocr-%s ' $LANGUAGES) \
+    && apt-get install --yes --no-install-recommends "tesseract-ocr=5.3.0-*" \
+    && for language in $LANGUAGES; do \
+        apt-get install --yes --no-install-recommends "tesseract-ocr-$language=1:4.1.0-*" || exit; \
+    done \
     && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home pagemeter \
     && install --directory --owner pagemeter /data
