@@ -28,7 +28,7 @@ test: .venv/.dev
 	$(BIN)/pytest tests/pdfcount --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
 	$(BIN)/pytest --ignore=tests/pdfcount --numprocesses=3 --dist=loadfile
 
-# Installs the wheel afresh, and runs OCR over the collections of real files.
+# Installs the wheel afresh, tests the upgrade from the release, and runs OCR over real files.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
 
