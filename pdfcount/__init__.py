@@ -1,4 +1,4 @@
-"""Count the pages of a PDF, or refuse: a file has one reading or it has no count.
+"""Counts the pages of a PDF, and refuses any file whose page count is ambiguous.
 
 Clause numbers in this package are those of ISO 32000-2.
 """

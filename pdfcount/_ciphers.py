@@ -50,8 +50,8 @@ def aes_cbc_encrypt(key: bytes, iv: bytes, plain: bytes) -> bytes:
     return bytes(out)
 
 
-def aes_cbc_decrypt(key: bytes, iv: bytes, sealed: bytes) -> bytes:
-    """FIPS 197, 5.3.5, on whole blocks: the inverse cipher, in the shape of the cipher."""
+def aes_cbc_decrypt(key: bytes, iv: bytes, ciphertext: bytes) -> bytes:
+    """FIPS 197, 5.3.5 (the equivalent inverse cipher), on whole blocks."""
     forward_box = _forward().box
     box, (t0, t1, t2, t3) = _inverse()
     last, *middle, (k0, k1, k2, k3) = _round_keys(key)
@@ -62,7 +62,7 @@ def aes_cbc_decrypt(key: bytes, iv: bytes, sealed: bytes) -> bytes:
 
     middle = [[unmixed(word) for word in round_key] for round_key in reversed(middle)]
     out = bytearray()
-    for a, b, c, d in _BLOCK.iter_unpack(sealed):
+    for a, b, c, d in _BLOCK.iter_unpack(ciphertext):
         a, b, c, d = a ^ k0, b ^ k1, c ^ k2, d ^ k3
         for r0, r1, r2, r3 in middle:
             a, b, c, d = (
@@ -72,7 +72,7 @@ def aes_cbc_decrypt(key: bytes, iv: bytes, sealed: bytes) -> bytes:
                 t0[d >> 24] ^ t1[c >> 16 & 255] ^ t2[b >> 8 & 255] ^ t3[a & 255] ^ r3,
             )
         out += _last_round(_BLOCK.pack(a, b, c, d), box, 13, last)
-    return _xor(out, (iv + sealed)[: len(out)])
+    return _xor(out, (iv + ciphertext)[: len(out)])
 
 
 def _last_round(state: bytes, box: bytes, stride: int, round_key: Sequence[int]) -> bytes:
@@ -99,7 +99,7 @@ def _round_keys(key: bytes) -> list[list[int]]:
 
 
 class _Round(NamedTuple):
-    """The S-box, and for each row what one byte adds to its column once substituted and mixed."""
+    """The S-box, and one T-table per row, which combines SubBytes and MixColumns."""
 
     box: bytes
     tables: list[list[int]]

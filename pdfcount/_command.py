@@ -23,7 +23,7 @@ def main(arguments: list[str] | None = None) -> int:
     for name in options.files:
         report = _report(name)
         status |= "reason" in report
-        # A file's name is not ours: it must not steer the terminal or forge a line.
+        # File names are untrusted, and may contain terminal escapes or line breaks.
         shown = name if name.isprintable() else ascii(name)
         if options.json:
             print(json.dumps({"file": name} | report))

@@ -15,7 +15,7 @@ from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import InFile, InObjectStream
 from pdfcount._security import Security
 from pdfcount._syntax import expand, parse_object_body, parse_object_header, stream_data
-from pdfcount._values import Deferred, Ref, Stream, Value, natural
+from pdfcount._values import Deferred, Ref, Stream, Value, non_negative_int
 from pdfcount._xref import Xref
 
 
@@ -42,9 +42,9 @@ class Document:
                 raise Refusal(Reason.MALFORMED, "/Encrypt needs an object stream to be read")
 
     def resolve(self, value: Value) -> Value:
-        """What a value stands for: never a `Ref` or a `Deferred`.
+        """Follow references and parse deferred values. Never returns a `Ref` or a `Deferred`.
 
-        A value is parsed once, so two routes to it give the very same Python object.
+        Values are cached, so two references to one value give the same Python object.
         """
         if type(value) is Ref:
             return self._follow(value)
@@ -72,7 +72,7 @@ class Document:
                 raise Refusal(Reason.TOO_DEEP, detail, number=ref.number)
 
     def _read(self, ref: Ref) -> Value:
-        """A free or unlisted object is null (7.3.10), which no link to the count may be."""
+        """A free or unlisted object is null (7.3.10). Callers refuse a null that they need."""
         try:
             self.budget.spend(STEPS_PER_OBJECT)
             entry = self._xref.find(ref.number)
@@ -81,7 +81,7 @@ class Document:
             if isinstance(entry, InObjectStream):
                 return self._read_in_object_stream(ref, entry)
         except Refusal as refusal:
-            refusal.blame(ref.number)
+            refusal.add_location(ref.number)
             raise
         return None
 
@@ -89,7 +89,7 @@ class Document:
         if entry.generation != ref.generation:
             detail = f"generation {ref.generation} is wanted, and {entry.generation} is listed"
             raise Refusal(Reason.MALFORMED, detail)
-        # Offset 0 is a writer's way to say "absent". It must not slide on to the first object.
+        # Writers use offset 0 for a missing object. Parsing there would find the first object.
         header = entry.offset and parse_object_header(self._data, entry.offset, self.budget)
         if not header:
             raise Refusal(Reason.MALFORMED, "its entry points at no object", offset=entry.offset)
@@ -106,7 +106,7 @@ class Document:
         try:
             return objects.read(ref.number, entry.index)
         except Refusal as refusal:
-            refusal.blame(ref.number, entry.stream_number)
+            refusal.add_location(ref.number, entry.stream_number)
             raise
 
     def _object_stream(self, number: int) -> ObjectStream:
@@ -121,7 +121,7 @@ class Document:
         try:
             objects = self._object_streams[number] = self._open_object_stream(Ref(number, 0))
         except Refusal as refusal:
-            refusal.blame(number)
+            refusal.add_location(number)
             raise
         finally:
             self._opening.remove(number)
@@ -133,12 +133,12 @@ class Document:
         if not isinstance(stream, Stream) or self.resolve(stream.entries.get("Type")) != "ObjStm":
             raise Refusal(Reason.MALFORMED, "it is not an object stream")
         entries = stream.entries
-        count = natural(self.resolve(entries.get("N")), "/N")
-        first = natural(self.resolve(entries.get("First")), "/First")
+        count = non_negative_int(self.resolve(entries.get("N")), "/N")
+        first = non_negative_int(self.resolve(entries.get("First")), "/First")
         length = self.resolve(entries.get("Length"))
         stored = stream_data(self._data, stream.start, length, self.budget)
         if self._security:
-            # Of all that a count reads, encryption covers only these bytes (7.6.2).
+            # Object streams are the only encrypted data that a count reads (7.6.2).
             stored = self._security.decrypt(ref, stored)
         decoded = bytes(decode(stored, entries, self.resolve, self.budget))
         return ObjectStream(decoded, count, first, self.budget)

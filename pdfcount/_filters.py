@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pdfcount._limits import DEFLATED_BYTES_PER_STEP, STEPS_PER_STREAM, Budget
 from pdfcount._predictors import UpRows, undo_png, undo_tiff
 from pdfcount._refusal import Reason, Refusal
-from pdfcount._values import Dictionary, Value, natural
+from pdfcount._values import Dictionary, Value, non_negative_int
 
 Resolve = Callable[[Value], Value]
 
@@ -36,7 +36,7 @@ def _as_list(value: Value) -> list[Value]:
 def _inflate(deflated: bytes, budget: Budget) -> bytes:
     budget.spend(STEPS_PER_STREAM + len(deflated) // DEFLATED_BYTES_PER_STEP)
     try:
-        # No end marker is demanded: if data is missing too, whoever needs it finds that out.
+        # The end marker is optional. If data is missing too, the code that needs it refuses.
         inflated = zlib.decompressobj().decompress(deflated, budget.inflated_bytes + 1)
     except zlib.error:
         raise Refusal(Reason.MALFORMED, "Flate data is corrupt") from None
@@ -53,7 +53,7 @@ def _unpredict(data: bytes, options: Value, resolve: Resolve, budget: Budget) ->
 
     def option(key: str, default: int) -> int:
         value = resolve(options.get(key))
-        return default if value is None else natural(value, f"/{key}")
+        return default if value is None else non_negative_int(value, f"/{key}")
 
     predictor = option("Predictor", 1)
     if predictor == 1:

@@ -1,4 +1,4 @@
-"""The size of a page (7.7.3.3). It cannot move the count, so damage here is never refused."""
+"""Page sizes (7.7.3.3). They cannot affect the count, so damage here is never refused."""
 
 from dataclasses import dataclass
 from math import inf
@@ -26,11 +26,11 @@ class Box(NamedTuple):
 
 
 class Inherited(NamedTuple):
-    """What a node of the page tree hands down to its kids (7.7.3.4)."""
+    """The attributes that a page tree node's kids inherit (7.7.3.4)."""
 
     media_box: Box | None = None
     crop_box: Box | None = None
-    sideways: bool = False
+    quarter_turned: bool = False
 
 
 _US_LETTER: Final = Box(0.0, 0.0, 612.0, 792.0)
@@ -47,17 +47,17 @@ class Geometry:
         self._boxes: dict[bytes | Deferred | Ref, Box | None] = {}
 
     def inherit(self, node: Dictionary, parent: Inherited) -> Inherited:
-        media_box, crop_box, sideways = parent
+        media_box, crop_box, quarter_turned = parent
         if (value := node.get("MediaBox")) is not None:
             media_box = self._box(value)
         if (value := node.get("CropBox")) is not None:
             crop_box = self._box(value)
         if (value := node.get("Rotate")) is not None:
-            sideways = (self._number(value) or 0) % 180 == 90
-        return Inherited(media_box, crop_box, sideways)
+            quarter_turned = (self._number(value) or 0) % 180 == 90
+        return Inherited(media_box, crop_box, quarter_turned)
 
     def measure(self, leaf: Dictionary, parent: Inherited) -> Page:
-        media_box, crop_box, sideways = self.inherit(leaf, parent)
+        media_box, crop_box, quarter_turned = self.inherit(leaf, parent)
         box = media_box or _US_LETTER
         if crop_box and crop_box is not box:
             box = _intersection(box, crop_box) or box
@@ -66,7 +66,7 @@ class Geometry:
             unit = self._number(leaf["UserUnit"]) or 1
             if all(0 < side * unit < inf for side in (width, height)):
                 width, height = width * unit, height * unit
-        return Page(height, width) if sideways else Page(width, height)
+        return Page(height, width) if quarter_turned else Page(width, height)
 
     def _box(self, value: Value) -> Box | None:
         if not isinstance(value, (Deferred, Ref)):
@@ -101,7 +101,7 @@ class Geometry:
         try:
             return self._document.resolve(value)
         except Refusal:
-            # A budget that ran out stays so, and stops the walk at its next step.
+            # An exhausted budget stays exhausted, and stops the walk at its next step.
             self._damaged.add(value)
             return None
 

@@ -16,11 +16,11 @@ TRAILING_WINDOW_BYTES: Final = 64 * 1024
 # Each save adds a section, and any look-up may have to ask them all.
 XREF_SECTIONS_MAX: Final = 64
 
-# Of arrays and dictionaries, and of the page tree. Neither is read by recursion: CPython's calls
-# are several times slower at some depths of its stack, so a file must not choose the depth.
+# Applies to arrays and dictionaries, and to the page tree. Neither is read by recursion: CPython's
+# calls are several times slower at some stack depths, so a file must not control the depth.
 NESTING_LEVELS_MAX: Final = 64
 
-# From a reference to its value.
+# The longest chain of references that is followed to reach a value.
 REFERENCE_HOPS_MAX: Final = 32
 
 # Opening an object stream may need a value from another, though no known writer does that.
@@ -33,16 +33,17 @@ PAGES_MAX: Final = 2**31 - 1
 # because a cap on each stream is defeated by sending many streams.
 INFLATED_BYTES_MAX: Final = 32 * 1024 * 1024
 
-# A regular expression cannot be stopped half-way, so none is shown more than this.
-# It holds a /Kids array of 350,000 pages.
+# A regular expression cannot be interrupted, so its input is limited to this size. That is enough
+# for a /Kids array of 350,000 pages.
 OBJECT_BYTES_MAX: Final = 4 * 1024 * 1024
 
-# A failed read can stop before it has paid for its work. Only geometry goes on after one.
+# A failed read can stop before its work is charged to the budget. Only the page-size code continues
+# after a failure, so its failures are limited.
 GEOMETRY_FAILURES_MAX: Final = 3
 
-# A step is one token or its like: at worst about a microsecond, and 100 bytes kept.
-# Every loop whose length the file decides pays in steps, at the rates below.
-# A count takes about fifty steps, and a walk 20 to 70 for each page.
+# A step is about one token's work: at worst about a microsecond, and 100 bytes of memory. Every
+# loop whose length depends on the file spends steps, at the rates below. A count takes about fifty
+# steps, and a walk 20 to 70 for each page.
 STEPS_MAX: Final = 1_000_000
 
 STEPS_PER_ITEM: Final = 2  # of an array, a dictionary or an object stream
@@ -63,7 +64,7 @@ PREDICTED_BYTES_PER_STEP: Final = 2  # un-predicted a byte at a time
 
 
 class Budget:
-    """What one call may still spend on one document."""
+    """The steps and inflated bytes that remain for one call on one document."""
 
     __slots__ = ("inflated_bytes", "steps")
 

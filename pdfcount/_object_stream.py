@@ -3,15 +3,15 @@
 from collections import Counter
 from typing import Final
 
-from pdfcount._lexis import DIGITS, GAP, match_at, pattern
+from pdfcount._lexer import DIGITS, WHITESPACE, match_at, pattern
 from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._syntax import parse_value
 from pdfcount._values import Value
 
 _COMMENT_OR_NUL: Final = pattern(r"%[^\r\n]*+|\0")
-# All that the parser looks at to tell an integer from a reference.
-_AFTER_INTEGER: Final = pattern(rf"(?P<gap>{GAP})(?:{DIGITS}{GAP})?")
+# The lookahead that the parser needs to tell an integer from a reference.
+_AFTER_INTEGER: Final = pattern(rf"(?P<gap>{WHITESPACE})(?:{DIGITS}{WHITESPACE})?")
 _HEADER_BYTES: Final = b"0123456789\t\n\f\r "
 _DIGITS_MAX: Final = 18
 
@@ -38,7 +38,7 @@ class ObjectStream:
         # These stay as text, since a count looks at two or three of some hundreds.
         self._numbers, self._offsets = words[::2], words[1::2]
         if min(self._numbers, default=b"").startswith(b"0"):
-            # Or 2 and 02 would pass for different objects.
+            # Otherwise 2 and 02 would be treated as different objects.
             self._numbers = [word.lstrip(b"0") or b"0" for word in self._numbers]
         self._repeated: set[bytes] = set()
         if len(set(self._numbers)) < count:

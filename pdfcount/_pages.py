@@ -1,4 +1,4 @@
-"""From the trailer to the page tree (7.7.2), and down it (7.7.3)."""
+"""Finds the page tree from the trailer (7.7.2), and walks it (7.7.3)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pdfcount._values import Deferred, Dictionary, Ref, Value
 def count_pages(data: bytes) -> int:
     """The number of pages that a PDF declares. Only the objects on the way to it are read.
 
-    A file can declare what is not so; `read_pages` finds that out. Raises only `Refusal`.
+    The declared count can be false; `read_pages` verifies it. Raises only `Refusal`.
     """
     _, _, count = _root(Document(data))
     return count
@@ -30,7 +30,7 @@ def read_pages(data: bytes) -> list[Page]:
 
 
 @dataclass(slots=True)
-class _Branch:
+class _Frame:
     """An inner node that the walk has entered and not yet left."""
 
     node: Dictionary
@@ -45,8 +45,8 @@ class _Walk:
         self._document = document
         self._geometry = Geometry(document)
         self._pages: list[Page] = []
-        self._path: list[_Branch] = []
-        # By identity. Holding on to each node keeps its id from being used again.
+        self._path: list[_Frame] = []
+        # Keyed by id(). Keeping a reference to each node stops its id from being reused.
         self._entered: dict[int, Dictionary] = {}
 
     def pages_under(self, root: Dictionary, number: int | None) -> list[Page]:
@@ -80,7 +80,7 @@ class _Walk:
         if not isinstance(kids, list):
             raise Refusal(Reason.BAD_PAGES, "/Kids is not an array", number=number)
         inherited = self._geometry.inherit(node, parent)
-        self._path.append(_Branch(node, number, iter(kids), inherited, len(self._pages)))
+        self._path.append(_Frame(node, number, iter(kids), inherited, len(self._pages)))
 
     def _leave(self) -> None:
         """Check a node's /Count against the pages that were found under it."""

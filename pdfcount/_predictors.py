@@ -17,7 +17,7 @@ _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 class UpRows:
     """Rows that all use the Up predictor, as nearly every xref stream's do.
 
-    Each byte is then the sum of its column so far, so one row can be had without the others.
+    Each byte is then the sum of its column so far, so one row can be decoded without the others.
     """
 
     # A count reads a handful of rows. A walk reads many, and is better off decoding them all.
@@ -39,7 +39,7 @@ class UpRows:
             return bytes(self)[span]
         rows_end = min((row + 1) * stride, len(tagged))
         self._budget.spend(size * (1 + rows_end // stride // SCANNED_BYTES_PER_STEP))
-        # The columns that the span has, and that the last of those rows has too.
+        # The span's columns, limited to those present in the last row, which may be short.
         columns = range(1 + column, min(1 + column + size, rows_end - row * stride))
         return bytes([sum(tagged[top:rows_end:stride]) & 255 for top in columns])
 

@@ -20,10 +20,10 @@ class Reason(StrEnum):
 
 
 class Refusal(ValueError):
-    """The file has no single reading, or finding it would take too much work.
+    """The page count is ambiguous, or finding it would exceed a limit.
 
-    `detail` holds only our own words and numbers, never the file's, so it is safe to log.
-    `offset` counts from `%PDF-`, or from the start of the decoded `object_stream` if one is named.
+    `detail` never quotes the file, so it is safe to log. `offset` counts from `%PDF-`, or from the
+    start of the decoded `object_stream` if one is named.
     """
 
     def __init__(
@@ -39,13 +39,13 @@ class Refusal(ValueError):
 
     @property
     def code(self) -> str:
-        """What the file's sender is told: a password is the only fault that they can act on."""
+        """The error code for API callers. A password is the only fault that they can act on."""
         if self.reason is Reason.PASSWORD_REQUIRED:
             return "password_required"
         return "unreadable_document"
 
-    def blame(self, number: int | None, object_stream: int | None = None) -> None:
-        """Name the object that was being read, unless one nearer to the damage is named."""
+    def add_location(self, number: int | None, object_stream: int | None = None) -> None:
+        """Record the object being read, unless a more deeply nested one is already recorded."""
         if self.number is None:
             self.number, self.object_stream = number, object_stream
 

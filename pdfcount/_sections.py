@@ -45,8 +45,8 @@ class Subsections:
 
     def __init__(self, subsections: list[Subsection]) -> None:
         self._firsts: list[int] = []
-        # Of the subsections that start by each of `_firsts`: the one that reaches farthest,
-        # and where the runner-up ends. A number below that end is in both.
+        # For each index of `_firsts`, among the subsections up to it: the one that ends last, and
+        # the second-highest end. An object number below that end is listed in two subsections.
         self._reaches: list[tuple[Subsection, int]] = []
         farthest: Subsection = (0, ())
         farthest_end = runner_up_end = 0

@@ -1,4 +1,4 @@
-"""The standard security handler (7.6.4), for the one password that we have: the empty one.
+"""The standard security handler (7.6.4), with the empty password only.
 
 A file that only limits printing or copying opens with it, in any viewer.
 """
@@ -22,7 +22,7 @@ _METHODS: Final = {4: ("None", "V2", "AESV2"), 5: ("None", "AESV3")}
 
 
 class Security:
-    """Making one proves that the empty password opens the file, or refuses."""
+    """The constructor checks that the empty password opens the file, and refuses otherwise."""
 
     def __init__(self, trailer: Dictionary, resolve: Resolve, budget: Budget) -> None:
         self._resolve, self._budget = resolve, budget
@@ -40,11 +40,11 @@ class Security:
             self._user = self._string("U", 32)
             file_id = self._file_id(trailer)
             self._file_key = self._md5_key(version, file_id)
-            opens = self._user.startswith(self._md5_proof(file_id))
+            opens = self._user.startswith(self._expected_user_entry(file_id))
         if not opens:
             raise Refusal(Reason.PASSWORD_REQUIRED, "the empty password does not open it")
         self._method = self._stream_method(version)
-        self._sealed_key = self._string("UE", 32) if version == 5 else b""
+        self._encrypted_key = self._string("UE", 32) if version == 5 else b""
 
     def decrypt(self, ref: Ref, stored: bytes) -> bytes:
         """A stream's bytes, ready for its filters (7.6.3)."""
@@ -55,7 +55,7 @@ class Security:
             self._budget.spend(STEPS_PER_KEY + len(stored) // RC4_BYTES_PER_STEP)
             return rc4(key, stored)
         if len(stored) % BLOCK_BYTES or len(stored) < 2 * BLOCK_BYTES:
-            raise Refusal(Reason.MALFORMED, "AES data is not a vector and whole blocks")
+            raise Refusal(Reason.MALFORMED, "AES data is not an IV followed by whole blocks")
         self._spend_on_aes(key, stored)
         plain = aes_cbc_decrypt(key, stored[:BLOCK_BYTES], stored[BLOCK_BYTES:])
         padding = plain[-1]
@@ -99,7 +99,7 @@ class Security:
             key = _md5(key)[:length]
         return key
 
-    def _md5_proof(self, file_id: bytes) -> bytes:
+    def _expected_user_entry(self, file_id: bytes) -> bytes:
         """Algorithms 4 and 5: how /U starts, if the key is right."""
         if self._revision == 2:
             return rc4(self._file_key, _PADDING)
@@ -128,8 +128,8 @@ class Security:
 
     @cached_property
     def _file_key(self) -> bytes:
-        """Algorithm 2.A. It costs a second slow hash, so it waits for a stream that needs it."""
-        return aes_cbc_decrypt(self._hash(self._user[40:]), bytes(BLOCK_BYTES), self._sealed_key)
+        """Algorithm 2.A. It costs a second slow hash, so it is computed only when needed."""
+        return aes_cbc_decrypt(self._hash(self._user[40:]), bytes(BLOCK_BYTES), self._encrypted_key)
 
     def _hash(self, salt: bytes) -> bytes:
         """Algorithm 2.B, whose rounds end by the 287th. Revision 5 has none."""

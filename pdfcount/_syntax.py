@@ -7,25 +7,33 @@ page's fonts or a node's 100,000 kids cost next to nothing until `expand` is ask
 import re
 from typing import Final
 
-from pdfcount._lexis import (
+from pdfcount._lexer import (
     DIGITS,
-    GAP,
     HEX_STRING,
     PLAIN,
     REGULAR,
     SPACE,
+    WHITESPACE,
     match_at,
     pattern,
     skip_container,
-    skip_gap,
     skip_string,
-    unfinished,
+    skip_whitespace,
+    unterminated,
 )
 from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
 from pdfcount._refusal import Reason, Refusal
-from pdfcount._values import Deferred, Dictionary, Garbled, Ref, Stream, Value, natural
+from pdfcount._values import (
+    Deferred,
+    Dictionary,
+    InvalidToken,
+    Ref,
+    Stream,
+    Value,
+    non_negative_int,
+)
 
-# The keys that can move the count. Real files repeat others, harmlessly.
+# The keys that can affect the count. Real files repeat other keys, which is harmless.
 KEYS_READ: Final = frozenset(
     {"Root", "Prev", "XRefStm", "Encrypt", "Size", "Index", "W"}
     | {"Type", "Pages", "Kids", "Count", "Parent"}
@@ -42,18 +50,20 @@ _FLAT: Final = (
 # The last group that matches names the kind of token.
 _TOKEN: Final = (
     rf"/(?P<name>{REGULAR}*+)"
-    rf"|(?P<number>{DIGITS}){GAP}(?P<ref>{DIGITS}){GAP}(?<![0-9])R(?!{REGULAR})"
+    rf"|(?P<number>{DIGITS}){WHITESPACE}(?P<ref>{DIGITS}){WHITESPACE}(?<![0-9])R(?!{REGULAR})"
     rf"|(?P<integer>[+-]?{DIGITS})(?!{REGULAR})"
     rf"|(?P<flat>{_FLAT})"
     r"|(?P<open><<|\[)"
     r"|(?P<string>\()"
     rf"|(?P<real>[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++))(?!{REGULAR})"
     rf"|(?P<constant>true|false|null)(?!{REGULAR})"
-    rf"|(?!endobj|stream)(?P<garbled>{REGULAR}++)"
+    rf"|(?!endobj|stream)(?P<invalid>{REGULAR}++)"
 )
-_CONTAINER: Final = pattern(rf"{GAP}(?:(?P<dictionary><<)|\[)")
-_ITEM: Final = pattern(rf"{GAP}(?:{_TOKEN}|(?P<close>\]))")
-_ENTRY: Final = pattern(rf"{GAP}(?:/(?P<key>{REGULAR}*+){GAP}(?:{_TOKEN})|(?P<close>>>))")
+_CONTAINER: Final = pattern(rf"{WHITESPACE}(?:(?P<dictionary><<)|\[)")
+_ITEM: Final = pattern(rf"{WHITESPACE}(?:{_TOKEN}|(?P<close>\]))")
+_ENTRY: Final = pattern(
+    rf"{WHITESPACE}(?:/(?P<key>{REGULAR}*+){WHITESPACE}(?:{_TOKEN})|(?P<close>>>))"
+)
 # Such as /W, /Index and most boxes.
 _NATURALS: Final = pattern(rf"((?:[ \r\n]*+{DIGITS}){{1,256}}+)[ \r\n]*+\]")
 _CONSTANTS: Final = {b"true": True, b"false": False, b"null": None}
@@ -64,10 +74,12 @@ _ESCAPED: Final = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\
 
 # A digit and what follows it are one token (7.2.3): `0obj` is no header, and an offset that is
 # one too high does not read object 12 as object 2.
-_OBJECT_START: Final = pattern(rf"{GAP}(?<![0-9])({DIGITS}){GAP}({DIGITS}){GAP}(?<![0-9])obj")
-# Where `endobj` is left out, the next thing in the file ends the object just as surely.
+_OBJECT_START: Final = pattern(
+    rf"{WHITESPACE}(?<![0-9])({DIGITS}){WHITESPACE}({DIGITS}){WHITESPACE}(?<![0-9])obj"
+)
+# If `endobj` is missing, the next object or xref table ends the object unambiguously.
 _OBJECT_END: Final = pattern(
-    rf"{GAP}(?:endobj|(?P<stream>stream)[ \t]*+(?:\r\n?|\n)"
+    rf"{WHITESPACE}(?:endobj|(?P<stream>stream)[ \t]*+(?:\r\n?|\n)"
     rf"|{DIGITS}{SPACE}++{DIGITS}{SPACE}++obj|xref)"
 )
 _STREAM_END: Final = pattern(rf"{SPACE}*+endstream")
@@ -87,7 +99,7 @@ def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
         raise _expected("a value", data, pos, end)
     if after == end:
         # Its last token may go on beyond what was looked at.
-        raise unfinished(data, pos, end)
+        raise unterminated(data, pos, end)
     budget.spend(1 + (after - pos) // SCANNED_BYTES_PER_STEP)
     return after, value
 
@@ -129,7 +141,7 @@ def parse_object_body(data: bytes, pos: int, budget: Budget) -> Value:
 
 def stream_data(data: bytes, start: int, length: Value, budget: Budget) -> bytes:
     """A stream's bytes as stored. Readers that search for `endstream` must find the same ones."""
-    end = start + natural(length, "/Length")
+    end = start + non_negative_int(length, "/Length")
     if not match_at(_STREAM_END, data, end, budget):
         raise Refusal(Reason.MALFORMED, "/Length does not end at endstream", offset=start)
     budget.spend((end - start) // SCANNED_BYTES_PER_STEP)
@@ -157,7 +169,7 @@ def _value(token: re.Match[bytes], data: bytes, end: int, budget: Budget) -> tup
         return pos, float(token["real"])
     if kind == "constant":
         return pos, _CONSTANTS[token["constant"]]
-    return pos, Garbled()
+    return pos, InvalidToken()
 
 
 def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, list[Value]]:
@@ -193,7 +205,7 @@ def _dictionary(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, D
 
 
 def _same(one: Value, other: Value, budget: Budget) -> bool:
-    """Equality as PDF has it: to Python, 1, 1.0 and true are all the same."""
+    """PDF equality, which is stricter than Python's: 1, 1.0 and true are all different."""
     pairs = [(one, other)]
     while pairs:
         one, other = pairs.pop()
@@ -213,13 +225,13 @@ def _unescape_name(name: str, budget: Budget) -> str:
     return _NAME_ESCAPE.sub(lambda code: chr(int(code[1], 16)), name)
 
 
-def _hex_string(text: bytes) -> bytes | Garbled:
+def _hex_string(text: bytes) -> bytes | InvalidToken:
     """7.3.4.3: white space is ignored, and a missing last digit is zero."""
     digits = text.translate(None, b"\0\t\n\f\r ").decode("latin-1")
     try:
         return bytes.fromhex(digits + "0" * (len(digits) % 2))
     except ValueError:
-        return Garbled()
+        return InvalidToken()
 
 
 def _unescape_string(escape: re.Match[bytes]) -> bytes:
@@ -232,7 +244,7 @@ def _unescape_string(escape: re.Match[bytes]) -> bytes:
 
 
 def _expected(what: str, data: bytes, pos: int, end: int) -> Refusal:
-    found_at = skip_gap(data, pos, end)
+    found_at = skip_whitespace(data, pos, end)
     if found_at >= min(end, len(data)):
-        return unfinished(data, pos, end)
+        return unterminated(data, pos, end)
     return Refusal(Reason.MALFORMED, f"expected {what}", offset=found_at)

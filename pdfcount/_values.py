@@ -23,8 +23,8 @@ class Deferred:
 
 
 @dataclass(slots=True, eq=False)
-class Garbled:
-    """A word that is no value, such as `1.2.3`. It fails every type check, if one is ever made."""
+class InvalidToken:
+    """A token that is not a valid value, such as `1.2.3`. It fails every type check."""
 
 
 @dataclass(slots=True)
@@ -38,11 +38,11 @@ class Stream:
 Dictionary: TypeAlias = "dict[str, Value]"
 Value: TypeAlias = (
     "bool | int | float | str | bytes | list[Value] | Dictionary"
-    " | Ref | Deferred | Garbled | Stream | None"
+    " | Ref | Deferred | InvalidToken | Stream | None"
 )
 
 
-def natural(value: Value, what: str) -> int:
+def non_negative_int(value: Value, what: str) -> int:
     """The value, if it is an integer from zero up. A real or a boolean is not."""
     if type(value) is not int or value < 0:
         raise Refusal(Reason.MALFORMED, f"{what} is not a whole number")

@@ -1,13 +1,13 @@
-"""From the last bytes of a file to every cross-reference section that is in force (7.5.5)."""
+"""Finds every active cross-reference section, starting from the end of the file (7.5.5)."""
 
 from typing import Final
 
-from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
+from pdfcount._lexer import DIGITS, SPACE, WHITESPACE, match_at, pattern
 from pdfcount._limits import STEPS_PER_OLDER_ENTRY, TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Section
 from pdfcount._syntax import parse_object_body, parse_object_header
-from pdfcount._values import Stream, natural
+from pdfcount._values import Stream, non_negative_int
 from pdfcount._xref_stream import XrefStream
 from pdfcount._xref_table import XrefTable
 
@@ -17,11 +17,11 @@ _STARTXREF: Final = pattern(rf"(?<={SPACE}|>)startxref{SPACE}++({DIGITS})(?={SPA
 # How an update starts: an object's header, whole or cut short by the end of the file, or a table.
 _NEW_OBJECT: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)")
 _NEW_TABLE: Final = pattern(rf"xref{SPACE}++[0-9]")
-_XREF: Final = pattern(rf"{GAP}xref")
+_XREF: Final = pattern(rf"{WHITESPACE}xref")
 
 
 class Xref:
-    """All sections, in the order in which they are asked: a table, its /XRefStm, its /Prev."""
+    """All sections, in look-up order: a table, its /XRefStm, its /Prev."""
 
     def __init__(self, data: bytes, budget: Budget) -> None:
         self._budget = budget
@@ -51,7 +51,7 @@ class Xref:
 
     def find(self, number: int) -> Entry:
         """The newest entry wins, even a free one (7.5.6)."""
-        # A section that lacks the object answers in a quarter of a step.
+        # A look-up in a section that lacks the object costs about a quarter of a step.
         self._budget.spend(len(self._sections) // 4)
         sections = iter(self._sections)
         for section in sections:
@@ -67,7 +67,7 @@ class Xref:
         try:
             entry = older.find(number)
         except Refusal:
-            # A replaced entry may be damaged. A budget that ran out stays so for the next step.
+            # A replaced entry may be damaged. An exhausted budget raises again at the next step.
             return
         generation = newest.generation if isinstance(newest, InFile) else 0
         if isinstance(entry, InFile) and entry.generation > generation:
@@ -94,9 +94,9 @@ def _startxref(data: bytes) -> int:
 
 
 def _link(section: Section, key: str) -> int:
-    """The offset under `key`, or 0 for none, which is how some writers spell that too."""
+    """The offset under `key`, or 0 if there is none. Some writers also use 0 to mean none."""
     offset = section.trailer.get(key)
-    return 0 if offset is None else natural(offset, f"/{key}")
+    return 0 if offset is None else non_negative_int(offset, f"/{key}")
 
 
 def _section_at(data: bytes, offset: int, budget: Budget) -> Section | None:
@@ -123,6 +123,6 @@ def _stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream | None:
         if isinstance(stream, Stream) and stream.entries.get("Type") == "XRef":
             return XrefStream(data, stream, budget)
     except Refusal as refusal:
-        refusal.blame(number)
+        refusal.add_location(number)
         raise
     return None

@@ -8,7 +8,7 @@ from pdfcount._limits import STEPS_PER_SUBSECTION, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, InObjectStream, Subsection, Subsections
 from pdfcount._syntax import expand, stream_data
-from pdfcount._values import Stream, Value, natural
+from pdfcount._values import Stream, Value, non_negative_int
 
 # No file has an offset or a number that needs more.
 _FIELD_BYTES_MAX: Final = 8
@@ -21,15 +21,15 @@ class XrefStream:
         self.trailer = entries = stream.entries
         direct = partial(expand, budget=budget)
 
-        widths = _naturals(direct(entries.get("W")), "/W")
+        widths = _non_negative_ints(direct(entries.get("W")), "/W")
         if len(widths) != 3 or not widths[1] or max(widths) > _FIELD_BYTES_MAX:
             raise Refusal(Reason.MALFORMED, "/W is not three usable widths")
         self._type_end, self._field_end, self._row_bytes = widths[0], sum(widths[:2]), sum(widths)
 
         if entries.get("Index") is None:
-            index = [0, natural(entries.get("Size"), "/Size")]
+            index = [0, non_negative_int(entries.get("Size"), "/Size")]
         else:
-            index = _naturals(direct(entries["Index"]), "/Index")
+            index = _non_negative_ints(direct(entries["Index"]), "/Index")
         if len(index) % 2:
             raise Refusal(Reason.MALFORMED, "/Index is not made of pairs")
         budget.spend(STEPS_PER_SUBSECTION * len(index) // 2)
@@ -59,7 +59,7 @@ class XrefStream:
         return InObjectStream(second, third) if kind == 2 else Free()
 
 
-def _naturals(value: Value, key: str) -> list[int]:
+def _non_negative_ints(value: Value, key: str) -> list[int]:
     if not isinstance(value, list):
         raise Refusal(Reason.MALFORMED, f"{key} is not an array")
     naturals = [item for item in value if type(item) is int and item >= 0]

@@ -4,21 +4,21 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from pdfcount._lexis import DIGITS, GAP, SPACE, match_at, pattern
+from pdfcount._lexer import DIGITS, SPACE, WHITESPACE, match_at, pattern
 from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_SUBSECTION, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Subsection, Subsections
 from pdfcount._syntax import parse_value
 
 # The standard's entry is 20 bytes long; small libraries write 19 or 21.
-_EVEN_ENTRY: Final = rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+"
-_HEADING: Final = pattern(
-    rf"{GAP}(?:trailer|(?P<first>{DIGITS})[ \t]++(?P<count>{DIGITS}){GAP}"
-    rf"(?=(?P<even_entry>{_EVEN_ENTRY}|)))"
+_FIXED_WIDTH_ENTRY: Final = rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+"
+_SUBSECTION_HEADER: Final = pattern(
+    rf"{WHITESPACE}(?:trailer|(?P<first>{DIGITS})[ \t]++(?P<count>{DIGITS}){WHITESPACE}"
+    rf"(?=(?P<fixed_width>{_FIXED_WIDTH_ENTRY}|)))"
 )
 _KIND_COLUMN: Final = 17
 # Loose enough to step over a damaged entry, which matters only if its object is needed.
-_ANY_ENTRY: Final = pattern(rf"[-+0-9]++ ++[-+0-9]++ ++[A-Za-z]{GAP}")
+_ANY_ENTRY: Final = pattern(rf"[-+0-9]++ ++[-+0-9]++ ++[A-Za-z]{WHITESPACE}")
 _ENTRY: Final = pattern(rf"(?<![0-9])({DIGITS}) {{1,9}}+({DIGITS}) {{1,9}}+([nf])")
 _OBJECT_ZERO: Final = b"0000000000 65535 f"
 
@@ -28,15 +28,15 @@ class XrefTable:
 
     def __init__(self, data: bytes, pos: int, budget: Budget) -> None:
         subsections: list[Subsection] = []
-        while (heading := match_at(_HEADING, data, pos, budget)) and heading.lastgroup:
-            pos, positions = _locate_entries(data, heading, budget)
-            subsections.append((int(heading["first"]), positions))
-        if not heading:
+        while (header := match_at(_SUBSECTION_HEADER, data, pos, budget)) and header.lastgroup:
+            pos, positions = _locate_entries(data, header, budget)
+            subsections.append((int(header["first"]), positions))
+        if not header:
             raise Refusal(Reason.MALFORMED, "expected a subsection or the trailer", offset=pos)
 
-        _, trailer = parse_value(data, heading.end(), budget)
+        _, trailer = parse_value(data, header.end(), budget)
         if not isinstance(trailer, dict):
-            raise Refusal(Reason.MALFORMED, "the trailer is not a dictionary", offset=heading.end())
+            raise Refusal(Reason.MALFORMED, "the trailer is not a dictionary", offset=header.end())
         if subsections and "Prev" not in trailer:
             _check_numbering(data, subsections[0])
         self.trailer = trailer
@@ -54,12 +54,12 @@ class XrefTable:
 
 
 def _locate_entries(
-    data: bytes, heading: re.Match[bytes], budget: Budget
+    data: bytes, header: re.Match[bytes], budget: Budget
 ) -> tuple[int, Sequence[int]]:
     """The position after a subsection's entries, and the position of each."""
-    pos, count = heading.end(), int(heading["count"])
+    pos, count = header.end(), int(header["count"])
     budget.spend(STEPS_PER_SUBSECTION + count // SCANNED_BYTES_PER_STEP)
-    if count and (width := len(heading["even_entry"])):
+    if count and (width := len(header["fixed_width"])):
         # If every entry's n or f is in the same column, arithmetic finds any of them.
         last_kind = pos + (count - 1) * width + _KIND_COLUMN
         kinds = data[pos + _KIND_COLUMN : last_kind + 1 : width]

@@ -1,14 +1,14 @@
 import pytest
 
 from pagemeter.estimate import estimate
-from pagemeter.estimate.shapes import Limits, Question
+from pagemeter.estimate.schemas import EstimateOptions, Limits
 
 
 @pytest.fixture
-def ask():
-    def ask(data, model="claude-sonnet-4-5", tokenizer=None, **question):
+def run_estimate():
+    def run_estimate(data, model="claude-sonnet-4-5", tokenizer=None, **options):
         return estimate(
-            data, Question(model=model, **question), Limits(1000, 10**8), 6500, tokenizer
+            data, EstimateOptions(model=model, **options), Limits(1000, 10**8), 6500, tokenizer
         )
 
-    return ask
+    return run_estimate

@@ -59,9 +59,9 @@ HOLDS_THE_WORDS = {
 
 
 @pytest.mark.parametrize("data", HOLDS_THE_WORDS.values(), ids=list(HOLDS_THE_WORDS))
-def test_text_is_counted_once_wherever_it_is(ask, data):
+def test_text_is_counted_once_wherever_it_is(run_estimate, data):
     exact = len(tiktoken.get_encoding("o200k_base").encode_ordinary(WORDS))
-    assert exact <= ask(data, "gpt-5").as_pdf.tokens.max <= exact + 20
+    assert exact <= run_estimate(data, "gpt-5").as_pdf.tokens.max <= exact + 20
 
 
 MEDIA = {
@@ -84,11 +84,11 @@ MEDIA = {
 
 
 @pytest.mark.parametrize(("block", "seen", "written"), MEDIA.values(), ids=list(MEDIA))
-def test_base64_is_counted_as_what_it_holds(ask, block, seen, written):
-    answer = ask(request(block))
-    assert answer.image_tokens == seen
-    assert written < answer.text_tokens.max < written + 12
-    assert answer.as_pdf.tokens.max == seen + answer.text_tokens.max
+def test_base64_is_counted_as_what_it_holds(run_estimate, block, seen, written):
+    result = run_estimate(request(block))
+    assert result.image_tokens == seen
+    assert written < result.text_tokens.max < written + 12
+    assert result.as_pdf.tokens.max == seen + result.text_tokens.max
 
 
 UNMEASURABLE = {
@@ -105,21 +105,23 @@ UNMEASURABLE = {
 
 
 @pytest.mark.parametrize("block", UNMEASURABLE.values(), ids=list(UNMEASURABLE))
-def test_what_cannot_be_measured_is_named(ask, block):
+def test_what_cannot_be_measured_is_named(run_estimate, block):
     with pytest.raises(Problem, match=r"^messages\[0\]\.content\[1\]"):
-        ask(request(TEXT, block))
+        run_estimate(request(TEXT, block))
 
 
-def test_an_empty_block_and_an_endless_word_are_counted(ask):
+def test_an_empty_block_and_an_endless_word_are_counted(run_estimate):
     nothing, empty, endless = (
-        ask(request(*({"type": "text", "text": text} for text in texts)), "gpt-5").text_tokens.max
+        run_estimate(
+            request(*({"type": "text", "text": text} for text in texts)), "gpt-5"
+        ).text_tokens.max
         for texts in ([], [""], ["a" * 1_000_000 + "\ud800"])
     )
     assert nothing < empty < 100_000 < endless
 
 
 @pytest.mark.parametrize("data", [b'{"messages": [', b'[{"role": "user"}]', b'{"a":' * 100_000])
-def test_what_is_no_request_is_refused(ask, data):
+def test_what_is_no_request_is_refused(run_estimate, data):
     with pytest.raises(Problem) as refused:
-        ask(data)
+        run_estimate(data)
     assert refused.value.status == 400

@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["pdfcount"], exclude=["pdfcount._cipher
     from pdfcount._syntax import KEYS_READ
 
 from tests.fixtures.pdf import LAYOUTS, PAGE, build_pdf, page_tree
-from tests.pdfcount import test_geometry, test_layouts, test_refusals, test_slips
+from tests.pdfcount import test_geometry, test_layouts, test_refusals, test_tolerated_errors
 from tests.pdfcount.oracle import check
 from tests.pdfcount.strategies import QUICK_SCHEMES, VALUES, WORDS
 
@@ -36,9 +36,9 @@ def fuzz_one(data):
 
 def seeds():
     """The suite's own fixtures."""
-    yield from test_slips.ACCEPTED.values()
+    yield from test_tolerated_errors.ACCEPTED.values()
     tables = [test_layouts.VALID, test_geometry.SIZES]
-    for table in [*tables, *test_refusals.REFUSED.values(), *test_refusals.LIES.values()]:
+    for table in [*tables, *test_refusals.REFUSED.values(), *test_refusals.FALSE_COUNTS.values()]:
         yield from (document for document, _ in table.values())
     for scheme in QUICK_SCHEMES:
         yield build_pdf(2, layout="packed", encryption=scheme)

@@ -35,9 +35,9 @@ AES_VECTORS = {
 
 @pytest.mark.parametrize("vector", AES_VECTORS.values(), ids=list(AES_VECTORS))
 def test_aes_gives_the_published_values(vector):
-    key, iv, plain, sealed = map(bytes.fromhex, vector)
-    assert aes_cbc_encrypt(key, iv, plain) == sealed
-    assert aes_cbc_decrypt(key, iv, sealed) == plain
+    key, iv, plain, ciphertext = map(bytes.fromhex, vector)
+    assert aes_cbc_encrypt(key, iv, plain) == ciphertext
+    assert aes_cbc_decrypt(key, iv, ciphertext) == plain
 
 
 @pytest.mark.parametrize(

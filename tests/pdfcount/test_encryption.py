@@ -48,7 +48,7 @@ ACCEPTED = {
 
 
 @pytest.mark.parametrize("document", ACCEPTED.values(), ids=list(ACCEPTED))
-def test_a_slip_with_one_reading_is_accepted(document):
+def test_an_unambiguous_error_is_tolerated(document):
     assert count_pages(document) == 3
 
 

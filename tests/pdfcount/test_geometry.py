@@ -50,7 +50,7 @@ def test_page_size(document, size):
     assert read_pages(document) == [Page(*size)]
 
 
-def test_a_node_hands_down_only_to_its_own_kids():
+def test_only_a_nodes_own_kids_inherit_from_it():
     inner = dictionary(Type=b"/Pages", Kids=[ref(4)], Count=1, Rotate=90)
     document = build_pdf(
         [[PAGE], PAGE], root={"MediaBox": BOX}, page={"MediaBox": None}, objects={3: inner}

@@ -83,15 +83,15 @@ LABORIOUS = {
 
 
 @pytest.mark.parametrize("document", LABORIOUS.values(), ids=list(LABORIOUS))
-def test_every_loop_pays(document, few_steps):
+def test_every_loop_spends_budget(document, few_steps):
     assert_too_large(count_pages, document, "steps")
 
 
-def test_one_page_listed_many_times_pays_each_time(few_steps):
+def test_one_page_listed_many_times_spends_budget_each_time(few_steps):
     assert_too_large(read_pages, build_pdf(1, count=600, root={"Kids": [ref(3)] * 600}), "steps")
 
 
-def test_looking_past_a_packed_integer_pays(few_steps):
+def test_lookahead_in_an_object_stream_spends_budget(few_steps):
     assert len(read_pages(integers_in_one_comment(20, 0))) == 20
     assert_too_large(read_pages, integers_in_one_comment(20, 10_000), "steps")
 

@@ -36,7 +36,7 @@ def test_a_valid_file_gives_its_true_pages(sample):
 
 @settings(untimed, max_examples=2 + untimed.max_examples // 200)
 @given(pdfs(st.just(SCHEMES["R6"])))
-def test_so_does_one_encrypted_by_revision_6(sample):
+def test_a_file_encrypted_by_revision_6_gives_its_true_pages(sample):
     assert_true_pages(sample)
 
 

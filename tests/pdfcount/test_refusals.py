@@ -264,7 +264,7 @@ def inner_node(**entries):
 
 
 # These declare three pages, and only the walk finds the fault.
-LIES = {
+FALSE_COUNTS = {
     Reason.BAD_COUNT: {
         "too low": (build_pdf(4, count=3), "number 4"),
         "too high": (build_pdf(2, count=3), "number 2"),
@@ -319,8 +319,8 @@ def test_refusal_names_its_reason(document, reason, words):
         assert words in str(refusal)
 
 
-@each(LIES)
-def test_only_the_walk_finds_a_lie(document, reason, words):
+@each(FALSE_COUNTS)
+def test_only_the_walk_finds_a_false_count(document, reason, words):
     assert count_pages(document) == 3
     refusal = refusal_of(read_pages, document)
     assert refusal.reason is reason

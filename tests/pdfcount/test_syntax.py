@@ -4,7 +4,7 @@ import pytest
 
 from pdfcount._limits import Budget
 from pdfcount._syntax import parse_value
-from pdfcount._values import Garbled, Ref
+from pdfcount._values import InvalidToken, Ref
 
 VALUES = {
     b"true": True,
@@ -32,6 +32,6 @@ def test_value(text, expected):
 
 
 @pytest.mark.parametrize("text", [b"1.2.3", b"--1", b"1e3", b"nullify", b".", b"<xy>"])
-def test_garbled_word_is_never_taken_for_a_value(text):
+def test_an_invalid_token_is_never_taken_for_a_value(text):
     end, value = parse_value(text, 0, Budget())
-    assert (end, type(value)) == (len(text), Garbled)
+    assert (end, type(value)) == (len(text), InvalidToken)

@@ -10,7 +10,7 @@ from pagemeter.api.uploads import read_document
 from pagemeter.documents import previews
 from pagemeter.documents.previews import Preview
 from pagemeter.documents.selection import select_pages
-from pagemeter.estimate.shapes import Estimate, Limits, Question
+from pagemeter.estimate.schemas import Estimate, EstimateOptions, Limits
 from pagemeter.pipeline.context import RequestContext
 
 routes = Routes("Reading")
@@ -34,7 +34,7 @@ async def preview(
 
 @routes.add("POST", "/estimate", takes=DOCUMENT, answer=Estimate)
 async def estimate_tokens(
-    request: Request, service: Service, hold: RequestContext, query: Question
+    request: Request, service: Service, hold: RequestContext, query: EstimateOptions
 ) -> Estimate:
     """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
     data = await read_document(request, hold, service.settings)

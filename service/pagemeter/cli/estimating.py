@@ -13,7 +13,7 @@ from pagemeter.errors import Problem
 
 if TYPE_CHECKING:
     from pagemeter.cli.inputs import Input
-    from pagemeter.estimate.shapes import Estimate, Question, Way
+    from pagemeter.estimate.schemas import Estimate, EstimateOptions, Scenario
 
 
 def estimate(
@@ -35,13 +35,17 @@ def estimate(
 
     from pagemeter.cli.checking import checked
     from pagemeter.cli.inputs import gather
-    from pagemeter.estimate.shapes import Question
+    from pagemeter.estimate.schemas import EstimateOptions
 
-    question = checked(
-        Question, model=model, output_tokens=output_tokens, cached_tokens=cached_tokens, times=times
+    options = checked(
+        EstimateOptions,
+        model=model,
+        output_tokens=output_tokens,
+        cached_tokens=cached_tokens,
+        times=times,
     )
     documents = gather(paths)
-    found = asyncio.run(_estimate_each(documents, question, str(tokenizer) if tokenizer else None))
+    found = asyncio.run(_estimate_each(documents, options, str(tokenizer) if tokenizer else None))
     if as_json:
         answers = [
             {"path": str(path), **answer.model_dump(mode="json")} for path, answer in found.items()
@@ -56,16 +60,16 @@ def estimate(
 
 
 async def _estimate_each(
-    documents: Sequence["Input"], question: "Question", tokenizer: str | None
+    documents: Sequence["Input"], options: "EstimateOptions", tokenizer: str | None
 ) -> dict[Path, "Estimate"]:
     from pagemeter import estimate
     from pagemeter.documents.background import open_annex
-    from pagemeter.estimate.shapes import Limits
+    from pagemeter.estimate.schemas import Limits
     from pagemeter.settings import load_settings
 
     settings, found = load_settings(), {}
     limits = Limits(settings.max_pages, settings.max_image_pixels)
-    terms = question, limits, settings.price_per_page, tokenizer
+    terms = options, limits, settings.price_per_page, tokenizer
     async with aclosing(open_annex(settings, workers=1)) as annex:
         await annex.run(estimate.estimate, b'{"messages": []}', *terms)  # A bad model ends it here.
         for document in documents:
@@ -109,16 +113,19 @@ def _print_table(found: dict[Path, "Estimate"]) -> None:
     typer.echo("\n" + "\n".join(dict.fromkeys(notes)))
 
 
-def _cells(ways: Sequence["Way | None"]) -> list[str]:
-    known = [way for way in ways if way]
-    if len(known) < len(ways):
+def _cells(scenarios: Sequence["Scenario | None"]) -> list[str]:
+    known = [scenario for scenario in scenarios if scenario]
+    if len(known) < len(scenarios):
         return ["?"] * 3
 
     def span(part: str, shape: str) -> str:
-        ends = (sum(getattr(getattr(way, part), end) for way in known) for end in ("min", "max"))
+        ends = (
+            sum(getattr(getattr(scenario, part), end) for scenario in known)
+            for end in ("min", "max")
+        )
         return " - ".join(dict.fromkeys(format(end, shape) for end in ends))
 
-    fits = {way.fits for way in known}
+    fits = {scenario.fits for scenario in known}
     return [
         span("tokens", ","),
         span("usd", ",.4f"),

@@ -1,31 +1,23 @@
-"""What a document or a prompt would cost in a language model's tokens. Billing never uses this.
-
-shapes     the question and the answer
-models     prices and windows
-images     what Claude makes of a picture
-text       token counts
-parts      what a document holds
-prompt     what a request holds
-figuring   the sums
-"""
+"""Estimates what a document or prompt would cost at a language model. Billing never uses this."""
 
 from pagemeter.errors import Code, Problem
-from pagemeter.estimate.shapes import Estimate, Limits, Question
+from pagemeter.estimate.schemas import Estimate, EstimateOptions, Limits
 
 
 def estimate(
     data: bytes,
-    question: Question,
+    options: EstimateOptions,
     limits: Limits,
     price_millicredits: int,
     tokenizer: str | None = None,
 ) -> Estimate:
-    """This opens strangers' files, so it runs in a worker. Only there is the rest imported."""
-    from pagemeter.estimate import figuring, models, parts, prompt, text
+    """Runs in a worker process, because it opens untrusted files. Heavy imports happen here."""
+    from pagemeter.estimate import estimator, models, prompt, text
+    from pagemeter.estimate.contents import Contents
 
-    model = models.find(question.model)
+    model = models.find(options.model)
     counter = text.counter_for(model, tokenizer)
-    contents = parts.Contents(limits)
+    contents = Contents(limits)
     if prompt.is_json(data):
         prompt.walk(data, contents)
     else:
@@ -35,4 +27,4 @@ def estimate(
             if problem.code is Code.UNSUPPORTED_FORMAT:
                 problem.detail += " A request must be plain JSON, which starts with {."
             raise
-    return figuring.Sums(model, counter, question).estimate(contents, price_millicredits)
+    return estimator.Estimator(model, counter, options).estimate(contents, price_millicredits)

@@ -1,4 +1,4 @@
-"""What Claude makes of a picture: a token for each patch, once it is scaled to fit two limits."""
+"""Claude's image tokens: one per patch, after the image is scaled to fit two limits."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 PATCH_PIXELS: Final = 28
-# Whole dots an inch. The last stands for any finer, at which even a stamp meets the limits.
+# Integer dpi values. The last stands for all higher ones: even a tiny page then hits the limits.
 DENSITIES: Final = np.array([*range(50, 1201), 100_000])
 
 _POINTS_PER_INCH: Final = 72
@@ -30,15 +30,15 @@ def image_tokens(width: int, height: int, tier: Tier) -> int:
 
 @lru_cache(4096)
 def page_ceiling(width_points: float, height_points: float, tier: Tier) -> int:
-    """The server picks the density and the rounding, and either can move the count both ways."""
+    """The maximum over all densities and roundings, since the provider chooses both."""
     sides = np.outer(sorted((width_points, height_points)), DENSITIES) / _POINTS_PER_INCH
-    sides = sides.round(6)  # Or an error in the last bit would round up to a whole pixel.
+    sides = sides.round(6)  # Otherwise a floating-point error could add a whole pixel.
     short, long = np.hstack([np.floor(sides), np.round(sides), np.ceil(sides)]).clip(1)
     return int(_tokens(long, short, tier).max())
 
 
 def _tokens(long: ArrayLike, short: ArrayLike, tier: Tier) -> NDArray[np.float64]:
-    """For many pictures at once: find the longest edge that fits, one bit at a time."""
+    """A vectorized binary search for the longest edge that fits both limits."""
     aspect = np.divide(long, short)
     most = np.minimum(long, tier.edge_pixels // PATCH_PIXELS * PATCH_PIXELS)
 

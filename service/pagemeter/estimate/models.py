@@ -1,4 +1,4 @@
-"""A model's prices and window. They are data, from `genai-prices`, which needs no network."""
+"""Model prices and context windows, from the data that is bundled with `genai-prices`."""
 
 import re
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from pagemeter.errors import Code, Problem
 
 LONG_WINDOW: Final = 1_000_000
 
-_MAKERS: Final = ("anthropic", "openai", "deepseek")
-# An id that was copied from a terminal brings its colours along, and bold looks like our suffix.
-_ASKS_LONG_WINDOW: Final = re.compile(r"(?i)(?<!\x1b)\[1m\]$")
-_COLOUR: Final = re.compile(r"(?i)\x1b\[[0-9;]*[a-z]\]?|\[[0-9;]*m\]")
+_FIRST_PARTY: Final = ("anthropic", "openai", "deepseek")
+# An id copied from a terminal may contain ANSI codes, and the code for bold resembles `[1m]`.
+_LONG_WINDOW_SUFFIX: Final = re.compile(r"(?i)(?<!\x1b)\[1m\]$")
+_ANSI_ESCAPE: Final = re.compile(r"(?i)\x1b\[[0-9;]*[a-z]\]?|\[[0-9;]*m\]")
 _CLAUDE: Final = re.compile(r"claude-(?:[a-z]+-)?v?(\d+)(?:-(\d)\b)?")
 
 
@@ -50,30 +50,34 @@ class Model:
 
 
 def find(given: str) -> Model:
-    wants_long = bool(_ASKS_LONG_WINDOW.search(given.strip()))
-    name = _COLOUR.sub("", given).strip().lower()
-    maker, _, bare = name.rpartition("/")
-    providers = sorted(get_snapshot().providers, key=lambda provider: provider.id not in _MAKERS)
+    wants_long = bool(_LONG_WINDOW_SUFFIX.search(given.strip()))
+    name = _ANSI_ESCAPE.sub("", given).strip().lower()
+    prefix, _, model_id = name.rpartition("/")
+    providers = sorted(
+        get_snapshot().providers, key=lambda provider: provider.id not in _FIRST_PARTY
+    )
     for provider in providers:
-        if not _may_sell(provider, maker, bare) or not (info := provider.find_model(bare)):
+        if not _is_candidate(provider, prefix, model_id) or not (
+            info := provider.find_model(model_id)
+        ):
             continue
         # The library matches by prefix, and would take "4-55" for "4-5".
-        if re.match(rf"{re.escape(info.id)}[0-9a-z]", bare):
+        if re.match(rf"{re.escape(info.id)}[0-9a-z]", model_id):
             continue
         window = max(info.context_window or 0, LONG_WINDOW) if wants_long else info.context_window
         model = Model(provider, info, window)
         if not all(model.prices(input_tokens=1000)):
             raise Problem(Code.INVALID_REQUEST, f"model: {info.id} has no price for input tokens.")
         return model
-    known = [info.id for provider in providers[: len(_MAKERS)] for info in provider.models]
-    near = ", ".join(get_close_matches(bare, known, n=3, cutoff=0))
+    known = [info.id for provider in providers[: len(_FIRST_PARTY)] for info in provider.models]
+    near = ", ".join(get_close_matches(model_id, known, n=3, cutoff=0))
     raise Problem(Code.INVALID_REQUEST, f"model: {name!r} is not known. The nearest are {near}.")
 
 
-def _may_sell(provider: Provider, maker: str, name: str) -> bool:
+def _is_candidate(provider: Provider, prefix: str, name: str) -> bool:
     """Resellers have prices of their own, and are used only when they are named."""
-    if maker:
-        return provider.id == maker
-    return provider.id in _MAKERS or bool(
+    if prefix:
+        return provider.id == prefix
+    return provider.id in _FIRST_PARTY or bool(
         provider.model_match and provider.model_match.is_match(name)
     )

@@ -1,7 +1,7 @@
-"""One walker for a request in Anthropic's or OpenAI's shape.
+"""Collects the text and media of a request in Anthropic's or OpenAI's format.
 
-It needs no list of the blocks that hold text: whatever is not known to be something else is
-counted, so a new kind of block is never free. What cannot be measured is an error.
+Any value that is not known to be something else is counted as text, so a new block type is never
+free. A block that cannot be measured is an error.
 """
 
 import base64
@@ -12,13 +12,13 @@ from typing import Any, Final
 
 from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem
-from pagemeter.estimate.parts import Contents
+from pagemeter.estimate.contents import Contents
 
-# The marks around a message or a block, which a model is sent too.
+# The formatting tokens that the provider adds around a message.
 MESSAGE_TOKENS: Final = 3
 DEPTH_MAX: Final = 64
-# Commas and opening brackets, which bound what parsing builds. A window of 1M holds far fewer.
-MARKS_MAX: Final = 3_000_000
+# Commas and opening brackets bound the parser's memory. A 1M-token window holds far fewer.
+JSON_DELIMITERS_MAX: Final = 3_000_000
 
 _JSON_START: Final = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*[{\[][\s\0]*["{}\]]')
 _CONVERSATION: Final = ("system", "instructions", "messages", "input")
@@ -30,10 +30,18 @@ _SCHEMAS: Final = (
     "output_config",
     "text",
 )
-_KEPT_BY_THE_PROVIDER: Final = ("previous_response_id", "conversation", "prompt", "mcp_servers")
+_PROVIDER_STATE: Final = ("previous_response_id", "conversation", "prompt", "mcp_servers")
 
 _NOT_SENT: Final = {"type", "cache_control", "signature", "media_type", "detail"}
-_PROSE: Final = {"text", "content", "thinking", "refusal", "arguments", "output", *_CONVERSATION}
+_TEXT_KEYS: Final = {
+    "text",
+    "content",
+    "thinking",
+    "refusal",
+    "arguments",
+    "output",
+    *_CONVERSATION,
+}
 _UNMEASURABLE: Final = {
     "file_id": "a file id",
     "file_url": "a URL",
@@ -57,8 +65,8 @@ def is_json(data: bytes) -> bool:
 
 
 def walk(data: bytes, contents: Contents) -> None:
-    if sum(map(data.count, b",[{")) > MARKS_MAX:
-        raise _invalid("The request", f"it has over {MARKS_MAX:,} commas and brackets")
+    if sum(map(data.count, b",[{")) > JSON_DELIMITERS_MAX:
+        raise _invalid("The request", f"it has over {JSON_DELIMITERS_MAX:,} commas and brackets")
     try:
         request = json.loads(data)
     except json.JSONDecodeError as error:
@@ -66,14 +74,16 @@ def walk(data: bytes, contents: Contents) -> None:
             f"line {error.lineno}, column {error.colno}", f"not JSON: {error.msg}"
         ) from None
     except (ValueError, RecursionError):
-        raise _invalid("The request", "not UTF-8, or beyond what JSON is read for") from None
+        raise _invalid("The request", "not UTF-8, or beyond the JSON parser's limits") from None
     if not isinstance(request, dict) or not request.keys() & {"messages", "input"}:
         raise _invalid("The request", "it must be an object with `messages`")
     for key, value in request.items():
-        if value and key in _KEPT_BY_THE_PROVIDER:
-            raise _invalid(key, "it names what the provider keeps, so it cannot be measured")
+        if value and key in _PROVIDER_STATE:
+            raise _invalid(
+                key, "it refers to the provider's stored state, so it cannot be measured"
+            )
         if value and key in _SCHEMAS:
-            contents.texts.append(_spelt(value))
+            contents.texts.append(_to_json(value))
         if key in _CONVERSATION:
             _Walker(contents).visit(value, key, key, 0)
 
@@ -90,10 +100,10 @@ class _Walker:
         elif isinstance(value, list):
             for index, item in enumerate(value):
                 self.visit(item, key, f"{path}[{index}]", depth + 1)
-        elif isinstance(value, str) and key not in _PROSE and _is_encoded(value):
+        elif isinstance(value, str) and key not in _TEXT_KEYS and _is_encoded(value):
             raise _invalid(path, "base64 in a block that is not known, so it cannot be measured")
         elif value is not None:
-            self._contents.texts.append(value if isinstance(value, str) else _spelt(value))
+            self._contents.texts.append(value if isinstance(value, str) else _to_json(value))
 
     def _visit_object(self, block: dict[str, Any], path: str, depth: int) -> None:
         kind, contents = str(block.get("type")), self._contents
@@ -119,7 +129,7 @@ class _Walker:
                 self._decode(value, here, contents.add_picture)
             elif (kind, key) == ("text", "data") or (key == "input" and kind.endswith("tool_use")):
                 # A tool's arguments are data, even where they look like blocks.
-                contents.texts.append(value if isinstance(value, str) else _spelt(value))
+                contents.texts.append(value if isinstance(value, str) else _to_json(value))
             else:
                 self.visit(value, key, here, depth + 1)
 
@@ -142,7 +152,7 @@ def _is_encoded(text: str) -> bool:
     return bool(DATA_URL_HEAD.match(text) or _BASE64.fullmatch(text))
 
 
-def _spelt(value: object) -> str:
+def _to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 

@@ -1,4 +1,4 @@
-"""Counts text with the model's own vocabulary, or with a stand-in and a margin."""
+"""Counts tokens with the model's own vocabulary, or with a proxy and a margin of error."""
 
 import math
 import re
@@ -17,39 +17,39 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.models import Model
-from pagemeter.estimate.shapes import Tokens
+from pagemeter.estimate.schemas import Tokens
 
 VOCABULARY: Final = "o200k_base"
-# How far it is from Claude's, which is private.
-STAND_IN_MARGIN: Final = Fraction(20, 100)
+# The margin of error against Claude's vocabulary, which is not published.
+PROXY_MARGIN: Final = Fraction(20, 100)
 # Claude 4.7 and later make this many more tokens of the same text.
 NEWER_CLAUDE_GROWTH: Final = Fraction(130, 100)
 # tiktoken fetches the vocabulary once, and sets no time limit of its own.
 FETCH_SECONDS_MAX: Final = 20
 FETCH_AGAIN_SECONDS: Final = 600
 
-# BPE takes time by the square of a word's length.
-_ENDLESS_WORD: Final = re.compile(r"(?<!\S)\S{1000,}|(?<!\s)\s{1000,}")
+# BPE is quadratic in a word's length, so longer runs are split.
+_LONG_RUN: Final = re.compile(r"(?<!\S)\S{1000,}|(?<!\s)\s{1000,}")
 
 
 @dataclass(frozen=True)
-class Counter:
+class TokenCounter:
     basis: str
     encode: Callable[[str], list[int]]
     margin: Fraction = Fraction(0)
     growth: Fraction = Fraction(1)
 
     def count(self, texts: list[str]) -> Tokens:
-        exact = sum(len(self.encode(piece)) for text in texts for piece in _pieces(text))
+        exact = sum(len(self.encode(piece)) for text in texts for piece in _split_long_runs(text))
         low, high = (exact * self.growth * (1 + sign * self.margin) for sign in (-1, 1))
         return Tokens(min=math.ceil(low), max=math.ceil(high))
 
 
-def counter_for(model: Model, tokenizer_path: str | None) -> Counter | None:
+def counter_for(model: Model, tokenizer_path: str | None) -> TokenCounter | None:
     """None means that the vocabulary cannot be loaded."""
     if tokenizer_path:
         own = _load_tokenizer(tokenizer_path)
-        return Counter(
+        return TokenCounter(
             "BPE, by the given tokenizer",
             lambda text: own.encode(text, add_special_tokens=False).ids,
         )
@@ -57,15 +57,15 @@ def counter_for(model: Model, tokenizer_path: str | None) -> Counter | None:
         return None
     with suppress(KeyError):
         if tiktoken.encoding_name_for_model(model.info.id) == VOCABULARY:
-            return Counter(f"BPE, by {VOCABULARY}", vocabulary.encode_ordinary)
+            return TokenCounter(f"BPE, by {VOCABULARY}", vocabulary.encode_ordinary)
     growth = NEWER_CLAUDE_GROWTH if (model.claude_version or ()) >= (4, 7) else Fraction(1)
     basis = f"BPE, by {VOCABULARY} as a stand-in"
-    return Counter(basis, vocabulary.encode_ordinary, STAND_IN_MARGIN, growth)
+    return TokenCounter(basis, vocabulary.encode_ordinary, PROXY_MARGIN, growth)
 
 
-def _pieces(text: str) -> list[str]:
-    text = text.encode(errors="replace").decode()  # JSON can spell half a surrogate pair.
-    words = _ENDLESS_WORD.finditer(text)
+def _split_long_runs(text: str) -> list[str]:
+    text = text.encode(errors="replace").decode()  # JSON can contain a lone surrogate.
+    words = _LONG_RUN.finditer(text)
     cuts = [0, *(cut for word in words for cut in range(*word.span(), 1000)), len(text)]
     return [text[start:end] for start, end in pairwise(cuts)]
 
@@ -92,5 +92,5 @@ def _load_tokenizer(path: str) -> CompiledTokenizer:
         return tokenizer.compile()
     except Exception as error:  # noqa: BLE001 - the library raises nothing narrower
         raise Problem(
-            Code.INVALID_REQUEST, f"tokenizer: it is no tokenizer.json: {error}"
+            Code.INVALID_REQUEST, f"tokenizer: not a valid tokenizer.json: {error}"
         ) from None

@@ -1,4 +1,4 @@
-"""Departures from the standard that leave one reading. Every file here has three pages."""
+"""Violations of the standard that leave the count unambiguous. Every file here has three pages."""
 
 import pytest
 
@@ -145,6 +145,6 @@ ACCEPTED = {
 
 
 @pytest.mark.parametrize("document", ACCEPTED.values(), ids=list(ACCEPTED))
-def test_slip_is_accepted(document):
+def test_error_is_tolerated(document):
     assert count_pages(document) == 3
     assert len(read_pages(document)) == 3

@@ -10,14 +10,15 @@ from pdfcount._limits import NESTING_LEVELS_MAX, OBJECT_BYTES_MAX, SCANNED_BYTES
 from pdfcount._refusal import Reason, Refusal
 
 SPACE: Final = r"[\0\t\n\f\r ]"
-# The last three are regular by the standard, but white space to qpdf (0B) or PDFium (80, FF), which
-# would find keys where we find none. Being neither here, they are refused wherever we parse.
+# The last three are regular characters in the standard, but white space to qpdf (0B) or PDFium (80,
+# FF), which would then find different keys. They are in neither class here, so they are refused
+# wherever they are parsed.
 REGULAR: Final = r"[^\0\t\n\f\r ()<>\[\]{}/%\x0b\x80\xff]"
 # White space and comments, which may stand between any two tokens (7.2.4).
-GAP: Final = rf"{SPACE}*+(?:%[^\r\n]*+{SPACE}*+)*+"
+WHITESPACE: Final = rf"{SPACE}*+(?:%[^\r\n]*+{SPACE}*+)*+"
 # Eighteen digits fit a machine word, as a position given to `re` must.
 DIGITS: Final = r"[0-9]{1,18}+(?![0-9])"
-# Bytes that open and close nothing.
+# Any byte that is not a delimiter of a container, string or comment.
 PLAIN: Final = r"[^\[\]<>(%]"
 HEX_STRING: Final = r"<[^\[\]<>()/%]*+>"
 
@@ -26,8 +27,8 @@ def pattern(source: str) -> re.Pattern[bytes]:
     return re.compile(source.encode("ascii"), re.DOTALL)
 
 
-_GAP: Final = pattern(GAP)
-_LANDMARK: Final = pattern(
+_WHITESPACE: Final = pattern(WHITESPACE)
+_DELIMITER: Final = pattern(
     rf"{PLAIN}*+(?:(?P<open><<|\[)|(?P<close>>>|\])|(?P<string>\()"
     rf"|{HEX_STRING}|%[^\r\n]*+|(?P<stray>[<>]))"
 )
@@ -40,16 +41,16 @@ _LONG_ARRAY_BYTES: Final = 256
 def match_at(
     expected: re.Pattern[bytes], data: bytes, pos: int, budget: Budget
 ) -> re.Match[bytes] | None:
-    """Match at a position that the file chose, and pay if many bytes are passed over."""
+    """Match at an offset taken from the file, and charge the budget for the bytes scanned."""
     found = expected.match(data, pos, pos + OBJECT_BYTES_MAX) if pos <= len(data) else None
     if found and (steps := (found.end() - pos) // SCANNED_BYTES_PER_STEP):
         budget.spend(steps)
     return found
 
 
-def skip_gap(data: bytes, pos: int, end: int) -> int:
-    gap = _GAP.match(data, pos, end)
-    assert gap, "a gap may be empty"
+def skip_whitespace(data: bytes, pos: int, end: int) -> int:
+    gap = _WHITESPACE.match(data, pos, end)
+    assert gap, "the pattern also matches the empty string"
     return gap.end()
 
 
@@ -60,7 +61,7 @@ def skip_string(data: bytes, pos: int, end: int, budget: Budget) -> int:
         budget.spend(1)
         found = _PARENTHESIS.match(data, pos, end)
         if not found:
-            raise unfinished(data, start, end)
+            raise unterminated(data, start, end)
         depth += 1 if found.lastgroup else -1
         pos = found.end()
     return pos
@@ -73,27 +74,27 @@ def skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: byte
         if close - pos > _LONG_ARRAY_BYTES and all(data.find(c, pos, close) < 0 for c in b"[<>(%"):
             return close + 1
 
-    start, awaited = pos, [_CLOSERS[opener]]
-    while awaited:
+    start, closers = pos, [_CLOSERS[opener]]
+    while closers:
         budget.spend(1)
-        found = _LANDMARK.match(data, pos, end)
+        found = _DELIMITER.match(data, pos, end)
         if not found:
-            raise unfinished(data, start, end)
+            raise unterminated(data, start, end)
         pos, kind = found.end(), found.lastgroup
         if kind == "open":
-            awaited.append(_CLOSERS[found["open"]])
+            closers.append(_CLOSERS[found["open"]])
             # The container that holds this one is a level too.
-            if len(awaited) + 1 > NESTING_LEVELS_MAX:
+            if len(closers) + 1 > NESTING_LEVELS_MAX:
                 detail = f"values nest over {NESTING_LEVELS_MAX} deep"
                 raise Refusal(Reason.TOO_DEEP, detail, offset=pos)
         elif kind == "string":
             pos = skip_string(data, pos, end, budget)
-        elif kind and found[kind] != awaited.pop():
+        elif kind and found[kind] != closers.pop():
             raise Refusal(Reason.MALFORMED, "brackets do not pair up", offset=found.start(kind))
     return pos
 
 
-def unfinished(data: bytes, start: int, end: int) -> Refusal:
+def unterminated(data: bytes, start: int, end: int) -> Refusal:
     """The refusal for a value that is still open at `end`."""
     if end < len(data):
         return Refusal(Reason.TOO_LARGE, f"a value is over {OBJECT_BYTES_MAX} bytes", offset=start)

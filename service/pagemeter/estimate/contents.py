@@ -1,4 +1,4 @@
-"""What a document holds, as far as can be told without OCR."""
+"""The pages, text and pictures of a document, as far as they can be found without OCR."""
 
 import io
 from collections.abc import Iterator
@@ -16,34 +16,34 @@ from pagemeter.engine.text_layer.analysis import SHRINK, survey
 from pagemeter.engine.text_layer.font_check import Fonts
 from pagemeter.engine.text_layer.phrases import into_lines
 from pagemeter.errors import Code, Problem
-from pagemeter.estimate.shapes import Limits
+from pagemeter.estimate.schemas import Limits
 
-# A logo takes less of a page, and need not be seen.
+# A smaller picture is probably a logo, which the model does not need to see.
 PICTURE_SHARE_MIN: Final = 0.02
-# So little text on a page that is mostly picture is a stamp on a scan.
+# A page that is mostly picture, with no more text than this, is a stamped scan.
 STAMP_CHARACTERS_MAX: Final = 300
 SCAN_SHARE_MIN: Final = 0.5
 
 
 @dataclass(frozen=True)
-class PagePart:
+class PageContent:
     width: float
     """With `height`: points for a PDF's page, pixels for an image."""
     height: float
     is_pdf: bool
     text: str | None = None
-    """From a layer that can be trusted."""
+    """The text layer, if it is reliable."""
     picture_share: float = 1
 
 
 @dataclass
 class Contents:
     limits: Limits
-    pages: list[PagePart] = field(default_factory=list)
-    """Of the documents."""
+    pages: list[PageContent] = field(default_factory=list)
+    """The pages of all documents."""
     texts: list[str] = field(default_factory=list)
-    """With the next two: what a prompt holds besides, which is sent as it is in any case."""
-    pictures: list[PagePart] = field(default_factory=list)
+    """This and the next two fields are the rest of a prompt, which every scenario sends."""
+    pictures: list[PageContent] = field(default_factory=list)
     framing_tokens: int = 0
     has_encrypted_pdf: bool = False
 
@@ -56,7 +56,7 @@ class Contents:
     def add_picture(self, data: bytes) -> None:
         if data.startswith(b"GIF8"):  # Models take GIF, though we do not read it.
             with open_image(io.BytesIO(data), "GIF") as image:
-                self.pictures.append(PagePart(*image.size, is_pdf=False))
+                self.pictures.append(PageContent(*image.size, is_pdf=False))
         elif (document := self._open(data)).format is Format.PDF:
             self.pages += self._pdf_pages(document)
         else:
@@ -71,19 +71,21 @@ class Contents:
         counting.walk(document)
         return document
 
-    def _pdf_pages(self, document: Document) -> Iterator[PagePart]:
+    def _pdf_pages(self, document: Document) -> Iterator[PageContent]:
         with closing(Pdf(document)) as pdf:
             self.has_encrypted_pdf |= pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
             fonts = Fonts(pdf)
             for number, size in pdf.sizes.items():
                 with pdf.sheet(number) as sheet:
-                    yield PagePart(size.width, size.height, True, *_text_and_pictures(sheet, fonts))
+                    yield PageContent(
+                        size.width, size.height, True, *_text_and_pictures(sheet, fonts)
+                    )
 
 
-def _frames(document: Document) -> Iterator[PagePart]:
+def _frames(document: Document) -> Iterator[PageContent]:
     for number in range(1, document.page_count + 1):
         with open_page(document, number) as image:
-            yield PagePart(*image.size, is_pdf=False)
+            yield PageContent(*image.size, is_pdf=False)
 
 
 def _text_and_pictures(sheet: PdfPage, fonts: Fonts) -> tuple[str | None, float]:

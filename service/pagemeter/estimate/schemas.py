@@ -1,4 +1,4 @@
-"""The question and the answer."""
+"""The options and the result of an estimate."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -17,10 +17,10 @@ class Limits:
     image_pixels: int
 
 
-class Question(BaseModel, extra="forbid"):
+class EstimateOptions(BaseModel, extra="forbid"):
     model: str = Field(max_length=200, description="A final `[1m]` asks for a window of 1M.")
-    output_tokens: int = Field(0, ge=0, le=10**9, description="Of each answer.")
-    cached_tokens: int = Field(0, ge=0, le=10**9, description="Of the input, read from the cache.")
+    output_tokens: int = Field(0, ge=0, le=10**9, description="Per response.")
+    cached_tokens: int = Field(0, ge=0, le=10**9, description="Input tokens read from the cache.")
     times: int = Field(1, ge=1, le=10**12, description="How often the request is sent.")
 
 
@@ -41,21 +41,25 @@ class Usd(BaseModel):
     max: Dollars
 
 
-class Way(BaseModel):
+class Scenario(BaseModel):
     tokens: Tokens = Field(description="The input of one request.")
-    usd: Usd = Field(description="For input and output, `times` over.")
-    fits: bool | None = Field(description="Even at the most. Null if the window is not known.")
+    usd: Usd = Field(description="For input and output, multiplied by `times`.")
+    fits: bool | None = Field(
+        description="Whether `tokens.max` fits. Null if the window is not known."
+    )
 
 
 class Estimate(BaseModel):
     model: str = Field(description="The id whose prices were used.")
     context_window: int | None
     page_count: int
-    image_tokens: int | None = Field(description="The most, at whatever density pages are drawn.")
+    image_tokens: int | None = Field(description="The maximum over all rendering densities.")
     text_tokens: TextTokens
-    as_pdf: Way | None = Field(description="Sent as it is.")
-    as_text: Way | None = Field(description="With each document's text in its place.")
-    as_mix: Way | None = Field(description="`text_pages` as text, and `picture_pages` as they are.")
+    as_pdf: Scenario | None = Field(description="Sent as it is.")
+    as_text: Scenario | None = Field(description="With each document's text in its place.")
+    as_mix: Scenario | None = Field(
+        description="`text_pages` as text, and `picture_pages` as they are."
+    )
     text_pages: list[int]
     picture_pages: list[int] = Field(description="Scans, and pages with pictures.")
     ocr_credits: Millicredits = Field(description="The price of reading every page here.")
