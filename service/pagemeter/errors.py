@@ -13,11 +13,11 @@ class Code(StrEnum):
     """A public error code, with its usual HTTP status and a sentence that helps."""
 
     status: int
-    sentence: str
+    message: str
 
-    def __new__(cls, value: str, status: int = 500, sentence: str = "") -> Self:
+    def __new__(cls, value: str, status: int = 500, message: str = "") -> Self:
         code = str.__new__(cls, value)
-        code._value_, code.status, code.sentence = value, status, sentence
+        code._value_, code.status, code.message = value, status, message
         return code
 
     INVALID_REQUEST = "invalid_request", 400, "The request is not valid."
@@ -92,17 +92,17 @@ class Problem(Exception):
         cause: str | None = None,
         reason: str | None = None,
         retry_after: int | None = None,
-        callers_doing: bool = False,
+        caller_fault: bool = False,
         **fields: object,
     ) -> None:
         super().__init__(code, detail)
         self.code = code
-        self.detail = detail or code.sentence
+        self.detail = detail or code.message
         self.status = status or code.status
         self.cause = cause
         self.reason = reason
         self.retry_after = retry_after
-        self.is_callers_doing = callers_doing or self.status < 500
+        self.is_caller_fault = caller_fault or self.status < 500
         self.fields = fields
 
     def __str__(self) -> str:

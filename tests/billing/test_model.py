@@ -1,4 +1,4 @@
-"""Any order of money movements on real Postgres, against a model that fits in one's head."""
+"""Any order of money movements on real Postgres, checked against a simple model."""
 
 import asyncio
 from dataclasses import dataclass
@@ -18,14 +18,15 @@ from hypothesis.stateful import (
 )
 
 from pagemeter.accounts import accounts
-from pagemeter.billing import charges, ledger
+from pagemeter.billing import charges, ledger, onboarding
 from pagemeter.billing.audit import audit
-from pagemeter.billing.charges import ChargeRequest, StoredResult
+from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.credits import format_credits
 from pagemeter.db import open_database
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
 from pagemeter.storage import results
+from pagemeter.storage.results import StoredResult
 
 HOUR = timedelta(hours=1)
 PRICE = 6500
@@ -33,19 +34,21 @@ PRICE = 6500
 
 @dataclass
 class Charge:
-    bill: ChargeRequest
+    request: ChargeRequest
     overdue: bool
     state: str = "open"
     result: bytes | None = None
 
 
-class Books(RuleBasedStateMachine):
+class BillingMachine(RuleBasedStateMachine):
     made = Bundle("charges")
 
     def __init__(self, runner, database):
         super().__init__()
         self.runner, self.database = runner, database
-        self.account = self.do(accounts.create, accounts.NewAccount(name=uuid4().hex, credits="40"))
+        self.account = self.do(
+            onboarding.open_account, onboarding.NewAccount(name=uuid4().hex, credits="40")
+        )
         self.granted, self.references, self.charges = 40_000, {}, []
 
     def do(self, function, *args):
@@ -62,7 +65,7 @@ class Books(RuleBasedStateMachine):
 
     @property
     def balance(self):
-        spent = (c.bill.price_millicredits for c in self.charges if c.state != "refunded")
+        spent = (c.request.price_millicredits for c in self.charges if c.state != "refunded")
         return self.granted - sum(spent)
 
     @rule(
@@ -90,61 +93,65 @@ class Books(RuleBasedStateMachine):
         overdue=st.booleans(),
     )
     def charge(self, pages, key, cap, overdue):
-        bill = ChargeRequest(
+        request = ChargeRequest(
             uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages
         )
-        expected = self.expected(bill)
-        assert self.do(charges.open_charge, bill, -HOUR if overdue else HOUR, 1) == expected
-        if not isinstance(expected, int):
+        expected = self.expected(request)
+        assert self.do(charges.open_charge, request, -HOUR if overdue else HOUR, 1) == expected
+        if not isinstance(expected, OpenCharge):
             return multiple()
-        self.charges.append(Charge(bill, overdue))
+        self.charges.append(Charge(request, overdue))
         return self.charges[-1]
 
-    def expected(self, bill):
-        for earlier in self.charges if bill.idempotency_key else []:
-            if earlier.bill.idempotency_key == bill.idempotency_key and earlier.state != "refunded":
-                if earlier.bill.fingerprint != bill.fingerprint:
+    def expected(self, request):
+        for earlier in self.charges if request.idempotency_key else []:
+            if (
+                earlier.request.idempotency_key == request.idempotency_key
+                and earlier.state != "refunded"
+            ):
+                if earlier.request.fingerprint != request.fingerprint:
                     return Code.IDEMPOTENCY_KEY_REUSED
                 if earlier.state == "open":
                     return Code.REQUEST_IN_PROGRESS
-                replay = StoredResult(earlier.bill.id, earlier.result, replayed=True)
+                replay = StoredResult(earlier.request.id, earlier.result, replayed=True)
                 return replay if earlier.result else Code.RESULT_GONE
-        if bill.cap_millicredits and bill.price_millicredits > bill.cap_millicredits:
+        if request.cap_millicredits and request.price_millicredits > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
-        left = self.balance - bill.price_millicredits
-        return left if left >= 0 else Code.INSUFFICIENT_CREDITS
+        left = self.balance - request.price_millicredits
+        return OpenCharge(request, left) if left >= 0 else Code.INSUFFICIENT_CREDITS
 
     @rule(charge=made, result=st.binary(min_size=1, max_size=4))
     def settle(self, charge, result):
         if charge.state == "open":
             charge.state, charge.result = "settled", result
-        assert self.do(charges.settle, charge.bill.id, result, HOUR).state == charge.state
+        assert self.do(charges.settle, charge.request.id, result, HOUR).state == charge.state
 
     @rule(charge=made)
     def refund(self, charge):
         if charge.state == "open":
             charge.state = "refunded"
         assert (
-            self.do(charges.refund, charge.bill.id, Problem(Code.CANCELLED)).state == charge.state
+            self.do(charges.refund, charge.request.id, Problem(Code.CANCELLED)).state
+            == charge.state
         )
 
     @rule()
     def sweep(self):
-        swept = set(iter(lambda: self.do(charges.sweep_one), None))
+        swept = set(iter(lambda: self.do(charges.refund_one_expired), None))
         for charge in self.charges:
-            assert (charge.bill.id in swept) == (charge.state == "open" and charge.overdue)
-            if charge.bill.id in swept:
+            assert (charge.request.id in swept) == (charge.state == "open" and charge.overdue)
+            if charge.request.id in swept:
                 charge.state = "refunded"
 
     @rule(charge=made)
-    def collect_and_erase(self, charge):
-        found = self.do(results.get, self.account.id, charge.bill.id)
+    def get_and_delete_result(self, charge):
+        found = self.do(results.get, self.account.id, charge.request.id)
         assert getattr(found, "result", None) == charge.result
-        self.do(results.erase, self.account.id, charge.bill.id)
+        self.do(results.delete, self.account.id, charge.request.id)
         charge.result = None
 
     @invariant()
-    def the_balance_is_the_models(self):
+    def balance_matches_the_model(self):
         assert self.do(accounts.get, self.account.name).balance == self.balance
 
     def teardown(self):
@@ -160,6 +167,6 @@ def opened(dsn):
         runner.run(opening.__aexit__(None, None, None))
 
 
-def test_the_books_follow_the_model(opened):
+def test_billing_follows_the_model(opened):
     examples = settings(max_examples=settings().max_examples // 3, stateful_step_count=40)
-    run_state_machine_as_test(lambda: Books(*opened), settings=examples)
+    run_state_machine_as_test(lambda: BillingMachine(*opened), settings=examples)

@@ -29,5 +29,5 @@ def test_a_live_backup_of_the_embedded_database_moves_to_a_server(
         assert moved.ocr(build_pdf(2), key).json() == result
         assert moved.ended(job_id)["state"] == "settled"
         assert moved.ocr(build_pdf(1)).json()["balance"] == "935"
-    assert sql(dsn, "SELECT 1 FROM job_orders") == []
+    assert sql(dsn, "SELECT 1 FROM jobs") == []
     assert pagemeter("audit", database_url=dsn).returncode == 0

@@ -12,7 +12,7 @@ CHARGE = ("charge", "-78", None)
 
 
 def rows_kept(server, job_id):
-    query = "SELECT 1 FROM job_orders FULL JOIN job_batches USING (charge_id) WHERE charge_id = $1"
+    query = "SELECT 1 FROM jobs FULL JOIN job_batches USING (charge_id) WHERE charge_id = $1"
     return sql(server.settings["database_url"], query, job_id)
 
 
@@ -182,4 +182,4 @@ def test_a_job_that_cannot_be_enqueued_is_not_charged(desk):
     client, dsn = desk.account(), desk.settings["database_url"]
     sql(dsn, "ALTER TABLE pgqueuer ADD CHECK (false)")
     assert client.post("/jobs", content=TWELVE).is_server_error
-    assert (client.movements(), sql(dsn, "SELECT 1 FROM job_orders")) == ([], [])
+    assert (client.movements(), sql(dsn, "SELECT 1 FROM jobs")) == ([], [])

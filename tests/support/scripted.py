@@ -36,17 +36,17 @@ class ScriptedProvider:
     async def close(self):
         pass
 
-    def check(self, order):
+    def check(self, request):
         pass
 
-    async def read(self, order, spend):
-        _, marked, tail = order.document.data.rpartition(MARK)
+    async def read(self, request, on_inference):
+        _, marked, tail = request.document.data.rpartition(MARK)
         script = json.loads(bytes.fromhex(tail.decode())) if marked else {}
-        spend(len(order.numbers))
+        on_inference(len(request.numbers))
         if "began" in script:
             with Path(script["began"]).open("a") as journal:
-                print(script.get("text", ""), order.numbers[0], file=journal)
-        if order.numbers[0] < script.get("from_page", 1):
+                print(script.get("text", ""), request.numbers[0], file=journal)
+        if request.numbers[0] < script.get("from_page", 1):
             script = {}
         if script.get("fail") == "die":
             os._exit(1)
@@ -62,7 +62,7 @@ class ScriptedProvider:
             Path(script["fail_once"]).touch()
         if "fail" in script:
             raise Problem(Code(script["fail"]))
-        numbers = script.get("numbers", order.numbers)
+        numbers = script.get("numbers", request.numbers)
         pages = [_page(number, script.get("text", f"page {number}")) for number in numbers]
         for page in pages:
             page.legible = page.number not in script.get("illegible", [])
@@ -77,7 +77,5 @@ def _page(number, text):
 
 if __name__ == "__main__":
     from pagemeter import cli
-    from pagemeter.api import services
 
-    services.make_provider = lambda *_: ScriptedProvider()
-    cli.main()
+    cli.main(ScriptedProvider())

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import httpx
 
-from pagemeter.accounts import accounts, keys
+from pagemeter.accounts import keys
+from pagemeter.billing import onboarding
 from pagemeter.db import Database
 
 ROOT = Path(__file__).parents[2]
@@ -135,9 +136,9 @@ class Server(Process):
 
     def account(self, credits="1000", **terms):
         """A client for a new account."""
-        new = accounts.NewAccount(name=f"a{secrets.token_hex(6)}", credits=credits, **terms)
+        new = onboarding.NewAccount(name=f"a{secrets.token_hex(6)}", credits=credits, **terms)
         opened = in_transaction(
-            self.settings["database_url"], lambda tx: keys.open_account(tx, new)
+            self.settings["database_url"], lambda tx: onboarding.open_account(tx, new)
         )
         client = self.client(opened.api_key)
         client.name = opened.name

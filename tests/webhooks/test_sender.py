@@ -107,10 +107,10 @@ async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database, monk
     ) as silent:
         url = "http://{}:{}/".format(*silent.sockets[0].getsockname())
         async with database.transaction() as tx:
-            await accounts.create(tx, accounts.NewAccount(name="a", webhook_url=url))
+            await accounts.create(tx, "a", accounts.AccountSettings(webhook_url=url))
         sql(
             database.dsn,
-            """SELECT announce(1, 'balance.low', '{"balance": 1, "low_balance": 2}')""",
+            """SELECT enqueue_webhook(1, 'balance.low', '{"balance": 1, "low_balance": 2}')""",
         )
         [[payload]] = sql(database.dsn, "SELECT payload FROM pgqueuer")
         async with httpx.AsyncClient(trust_env=False) as http:

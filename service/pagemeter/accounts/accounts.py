@@ -1,4 +1,4 @@
-"""Accounts, and the terms that an operator sets for each."""
+"""Accounts, and the settings that an operator sets for each."""
 
 import base64
 import secrets
@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
 from sqlalchemy import Row, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from pagemeter.billing import ledger
 from pagemeter.credits import Amount, Millicredits, Price
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts
@@ -38,11 +37,6 @@ class AccountSettings(BaseModel):
         return {names.get(field, field): value for field, value in values.items()}
 
 
-class NewAccount(AccountSettings):
-    name: Name
-    credits: Amount = 0
-
-
 class Account(BaseModel):
     id: int = Field(exclude=True)
     name: str
@@ -55,18 +49,17 @@ class Account(BaseModel):
     created_at: datetime
 
 
-async def create(tx: Connection, new: NewAccount) -> Account:
-    account_id = await tx.scalar(
+async def create(tx: Connection, name: str, settings: AccountSettings) -> int:
+    """Create an account with no credits, and return its id."""
+    account_id: int | None = await tx.scalar(
         insert(accounts)
-        .values(name=new.name, **new.columns(only_set=False))
+        .values(name=name, **settings.columns(only_set=False))
         .on_conflict_do_nothing()
         .returning(accounts.c.id)
     )
     if account_id is None:
-        raise Problem(Code.CONFLICT, f"An account named {new.name!r} already exists.")
-    if new.credits:
-        await ledger.post(tx, account_id, ledger.Credit.model_construct(amount=new.credits))
-    return await get(tx, new.name)
+        raise Problem(Code.CONFLICT, f"An account named {name!r} already exists.")
+    return account_id
 
 
 async def get(db: Connection, name: str) -> Account:
@@ -84,9 +77,9 @@ async def list_all(db: Connection) -> list[Account]:
     return [_account(row) for row in await db.execute(select(accounts).order_by(accounts.c.name))]
 
 
-async def change(db: Connection, name: str, terms: AccountSettings) -> Account:
-    """Change the terms that were given, and keep the others."""
-    if changes := terms.columns(only_set=True):
+async def change(db: Connection, name: str, settings: AccountSettings) -> Account:
+    """Change the settings that were given, and keep the others."""
+    if changes := settings.columns(only_set=True):
         if secret := changes.get("webhook_secret"):
             changes["webhook_secret"] = func.coalesce(accounts.c.webhook_secret, secret)
         await db.execute(update(accounts).where(accounts.c.name == name).values(changes))

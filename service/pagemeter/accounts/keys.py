@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, bindparam, func, insert, select, update
 
-from pagemeter.accounts.accounts import Account, NewAccount
-from pagemeter.accounts.accounts import create as create_account
+from pagemeter.accounts.accounts import Account
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, api_keys
 from pagemeter.errors import Code, Problem
@@ -24,10 +23,6 @@ class Key(BaseModel):
 
 
 class NewKey(Key):
-    api_key: str = Field(description="Shown only this once.", repr=False)
-
-
-class OpenedAccount(Account):
     api_key: str = Field(description="Shown only this once.", repr=False)
 
 
@@ -67,12 +62,6 @@ async def create(db: Connection, account: Account | None) -> NewKey:
     )
     name = account.name if account else None
     return NewKey(id=key_id, account=name, created_at=created_at, revoked_at=None, api_key=key)
-
-
-async def open_account(tx: Connection, new: NewAccount) -> OpenedAccount:
-    """Create an account together with its first key."""
-    account = await create_account(tx, new)
-    return OpenedAccount(**vars(account), api_key=(await create(tx, account)).api_key)
 
 
 async def list_all(db: Connection, account: Account | None = None) -> list[Key]:

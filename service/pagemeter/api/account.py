@@ -56,4 +56,4 @@ async def get_usage(service: Service, caller: Caller, query: Period) -> Usage:
 async def get_charge(service: Service, caller: Caller, id: UUID) -> Receipt:
     """A charge's receipt."""
     async with service.database.connect() as db:
-        return await charges.get(db, caller.id, id)
+        return await charges.get_receipt(db, caller.id, id)

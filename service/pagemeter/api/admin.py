@@ -7,13 +7,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts import accounts, keys
-from pagemeter.accounts.accounts import Account, AccountSettings, Name, NewAccount
-from pagemeter.accounts.keys import Key, NewKey, OpenedAccount
+from pagemeter.accounts.accounts import Account, AccountSettings, Name
+from pagemeter.accounts.keys import Key, NewKey
 from pagemeter.api.export import CSV, answer_with_ledger
 from pagemeter.api.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.billing import ledger, usage
+from pagemeter.billing import ledger, onboarding, usage
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
+from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.billing.usage import Period, RefundRates
 
 routes = Routes("Admin", is_admin=True)
@@ -41,7 +42,7 @@ async def list_accounts(service: Service) -> Accounts:
 async def create_account(service: Service, body: NewAccount) -> OpenedAccount:
     """Create an account, with its first key."""
     async with service.database.transaction() as tx:
-        return await keys.open_account(tx, body)
+        return await onboarding.open_account(tx, body)
 
 
 @routes.add("GET", "/admin/accounts/{name}", answer=Account)
@@ -114,4 +115,4 @@ async def get_refund_rates(service: Service, query: Period) -> RefundRates:
 @routes.add("GET", "/metrics", also="text/plain")
 async def get_metrics(service: Service) -> Response:
     """Prometheus metrics for all processes together."""
-    return Response(await service.metrics.render(), media_type="text/plain; version=0.0.4")
+    return Response(await service.render_metrics(), media_type="text/plain; version=0.0.4")

@@ -22,24 +22,24 @@ class PreviewQuery(BaseModel, extra="forbid"):
 
 @routes.add("POST", "/preview", takes=DOCUMENT, answer=Preview)
 async def preview(
-    request: Request, service: Service, hold: RequestContext, query: PreviewQuery
+    request: Request, service: Service, context: RequestContext, query: PreviewQuery
 ) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
-    data = await read_document(request, hold, service.settings)
-    async with hold.interruptible():
-        document = await service.pipeline.inspector.count(data)
+    data = await read_document(request, context, service.settings)
+    async with context.interruptible():
+        document = await service.inspector.count(data)
         numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
-        return await service.annex.run(previews.draw, document, numbers)
+        return await service.background_pool.run(previews.draw, document, numbers)
 
 
 @routes.add("POST", "/estimate", takes=DOCUMENT, answer=Estimate)
 async def estimate_tokens(
-    request: Request, service: Service, hold: RequestContext, query: EstimateOptions
+    request: Request, service: Service, context: RequestContext, query: EstimateOptions
 ) -> Estimate:
     """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
-    data = await read_document(request, hold, service.settings)
+    data = await read_document(request, context, service.settings)
     limits = Limits(service.settings.max_pages, service.settings.max_image_pixels)
-    async with hold.interruptible():
-        return await service.annex.run(
-            estimate.estimate, data, query, limits, hold.caller.price_millicredits
+    async with context.interruptible():
+        return await service.background_pool.run(
+            estimate.estimate, data, query, limits, context.caller.price_millicredits
         )

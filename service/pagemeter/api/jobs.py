@@ -13,21 +13,25 @@ from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.datamodel.responses import Job
+from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.pipeline.requests import Options
 
 routes = Routes("Jobs")
 
 
 @routes.add("POST", "/jobs", takes=DOCUMENT, answer=Job, status=202)
 async def submit_job(
-    request: Request, service: Service, hold: RequestContext, query: ReadQuery, headers: ReadHeaders
+    request: Request,
+    service: Service,
+    context: RequestContext,
+    query: ReadQuery,
+    headers: ReadHeaders,
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
-    data = await read_document(request, hold, service.settings)
-    options = Options(**query.model_dump(), **headers.model_dump())
-    with while_wanted(request, hold, options):
-        job, result = await service.jobs.submit(hold, data, options)
+    data = await read_document(request, context, service.settings)
+    params = RequestParams(query.options, query.pages, **headers.model_dump())
+    with while_wanted(request, context, params):
+        job, result = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
     where = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)}
     return Response(_with_result(job, result), 202, where, JSON)
@@ -36,7 +40,7 @@ async def submit_job(
 @routes.add("GET", "/jobs/{id}", answer=Job)
 async def get_job(service: Service, caller: Caller, id: UUID) -> Response:
     """A job's state and progress, and its result once it has settled."""
-    return Response(_with_result(*await service.jobs.look(caller.id, id)), media_type=JSON)
+    return Response(_with_result(*await service.jobs.get(caller.id, id)), media_type=JSON)
 
 
 @routes.add("DELETE", "/jobs/{id}", answer=Job)

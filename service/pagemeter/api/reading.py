@@ -15,27 +15,24 @@ from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
-from pagemeter.billing.charges import StoredResult
 from pagemeter.credits import Amount
-from pagemeter.datamodel.options import Mode
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.responses import Quote, Result
 from pagemeter.errors import Code, Problem
+from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.pipeline.requests import Options
 from pagemeter.storage import results
+from pagemeter.storage.results import StoredResult
 
 routes = Routes("Reading")
 
 
-class EngineQuery(BaseModel, extra="forbid"):
-    mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
-    language: str | None = Field(
-        None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}$", description="An ISO 639 code."
-    )
-
-
-class ReadQuery(EngineQuery):
+class ReadQuery(OcrOptions, frozen=True):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
+
+    @property
+    def options(self) -> OcrOptions:
+        return OcrOptions(**self.model_dump(exclude={"pages"}))
 
 
 class QuoteHeaders(BaseModel):
@@ -55,13 +52,17 @@ class ReadHeaders(QuoteHeaders):
 
 @routes.add("POST", "/ocr", takes=DOCUMENT, answer=Result, also="text/plain")
 async def read(
-    request: Request, service: Service, hold: RequestContext, query: ReadQuery, headers: ReadHeaders
+    request: Request,
+    service: Service,
+    context: RequestContext,
+    query: ReadQuery,
+    headers: ReadHeaders,
 ) -> Response:
     """Read a document, and pay for its pages."""
-    data = await read_document(request, hold, service.settings)
-    options = Options(**query.model_dump(), **headers.model_dump())
-    with while_wanted(request, hold, options):
-        delivery = await service.pipeline.read(hold, data, options)
+    data = await read_document(request, context, service.settings)
+    params = RequestParams(query.options, query.pages, **headers.model_dump())
+    with while_wanted(request, context, params):
+        delivery = await service.pipeline.read(context, data, params)
     return await deliver(request, delivery)
 
 
@@ -69,16 +70,20 @@ async def read(
 async def quote(
     request: Request,
     service: Service,
-    hold: RequestContext,
+    context: RequestContext,
     query: ReadQuery,
     headers: QuoteHeaders,
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
-    data = await read_document(request, hold, service.settings)
-    answer = json_response(await service.pipeline.quote(hold, data, Options(**query.model_dump())))
+    data = await read_document(request, context, service.settings)
+    answer = json_response(
+        await service.pipeline.quote(context, data, RequestParams(query.options, query.pages))
+    )
     if headers.idempotency_key:
         async with service.database.connect() as db:
-            if charge_id := await results.bound_to(db, hold.caller.id, headers.idempotency_key):
+            if charge_id := await results.charge_for_key(
+                db, context.caller.id, headers.idempotency_key
+            ):
                 answer.headers[CHARGE_ID_HEADER] = str(charge_id)
     return answer
 
@@ -95,18 +100,20 @@ async def get_result(request: Request, service: Service, caller: Caller, id: UUI
 async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
     """Delete a result now. The charge stands."""
     async with service.database.connect() as db:
-        await results.erase(db, caller.id, id)
+        await results.delete(db, caller.id, id)
     return Response(status_code=204)
 
 
 @contextmanager
-def while_wanted(request: Request, hold: RequestContext, options: Options) -> Iterator[None]:
+def while_wanted(
+    request: Request, context: RequestContext, params: RequestParams
+) -> Iterator[None]:
     """A client that hangs up is refunded, unless it has a key to collect the result with."""
 
     async def watch() -> None:
         await request.receive()  # After the body, only the disconnection is left to come.
-        if options.idempotency_key is None:
-            hold.interrupt(Problem(Code.CANCELLED, cause="the client hung up"))
+        if params.idempotency_key is None:
+            context.interrupt(Problem(Code.CANCELLED, cause="the client hung up"))
 
     watcher = asyncio.create_task(watch())
     try:

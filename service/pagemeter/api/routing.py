@@ -2,7 +2,7 @@
 
 request, service        as they are
 caller                  the account behind the key
-hold                    the same, with one of the account's leases
+context                    the same, with one of the account's leases
 query, headers, body    validated by the parameter's model
 any other name          that part of the path
 """
@@ -58,7 +58,11 @@ class Endpoint:
     @property
     def key_kind(self) -> Literal["admin", "account"] | None:
         return (
-            "admin" if self.is_admin else "account" if {"hold", "caller"} & {*self.needs} else None
+            "admin"
+            if self.is_admin
+            else "account"
+            if {"context", "caller"} & {*self.needs}
+            else None
         )
 
     @cached_property
@@ -72,8 +76,8 @@ class Endpoint:
 
     async def serve(self, request: Request, service: Service) -> Response:
         given: dict[str, Any] = {"request": request, "service": service}
-        if "hold" in self.needs:
-            async with service.holds.take(_bearer(request)) as given["hold"]:
+        if "context" in self.needs:
+            async with service.requests.begin(_bearer(request)) as given["context"]:
                 return await self._call(request, given)
         if "caller" in self.needs:
             key, price = _bearer(request), service.settings.price_per_page

@@ -26,22 +26,22 @@ class Upload:
     """The rest of its form."""
 
 
-async def read_document(request: Request, hold: RequestContext, settings: Settings) -> bytes:
-    upload = await read_upload(request, hold, settings)
+async def read_document(request: Request, context: RequestContext, settings: Settings) -> bytes:
+    upload = await read_upload(request, context, settings)
     if upload.fields:  # An option that is ignored here would bill the whole file.
         raise _one_file_only()
     return upload.data
 
 
-async def read_upload(request: Request, hold: RequestContext, settings: Settings) -> Upload:
+async def read_upload(request: Request, context: RequestContext, settings: Settings) -> Upload:
     """The raw body, or the form's `file`."""
     limit, refusal = settings.max_document_bytes, too_large(settings)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        chunks = _chunks(request, settings, limit + ENVELOPE_BYTES_MAX, refusal, hold.buffered)
-        async with hold.interruptible():
+        chunks = _chunks(request, settings, limit + ENVELOPE_BYTES_MAX, refusal, context.buffered)
+        async with context.interruptible():
             upload = await _read_form(request, chunks)
     else:
-        upload = Upload(await read_body(request, hold, settings, limit))
+        upload = Upload(await read_body(request, context, settings, limit))
     if len(upload.data) > limit:
         raise refusal
     if not upload.data:
@@ -53,11 +53,11 @@ async def read_upload(request: Request, hold: RequestContext, settings: Settings
 
 
 async def read_body(
-    request: Request, hold: RequestContext, settings: Settings, limit: int
+    request: Request, context: RequestContext, settings: Settings, limit: int
 ) -> bytes:
     """A body that holds a document."""
-    chunks = _chunks(request, settings, limit, too_large(settings), hold.buffered)
-    async with hold.interruptible():
+    chunks = _chunks(request, settings, limit, too_large(settings), context.buffered)
+    async with context.interruptible():
         return b"".join([chunk async for chunk in chunks])
 
 

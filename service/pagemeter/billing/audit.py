@@ -53,7 +53,7 @@ _CHECKS: Final = (
        FULL JOIN daily_usage u USING (account_id, day, reason)
        WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
     """SELECT format('charge %s: it is %s, but its document is kept', id, state)
-       FROM charges JOIN job_orders ON charge_id = id WHERE state <> 'open'""",
+       FROM charges JOIN jobs ON charge_id = id WHERE state <> 'open'""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)
        FROM charges WHERE state = 'open' AND expires_at + :grace < now()""",
 )

@@ -1,18 +1,21 @@
-"""A charge is opened before any inference, then settled or refunded, once."""
+"""The statements that read and write charges. `charge_service.py` explains their life cycle."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, select, text
+from sqlalchemy import Row, select, text, update
 
 from pagemeter.credits import Millicredits, format_credits
 from pagemeter.db import Connection
+from pagemeter.db.expiry import extend_expiry
 from pagemeter.db.tables import charges
 from pagemeter.errors import Code, Problem
+from pagemeter.storage.results import StoredResult
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class ChargeRequest:
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
     fingerprint: bytes | None = None
-    """Of the document and the options, which a repeat of the key must match."""
+    """A hash of the document and the options, which a repeat of the key must match."""
+    is_job: bool = False
 
     @property
     def price_millicredits(self) -> int:
@@ -50,11 +54,10 @@ class Receipt(BaseModel):
 
 
 @dataclass(frozen=True)
-class StoredResult:
-    charge_id: UUID
-    result: bytes
-    """JSON, exactly as it is stored."""
-    replayed: bool = False
+class OpenCharge:
+    request: ChargeRequest
+    balance_millicredits: int
+    """The account's balance just after the debit."""
 
 
 class InProgress(Problem):
@@ -67,12 +70,12 @@ class InProgress(Problem):
 
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
-    " :cap_millicredits, :format, :provider, :term, :idempotency_key, :fingerprint, :allowance)"
+    " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance)"
 )
-_SETTLE = text("SELECT * FROM settle_charge(:id, :result, :kept)")
+_SETTLE = text("SELECT * FROM settle_charge(:id, :result, :ttl)")
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
-_SWEEP = text("""
+_REFUND_EXPIRED = text("""
     SELECT refunded.id
     FROM (SELECT id FROM charges WHERE state = 'open' AND expires_at < now()
           LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) AS expired,
@@ -81,65 +84,80 @@ _SWEEP = text("""
 
 
 async def open_charge(
-    db: Connection, bill: ChargeRequest, term: timedelta, waste_allowance_pages: int
-) -> int | StoredResult:
-    """Debit the price and return the balance, or return what the same request got before."""
-    values = {**vars(bill), "term": term, "allowance": waste_allowance_pages}
-    answer = (await db.execute(_OPEN, values)).one()
-    if answer.outcome == "charged":
-        return int(answer.balance_millicredits)
-    if answer.outcome == "replayed":
-        return StoredResult(answer.earlier_id, answer.earlier_result, replayed=True)
-    raise _refusal(bill, answer)
+    db: Connection, request: ChargeRequest, ttl: timedelta, waste_allowance_pages: int
+) -> OpenCharge | StoredResult:
+    """Debit the price, or return the stored result that the idempotency key replays."""
+    values = {**vars(request), "ttl": ttl, "allowance": waste_allowance_pages}
+    row = (await db.execute(_OPEN, values)).one()
+    if row.outcome == "charged":
+        if request.is_job:
+            await db.execute(update(charges).where(charges.c.id == request.id).values(is_job=True))
+        return OpenCharge(request, row.balance_millicredits)
+    if row.outcome == "replayed":
+        return StoredResult(row.earlier_id, row.earlier_result, replayed=True)
+    raise _refusal(request, row)
 
 
-def _refusal(bill: ChargeRequest, answer: Row[Any]) -> Problem:
-    code = Code(answer.outcome)
-    price, balance = map(format_credits, (bill.price_millicredits, answer.balance_millicredits))
+def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
+    code = Code(row.outcome)
+    price, balance = map(format_credits, (request.price_millicredits, row.balance_millicredits))
     match code:
         case Code.PRICE_ABOVE_CAP:
-            limit = f"Max-Credits is {format_credits(bill.cap_millicredits or 0)}"
+            limit = f"Max-Credits is {format_credits(request.cap_millicredits or 0)}"
         case Code.INSUFFICIENT_CREDITS:
             limit = f"the balance is {balance}"
         case Code.TOO_MANY_REQUESTS:
             detail = (
                 "Too many of this account's pages were read and then refunded in the last hour."
             )
-            return Problem(code, detail, retry_after=math.ceil(answer.wait.total_seconds()))
+            return Problem(code, detail, retry_after=math.ceil(row.wait.total_seconds()))
         case Code.REQUEST_IN_PROGRESS:
-            return InProgress(answer.earlier_id)
+            return InProgress(row.earlier_id)
         case _:
             return Problem(code)
     detail = f"The price is {price} credits, and {limit}."
-    return Problem(code, detail, credits=price, balance=balance, page_count=bill.page_count)
+    return Problem(code, detail, credits=price, balance=balance, page_count=request.page_count)
 
 
-async def settle(db: Connection, charge_id: UUID, result: bytes, kept: timedelta) -> Receipt:
+async def settle(db: Connection, charge_id: UUID, result: bytes, ttl: timedelta) -> Receipt:
     """Store the result and keep the money. The receipt shows if a refund came first."""
-    closed = await db.execute(_SETTLE, {"id": charge_id, "result": result, "kept": kept})
+    closed = await db.execute(_SETTLE, {"id": charge_id, "result": result, "ttl": ttl})
     return _receipt(closed.one())
 
 
 async def refund(
-    db: Connection, charge_id: UUID, why: Problem, wasted_pages: int = 0
+    db: Connection, charge_id: UUID, problem: Problem, wasted_pages: int = 0
 ) -> Receipt | None:
     """Give a charge back in full, unless it is closed. None means that it was never made."""
     values = {
         "id": charge_id,
-        "reason": why.code.value,
-        "detail": why.detail,
+        "reason": problem.code.value,
+        "detail": problem.detail,
         "wasted_pages": wasted_pages,
     }
     row = (await db.execute(_REFUND, values)).one_or_none()
     return _receipt(row) if row else None
 
 
-async def sweep_one(db: Connection) -> UUID | None:
+async def renew(db: Connection, charge_ids: Collection[UUID], ttl: timedelta) -> Sequence[UUID]:
+    """Extend the expiry of these charges, and return those that were already refunded."""
+    await extend_expiry(db, charges, charge_ids, ttl)
+    refunded = select(charges.c.id).where(
+        charges.c.id.in_(charge_ids), charges.c.state == "refunded"
+    )
+    return (await db.scalars(refunded)).all()
+
+
+async def refund_one_expired(db: Connection) -> UUID | None:
     """Refund one charge that is past its expiry. Several at once could deadlock on accounts."""
-    return (await db.execute(_SWEEP, {"detail": Code.ABANDONED.sentence})).scalar_one_or_none()
+    return (
+        await db.execute(_REFUND_EXPIRED, {"detail": Code.ABANDONED.message})
+    ).scalar_one_or_none()
 
 
-async def get(db: Connection, account_id: int, charge_id: UUID, only_job: bool = False) -> Receipt:
+async def get_receipt(
+    db: Connection, account_id: int, charge_id: UUID, only_job: bool = False
+) -> Receipt:
     query = select(charges).where(charges.c.id == charge_id, charges.c.account_id == account_id)
     row = (await db.execute(query)).one_or_none()
     if row is None or (only_job and not row.is_job):

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -10,6 +10,9 @@ from pagemeter.cli import accounts, estimating, keys, operating
 from pagemeter.cli.client import commands as client
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
+
+if TYPE_CHECKING:
+    from pagemeter.providers import Provider
 
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
 app.command()(client.ocr)
@@ -26,12 +29,15 @@ app.command(context_settings={"ignore_unknown_options": True})(accounts.credit) 
 app.add_typer(keys.app, name="key")
 
 
-def main() -> None:
-    """Run a command. A user's mistake ends in one line."""
+def main(provider: "Provider | None" = None) -> None:
+    """Run a command. A user's mistake ends in one line.
+
+    A `provider` replaces the one that the settings name, in `serve` and `worker`.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):  # A document's text may be in any script.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
-        sys.exit(app(prog_name="pagemeter", standalone_mode=False))
+        sys.exit(app(prog_name="pagemeter", standalone_mode=False, obj=provider))
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
     except Problem as error:

@@ -34,12 +34,12 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Create an account, and print its first key."""
-    from pagemeter.accounts import accounts, keys
+    from pagemeter.billing import onboarding
     from pagemeter.cli.checking import checked
     from pagemeter.cli.session import transact
 
     new = checked(
-        accounts.NewAccount,
+        onboarding.NewAccount,
         name=name,
         credits=credits,
         price_per_page=price,
@@ -47,7 +47,7 @@ def create(
         webhook_url=webhook_url,
         low_balance=low_balance,
     )
-    opened = transact(lambda tx: keys.open_account(tx, new))
+    opened = transact(lambda tx: onboarding.open_account(tx, new))
     shown = opened.model_dump(mode="json")
     if as_json:
         print_json(shown)

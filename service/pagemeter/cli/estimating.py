@@ -63,14 +63,14 @@ async def _estimate_each(
     documents: Sequence["Input"], options: "EstimateOptions", tokenizer: str | None
 ) -> dict[Path, "Estimate"]:
     from pagemeter import estimate
-    from pagemeter.documents.background import open_annex
+    from pagemeter.documents.background import open_background_pool
     from pagemeter.estimate.schemas import Limits
     from pagemeter.settings import load_settings
 
     settings, found = load_settings(), {}
     limits = Limits(settings.max_pages, settings.max_image_pixels)
     terms = options, limits, settings.price_per_page, tokenizer
-    async with aclosing(open_annex(settings, workers=1)) as annex:
+    async with aclosing(open_background_pool(settings, workers=1)) as annex:
         await annex.run(estimate.estimate, b'{"messages": []}', *terms)  # A bad model ends it here.
         for document in documents:
             try:

@@ -9,8 +9,8 @@ from typing import Final
 
 import typer
 
-from pagemeter.accounts import keys
-from pagemeter.accounts.accounts import NewAccount
+from pagemeter.billing import onboarding
+from pagemeter.billing.onboarding import NewAccount
 from pagemeter.db import Database
 from pagemeter.errors import Problem
 
@@ -33,7 +33,7 @@ async def greet(database: Database, url: str) -> None:
 async def _first_start(database: Database, url: str) -> list[str] | None:
     with suppress(Problem):  # The account is there already.
         async with database.transaction() as tx:
-            key = (await keys.open_account(tx, DEMO)).api_key
+            key = (await onboarding.open_account(tx, DEMO)).api_key
         curl = f"curl -H 'Authorization: Bearer {key}'"
         upload = f"--data-binary {shlex.quote(f'@{SAMPLE.absolute()}')} {url}/ocr"
         return [

@@ -12,7 +12,7 @@ from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
     from pagemeter.db import Database
-    from pagemeter.server.lifecycle import Role
+    from pagemeter.server.wiring import ProcessConfig
 
 Workers = Annotated[
     int | None, Option(min=1, max=1024, help="OCR processes; by default, one for each core.")
@@ -20,6 +20,7 @@ Workers = Annotated[
 
 
 def serve(
+    context: typer.Context,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     workers: Workers = None,
@@ -31,28 +32,30 @@ def serve(
     from pagemeter.cli.greeting import greet
     from pagemeter.server import lifecycle
 
-    uvloop.run(lifecycle.serve(_role(workers, jobs), host, port, greet))
+    uvloop.run(lifecycle.serve(_config(context, workers, jobs), host, port, greet))
 
 
-def worker(workers: Workers = None) -> None:
+def worker(context: typer.Context, workers: Workers = None) -> None:
     """Work on jobs, on any machine that reaches the database."""
     import uvloop
 
     from pagemeter.server import lifecycle
 
     uvloop.run(
-        lifecycle.work(_role(workers, True), lambda: typer.echo("Pagemeter is ready for jobs."))
+        lifecycle.work(
+            _config(context, workers, True), lambda: typer.echo("Pagemeter is ready for jobs.")
+        )
     )
 
 
-def _role(workers: int | None, take_jobs: bool) -> "Role":
-    from pagemeter.api.services import make_provider
+def _config(context: typer.Context, workers: int | None, take_jobs: bool) -> "ProcessConfig":
     from pagemeter.process_pool.cpus import usable_cpus
-    from pagemeter.server.lifecycle import Role
+    from pagemeter.server.wiring import ProcessConfig, make_provider
     from pagemeter.settings import load_settings
 
     settings, workers = load_settings(), workers or usable_cpus()
-    return Role(settings, make_provider(settings, workers), workers, take_jobs)
+    provider = context.obj or make_provider(settings, workers)
+    return ProcessConfig(settings, provider, workers, take_jobs)
 
 
 def migrate() -> None:
@@ -100,11 +103,11 @@ def _transfer(move: Callable[["Database", Path], None], file: Path, needs_empty:
     import asyncio
 
     from pagemeter.db.backup import is_empty
-    from pagemeter.db.opening import reach_database
+    from pagemeter.db.startup import connect_database
     from pagemeter.settings import load_settings
 
     async def run() -> None:
-        async with reach_database(load_settings()) as database:
+        async with connect_database(load_settings()) as database:
             if await is_empty(database) != needs_empty:
                 fault = "is not empty" if needs_empty else "holds no Pagemeter data"
                 raise SetupError(

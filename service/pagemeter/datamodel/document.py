@@ -23,7 +23,7 @@ class Document:
     format: Format
     page_count: int
     """The pages in the whole file, whichever of them are wanted."""
-    is_proved: bool = False
+    is_validated: bool = False
     """It has been walked already, and holds what it declares."""
     document_id: UUID = field(default_factory=uuid4, compare=False)
     """Names it to workers that have it open."""

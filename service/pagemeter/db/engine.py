@@ -17,11 +17,11 @@ Connection: TypeAlias = AsyncConnection
 # A connection is held for one statement at a time, never while a page is read.
 CONNECTIONS_MAX: Final = 10
 # Our statements take milliseconds, so a longer silence means that the server is gone.
-PATIENCE_SECONDS: Final = 10
+TIMEOUT_SECONDS: Final = 10
 # For a statement that carries a whole document.
 BULK_SECONDS: Final = 60
 # Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
-PASSING_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
+TRANSIENT_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
 DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
@@ -51,20 +51,20 @@ class Database:
         # asyncpg reads the URL itself, because SQLAlchemy's reading of it loses `sslmode`.
         return await asyncpg.connect(
             self.dsn,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             # The money functions lock a row and then read, which needs a fresh snapshot.
             server_settings={"default_transaction_isolation": "read committed"},
         )
 
     @asynccontextmanager
-    async def connect(self, timeout: float | None = PATIENCE_SECONDS) -> AsyncIterator[Connection]:
+    async def connect(self, timeout: float | None = TIMEOUT_SECONDS) -> AsyncIterator[Connection]:
         """Each statement commits by itself, in one round trip."""
         try:
             async with asyncio.timeout(timeout), self.engine.connect() as connection:
                 yield connection
         except exc.DBAPIError as error:
             sqlstate = getattr(error.orig, "sqlstate", None) or "08"
-            if error.connection_invalidated or sqlstate.startswith(PASSING_SQLSTATES):
+            if error.connection_invalidated or sqlstate.startswith(TRANSIENT_SQLSTATES):
                 raise DatabaseUnavailable(error.orig or error) from error
             raise
         except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
@@ -72,7 +72,7 @@ class Database:
 
     @asynccontextmanager
     async def transaction(
-        self, isolation: str = "READ COMMITTED", timeout: float | None = PATIENCE_SECONDS
+        self, isolation: str = "READ COMMITTED", timeout: float | None = TIMEOUT_SECONDS
     ) -> AsyncIterator[Connection]:
         async with self.connect(timeout) as connection:
             await connection.execution_options(isolation_level=isolation)

@@ -12,7 +12,7 @@ from pgqueuer.errors import RetryRequested
 from sqlalchemy import text
 from structlog.contextvars import clear_contextvars
 
-from pagemeter.db.engine import PATIENCE_SECONDS, Connection, Database
+from pagemeter.db.engine import TIMEOUT_SECONDS, Connection, Database
 from pagemeter.errors import as_problem
 from pagemeter.observability.logs import log
 
@@ -35,7 +35,7 @@ async def enqueue(tx: Connection, topic: str, payloads: Sequence[bytes], turns: 
     await queries.enqueue([topic] * len(payloads), [*payloads], [-turn for turn in turns])
 
 
-async def tidy(db: Connection) -> None:
+async def clean_up(db: Connection) -> None:
     # PgQueuer marks a message as failed when it could not record a retry.
     await db.execute(text("UPDATE pgqueuer SET status = 'queued' WHERE status = 'failed'"))
     await db.execute(text("DELETE FROM pgqueuer_log WHERE created < now() - interval '1 hour'"))
@@ -80,8 +80,8 @@ class Consumer:
             self._database.dsn,
             min_size=0,
             max_size=2,  # One listens.
-            timeout=PATIENCE_SECONDS,
-            command_timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
+            command_timeout=TIMEOUT_SECONDS,
         )
         try:
             self._manager = manager = QueueManager(Queries(AsyncpgPoolDriver(pool)))

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     Uuid,
 )
+from sqlalchemy.dialects.postgresql import JSONB
 
 metadata = MetaData()
 Moment = DateTime(timezone=True)
@@ -116,16 +117,15 @@ daily_usage = Table(
     Column("millicredits", Numeric),
 )
 
-job_orders = Table(
-    "job_orders",
+jobs = Table(
+    "jobs",
     metadata,
     Column("charge_id", Uuid),
     Column("account_id", BigInteger),
     Column("document", LargeBinary),
     Column("document_pages", Integer),
-    Column("mode", Text),
-    Column("language", Text),
     Column("balance_millicredits", BigInteger),
+    Column("options", JSONB),
 )
 
 job_batches = Table(
@@ -134,9 +134,10 @@ job_batches = Table(
     Column("charge_id", Uuid),
     Column("position", Integer),
     Column("numbers", ARRAY(Integer)),
-    Column("turn", Integer),
-    Column("starts", Integer),
+    Column("queue_position", Integer),
+    Column("attempts", Integer),
     Column("pages", LargeBinary),
+    Column("reached_inference", Boolean),
 )
 
 files = Table(

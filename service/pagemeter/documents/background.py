@@ -8,8 +8,8 @@ from pagemeter.process_pool.pool import WORKER_ENV
 from pagemeter.settings import Settings
 
 # Room to survey a thousand digital pages on a busy core.
-ANNEX_SECONDS_MAX: Final = 300
+BACKGROUND_SECONDS_MAX: Final = 300
 
 
-def open_annex(settings: Settings, workers: int) -> Inspector:
-    return Inspector(Pool(workers, WORKER_ENV), settings.max_image_pixels, ANNEX_SECONDS_MAX)
+def open_background_pool(settings: Settings, workers: int) -> Inspector:
+    return Inspector(Pool(workers, WORKER_ENV), settings.max_image_pixels, BACKGROUND_SECONDS_MAX)

@@ -33,7 +33,7 @@ def count_and_prove(data: bytes, pixels_max: int) -> tuple[Format, int, bool]:
     return format, page_count, False
 
 
-def walk(document: Document) -> None:
+def validate(document: Document) -> None:
     """Raise unless the file really holds the pages that it declared."""
     if document.format is not Format.PDF:
         verify_image(document.data, document.format)

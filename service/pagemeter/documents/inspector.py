@@ -27,10 +27,10 @@ class Inspector:
         with STAGE_SECONDS.labels("count").time():
             return Document(data, *await self.run(counting.count_and_prove, data, self._pixels_max))
 
-    async def walk(self, document: Document) -> None:
+    async def validate(self, document: Document) -> None:
         with STAGE_SECONDS.labels("walk").time():
-            if not document.is_proved:
-                await self.run(counting.walk, document)
+            if not document.is_validated:
+                await self.run(counting.validate, document)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:

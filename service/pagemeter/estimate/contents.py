@@ -68,7 +68,7 @@ class Contents:
             raise Problem(
                 Code.TOO_MANY_PAGES, f"An estimate takes at most {self.limits.pages:,} pages."
             )
-        counting.walk(document)
+        counting.validate(document)
         return document
 
     def _pdf_pages(self, document: Document) -> Iterator[PageContent]:

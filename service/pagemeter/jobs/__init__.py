@@ -1,6 +1,6 @@
 """Reading in the background. A job is a charge, cut into batches that any worker may take.
 
+service  submits, gets and cancels a job
+worker   reads a batch, and closes the job after its last one
 store    the rows of open jobs
-desk     submit, look at and cancel a job
-worker   read a batch, and close the job after its last
 """

@@ -14,10 +14,10 @@ class Capacity:
     unit: str
     used: int = 0
 
-    def share(self, amount: int = 0) -> "Reservation":
-        share = Reservation(self)
-        share.add(amount)
-        return share
+    def reserve(self, amount: int = 0) -> "Reservation":
+        reservation = Reservation(self)
+        reservation.add(amount)
+        return reservation
 
 
 @dataclass
@@ -28,13 +28,13 @@ class Reservation:
     amount: int = 0
 
     def add(self, amount: int) -> None:
-        whole = self.capacity
+        capacity = self.capacity
         # A request that is alone always fits, or no retry could ever help it.
-        if amount and whole.used + amount > whole.limit and whole.used > self.amount:
-            cause = f"over {whole.limit} {whole.unit}"
+        if amount and capacity.used + amount > capacity.limit and capacity.used > self.amount:
+            cause = f"over {capacity.limit} {capacity.unit}"
             detail = "The server is busy. Try again soon."
             raise Problem(Code.UNAVAILABLE, detail, cause=cause, retry_after=RETRY_SECONDS)
-        whole.used += amount
+        capacity.used += amount
         self.amount += amount
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""The requests that this process holds leases for."""
+"""The state of each request in flight."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,6 +11,7 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts import leases
 from pagemeter.accounts.keys import Caller
+from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.capacity import Capacity, Reservation
@@ -24,24 +25,25 @@ class RequestContext:
     id: UUID
     caller: Caller
     buffered: Reservation
-    """Its part of the bytes that this process may hold."""
-    leased: bool = True
-    spent_pages: int = 0
+    """Its share of the bytes that this process may buffer."""
+    must_release_lease: bool = True
+    """False once closing the charge will release it. If that fails, the lease expires."""
+    inferred_pages: int = 0
     _interruption: Problem | None = None
     _scope: asyncio.Timeout | None = None
 
-    def spend(self, pages: int) -> None:
-        self.spent_pages += pages
+    def record_inference(self, pages: int) -> None:
+        self.inferred_pages += pages
 
-    def interrupt(self, why: Problem) -> None:
-        """Make the request's interruptible work raise `why`, now or when it next begins some."""
-        self._interruption = self._interruption or why
+    def interrupt(self, problem: Problem) -> None:
+        """Raise `problem` in the request's current or next interruptible block."""
+        self._interruption = self._interruption or problem
         if self._scope and not self._scope.expired():
             self._scope.reschedule(0)
 
     @asynccontextmanager
     async def interruptible(self) -> AsyncIterator[None]:
-        """Mark work that may be cut short. Moving money never is."""
+        """Mark work that may be interrupted. Opening or closing a charge never is."""
         if self._interruption:
             raise self._interruption
         try:
@@ -55,40 +57,44 @@ class RequestContext:
             self._scope = None
 
 
-class Holds:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+class ActiveRequests:
+    """The requests that this process is serving, each with one of its account's leases."""
+
+    def __init__(self, database: Database, charges: ChargeService, settings: Settings) -> None:
+        self._database, self._charges = database, charges
         self._default_price_millicredits = settings.price_per_page
-        self._term = timedelta(seconds=settings.lease_seconds)
+        self._lease_ttl = timedelta(seconds=settings.lease_seconds)
         self._bytes = Capacity(settings.max_buffered_bytes, "buffered bytes")
-        self._held: dict[UUID, RequestContext] = {}
+        self._active: dict[UUID, RequestContext] = {}
 
     @asynccontextmanager
-    async def take(self, key: str) -> AsyncIterator[RequestContext]:
+    async def begin(self, key: str) -> AsyncIterator[RequestContext]:
         """Authenticate, and hold one of the account's leases."""
         lease_id = uuid4()
         async with self._database.connect() as db:
             caller = await leases.take(
-                db, key, lease_id, self._term, self._default_price_millicredits
+                db, key, lease_id, self._lease_ttl, self._default_price_millicredits
             )
         bind_contextvars(account=caller.name)
-        hold = self._held[lease_id] = RequestContext(lease_id, caller, self._bytes.share())
+        context = self._active[lease_id] = RequestContext(lease_id, caller, self._bytes.reserve())
         try:
-            with hold.buffered:
-                yield hold
+            with context.buffered:
+                yield context
         finally:
-            del self._held[lease_id]
-            if hold.leased:
-                with suppress(DatabaseUnavailable):  # No longer renewed, it expires by itself.
+            del self._active[lease_id]
+            if context.must_release_lease:
+                with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
                     async with self._database.connect() as db:
                         await leases.release(db, lease_id)
 
     async def renew(self) -> None:
-        if held := dict(self._held):
+        """Extend the leases and charges, and interrupt each request that has been refunded."""
+        if active := dict(self._active):
+            for charge_id in await self._charges.renew(list(active)):
+                active[charge_id].interrupt(Problem(Code.ABANDONED))
             async with self._database.connect() as db:
-                for lost in await leases.renew(db, list(held), self._term):
-                    held[lost].interrupt(Problem(Code.ABANDONED))
+                await leases.renew(db, list(active), self._lease_ttl)
 
-    def interrupt_all(self, why: Problem) -> None:
-        for hold in self._held.values():
-            hold.interrupt(why)
+    def interrupt_all(self, problem: Problem) -> None:
+        for context in self._active.values():
+            context.interrupt(problem)

@@ -1,134 +1,51 @@
-"""One request: count, price, CHARGE, walk, read, verify, then SETTLE or REFUND."""
+"""Runs the pipeline's steps within one request."""
 
-import asyncio
-import hashlib
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pagemeter.billing.charges import ChargeRequest, StoredResult
-from pagemeter.datamodel.document import Format
-from pagemeter.datamodel.options import Mode, OcrOptions
-from pagemeter.datamodel.responses import PageResult, Quote, Result
-from pagemeter.documents.inspector import Inspector
-from pagemeter.documents.selection import select_pages, spell_pages
+from pagemeter.billing.charge_service import ChargeService
+from pagemeter.datamodel.responses import Quote
 from pagemeter.errors import Code, Problem
-from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.pipeline import finalize
+from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.capacity import Capacity
-from pagemeter.pipeline.charging import ChargeService
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.providers import OcrRequest, Provider
-
-
-@dataclass(frozen=True)
-class Options:
-    pages: str | None = None
-    mode: Mode = "auto"
-    language: str | None = None
-    cap_millicredits: int | None = None
-    idempotency_key: str | None = None
-    first_page: int = 1
-    """The number that `pages` gives to the first page."""
-    is_job: bool = False
+from pagemeter.pipeline.process import Processor
+from pagemeter.storage.results import StoredResult
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    inspector: Inspector
-    provider: Provider
-    till: ChargeService
+    admission: Admission
+    processor: Processor
+    charges: ChargeService
     queued_pages: Capacity
-    pages_max: int
 
-    async def read(self, hold: RequestContext, data: bytes, options: Options) -> StoredResult:
-        order, bill = await self.admit(hold, data, options)
-        with self.queued_pages.share(bill.page_count):
-            charged = await self.till.charge(hold, bill)
-            if isinstance(charged, StoredResult):
-                return charged
-            async with self.till.refunding(hold):
-                async with hold.interruptible():
-                    await self.inspector.walk(order.document)
-                    with STAGE_SECONDS.labels("read").time():
-                        pages = await self.provider.read(order, hold.spend)
-                result = deliverable(bill, charged, verify(order.numbers, pages))
-                await self.till.settle(hold, result)
-        return StoredResult(bill.id, result)
+    async def read(
+        self, context: RequestContext, data: bytes, params: RequestParams
+    ) -> StoredResult:
+        request, charge_request = await self.admission.price(context, data, params)
+        with self.queued_pages.reserve(charge_request.page_count):
+            charge = await self.admission.charge(context, charge_request)
+            if isinstance(charge, StoredResult):
+                return charge
+            async with finalize.refund_on_error(self.charges, context):
+                async with context.interruptible():
+                    await self.processor.validate(request)
+                    pages = await self.processor.read(request, context.record_inference)
+                result = finalize.build_result(charge, request.numbers, pages)
+                context.must_release_lease = False
+                receipt = await self.charges.settle(charge_request, result)
+                if receipt.state != "settled":
+                    raise Problem(Code.ABANDONED)
+        return StoredResult(charge_request.id, result)
 
-    async def quote(self, hold: RequestContext, data: bytes, options: Options) -> Quote:
-        order, bill = await self.admit(hold, data, options)
-        async with hold.interruptible():
-            await self.inspector.walk(order.document)
+    async def quote(self, context: RequestContext, data: bytes, params: RequestParams) -> Quote:
+        request, charge_request = await self.admission.price(context, data, params)
+        async with context.interruptible():
+            await self.processor.validate(request)
         return Quote(
-            format=order.document.format,
-            page_count=bill.page_count,
-            credits=bill.price_millicredits,
-            balance=hold.caller.balance_millicredits,
+            format=request.document.format,
+            page_count=charge_request.page_count,
+            credits=charge_request.price_millicredits,
+            balance=context.caller.balance_millicredits,
         )
-
-    async def admit(
-        self, hold: RequestContext, data: bytes, options: Options
-    ) -> tuple[OcrRequest, ChargeRequest]:
-        """Sniff, count and price. A refusal here costs nothing."""
-        async with hold.interruptible():
-            document = await self.inspector.count(data)
-        numbers = select_pages(
-            options.pages, document.page_count, self.pages_max, options.first_page
-        )
-        order = OcrRequest(
-            document, numbers, OcrOptions(mode=options.mode, language=options.language)
-        )
-        self.provider.check(order)
-        return order, ChargeRequest(
-            id=hold.id,
-            account_id=hold.caller.id,
-            page_count=len(numbers),
-            unit_price_millicredits=hold.caller.price_millicredits,
-            format=document.format,
-            provider=self.provider.name,
-            cap_millicredits=options.cap_millicredits,
-            idempotency_key=options.idempotency_key,
-            fingerprint=await _fingerprint(order, options) if options.idempotency_key else None,
-        )
-
-
-async def _fingerprint(order: OcrRequest, options: Options) -> bytes:
-    digest = await asyncio.to_thread(hashlib.sha256, order.document.data)
-    digest.update(
-        json.dumps([order.numbers, options.mode, options.language, options.is_job]).encode()
-    )
-    return digest.digest()
-
-
-def verify(charged: Sequence[int], pages: list[PageResult]) -> list[PageResult]:
-    """The provider boundary: the pages delivered are those charged, each once, and mostly read."""
-    pages = sorted(pages, key=lambda page: page.number)
-    delivered = [page.number for page in pages]
-    if delivered != list(charged):
-        raise Problem(
-            Code.PAGE_COUNT_MISMATCH,
-            "The OCR engine did not return the pages that were asked for.",
-            status=502,
-            cause=f"charged {len(charged)} pages; got {len(delivered)}, from {delivered[:10]}",
-        )
-    illegible = [page.number for page in pages if not page.legible]
-    if 2 * len(illegible) > sum(not page.legible or bool(page.text.strip()) for page in pages):
-        raise Problem(
-            Code.ILLEGIBLE_DOCUMENT,
-            f"Most pages hold text that could not be read: {spell_pages(illegible)}. "
-            "Name their script with `language`, or choose the other pages with `pages`.",
-            illegible_pages=illegible,
-        )
-    return pages
-
-
-def deliverable(bill: ChargeRequest, balance_millicredits: int, pages: list[PageResult]) -> bytes:
-    result = Result(
-        id=bill.id,
-        format=Format(bill.format),
-        page_count=bill.page_count,
-        credits=bill.price_millicredits,
-        balance=balance_millicredits,
-        pages=pages,
-    )
-    return result.model_dump_json().encode()

@@ -1,4 +1,4 @@
-"""What an OCR provider is asked, and what it answers."""
+"""The interface of an OCR provider."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
 from pagemeter.datamodel.responses import PageResult
 
+InferenceCallback = Callable[[int], None]
+
 
 @dataclass(frozen=True)
 class OcrRequest:
@@ -16,24 +18,24 @@ class OcrRequest:
     """The pages to read: from 1, ascending, none repeated."""
     options: OcrOptions = DEFAULT_OPTIONS
     is_batch: bool = False
-    """More orders for the same document are likely to follow."""
+    """More requests for the same document are likely to follow."""
 
 
 class Provider(Protocol):
     name: str
 
     async def start(self) -> None:
-        """Get ready to read, or raise."""
+        """Load whatever reading needs, or raise."""
 
     async def close(self) -> None:
-        """Let go of every process and connection."""
+        """Release every process and connection."""
 
-    def check(self, order: OcrRequest) -> None:
-        """Raise a `Problem` for an order that cannot be served. This runs before the charge."""
+    def check(self, request: OcrRequest) -> None:
+        """Raise a `Problem` for a request that cannot be served. This runs before the charge."""
 
-    async def read(self, order: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
         """Read the pages or raise a `Problem`. When cancelled, start no further work.
 
-        `spend(n)` is called as n more pages go to inference, so that the work behind a refund is
-        known. The caller verifies the page numbers; a provider never mends them.
+        Call `on_inference(n)` as n more pages go to inference, so that a refund can count the
+        wasted work. The pipeline verifies the page numbers, so a provider must not correct them.
         """

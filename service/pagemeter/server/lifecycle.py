@@ -3,20 +3,18 @@
 import asyncio
 import signal
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Final
 
 import uvicorn
 
 from pagemeter.api.app import create_app
-from pagemeter.api.services import Service, running
-from pagemeter.db import Database, open_database
+from pagemeter.api.services import Service
+from pagemeter.db import Database
 from pagemeter.errors import Code, Problem, SetupError
 from pagemeter.observability.logs import configure_logging, log
-from pagemeter.providers import Provider
-from pagemeter.settings import Settings
+from pagemeter.server.wiring import ProcessConfig, open_service
 
 # After the drain, this long is left to commit the refunds and to send the answers.
 REFUND_SECONDS: Final = 15
@@ -24,43 +22,23 @@ REFUND_SECONDS: Final = 15
 Greeter = Callable[[Database, str], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class Role:
-    """What a process is started with."""
-
-    settings: Settings
-    provider: Provider
-    workers: int
-    take_jobs: bool
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[Service]:
-        async with (
-            open_database(self.settings) as database,
-            running(
-                self.settings, database, self.provider, self.workers, self.take_jobs
-            ) as service,
-        ):
-            yield service
-
-
-async def serve(role: Role, host: str, port: int, greet: Greeter) -> None:
+async def serve(config: ProcessConfig, host: str, port: int, greet: Greeter) -> None:
     configure_logging()
     with _listen(host, port) as listener, _cancelled_by_signals():
-        async with role.running() as service:
+        async with open_service(config) as service:
             server = _Server(service)
             _on_signals(server.stop)
             url = _url(listener)
-            log.info("listening", url=url, provider=role.provider.name, workers=role.workers)
+            log.info("listening", url=url, provider=config.provider.name, workers=config.workers)
             await greet(service.database, url)
             await server.serve([listener])
 
 
-async def work(role: Role, greet: Callable[[], None]) -> None:
+async def work(config: ProcessConfig, greet: Callable[[], None]) -> None:
     configure_logging()
     with _cancelled_by_signals():
-        async with role.running():
-            log.info("working", provider=role.provider.name, workers=role.workers)
+        async with open_service(config):
+            log.info("working", provider=config.provider.name, workers=config.workers)
             greet()
             await asyncio.Event().wait()
 
@@ -104,9 +82,9 @@ class _Server(uvicorn.Server):
         drain_seconds = 0 if self.should_exit else self._service.settings.drain_seconds
         log.info("stopping", drain_seconds=drain_seconds)
         self.should_exit = True
-        why = Problem(Code.UNAVAILABLE, "The server is stopping. Try again.", retry_after=1)
+        problem = Problem(Code.UNAVAILABLE, "The server is stopping. Try again.", retry_after=1)
         loop = asyncio.get_running_loop()
-        loop.call_later(drain_seconds, self._service.holds.interrupt_all, why)
+        loop.call_later(drain_seconds, self._service.requests.interrupt_all, problem)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""The chores of every running process. All are safe to do in many processes at once."""
+"""Periodic tasks that every process runs. Each is safe to run in many processes at once."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -6,61 +6,61 @@ from contextlib import asynccontextmanager, suppress
 from typing import Final
 
 from pagemeter.accounts import leases
-from pagemeter.api.metrics import Metrics
-from pagemeter.billing import charges
+from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable, queue
 from pagemeter.errors import as_problem
 from pagemeter.observability.logs import log
-from pagemeter.pipeline.context import Holds
+from pagemeter.pipeline.context import ActiveRequests
+from pagemeter.server.metrics import Metrics
 from pagemeter.settings import Settings
 from pagemeter.storage import files, results
 
-ROUND_SECONDS_MAX: Final = 5
+INTERVAL_SECONDS_MAX: Final = 5
 
 
 @asynccontextmanager
-async def upkeep(
-    database: Database, holds: Holds, metrics: Metrics, settings: Settings
+async def run_maintenance(
+    database: Database,
+    requests: ActiveRequests,
+    charges: ChargeService,
+    metrics: Metrics,
+    settings: Settings,
 ) -> AsyncIterator[None]:
-    async def sweep() -> None:
-        # After an outage our own leases are overdue too, and they must not be taken for dead.
-        await holds.renew()
-        while True:
-            async with database.connect() as db:
-                if not (charge_id := await charges.sweep_one(db)):
-                    return
-            log.warning("refunded an abandoned charge", charge_id=str(charge_id))
+    async def refund_expired() -> None:
+        # After an outage our own charges are overdue too. Renew them before they are refunded.
+        await requests.renew()
+        await charges.refund_expired()
 
     async def purge() -> None:
         async with database.connect(timeout=None) as db:
-            for sweep_out in (leases.purge, results.purge, files.purge, queue.tidy):
-                await sweep_out(db)
+            for clean_up in (leases.purge, results.purge, files.purge, queue.clean_up):
+                await clean_up(db)
 
-    async def revive() -> None:
+    async def restart_database() -> None:
         try:
             await database.ping()
         except DatabaseUnavailable:
             if database.embedded:
                 await asyncio.to_thread(database.embedded.ensure_running)
 
-    # Three rounds to a lease: two renewals can fail, and a sweep is at most a third late.
-    seconds = min(settings.lease_seconds / 3, ROUND_SECONDS_MAX)
-    routine = holds.renew, sweep, purge, revive, metrics.share
-    chores = [asyncio.create_task(_repeat(chore, seconds)) for chore in routine]
+    # Three runs in each lease: two renewals can fail, and a refund is at most a third of one late.
+    seconds = min(settings.lease_seconds / 3, INTERVAL_SECONDS_MAX)
+    actions = requests.renew, refund_expired, purge, restart_database, metrics.flush
+    tasks = [asyncio.create_task(_repeat(action, seconds)) for action in actions]
     try:
         yield
     finally:
-        for chore in chores:
-            chore.cancel()
-        await asyncio.wait(chores)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
         with suppress(DatabaseUnavailable):
-            await metrics.share()
+            await metrics.flush()
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+async def _repeat(action: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         try:
-            await chore()
-        except Exception as error:  # noqa: BLE001 - the next round must come
-            log.warning("upkeep failed", chore=chore.__name__, cause=as_problem(error).cause)
+            await action()
+        except Exception as error:  # noqa: BLE001 - one failure must not stop later runs
+            log.warning("maintenance failed", task=action.__name__, cause=as_problem(error).cause)
         await asyncio.sleep(seconds)

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any, Final
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Row, delete, func, insert, select
+from sqlalchemy import ColumnElement, Row, func, insert, select
 
 from pagemeter.datamodel.document import Format
 from pagemeter.db import Connection, Database
@@ -109,15 +109,15 @@ async def list_page(
     return [_file(row) for row in rows], total
 
 
-async def erase(db: Connection, account_id: int, file_id: UUID) -> None:
-    gone = await db.execute(delete(files).where(files.c.id == file_id, _visible_to(account_id)))
+async def delete(db: Connection, account_id: int, file_id: UUID) -> None:
+    gone = await db.execute(files.delete().where(files.c.id == file_id, _visible_to(account_id)))
     if not gone.rowcount:
         raise _missing()
 
 
 async def purge(db: Connection) -> None:
     expired = select(files.c.id).where(~_LIVE).with_for_update(skip_locked=True)
-    await db.execute(delete(files).where(files.c.id.in_(expired)))
+    await db.execute(files.delete().where(files.c.id.in_(expired)))
 
 
 def _visible_to(account_id: int) -> ColumnElement[bool]:

@@ -1,14 +1,13 @@
 """What a settled charge bought, until it expires or its owner deletes it."""
 
+from dataclasses import dataclass
 from typing import Final
 from uuid import UUID
 
 from sqlalchemy import func, select, text, update
 
-from pagemeter.billing import charges
-from pagemeter.billing.charges import StoredResult
 from pagemeter.db import Connection
-from pagemeter.db.tables import idempotency_keys, results
+from pagemeter.db.tables import charges, idempotency_keys, results
 from pagemeter.errors import Code, Problem
 
 _PURGE: Final = text("""
@@ -22,6 +21,14 @@ _PURGE: Final = text("""
 """)
 
 
+@dataclass(frozen=True)
+class StoredResult:
+    charge_id: UUID
+    result: bytes
+    """JSON, exactly as it is stored."""
+    replayed: bool = False
+
+
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     await _require_settled(db, account_id, charge_id)
     kept = (results.c.charge_id == charge_id) & (results.c.expires_at > func.now())
@@ -31,13 +38,13 @@ async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     return StoredResult(charge_id, body)
 
 
-async def erase(db: Connection, account_id: int, charge_id: UUID) -> None:
+async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
     """The row stays until it expires, so that a repeat of its key is not charged again."""
     await _require_settled(db, account_id, charge_id)
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
 
 
-async def bound_to(db: Connection, account_id: int, key: str) -> UUID | None:
+async def charge_for_key(db: Connection, account_id: int, key: str) -> UUID | None:
     """The charge that a repeat of this Idempotency-Key would lead to."""
     keys = idempotency_keys
     query = (
@@ -55,8 +62,11 @@ async def purge(db: Connection) -> None:
 
 
 async def _require_settled(db: Connection, account_id: int, charge_id: UUID) -> None:
-    receipt = await charges.get(db, account_id, charge_id)
-    if receipt.state == "open":
+    owned = (charges.c.id == charge_id) & (charges.c.account_id == account_id)
+    state = await db.scalar(select(charges.c.state).where(owned))
+    if state is None:
+        raise Problem(Code.NOT_FOUND)
+    if state == "open":
         raise Problem(Code.REQUEST_IN_PROGRESS, retry_after=1)
-    if receipt.state == "refunded":
+    if state == "refunded":
         raise Problem(Code.NOT_FOUND, "That charge was refunded, so it has no result.")

@@ -62,7 +62,7 @@ class WebhookSender:
             data = (
                 LowBalance(**message.facts)
                 if message.type == "balance.low"
-                else await charges.get(db, account.id, UUID(message.facts["charge_id"]))
+                else await charges.get_receipt(db, account.id, UUID(message.facts["charge_id"]))
             )
         if not (account.webhook_url and account.webhook_secret):
             return None

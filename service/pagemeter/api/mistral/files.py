@@ -100,16 +100,16 @@ class SignedUrl(BaseModel):
 
 
 @routes.add("POST", "/v1/files", takes=DOCUMENT, form=UploadForm, answer=FileObject)
-async def upload_file(request: Request, service: Service, hold: RequestContext) -> FileObject:
+async def upload_file(request: Request, service: Service, context: RequestContext) -> FileObject:
     """Store a document, for free, to be read later."""
     settings = service.settings
-    upload = await read_upload(request, hold, settings)
+    upload = await read_upload(request, context, settings)
     form = validate(UploadForm, dict(upload.fields))
     name = validate(FileName, {"filename": upload.name}).filename
     kept = timedelta(hours=min(form.expiry or settings.file_hours, settings.file_hours))
     format, quota = sniff(upload.data), settings.max_stored_bytes
     async with service.database.transaction(timeout=BULK_SECONDS) as tx:
-        file = await files.add(tx, hold.caller.id, name, format, upload.data, kept, quota)
+        file = await files.add(tx, context.caller.id, name, format, upload.data, kept, quota)
     return FileObject.of(file)
 
 
@@ -133,7 +133,7 @@ async def get_file(service: Service, caller: Caller, id: UUID) -> FileObject:
 async def delete_file(service: Service, caller: Caller, id: UUID) -> DeletedFile:
     """Delete a file, which ends its signed URLs."""
     async with service.database.connect() as db:
-        await files.erase(db, caller.id, id)
+        await files.delete(db, caller.id, id)
     return DeletedFile(id=id)
 
 

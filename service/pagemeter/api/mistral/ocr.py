@@ -8,13 +8,14 @@ from starlette.responses import Response
 
 from pagemeter.api.mistral import wire
 from pagemeter.api.mistral.files import read_signed_url
-from pagemeter.api.reading import EngineQuery, ReadHeaders, receipt_headers, while_wanted
+from pagemeter.api.reading import ReadHeaders, receipt_headers, while_wanted
 from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import ENVELOPE_BYTES_MAX, read_body, too_large
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.pipeline.requests import Options
 from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
@@ -24,37 +25,35 @@ routes = Routes("Mistral's API")
 async def mistral_ocr(
     request: Request,
     service: Service,
-    hold: RequestContext,
-    query: EngineQuery,
+    context: RequestContext,
+    query: OcrOptions,
     headers: ReadHeaders,
 ) -> Response:
     """Read a document, and pay for its pages."""
     settings, pipeline = service.settings, service.pipeline
     # Base64 adds a third, and line breaks and escaped slashes a little more.
     limit = settings.max_document_bytes * 3 // 2 + ENVELOPE_BYTES_MAX
-    asked = await pipeline.inspector.run(
-        wire.read_request, await read_body(request, hold, settings, limit)
+    asked = await service.inspector.run(
+        wire.read_request, await read_body(request, context, settings, limit)
     )
-    data = await _document(service, hold, asked.source)
+    data = await _document(service, context, asked.source)
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
-    options = Options(
-        asked.wishes.pages, **query.model_dump(), **headers.model_dump(), first_page=0
-    )
-    with while_wanted(request, hold, options):
-        delivery = await pipeline.read(hold, data, options)
+    params = RequestParams(query, asked.wishes.pages, **headers.model_dump(), first_page=0)
+    with while_wanted(request, context, params):
+        delivery = await pipeline.read(context, data, params)
     # Not in a worker, whose failure would now cost the caller a result that is paid for.
     body = await asyncio.to_thread(wire.write_response, delivery.result, asked.wishes, len(data))
     return Response(body, 200, receipt_headers(delivery), JSON)
 
 
-async def _document(service: Service, hold: RequestContext, source: bytes | UUID | str) -> bytes:
+async def _document(service: Service, context: RequestContext, source: bytes | UUID | str) -> bytes:
     if isinstance(source, bytes):
         return source
     async with service.database.connect(BULK_SECONDS) as db:
         if isinstance(source, str):
             file_id, proof = read_signed_url(source)
             source = (await files.get_signed(db, file_id, proof.until, proof.signature)).id
-        file = await files.get(db, hold.caller.id, source)
-        hold.buffered.add(file.size_bytes)
+        file = await files.get(db, context.caller.id, source)
+        context.buffered.add(file.size_bytes)
         return await files.read(db, file)

@@ -88,7 +88,7 @@ class LocalProvider:
         except WorkerTimeout as error:
             # A page can be built to hang, and must not buy the pages before it for nothing.
             cause = f"page {number}: {error}"
-            raise Problem(Code.PROVIDER_TIMEOUT, cause=cause, callers_doing=True) from error
+            raise Problem(Code.PROVIDER_TIMEOUT, cause=cause, caller_fault=True) from error
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=f"page {number}: {error}") from error
         assert page is not None

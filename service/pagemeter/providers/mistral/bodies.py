@@ -14,9 +14,9 @@ from pagemeter.errors import Code, Problem
 from pagemeter.providers.protocol import OcrRequest
 
 
-def write_request(order: OcrRequest, model: str) -> bytes:
+def write_request(request: OcrRequest, model: str) -> bytes:
     # The API does not say how it numbers a subset, so the wanted pages go as a file of their own.
-    document = excerpt(order.document, order.numbers)
+    document = excerpt(request.document, request.numbers)
     kind = "document_url" if document.format is Format.PDF else "image_url"
     url = data_url(document.data, document.format)
     return json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()

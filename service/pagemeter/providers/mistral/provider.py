@@ -23,7 +23,7 @@ CONNECT_SECONDS_MAX: Final = 10
 # A dense page is about 10 KB of text, and we ask for no images.
 ANSWER_BYTES_MAX: Final = 128 * MIB
 
-_PASSING_STATUSES: Final = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES: Final = (408, 429, 500, 502, 503, 504)
 # The server's verdicts on the document. Sending it again, as clients do on a 5xx, cannot help.
 _DOCUMENT_FAULTS: Final = {
     413: Code.DOCUMENT_TOO_LARGE,
@@ -59,18 +59,20 @@ class MistralProvider:
         await self._client.aclose()
         await self._pool.close()
 
-    def check(self, order: OcrRequest) -> None:
+    def check(self, request: OcrRequest) -> None:
         """The API takes neither a mode nor a language: the server decides both."""
 
-    async def read(self, order: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
+    async def read(
+        self, request: OcrRequest, on_inference: Callable[[int], None]
+    ) -> list[PageResult]:
         run, seconds = self._pool.run, self._seconds
         deadline = time.monotonic() + seconds
         try:
             async with asyncio.timeout(seconds):
-                request = await run(bodies.write_request, order, self._model, timeout=seconds)
-                spend(len(order.numbers))
-                answer = await self._post_patiently(request, deadline)
-                return await run(bodies.read_answer, answer, order.numbers, timeout=seconds)
+                body = await run(bodies.write_request, request, self._model, timeout=seconds)
+                on_inference(len(request.numbers))
+                answer = await self._post_patiently(body, deadline)
+                return await run(bodies.read_answer, answer, request.numbers, timeout=seconds)
         except TimeoutError:
             raise Problem(Code.PROVIDER_TIMEOUT, cause=f"no answer in {seconds:g} s") from None
         except WorkerFailed as error:
@@ -95,7 +97,7 @@ class MistralProvider:
             async with self._client.stream("POST", self._url, content=request) as response:
                 status = response.status_code
                 cause = f"the provider answered {status}"
-                if status in _PASSING_STATUSES:
+                if status in _TRANSIENT_STATUSES:
                     raise _TryAgain(
                         cause, _seconds_to_wait(response.headers.get("Retry-After", ""))
                     )

@@ -30,7 +30,7 @@ _GAUGES: Final = {
         "Charges that are neither settled nor refunded.",
         "SELECT count(*) FROM charges WHERE state = 'open'",
     ),
-    "open_jobs": ("Jobs that are queued or running.", "SELECT count(*) FROM job_orders"),
+    "open_jobs": ("Jobs that are queued or running.", "SELECT count(*) FROM jobs"),
     "queue_depth_pages": (
         "Pages of jobs that are still to be read.",
         "SELECT coalesce(sum(cardinality(numbers)), 0) FROM job_batches WHERE pages IS NULL",
@@ -45,12 +45,12 @@ _GAUGES: Final = {
 class Metrics:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._shared: dict[tuple[str, str], float] = {}
-        self._sharing = asyncio.Lock()
+        self._flushed: dict[tuple[str, str], float] = {}
+        self._flush_lock = asyncio.Lock()
 
-    async def share(self) -> None:
+    async def flush(self) -> None:
         """Add what this process has counted since the last time."""
-        async with self._sharing:
+        async with self._flush_lock:
             counted = {
                 (sample.name, json.dumps(sample.labels)): sample.value
                 for family in REGISTRY.collect()
@@ -59,9 +59,9 @@ class Metrics:
             }
             # Sorted, so that two processes lock the rows in the same order.
             gains = [
-                (*series, value - self._shared.get(series, 0))
+                (*series, value - self._flushed.get(series, 0))
                 for series, value in sorted(counted.items())
-                if value != self._shared.get(series)
+                if value != self._flushed.get(series)
             ]
             if gains:
                 added = insert(totals).values(gains)
@@ -70,10 +70,10 @@ class Metrics:
                     await db.execute(
                         added.on_conflict_do_update(None, ["name", "labels"], set_=more)
                     )
-            self._shared = counted
+            self._flushed = counted
 
     async def render(self) -> bytes:
-        await self.share()
+        await self.flush()
         async with self._database.connect() as db:
             families = [*await _counted(db), *_money(await usage.by_reason(db))]
             for name, (meaning, query) in _GAUGES.items():

@@ -16,13 +16,13 @@ POSTGRES_VERSION_MIN = 15
 
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
-    async with reach_database(settings) as database:
+    async with connect_database(settings) as database:
         await migrate(database)
         yield database
 
 
 @asynccontextmanager
-async def reach_database(settings: Settings) -> AsyncIterator[Database]:
+async def connect_database(settings: Settings) -> AsyncIterator[Database]:
     """The same, with the schema left as it is."""
     async with AsyncExitStack() as stack:
         if settings.database_url:

@@ -1,0 +1,125 @@
+"""The life of a charge. Every transition is a method of `ChargeService`.
+
+                           settle
+       open            +------------> settled    The result is stored, and the money is kept.
+    ---------> open ---+
+               |  ^    +------------> refunded   The whole price is credited back.
+               +--+    refund, refund_expired
+               renew
+
+`open` debits the price and commits before any inference. An open charge has an expiry. A request
+renews it while its process lives, and a job's is its deadline. Any process refunds an expired
+charge, so a crash never keeps a caller's money.
+
+A charge closes once. `settle` and `refund` return the receipt as it then stands, whoever closed
+it. They are therefore safe to retry, and a caller must read the outcome from the receipt.
+
+Each transition is one transaction, in which Postgres also does the following:
+
+                     open      settle          refund
+    ledger entry     charge    none            refund
+    daily usage      added     unchanged       added
+    idempotency key  bound     kept            freed
+    request's lease  kept      released        released
+    job's rows       added     deleted         deleted
+    webhook          none      job.settled     charge.refunded, job.refunded
+
+A debit that takes the balance below the account's threshold also enqueues `balance.low`.
+"""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from datetime import timedelta
+from typing import Final
+from uuid import UUID
+
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from pagemeter.billing import charges
+from pagemeter.billing.charges import ChargeRequest, OpenCharge, Receipt
+from pagemeter.db import Connection, Database, DatabaseUnavailable
+from pagemeter.db.engine import BULK_SECONDS, TIMEOUT_SECONDS
+from pagemeter.errors import Problem
+from pagemeter.observability.logs import log
+from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.settings import Settings
+from pagemeter.storage.results import StoredResult
+
+EnqueueJob = Callable[[Connection, OpenCharge], Awaitable[None]]
+
+# Postgres restarts in less than this, so a restart discards no finished work.
+CLOSE_RETRY_SECONDS: Final = 4
+
+_retry_while_unavailable: Final = retry(
+    retry=retry_if_exception_type(DatabaseUnavailable),
+    stop=stop_after_delay(CLOSE_RETRY_SECONDS),
+    wait=wait_fixed(0.2),
+    reraise=True,
+)
+
+
+class ChargeService:
+    """Opens, settles and refunds charges."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._lease_ttl = timedelta(seconds=settings.lease_seconds)
+        self._job_ttl = timedelta(hours=settings.job_hours)
+        self._result_ttl = timedelta(hours=settings.result_hours)
+        self._waste_allowance_pages = settings.max_wasted_pages
+
+    async def open(
+        self, request: ChargeRequest, enqueue: EnqueueJob | None = None
+    ) -> OpenCharge | StoredResult:
+        """Debit the price, or return the stored result that the idempotency key replays.
+
+        A job passes `enqueue`, which runs in the same transaction: both commit, or neither does.
+        """
+        assert request.is_job == (enqueue is not None)
+        allowance = self._waste_allowance_pages
+        with STAGE_SECONDS.labels("charge").time():
+            if enqueue is None:
+                async with self._database.connect() as db:
+                    return await charges.open_charge(db, request, self._lease_ttl, allowance)
+            async with self._database.transaction(timeout=BULK_SECONDS) as tx:
+                opened = await charges.open_charge(tx, request, self._job_ttl, allowance)
+                if isinstance(opened, OpenCharge):
+                    await enqueue(tx, opened)
+                return opened
+
+    async def renew(self, charge_ids: Collection[UUID]) -> Sequence[UUID]:
+        """Extend the expiry of these charges, and return those that were already refunded."""
+        async with self._database.connect() as db:
+            return await charges.renew(db, charge_ids, self._lease_ttl)
+
+    async def settle(self, request: ChargeRequest, result: bytes) -> Receipt:
+        """Store the result and keep the money, unless the charge was refunded first."""
+
+        @_retry_while_unavailable
+        async def attempt() -> Receipt:
+            # No client is waiting on a job, so it can allow a slow write more time.
+            timeout = BULK_SECONDS if request.is_job else TIMEOUT_SECONDS
+            async with self._database.connect(timeout) as db:
+                return await charges.settle(db, request.id, result, self._result_ttl)
+
+        with STAGE_SECONDS.labels("settle").time():
+            return await attempt()
+
+    @_retry_while_unavailable
+    async def refund(
+        self, charge_id: UUID, problem: Problem, inferred_pages: int
+    ) -> Receipt | None:
+        """Refund in full, unless the charge is closed. Return None if it does not exist.
+
+        If the caller is at fault, the pages sent to inference count against its waste allowance.
+        """
+        wasted_pages = inferred_pages if problem.is_caller_fault else 0
+        async with self._database.connect() as db:
+            return await charges.refund(db, charge_id, problem, wasted_pages)
+
+    async def refund_expired(self) -> None:
+        """Refund every open charge that is past its expiry, with the reason `abandoned`."""
+        while True:
+            async with self._database.connect() as db:
+                if not (charge_id := await charges.refund_one_expired(db)):
+                    return
+            log.warning("refunded an abandoned charge", charge_id=str(charge_id))

@@ -1,0 +1,87 @@
+"""The first step: count and price a document, then open its charge. A refusal here is free."""
+
+import asyncio
+import hashlib
+import json
+from dataclasses import dataclass
+
+from pagemeter.billing.charge_service import ChargeService, EnqueueJob
+from pagemeter.billing.charges import ChargeRequest, OpenCharge
+from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
+from pagemeter.db import DatabaseUnavailable
+from pagemeter.documents.inspector import Inspector
+from pagemeter.documents.selection import select_pages
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.finalize import refund_request
+from pagemeter.providers import OcrRequest, Provider
+from pagemeter.storage.results import StoredResult
+
+
+@dataclass(frozen=True)
+class RequestParams:
+    """What a caller sends beside the document."""
+
+    options: OcrOptions = DEFAULT_OPTIONS
+    pages: str | None = None
+    cap_millicredits: int | None = None
+    idempotency_key: str | None = None
+    first_page: int = 1
+    """The number that `pages` gives to the first page."""
+
+
+@dataclass(frozen=True)
+class Admission:
+    inspector: Inspector
+    provider: Provider
+    charges: ChargeService
+    pages_max: int
+
+    async def price(
+        self, context: RequestContext, data: bytes, params: RequestParams, *, is_job: bool = False
+    ) -> tuple[OcrRequest, ChargeRequest]:
+        """Work out which pages will be read, and what they will cost."""
+        async with context.interruptible():
+            document = await self.inspector.count(data)
+        numbers = select_pages(params.pages, document.page_count, self.pages_max, params.first_page)
+        request = OcrRequest(document, numbers, params.options)
+        self.provider.check(request)
+        key = params.idempotency_key
+        return request, ChargeRequest(
+            id=context.id,
+            account_id=context.caller.id,
+            page_count=len(numbers),
+            unit_price_millicredits=context.caller.price_millicredits,
+            format=document.format,
+            provider=self.provider.name,
+            cap_millicredits=params.cap_millicredits,
+            idempotency_key=key,
+            fingerprint=await asyncio.to_thread(fingerprint, request, is_job) if key else None,
+            is_job=is_job,
+        )
+
+    async def charge(
+        self, context: RequestContext, request: ChargeRequest, enqueue: EnqueueJob | None = None
+    ) -> OpenCharge | StoredResult:
+        """Open the charge, or return the stored result that the idempotency key replays."""
+        try:
+            return await self.charges.open(request, enqueue)
+        except DatabaseUnavailable as error:
+            # The charge may have committed, with only the database's reply lost.
+            raise await refund_request(self.charges, context, error) or error from error
+
+
+def fingerprint(request: OcrRequest, is_job: bool) -> bytes:
+    """Hash everything that decides a result. A repeated idempotency key must match it.
+
+    Fingerprints are stored, so they must not change between versions. The first release hashed
+    `mode` and `language` by position. Any other option is hashed only when it differs from its
+    default, so adding an option leaves the stored fingerprints valid.
+    """
+    options = request.options
+    parts: list[object] = [request.numbers, options.mode, options.language, is_job]
+    if others := options.model_dump(exclude={"mode", "language"}, exclude_defaults=True):
+        parts.append(others)
+    digest = hashlib.sha256(request.document.data)
+    # Sets are sorted, because their order differs from one process to the next.
+    digest.update(json.dumps(parts, sort_keys=True, default=sorted).encode())
+    return digest.digest()

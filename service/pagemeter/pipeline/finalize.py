@@ -1,0 +1,91 @@
+"""The last step: verify the pages and build the result to settle with, or else refund."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Final
+
+from pagemeter.billing.charge_service import ChargeService
+from pagemeter.billing.charges import OpenCharge
+from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.responses import PageResult, Result
+from pagemeter.db import DatabaseUnavailable
+from pagemeter.documents.selection import spell_pages
+from pagemeter.errors import Code, Problem, as_problem
+from pagemeter.pipeline.context import RequestContext
+
+_OUTCOME_UNKNOWN: Final = (
+    "The database did not confirm the state of this charge. If it is open, it will be refunded. "
+    "If it has settled, its result is at /charges/{charge_id}/result."
+)
+
+
+def build_result(charge: OpenCharge, numbers: Sequence[int], pages: list[PageResult]) -> bytes:
+    """Verify the pages against the charged `numbers`, and return the JSON to settle with."""
+    pages = sorted(pages, key=lambda page: page.number)
+    _verify_page_numbers(numbers, pages)
+    _verify_legibility(pages)
+    result = Result(
+        id=charge.request.id,
+        format=Format(charge.request.format),
+        page_count=charge.request.page_count,
+        credits=charge.request.price_millicredits,
+        balance=charge.balance_millicredits,
+        pages=pages,
+    )
+    return result.model_dump_json().encode()
+
+
+def _verify_page_numbers(charged: Sequence[int], pages: list[PageResult]) -> None:
+    """A provider must return exactly the pages that were charged, each once."""
+    returned = [page.number for page in pages]
+    if returned != list(charged):
+        raise Problem(
+            Code.PAGE_COUNT_MISMATCH,
+            "The OCR engine did not return the pages that were asked for.",
+            status=502,
+            cause=f"charged {len(charged)} pages; got {len(returned)}, from {returned[:10]}",
+        )
+
+
+def _verify_legibility(pages: list[PageResult]) -> None:
+    """At least half of the pages that are not blank must be legible."""
+    illegible = [page.number for page in pages if not page.legible]
+    if 2 * len(illegible) > sum(not page.legible or bool(page.text.strip()) for page in pages):
+        raise Problem(
+            Code.ILLEGIBLE_DOCUMENT,
+            f"Most pages hold text that could not be read: {spell_pages(illegible)}. "
+            "Name their script with `language`, or choose the other pages with `pages`.",
+            illegible_pages=illegible,
+        )
+
+
+@asynccontextmanager
+async def refund_on_error(charges: ChargeService, context: RequestContext) -> AsyncIterator[None]:
+    """Refund the request's charge if the block raises, and add the outcome to the error.
+
+    If the charge proves to have settled, the error is suppressed: the caller has paid.
+    """
+    try:
+        yield
+    except Exception as error:
+        if problem := await refund_request(charges, context, as_problem(error)):
+            raise problem from error
+
+
+async def refund_request(
+    charges: ChargeService, context: RequestContext, problem: Problem
+) -> Problem | None:
+    """Refund, and return the error for the caller. Return None if the charge has settled."""
+    context.must_release_lease = False
+    try:
+        receipt = await charges.refund(context.id, problem, context.inferred_pages)
+    except DatabaseUnavailable as error:
+        receipt, problem = None, error
+    if receipt is None:  # A charge in flight may still commit. It will expire and be refunded.
+        unknown = Problem(Code.UNAVAILABLE, _OUTCOME_UNKNOWN, cause=problem.cause, retry_after=2)
+        return unknown.with_fields(charge_id=context.id, refunded=False)
+    if receipt.state == "settled":
+        return None
+    if receipt.reason != problem.code:  # It had already expired and been refunded.
+        problem = Problem(Code.ABANDONED, cause=problem.cause)
+    return problem.with_fields(charge_id=context.id, refunded=True)

@@ -1,0 +1,22 @@
+"""The second step: validate a document that has been charged for, then read its pages."""
+
+from dataclasses import dataclass
+
+from pagemeter.datamodel.responses import PageResult
+from pagemeter.documents.inspector import Inspector
+from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.providers.protocol import InferenceCallback, OcrRequest, Provider
+
+
+@dataclass(frozen=True)
+class Processor:
+    inspector: Inspector
+    provider: Provider
+
+    async def validate(self, request: OcrRequest) -> None:
+        """Check that the document holds the pages that it declares. No inference is wasted yet."""
+        await self.inspector.validate(request.document)
+
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+        with STAGE_SECONDS.labels("read").time():
+            return await self.provider.read(request, on_inference)

@@ -1,0 +1,96 @@
+"""Builds the parts of a running process, and starts and stops them in order."""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import httpx
+
+from pagemeter.api.services import Service
+from pagemeter.billing.charge_service import ChargeService
+from pagemeter.db import open_database
+from pagemeter.db.queue import Consumer, Handler
+from pagemeter.documents.background import open_background_pool
+from pagemeter.documents.inspector import Inspector
+from pagemeter.jobs import store
+from pagemeter.jobs.service import JobService
+from pagemeter.jobs.worker import JobWorker
+from pagemeter.pipeline.admit import Admission
+from pagemeter.pipeline.capacity import Capacity
+from pagemeter.pipeline.context import ActiveRequests
+from pagemeter.pipeline.process import Processor
+from pagemeter.pipeline.requests import Pipeline
+from pagemeter.process_pool import Pool
+from pagemeter.providers import Provider
+from pagemeter.providers.local import LocalProvider
+from pagemeter.providers.mistral import MistralProvider
+from pagemeter.server.maintenance import run_maintenance
+from pagemeter.server.metrics import Metrics
+from pagemeter.settings import Settings
+from pagemeter.webhooks import sender
+from pagemeter.webhooks.sender import WebhookSender
+
+
+@dataclass(frozen=True)
+class ProcessConfig:
+    """What a server or a worker is started with."""
+
+    settings: Settings
+    provider: Provider
+    workers: int
+    take_jobs: bool
+
+
+def make_provider(settings: Settings, workers: int) -> Provider:
+    if settings.provider == "mistral":
+        return MistralProvider(settings)
+    return LocalProvider(workers, settings.page_seconds)
+
+
+@asynccontextmanager
+async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
+    settings, provider, workers = config.settings, config.provider, config.workers
+    async with open_database(settings) as database, AsyncExitStack() as stack:
+        # At least two processes each, so that one slow file does not block all the others.
+        inspector = Inspector(Pool(max(workers, 2)), settings.max_image_pixels)
+        background_pool = open_background_pool(settings, max(workers // 2, 2))
+        for close in (inspector.aclose, background_pool.aclose, provider.close):
+            stack.push_async_callback(close)
+
+        charges = ChargeService(database, settings)
+        admission = Admission(inspector, provider, charges, settings.max_pages)
+        processor = Processor(inspector, provider)
+        requests = ActiveRequests(database, charges, settings)
+        metrics = Metrics(database)
+        await stack.enter_async_context(
+            run_maintenance(database, requests, charges, metrics, settings)
+        )
+        await provider.start()
+
+        async def consume(topic: str, handle: Handler, slots: int) -> None:
+            heartbeat_timeout = timedelta(seconds=settings.lease_seconds)
+            consumer = Consumer(database, topic, handle, slots, heartbeat_timeout)
+            await stack.enter_async_context(consumer.running())
+
+        client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
+        webhooks = WebhookSender(database, client)
+        await consume(sender.TOPIC, webhooks.handle, sender.DELIVERIES_AT_ONCE)
+        if config.take_jobs:
+            worker = JobWorker(database, processor, charges, settings)
+            # Enough batches to fill every OCR process, and one more to cover the gaps between them.
+            slots = math.ceil(workers / store.BATCH_PAGES) + 1
+            await consume(store.topic(provider.name), worker.handle, slots)
+
+        queued_pages = Capacity(settings.max_queued_pages, "queued pages")
+        yield Service(
+            settings=settings,
+            database=database,
+            requests=requests,
+            pipeline=Pipeline(admission, processor, charges, queued_pages),
+            jobs=JobService(database, admission, charges, settings.max_open_jobs),
+            inspector=inspector,
+            background_pool=background_pool,
+            render_metrics=metrics.render,
+        )
