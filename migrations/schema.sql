@@ -31,9 +31,9 @@ ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_name_key UNIQUE (name);
 ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
-CREATE TRIGGER announces_a_low_balance AFTER UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN (((new.balance_millicredits < new.low_balance_millicredits) AND (old.balance_millicredits >= new.low_balance_millicredits))) EXECUTE FUNCTION announce_low_balance();
-CREATE TRIGGER moves_by_entry BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
-CREATE TRIGGER starts_empty BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+CREATE TRIGGER enqueue_low_balance_webhook AFTER UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN (((new.balance_millicredits < new.low_balance_millicredits) AND (old.balance_millicredits >= new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
+CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 
 -- Table alembic_version
 
@@ -92,15 +92,15 @@ ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_pkey PRIMARY KEY (id);
 CREATE INDEX charges_account_id_closed_at_idx ON charges USING btree (account_id, closed_at) WHERE (wasted_pages > 0);
 CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
-CREATE TRIGGER announces_its_closing AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION announce_closing();
-CREATE TRIGGER closes_once BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid('a closed charge never changes');
-CREATE TRIGGER debits AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION write_entry();
-CREATE TRIGGER drops_its_order AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION drop_order();
-CREATE TRIGGER keeps_its_terms BEFORE DELETE OR UPDATE OF id, account_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
-CREATE TRIGGER refunds AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION write_entry();
-CREATE TRIGGER starts_open BEFORE INSERT ON charges FOR EACH ROW WHEN ((new.state <> 'open'::text)) EXECUTE FUNCTION forbid('a charge starts open');
-CREATE TRIGGER tallies_the_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION tally();
-CREATE TRIGGER tallies_the_refund AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION tally();
+CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid('a closed charge never changes');
+CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION enqueue_charge_webhooks();
+CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
+CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION post_ledger_entry();
+CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION update_daily_usage();
+CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
+CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
+CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
+CREATE TRIGGER require_open_state BEFORE INSERT ON charges FOR EACH ROW WHEN ((new.state <> 'open'::text)) EXECUTE FUNCTION forbid('a charge starts open');
 ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
@@ -160,32 +160,32 @@ CREATE TABLE job_batches (
     charge_id uuid NOT NULL,
     "position" integer NOT NULL,
     numbers integer[] NOT NULL,
-    turn integer NOT NULL,
-    starts integer DEFAULT 0 NOT NULL,
-    pages bytea
+    queue_position integer NOT NULL,
+    attempts integer DEFAULT 0 NOT NULL,
+    pages bytea,
+    reached_inference boolean DEFAULT false NOT NULL
 );
 ALTER TABLE ONLY job_batches
     ADD CONSTRAINT job_batches_pkey PRIMARY KEY (charge_id, "position");
 ALTER TABLE ONLY job_batches
-    ADD CONSTRAINT job_batches_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES job_orders(charge_id) ON DELETE CASCADE;
+    ADD CONSTRAINT job_batches_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES jobs(charge_id) ON DELETE CASCADE;
 
--- Table job_orders
+-- Table jobs
 
-CREATE TABLE job_orders (
+CREATE TABLE jobs (
     charge_id uuid NOT NULL,
     account_id bigint NOT NULL,
     document bytea NOT NULL,
     document_pages integer NOT NULL,
-    mode text NOT NULL,
-    language text,
-    balance_millicredits bigint NOT NULL
+    balance_millicredits bigint NOT NULL,
+    options jsonb NOT NULL
 );
-ALTER TABLE ONLY job_orders ALTER COLUMN document SET STORAGE EXTERNAL;
-ALTER TABLE ONLY job_orders
-    ADD CONSTRAINT job_orders_pkey PRIMARY KEY (charge_id);
-CREATE INDEX job_orders_account_id_idx ON job_orders USING btree (account_id);
-ALTER TABLE ONLY job_orders
-    ADD CONSTRAINT job_orders_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+ALTER TABLE ONLY jobs ALTER COLUMN document SET STORAGE EXTERNAL;
+ALTER TABLE ONLY jobs
+    ADD CONSTRAINT jobs_pkey PRIMARY KEY (charge_id);
+CREATE INDEX jobs_account_id_idx ON jobs USING btree (account_id);
+ALTER TABLE ONLY jobs
+    ADD CONSTRAINT jobs_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
 -- Table leases
 
@@ -227,8 +227,8 @@ CREATE INDEX ledger_entries_account_id_created_at_idx ON ledger_entries USING bt
 CREATE INDEX ledger_entries_account_id_kind_id_idx ON ledger_entries USING btree (account_id, kind, id);
 CREATE UNIQUE INDEX one_entry_per_reference ON ledger_entries USING btree (account_id, reference) WHERE (reference IS NOT NULL);
 CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
-CREATE TRIGGER moves_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION move_balance();
-CREATE TRIGGER written_by_charge BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+CREATE TRIGGER update_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION update_balance();
 ALTER TABLE ONLY ledger_entries
     ADD CONSTRAINT ledger_entries_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 ALTER TABLE ONLY ledger_entries
@@ -382,7 +382,37 @@ CREATE TYPE pgqueuer_status AS ENUM (
     'failed'
 );
 
-CREATE FUNCTION announce(account bigint, event text, facts jsonb) RETURNS void
+CREATE FUNCTION delete_job() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM jobs WHERE charge_id = NEW.id;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION enqueue_charge_webhooks() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.is_job THEN
+        PERFORM enqueue_webhook(NEW.account_id, 'job.' || NEW.state, jsonb_build_object('charge_id', NEW.id));
+    END IF;
+    IF NEW.state = 'refunded' THEN
+        PERFORM enqueue_webhook(NEW.account_id, 'charge.refunded', jsonb_build_object('charge_id', NEW.id));
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION enqueue_low_balance_webhook() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM enqueue_webhook(NEW.id, 'balance.low', jsonb_build_object(
+        'balance', NEW.balance_millicredits, 'low_balance', NEW.low_balance_millicredits));
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION enqueue_webhook(account bigint, event text, facts jsonb) RETURNS void
     LANGUAGE sql
     AS $$
     INSERT INTO pgqueuer (priority, status, entrypoint, payload)
@@ -391,36 +421,6 @@ CREATE FUNCTION announce(account bigint, event text, facts jsonb) RETURNS void
         'timestamp', clock_timestamp(), 'facts', facts)::text, 'UTF8')
     FROM accounts WHERE id = account AND webhook_url IS NOT NULL
 $$;
-
-CREATE FUNCTION announce_closing() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    IF NEW.is_job THEN
-        PERFORM announce(NEW.account_id, 'job.' || NEW.state, jsonb_build_object('charge_id', NEW.id));
-    END IF;
-    IF NEW.state = 'refunded' THEN
-        PERFORM announce(NEW.account_id, 'charge.refunded', jsonb_build_object('charge_id', NEW.id));
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION announce_low_balance() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    PERFORM announce(NEW.id, 'balance.low', jsonb_build_object(
-        'balance', NEW.balance_millicredits, 'low_balance', NEW.low_balance_millicredits));
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION drop_order() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    DELETE FROM job_orders WHERE charge_id = NEW.id;
-    RETURN NULL;
-END $$;
 
 CREATE FUNCTION fn_pgqueuer_changed() RETURNS trigger
     LANGUAGE plpgsql
@@ -472,26 +472,6 @@ BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
 
-CREATE FUNCTION move_balance() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
-        WHERE id = NEW.account_id
-        RETURNING balance_millicredits INTO STRICT NEW.balance_after_millicredits;
-    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
-    IF NEW.reference IS NOT NULL THEN
-        PERFORM FROM ledger_entries WHERE account_id = NEW.account_id AND reference = NEW.reference;
-        IF FOUND THEN
-            RAISE unique_violation USING MESSAGE = 'a reference is applied once';
-        END IF;
-    END IF;
-    -- Drawn under the account's lock, so an account's ids commit in order and paging skips none.
-    NEW.id := nextval('ledger_entry_ids');
-    NEW.created_at := clock_timestamp();
-    RETURN NEW;
-END $$;
-
 CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT wait interval) RETURNS record
     LANGUAGE plpgsql
     AS $$
@@ -537,6 +517,20 @@ BEGIN
             ON CONFLICT (account_id, key)
             DO UPDATE SET fingerprint = request_fingerprint, charge_id = new_id;
     END IF;
+END $$;
+
+CREATE FUNCTION post_ledger_entry() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.state = 'open' THEN
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id)
+            VALUES (NEW.account_id, 'charge', -NEW.price_millicredits, NEW.id);
+    ELSE
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
+            VALUES (NEW.account_id, 'refund', NEW.price_millicredits, NEW.id, NEW.reason);
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) RETURNS SETOF charges
@@ -590,7 +584,27 @@ BEGIN
     RETURN NEXT;
 END $$;
 
-CREATE FUNCTION tally() RETURNS trigger
+CREATE FUNCTION update_balance() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
+        WHERE id = NEW.account_id
+        RETURNING balance_millicredits INTO STRICT NEW.balance_after_millicredits;
+    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
+    IF NEW.reference IS NOT NULL THEN
+        PERFORM FROM ledger_entries WHERE account_id = NEW.account_id AND reference = NEW.reference;
+        IF FOUND THEN
+            RAISE unique_violation USING MESSAGE = 'a reference is applied once';
+        END IF;
+    END IF;
+    -- Drawn under the account's lock, so an account's ids commit in order and paging skips none.
+    NEW.id := nextval('ledger_entry_ids');
+    NEW.created_at := clock_timestamp();
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION update_daily_usage() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
@@ -611,20 +625,6 @@ BEGIN
                   FROM charges WHERE account_id = account AND wasted_pages > 0
                       AND closed_at > now() - interval '1 hour') AS waste
             WHERE since_then >= allowance);
-END $$;
-
-CREATE FUNCTION write_entry() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    IF NEW.state = 'open' THEN
-        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id)
-            VALUES (NEW.account_id, 'charge', -NEW.price_millicredits, NEW.id);
-    ELSE
-        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
-            VALUES (NEW.account_id, 'refund', NEW.price_millicredits, NEW.id, NEW.reason);
-    END IF;
-    RETURN NULL;
 END $$;
 
 CREATE SEQUENCE ledger_entry_ids
