@@ -8,7 +8,7 @@ from tests.support.postgres import sql
 from tests.support.servers import in_transaction, problem
 
 ONE = build_pdf(pages=1)
-LIAR = build_pdf(pages=2, count=b"1")
+FALSE_COUNT = build_pdf(pages=2, count=b"1")
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_anothers_charge_does_not_exist(server, client):
 
 def test_the_ledger_pages_and_filters(client):
     client.ocr(ONE)
-    refunded = client.ocr(LIAR).json()["charge_id"]
+    refunded = client.ocr(FALSE_COUNT).json()["charge_id"]
     client.ocr(ONE)
 
     entries = client.entries()
@@ -88,7 +88,7 @@ def test_a_bad_filter_is_named(client, query):
     assert response.json()["detail"].startswith(query.partition("=")[0])
 
 
-def test_probes_need_no_key_and_wrong_turns_get_problems(server):
+def test_probes_need_no_key_and_unknown_routes_get_problems(server):
     anyone = server.client()
     assert anyone.get("/healthz").json() == anyone.get("/readyz").json() == {"status": "ok"}
     assert problem(anyone.get("/nowhere")) == (404, "not_found")

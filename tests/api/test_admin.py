@@ -7,7 +7,7 @@ from pagemeter.api.app import ENDPOINTS
 from tests.fixtures.pdf import build_pdf
 from tests.support.servers import Server, problem
 
-LIAR = build_pdf(3, count=2)
+FALSE_COUNT = build_pdf(3, count=2)
 
 
 @pytest.fixture
@@ -22,10 +22,10 @@ def test_only_an_admin_key_opens_the_admin_routes(server, client, admin):
         path = endpoint.path.format(name=client.name, id=client.key[:13])
         assert problem(client.request(endpoint.method, path)) == (403, "forbidden")
         assert problem(server.client().request(endpoint.method, path)) == (401, "unauthorized")
-    assert problem(admin.ocr(LIAR)) == (403, "forbidden")
+    assert problem(admin.ocr(FALSE_COUNT)) == (403, "forbidden")
 
 
-def test_an_accounts_life(server, admin):
+def test_an_account_is_created_changed_and_locked(server, admin):
     name = f"Zoë-{secrets.token_hex(4)}"
     made = admin.post(
         "/admin/accounts", json={"name": name, "credits": "20", "price_per_page": "2"}
@@ -69,7 +69,7 @@ def test_metrics_and_refund_rates_cover_every_process(dsn):
         client, admin = stays.account(), stays.admin()
         with Server(database_url=dsn) as leaves:
             for server in (stays, leaves):
-                for document in (build_pdf(3), LIAR, b"%PDF-1.7 and no more"):
+                for document in (build_pdf(3), FALSE_COUNT, b"%PDF-1.7 and no more"):
                     server.client(client.key).ocr(document)
         families = text_string_to_metric_families(admin.get("/metrics").text)
         rates = admin.get("/admin/refunds").json()

@@ -142,7 +142,7 @@ def test_keys_and_caps_work(server, client):
     assert (first.json(), client.balance()) == (again.json(), "967.5")
 
 
-def test_a_file_is_its_owners_alone_and_its_url_cannot_be_stretched(server, client):
+def test_a_file_is_private_and_its_url_cannot_be_extended(server, client):
     file_id, other = upload(client).json()["id"], server.account()
     url = client.get(f"/v1/files/{file_id}/url?expiry=1").json()["url"]
     answers = [other.get(f"/v1/files/{file_id}{tail}") for tail in ("", "/url", "/content")]

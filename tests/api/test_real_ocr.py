@@ -11,7 +11,7 @@ from tests.fixtures.scans import encode
 from tests.support.servers import ROOT, problem
 
 SCAN = ROOT / "tests/fixtures/scan.pdf"
-LIES = ROOT / "tests/fixtures/lies.pdf"
+FALSE_COUNT = ROOT / "tests/fixtures/lies.pdf"
 
 
 @pytest.fixture
@@ -38,8 +38,8 @@ def test_curl_gets_a_scans_words_for_13_credits(client, upload):
     assert client.balance() == "987"
 
 
-def test_the_lying_sample_is_refunded(client):
-    assert problem(client.ocr(LIES.read_bytes())) == (422, "page_count_mismatch")
+def test_the_sample_with_a_false_count_is_refunded(client):
+    assert problem(client.ocr(FALSE_COUNT.read_bytes())) == (422, "page_count_mismatch")
     assert [e["reason"] for e in client.entries(kind="refund")] == ["page_count_mismatch"]
     assert client.balance() == "1000"
 
@@ -78,7 +78,7 @@ def test_a_scan_that_only_forbids_copying_is_read_and_a_locked_one_is_free(clien
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
-def test_a_speck_or_a_sliver_is_a_blank_page(real_server, size, format):
+def test_a_tiny_or_very_thin_image_is_a_blank_page(real_server, size, format):
     [page] = real_server.account().ocr(encode(Image.new("L", size), format)).json()["pages"]
     assert (page["text"], page["width"], page["height"]) == ("", *size)
 

@@ -34,7 +34,7 @@ def test_an_endless_chunked_body_is_cut_off(client, content_type):
     assert sent_mib < 100
 
 
-def test_a_stranger_cannot_send_for_ever(server):
+def test_an_unauthenticated_endless_body_is_cut_off(server):
     stranger = server.client("no-such-key")
     assert stranger.ocr(iter([ONE])).headers["Connection"] == "close"
     assert "Connection" not in stranger.ocr(ONE).headers

@@ -36,7 +36,7 @@ def outputs(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in files}
 
 
-def test_text_goes_to_the_screen_in_order_and_cannot_command_it(run, write):
+def test_text_goes_to_stdout_in_order_without_control_characters(run, write):
     write("slow.pdf", seconds=0.3)
     write("b\x1b[2J.pdf", pages=2, text="Grüße \x1b]0;title\x07")
     done = run("ocr", "slow.pdf", "b\x1b[2J.pdf", "./slow.pdf")
@@ -164,7 +164,7 @@ def test_after_ctrl_c_nothing_is_paid_twice_even_at_a_zero_balance(server, write
     assert (len(client.movements()), client.balance()) == (3, "0")
 
 
-def test_429_and_503_are_waited_out_under_a_progress_bar(server, write, tmp_path):
+def test_429_and_503_are_retried_under_a_progress_bar(server, write, tmp_path):
     client, (ours, theirs) = server.account(concurrency=1), pty.openpty()
     write("a.pdf", seconds=0.3)
     write("b.pdf", fail="unavailable", fail_once=tmp_path / "failed")

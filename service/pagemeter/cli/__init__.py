@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, estimating, keys, operating
+from pagemeter.cli import accounts, estimate, keys, operations
 from pagemeter.cli.client import commands as client
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
@@ -17,20 +17,20 @@ if TYPE_CHECKING:
 app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
 app.command()(client.ocr)
 app.command()(client.ledger)
-app.command()(estimating.estimate)
-app.command()(operating.serve)
-app.command()(operating.worker)
-app.command()(operating.migrate)
-app.command()(operating.audit)
-app.command()(operating.backup)
-app.command()(operating.restore)
+app.command()(estimate.estimate)
+app.command()(operations.serve)
+app.command()(operations.worker)
+app.command()(operations.migrate)
+app.command()(operations.audit)
+app.command()(operations.backup)
+app.command()(operations.restore)
 app.add_typer(accounts.app, name="account")
 app.command(context_settings={"ignore_unknown_options": True})(accounts.credit)  # for "-5"
 app.add_typer(keys.app, name="key")
 
 
 def main(provider: "Provider | None" = None) -> None:
-    """Run a command. A user's mistake ends in one line.
+    """Run a command. A user's mistake is reported in one line, with no traceback.
 
     A `provider` replaces the one that the settings name, in `serve` and `worker`.
     """

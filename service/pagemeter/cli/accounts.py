@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 app = command_group("Create, list and change accounts.")
 
 Price = Annotated[
-    str | None, Option(metavar="CREDITS", help="For a page; 'none' follows the server's price.")
+    str | None, Option(metavar="CREDITS", help="Per page; 'none' uses the server's price.")
 ]
-Concurrency = Annotated[int | None, Option(help="Requests in flight at once; 8 at first.")]
-WebhookUrl = Annotated[str | None, Option(metavar="URL", help="For its events; 'none' stops them.")]
+Concurrency = Annotated[int | None, Option(help="Requests in flight at once; 8 by default.")]
+WebhookUrl = Annotated[
+    str | None, Option(metavar="URL", help="Where to send events; 'none' stops them.")
+]
 LowBalance = Annotated[
-    str | None, Option(metavar="CREDITS", help="A fall below this is an event; 100 at first.")
+    str | None, Option(metavar="CREDITS", help="Send an event below this; 100 by default.")
 ]
 
 
@@ -35,10 +37,10 @@ def create(
 ) -> None:
     """Create an account, and print its first key."""
     from pagemeter.billing import onboarding
-    from pagemeter.cli.checking import checked
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
 
-    new = checked(
+    new = validate_options(
         onboarding.NewAccount,
         name=name,
         credits=credits,
@@ -47,7 +49,7 @@ def create(
         webhook_url=webhook_url,
         low_balance=low_balance,
     )
-    opened = transact(lambda tx: onboarding.open_account(tx, new))
+    opened = run_in_transaction(lambda tx: onboarding.open_account(tx, new))
     shown = opened.model_dump(mode="json")
     if as_json:
         print_json(shown)
@@ -62,22 +64,24 @@ def create(
 def list_accounts(as_json: AsJson = False) -> None:
     """List the accounts."""
     from pagemeter.accounts import accounts
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
 
-    print_models(transact(accounts.list_all), as_json, exclude={"webhook_url", "webhook_secret"})
+    print_models(
+        run_in_transaction(accounts.list_all), as_json, exclude={"webhook_url", "webhook_secret"}
+    )
 
 
 @app.command()
 def show(name: str, as_json: AsJson = False) -> None:
-    """Show an account's balance and terms."""
+    """Show an account's balance and settings."""
     from pagemeter.accounts import accounts
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
 
-    _print_account(transact(lambda tx: accounts.get(tx, name)), as_json)
+    _print_account(run_in_transaction(lambda tx: accounts.get(tx, name)), as_json)
 
 
 @app.command("set")
-def set_terms(
+def set_settings(
     name: str,
     price: Price = None,
     concurrency: Concurrency = None,
@@ -85,21 +89,21 @@ def set_terms(
     low_balance: LowBalance = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change an account's terms."""
+    """Change an account's settings."""
     from pagemeter.accounts import accounts
-    from pagemeter.cli.checking import checked
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
 
-    terms = checked(
+    settings = validate_options(
         accounts.AccountSettings,
         price_per_page=price,
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,
     )
-    if not terms.model_fields_set:
+    if not settings.model_fields_set:
         raise typer.BadParameter("give at least one option to set")
-    _print_account(transact(lambda tx: accounts.change(tx, name, terms)), as_json)
+    _print_account(run_in_transaction(lambda tx: accounts.change(tx, name, settings)), as_json)
 
 
 def credit(
@@ -114,18 +118,20 @@ def credit(
     """Add credits to an account."""
     from pagemeter.accounts import accounts
     from pagemeter.billing import ledger
-    from pagemeter.cli.checking import checked
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
     from pagemeter.credits import format_credits
 
     kind = "adjustment" if adjust else "grant"
-    entry = checked(ledger.Credit, amount=amount, kind=kind, reference=reference, reason=reason)
+    entry = validate_options(
+        ledger.Credit, amount=amount, kind=kind, reference=reference, reason=reason
+    )
 
     async def post(tx: "Connection") -> tuple[bool, "Account"]:
         _, is_new = await ledger.post(tx, (await accounts.get(tx, name)).id, entry)
         return is_new, await accounts.get(tx, name)
 
-    is_new, account = transact(post)
+    is_new, account = run_in_transaction(post)
     done = "Done." if is_new else "That reference was already applied."
     typer.echo(f"{done} {name} has {format_credits(account.balance)} credits.")
 

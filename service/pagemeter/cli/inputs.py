@@ -1,4 +1,4 @@
-"""The documents that a user's paths stand for."""
+"""Finds the documents under the paths that a user gives."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +16,10 @@ _SUFFIXES: Final = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 @dataclass
-class Input:
+class InputFile:
     path: Path
     name: Path
-    """Its place in the folder that was named, or else its own name."""
+    """The path relative to the folder that was given, or else the file's name."""
     _piped: bytes | None = None
 
     def read(self, bytes_max: int) -> bytes:
@@ -28,7 +28,7 @@ class Input:
         try:
             with self.path.open("rb") as file:
                 data = file.read(bytes_max + 1)
-                self._piped = None if file.seekable() else data  # A pipe gives its bytes once.
+                self._piped = None if file.seekable() else data  # A pipe can be read only once.
         except OSError as error:
             raise Problem(Code.INVALID_REQUEST, f"{error.strerror}.") from None
         if len(data) > bytes_max:
@@ -38,19 +38,21 @@ class Input:
         return data
 
 
-def gather(paths: Sequence[Path], is_ours: Callable[[Path], bool] = lambda _: False) -> list[Input]:
+def find_documents(
+    paths: Sequence[Path], is_output: Callable[[Path], bool] = lambda _: False
+) -> list[InputFile]:
     """A file that is named twice is taken once."""
     documents, seen = [], set()
     for given in paths:
         is_folder = os.path.isdir(given)  # noqa: PTH112 - unlike Path's, it never raises
         for path in _walk(given) if is_folder else [given]:
-            if (real := os.path.realpath(path)) in seen or (is_folder and is_ours(path)):
+            if (real := os.path.realpath(path)) in seen or (is_folder and is_output(path)):
                 continue
             seen.add(real)
             if not is_folder or path == given:
-                documents.append(Input(path, Path(path.name)))
+                documents.append(InputFile(path, Path(path.name)))
             elif _may_be_document(path):
-                documents.append(Input(path, path.relative_to(given)))
+                documents.append(InputFile(path, path.relative_to(given)))
             else:
                 typer.echo(
                     f"{one_line(path)}: skipped: It is not a PDF or an image that we read.",
@@ -85,5 +87,5 @@ def _may_be_document(path: Path) -> bool:
     except (Problem, IsADirectoryError):
         return False
     except OSError:
-        pass  # It is tried, so that the user hears why it failed.
+        pass  # Keep it, so that reading it reports the error.
     return True

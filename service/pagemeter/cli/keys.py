@@ -23,7 +23,7 @@ def create(
 ) -> None:
     """Make a key and print it, this once."""
     from pagemeter.accounts import accounts, keys
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
 
     if admin == (name is not None):
         raise typer.BadParameter("give either an account's name or --admin")
@@ -31,7 +31,7 @@ def create(
     async def make(tx: "Connection") -> keys.NewKey:
         return await keys.create(tx, None if name is None else await accounts.get(tx, name))
 
-    key = transact(make)
+    key = run_in_transaction(make)
     if as_json:
         print_json(key.model_dump(mode="json"))
     else:
@@ -42,18 +42,18 @@ def create(
 def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
     """List keys by their ids. A key with no account is an admin key."""
     from pagemeter.accounts import accounts, keys
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
 
     async def find(tx: "Connection") -> list[keys.Key]:
         return await keys.list_all(tx, None if name is None else await accounts.get(tx, name))
 
-    print_models(transact(find), as_json)
+    print_models(run_in_transaction(find), as_json)
 
 
 @app.command()
 def revoke(key: Annotated[str, Argument(help="The key's id, or the key itself.")]) -> None:
     """Stop a key from working."""
     from pagemeter.accounts import keys
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
 
-    typer.echo(f"Revoked {transact(lambda tx: keys.revoke(tx, key)).id}.")
+    typer.echo(f"Revoked {run_in_transaction(lambda tx: keys.revoke(tx, key)).id}.")

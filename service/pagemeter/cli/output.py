@@ -1,4 +1,4 @@
-"""What commands print."""
+"""Formats terminal output: tables, JSON and sanitized text."""
 
 import json
 import re
@@ -37,11 +37,11 @@ def one_line(name: object) -> str:
 
 
 def with_cause(problem: Problem) -> str:
-    """An operator may see what a caller may not."""
+    """Include the internal cause, which the API hides from callers."""
     return f"{problem} ({problem.cause})" if problem.cause else str(problem)
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -63,12 +63,12 @@ export function accountView(name) {
       field("Note", { name: "reason" }),
       submit("Add credits")))),
     keys(home),
-    loader(async () => terms(home, await api("GET", home), summary)),
+    loader(async () => settings(home, await api("GET", home), summary)),
     book,
   ];
 }
 
-function terms(home, account, summary) {
+function settings(home, account, summary) {
   const secret = h("code", {}, account.webhook_secret ?? "none");
   async function save(given) {
     const changed = await api("PATCH", home, { json: { price_per_page: null, webhook_url: null, ...given } });

@@ -38,5 +38,5 @@ export async function send(method, path, { query = {}, json, body, headers, key 
 
 export const api = async (method, path, options) => (await send(method, path, options)).json();
 
-/** Tells the header that the balance has moved. */
-export const moneyMoved = () => dispatchEvent(new Event("money"));
+/** Tells the header that the balance has changed. */
+export const balanceChanged = () => dispatchEvent(new Event("money"));

@@ -12,7 +12,7 @@ import { button, card, field, form, loader, submit } from "./widgets.js";
 const [main, nav, corner] = ["main", "nav", ".session"].map((selector) => document.querySelector(selector));
 
 /** The key's account, or null for an admin key. */
-const whoIs = (key) =>
+const accountOf = (key) =>
   api("GET", "balance", { key }).catch((error) => {
     if (error.status !== 403) throw error;
     return null;
@@ -22,7 +22,7 @@ function signInView() {
   async function signIn({ key }) {
     const wrong = new Error("That key is not valid, or it has been revoked.");
     if (!/^[!-~]+$/.test(key)) throw wrong;
-    const account = await whoIs(key).catch((error) => Promise.reject(error.status === 401 ? wrong : error));
+    const account = await accountOf(key).catch((error) => Promise.reject(error.status === 401 ? wrong : error));
     session.begin(key);
     enter(account);
   }
@@ -34,7 +34,7 @@ function signInView() {
 }
 
 function enter(account) {
-  // Made once, so that a document in hand survives a look at the ledger.
+  // Made once, so that the chosen document is kept while another view is open.
   const reading = account && readView(account.max_document_bytes);
   const views = account
     ? { read: () => reading, usage: usageView, result: resultView }
@@ -53,10 +53,10 @@ function enter(account) {
   const show = (now) => fill(who, now ? [h("span", { class: "quiet" }, now.account), h("strong", {}, `${credits(now.balance)} credits`)] : "Admin");
   show(account);
   fill(corner, who, button("Sign out", session.end));
-  addEventListener("money", () => whoIs(session.key).then(show, () => {}));
+  addEventListener("money", () => accountOf(session.key).then(show, () => {}));
   addEventListener("hashchange", route);
   route();
 }
 
-fill(main, session.key ? loader(async () => enter(await whoIs(session.key))) : signInView());
+fill(main, session.key ? loader(async () => enter(await accountOf(session.key))) : signInView());
 main.querySelector("[autofocus]")?.focus();

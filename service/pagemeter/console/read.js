@@ -1,6 +1,6 @@
 // Drop a document, see its price, confirm, watch, read.
 
-import { api, moneyMoved } from "./api.js";
+import { api, balanceChanged } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, credits, millis, reason } from "./format.js";
 import { viewer } from "./viewer.js";
@@ -43,7 +43,7 @@ export function readView(bytesMax) {
       const query = values(options);
       const price = await api("POST", "quote", { query, body: file });
       const left = millis(price.balance) - millis(price.credits);
-      // One key for one offer, so that trying again after a lost answer cannot pay twice.
+      // One idempotency key per quote, so that a retry after a lost response cannot pay twice.
       const headers = { "Max-Credits": price.credits, "Idempotency-Key": randomKey() };
       async function confirm() {
         if (JSON.stringify(query) !== JSON.stringify(values(options))) return waiting("Pricing the new options…");
@@ -67,7 +67,7 @@ export function readView(bytesMax) {
     const [bar, status] = [h("progress", { "aria-label": "Pages read" }), waiting()];
     const cancel = async () => void (await api("DELETE", `jobs/${job.id}`));
     show(card(name, bar, status, form(cancel, row(h("button", {}, "Cancel and refund")))));
-    moneyMoved();
+    balanceChanged();
     while (!job.closed_at) {
       try {
         job = await api("GET", `jobs/${job.id}`);
@@ -79,7 +79,7 @@ export function readView(bytesMax) {
       }
       if (!job.closed_at) await pause(POLL_MS);
     }
-    moneyMoved();
+    balanceChanged();
     if (job.result) return show(viewer(job.result, name, file, another("Read another")));
     const outcome = job.state === "settled"
       ? notice("error", "The result was deleted, or has expired.")

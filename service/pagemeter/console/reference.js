@@ -1,4 +1,4 @@
-// /docs: the OpenAPI document, for people.
+// /docs: renders the OpenAPI document.
 
 import { fill, h } from "./dom.js";
 import { card, loader, table } from "./widgets.js";

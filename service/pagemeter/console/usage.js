@@ -1,6 +1,6 @@
 // The balance, the last thirty days, and the ledger.
 
-import { api, moneyMoved } from "./api.js";
+import { api, balanceChanged } from "./api.js";
 import { h } from "./dom.js";
 import { count, credits, day, millis } from "./format.js";
 import { ledger } from "./ledger.js";
@@ -8,7 +8,7 @@ import { showReceipt } from "./result.js";
 import { card, empty, figures, loader } from "./widgets.js";
 
 export function usageView() {
-  moneyMoved();
+  balanceChanged();
   const summary = loader(async () => {
     const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage")]);
     const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);

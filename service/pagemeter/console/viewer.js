@@ -60,7 +60,7 @@ export function viewer(result, name, file, ...actions) {
     spread);
 }
 
-/** Pointing at a line lights its box, and the other way round. */
+/** Hovering over a line highlights its box, and the other way round. */
 function linked(found) {
   const [boxes, lines] = [[], []];
   found.forEach(({ text, box: [x, y, right, bottom] }, index) => {

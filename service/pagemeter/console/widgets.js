@@ -1,4 +1,4 @@
-// The pieces that every view is made of.
+// UI components that the views share.
 
 import { fill, h } from "./dom.js";
 
@@ -27,7 +27,7 @@ export function table(columns, records) {
     h("tbody", {}, records.map((record) => h("tr", {}, Object.entries(columns).map((column) => cell(record, column))))));
 }
 
-/** Shows what `load` makes, with its waiting and failed states. Of overlapping loads the last wins. */
+/** Renders the result of `load`, with loading and error states. If loads overlap, the last wins. */
 export function loader(load) {
   const place = h("div", { class: "stack" });
   let latest;
@@ -72,7 +72,7 @@ export function copyButton(label, text) {
     try {
       await navigator.clipboard.writeText(text());
     } catch {
-      // Browsers keep the clipboard from a page that is served without TLS.
+      // Browsers deny clipboard access to a page that is served without TLS.
       const area = h("textarea", { readonly: true, rows: 12, "aria-label": "Text" }, text());
       dialog("Copy this", area);
       return area.select();

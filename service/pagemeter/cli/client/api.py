@@ -1,4 +1,4 @@
-"""Calls the server, and waits out whatever will pass."""
+"""An HTTP client that retries transient errors."""
 
 import asyncio
 import os
@@ -14,14 +14,14 @@ import httpx
 from pagemeter.errors import SetupError
 
 DEFAULT_URL: Final = "http://127.0.0.1:8000"
-# A busy server is waited for without end. One that is down gets this long to come back.
+# A busy server is retried indefinitely, and an unavailable one for this long.
 OUTAGE_SECONDS_MAX: Final = 300
-# Longer than a server lets a read of a few pages take.
+# Longer than the server's own deadline for reading a few pages.
 TIMEOUT: Final = httpx.Timeout(1800, connect=10)
 
 
-class Failure(SetupError):
-    """The server said no. That ends one document, or else the command."""
+class ApiError(SetupError):
+    """An error response. It fails the current document, or the command if there is none."""
 
     def __init__(self, detail: str, refunded: bool = False) -> None:
         super().__init__(detail)
@@ -29,64 +29,67 @@ class Failure(SetupError):
 
 
 @dataclass
-class Api:
+class ApiClient:
     http: httpx.AsyncClient
     on_wait: Callable[[str], None]
-    has_answered: bool = False
+    has_connected: bool = False
 
     async def call(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Every call that pays has an Idempotency-Key, so any call is safe to repeat."""
         down_since, backoff = None, 0.5
         while True:
             try:
-                answer = await self.http.request(method, path, **options)
+                response = await self.http.request(method, path, **options)
             except httpx.RequestError as error:
                 if (
                     isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                    and not self.has_answered
+                    and not self.has_connected
                 ):
                     raise SetupError(
-                        f"Cannot reach {self._place}: {error or 'timed out'}. "
+                        f"Cannot reach {self._url}: {error or 'timed out'}. "
                         "Start `pagemeter serve`, or set PAGEMETER_URL."
                     ) from None
-                # No Failure, which would end one document: the others would fare no better.
+                # Not an ApiError, which fails one document: the others would fail too.
                 failure = SetupError(
-                    "The server cannot be reached. A repeat pays for nothing twice."
+                    "The server cannot be reached. Nothing is paid for twice if you retry."
                 )
-                is_busy, asked = False, ""
+                is_busy, retry_after = False, ""
             else:
-                self.has_answered = True
-                if answer.is_success:
-                    return answer
-                failure, is_busy = self._judge(answer), answer.status_code in (409, 429)
-                asked = answer.headers.get("Retry-After", "")
+                self.has_connected = True
+                if response.is_success:
+                    return response
+                failure, is_busy = (
+                    self._transient_error(response),
+                    response.status_code in (409, 429),
+                )
+                retry_after = response.headers.get("Retry-After", "")
             down_since = None if is_busy else down_since or time.monotonic()
             if down_since and time.monotonic() - down_since > OUTAGE_SECONDS_MAX:
                 raise failure
             self.on_wait(str(failure))
-            await asyncio.sleep(int(asked) if asked.isdecimal() else backoff)
+            await asyncio.sleep(int(retry_after) if retry_after.isdecimal() else backoff)
             backoff = min(2 * backoff, 15)
 
-    def _judge(self, answer: httpx.Response) -> Failure:
-        """Return a failure that will pass, and raise any other."""
-        status = answer.status_code
-        is_ours = answer.headers.get("content-type") == "application/problem+json"
-        problem = answer.json() if is_ours else {"detail": f"{self._place} answered {status}."}
+    def _transient_error(self, response: httpx.Response) -> ApiError:
+        """Return the response's error if it is transient, and raise it otherwise."""
+        status = response.status_code
+        is_ours = response.headers.get("content-type") == "application/problem+json"
+        problem = response.json() if is_ours else {"detail": f"{self._url} answered {status}."}
         if status in (401, 403):
             raise SetupError(f"The server refused PAGEMETER_API_KEY. {problem['detail']}")
-        failure = Failure(problem["detail"], problem.get("refunded") is True)
+        failure = ApiError(problem["detail"], problem.get("refunded") is True)
         # A proxy's 502 or 504 says nothing of the charge. Ours comes with its refund.
         if status in (409, 429, 503) or (status in (502, 504) and not is_ours):
             return failure
         raise failure
 
     @property
-    def _place(self) -> httpx.URL:
+    def _url(self) -> httpx.URL:
         return self.http.base_url.copy_with(userinfo=b"")
 
 
 @asynccontextmanager
-async def connect(on_wait: Callable[[str], None]) -> AsyncIterator[Api]:
+async def connect(on_wait: Callable[[str], None]) -> AsyncIterator[ApiClient]:
     url = os.environ.get("PAGEMETER_URL") or DEFAULT_URL
     key = os.environ.get("PAGEMETER_API_KEY", "").strip()
     if not re.fullmatch(r"[!-~]+", key):
@@ -98,4 +101,4 @@ async def connect(on_wait: Callable[[str], None]) -> AsyncIterator[Api]:
         raise SetupError(f"PAGEMETER_URL must be a URL such as {DEFAULT_URL}.") from None
     headers = {"Authorization": f"Bearer {key}"}
     async with httpx.AsyncClient(base_url=url, headers=headers, timeout=TIMEOUT) as http:
-        yield Api(http, on_wait)
+        yield ApiClient(http, on_wait)

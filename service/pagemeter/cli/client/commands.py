@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, counted, one_line, print_json, print_table, printable
+from pagemeter.cli.output import AsJson, one_line, pluralize, print_json, print_table, printable
 
 
 def ocr(
@@ -14,7 +14,7 @@ def ocr(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write one file a document here.")
     ] = None,
-    shape: Annotated[Literal["text", "json"], Option("--format")] = "text",
+    output_format: Annotated[Literal["text", "json"], Option("--format")] = "text",
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
@@ -28,42 +28,44 @@ def ocr(
     import asyncio
 
     from pagemeter.cli.client.api import connect
-    from pagemeter.cli.client.outputs import Folder, Screen
+    from pagemeter.cli.client.batch import Batch
     from pagemeter.cli.client.progress import Reporter
-    from pagemeter.cli.client.reading import Run
-    from pagemeter.cli.inputs import gather
+    from pagemeter.cli.client.writers import FolderWriter, StdoutWriter
+    from pagemeter.cli.inputs import find_documents
     from pagemeter.credits import parse_credits
 
     try:
         cap_millicredits = None if max_credits is None else parse_credits(max_credits)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--max-credits") from None
-    shape = "json" if as_json else shape
-    folder = Folder(out, shape) if out else None
-    documents = gather(paths, folder.holds) if folder else gather(paths)
+    output_format = "json" if as_json else output_format
+    folder = FolderWriter(out, output_format) if out else None
+    documents = find_documents(paths, folder.is_output) if folder else find_documents(paths)
     query = _given(pages=pages, mode=mode, language=language)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
-            run = Run(api, query, folder or Screen(shape, len(documents) > 1), reporter)
-            offers = await run.price(documents)
-            for offer in offers if dry_run else ():
-                reporter.say(f"{one_line(offer.document.path)}: {counted(offer.pages, 'page')}")
-            await run.approve(offers, cap_millicredits)
+            batch = Batch(
+                api, query, folder or StdoutWriter(output_format, len(documents) > 1), reporter
+            )
+            quotes = await batch.price(documents)
+            for quoted in quotes if dry_run else ():
+                reporter.say(f"{one_line(quoted.document.path)}: {pluralize(quoted.pages, 'page')}")
+            await batch.approve(quotes, cap_millicredits)
             if not dry_run:
                 if folder:
                     folder.prepare()
-                await run.read(offers)
-                reporter.say(run.summary())
-            return run.went_well
+                await batch.read(quotes)
+                reporter.say(batch.summary())
+            return batch.succeeded
 
     try:
         with Reporter() as reporter:
-            went_well = asyncio.run(main(reporter))
+            succeeded = asyncio.run(main(reporter))
     except KeyboardInterrupt:
         typer.echo("Stopped. Run it again to go on: nothing is paid for twice.", err=True)
         raise typer.Exit(130) from None
-    raise typer.Exit(0 if went_well else 1)
+    raise typer.Exit(0 if succeeded else 1)
 
 
 def ledger(

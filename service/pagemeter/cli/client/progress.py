@@ -1,4 +1,4 @@
-"""What a long command says as it goes. All of it is on standard error."""
+"""Progress and messages, all on standard error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Holds a command's options to the same models as the API's."""
+"""Validates a command's options with the same models as the API."""
 
 from typing import Final, TypeVar
 
@@ -11,7 +11,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _CLEARABLE: Final = ("price_per_page", "webhook_url")
 
 
-def checked(model: type[Model], /, **options: object) -> Model:
+def validate_options(model: type[Model], /, **options: object) -> Model:
     """Validate the options that were given. The word "none" clears one."""
     given = {name: value for name, value in options.items() if value is not None}
     cleared = {name: None for name in given if given[name] == "none" and name in _CLEARABLE}

@@ -1,4 +1,4 @@
-"""What the commands that work on the database share."""
+"""Database access for the operator's commands."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,9 @@ from pagemeter.settings import load_settings
 T = TypeVar("T")
 
 
-def transact(work: Callable[[Connection], Awaitable[T]], isolation: str = "READ COMMITTED") -> T:
+def run_in_transaction(
+    work: Callable[[Connection], Awaitable[T]], isolation: str = "READ COMMITTED"
+) -> T:
     async def run() -> T:
         async with (
             open_database(load_settings()) as database,

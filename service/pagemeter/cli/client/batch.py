@@ -1,4 +1,4 @@
-"""`pagemeter ocr`: price every document, then read them, then say what became of each."""
+"""A run of `pagemeter ocr`: quote every document, read them, and report the outcomes."""
 
 import asyncio
 import hashlib
@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Final, Literal, TypeVar
 
-from pagemeter.cli.client.api import Api, Failure
-from pagemeter.cli.client.outputs import Folder, Screen
+from pagemeter.cli.client.api import ApiClient, ApiError
 from pagemeter.cli.client.progress import Reporter
-from pagemeter.cli.inputs import Input
-from pagemeter.cli.output import counted, one_line
+from pagemeter.cli.client.writers import FolderWriter, StdoutWriter
+from pagemeter.cli.inputs import InputFile
+from pagemeter.cli.output import one_line, pluralize
 from pagemeter.credits import format_credits, parse_credits
 from pagemeter.errors import Problem, SetupError
 
@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 
 # Half of what an account may have in flight by default.
 DOCUMENTS_AT_ONCE: Final = 4
-# A longer document could outlast a proxy's patience, so it goes as a job.
+# A longer document could exceed a proxy's timeout, so it is sent as a job.
 DIRECT_PAGES_MAX: Final = 10
 POLL_SECONDS: Final = 0.5
 
@@ -31,50 +31,54 @@ Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
 
 
 @dataclass
-class Offer:
-    document: Input
+class QuotedDocument:
+    document: InputFile
     key: str
     pages: int
     price_millicredits: int
     is_paid: bool
-    """By an earlier run."""
+    """An earlier run paid for it."""
     is_copy: bool = False
-    """Of an earlier document in this run, whose key it shares."""
+    """It duplicates an earlier document in this run, and shares its idempotency key."""
 
 
-class Run:
+class Batch:
     def __init__(
-        self, api: Api, query: dict[str, str], sink: Screen | Folder, reporter: Reporter
+        self,
+        api: ApiClient,
+        query: dict[str, str],
+        writer: StdoutWriter | FolderWriter,
+        reporter: Reporter,
     ) -> None:
-        self._api, self._query, self._sink, self._reporter = api, query, sink, reporter
+        self._api, self._query, self._writer, self._reporter = api, query, writer, reporter
         self._outcomes = Counter[Outcome]()
         self._paid: dict[str, int] = {}
         self._bytes_max = 0
 
     @property
-    def went_well(self) -> bool:
+    def succeeded(self) -> bool:
         return self._outcomes.keys() <= {"read", "already there"}
 
-    async def price(self, documents: Sequence[Input]) -> list[Offer]:
+    async def price(self, documents: Sequence[InputFile]) -> list[QuotedDocument]:
         self._bytes_max = (await self._api.call("GET", "/balance")).json()["max_document_bytes"]
-        offers, keys = [], set()
+        quotes, keys = [], set()
         self._reporter.begin("Pricing", len(documents))
-        async with aclosing(_in_order(self._quote, documents)) as quoted:
-            async for _, offer in quoted:
+        async with aclosing(_in_order(self._quote, documents)) as results:
+            async for _, quoted in results:
                 self._reporter.advance(1)
-                if offer:
-                    offers.append(offer)
-                    offer.is_copy = offer.key in keys
-                    keys.add(offer.key)
-        return offers
+                if quoted:
+                    quotes.append(quoted)
+                    quoted.is_copy = quoted.key in keys
+                    keys.add(quoted.key)
+        return quotes
 
-    async def approve(self, offers: Sequence[Offer], cap_millicredits: int | None) -> None:
-        due = [offer for offer in offers if not (offer.is_paid or offer.is_copy)]
-        total = sum(offer.price_millicredits for offer in due)
+    async def approve(self, quotes: Sequence[QuotedDocument], cap_millicredits: int | None) -> None:
+        due = [quoted for quoted in quotes if not (quoted.is_paid or quoted.is_copy)]
+        total = sum(quoted.price_millicredits for quoted in due)
         balance = parse_credits((await self._api.call("GET", "/balance")).json()["balance"])
-        pages, repeats = counted(sum(o.pages for o in due), "page"), len(offers) - len(due)
-        work = f"{pages} in {counted(len(due), 'document')}"
-        free = f". Free, as repeats: {counted(repeats, 'document')}" if repeats else ""
+        pages, repeats = pluralize(sum(o.pages for o in due), "page"), len(quotes) - len(due)
+        work = f"{pages} in {pluralize(len(due), 'document')}"
+        free = f". Free, as repeats: {pluralize(repeats, 'document')}" if repeats else ""
         self._reporter.say(f"Price: {format_credits(total)} credits, for {work}{free}.")
         for name, limit in (("--max-credits", cap_millicredits), ("the balance", balance)):
             if limit is not None and total > limit:
@@ -82,12 +86,12 @@ class Run:
                     f"That is more than {name}, {format_credits(limit)}. Nothing was charged."
                 )
 
-    async def read(self, offers: Sequence[Offer]) -> None:
-        self._reporter.begin("Reading", sum(offer.pages for offer in offers))
-        async with aclosing(_in_order(self._read, offers)) as results:
-            async for offer, result in results:
+    async def read(self, quotes: Sequence[QuotedDocument]) -> None:
+        self._reporter.begin("Reading", sum(quoted.pages for quoted in quotes))
+        async with aclosing(_in_order(self._read, quotes)) as results:
+            async for quoted, result in results:
                 if result:
-                    self._deliver(offer, result)
+                    self._write_result(quoted, result)
 
     def summary(self) -> str:
         named: list[Outcome] = ["read", "refused", "refunded"]
@@ -96,20 +100,22 @@ class Run:
         )
         return f"{tally}. Paid {format_credits(sum(self._paid.values()))} credits."
 
-    async def _quote(self, document: Input) -> Offer | None:
+    async def _quote(self, document: InputFile) -> QuotedDocument | None:
         try:
             data = document.read(self._bytes_max)
-            if self._sink.has(document, key := self._key(data)):
+            if self._writer.has(document, key := self._key(data)):
                 self._outcomes["already there"] += 1
                 return None
             answer = await self._post("/quote", data, {"Idempotency-Key": key})
-        except (Failure, Problem) as failure:
-            self._note(document, "refused", failure.detail)
+        except (ApiError, Problem) as error:
+            self._report_failure(document, "refused", error.detail)
             return None
         quote, is_paid = answer.json(), "Pagemeter-Charge-Id" in answer.headers
-        return Offer(document, key, quote["page_count"], parse_credits(quote["credits"]), is_paid)
+        return QuotedDocument(
+            document, key, quote["page_count"], parse_credits(quote["credits"]), is_paid
+        )
 
-    async def _read(self, offer: Offer) -> dict[str, Any] | None:
+    async def _read(self, quoted: QuotedDocument) -> dict[str, Any] | None:
         shown = 0
 
         def show(pages_done: int) -> None:
@@ -118,21 +124,23 @@ class Run:
             shown = pages_done
 
         try:
-            data = offer.document.read(self._bytes_max)
-            if self._key(data) != offer.key:
-                raise Failure("The file has changed since it was priced.")
-            # What was left out of the total must stay free, even if its result expires meanwhile.
-            cap = format_credits(0 if offer.is_paid else offer.price_millicredits)
-            headers = {"Idempotency-Key": offer.key, "Max-Credits": cap}
-            if offer.pages <= DIRECT_PAGES_MAX:
+            data = quoted.document.read(self._bytes_max)
+            if self._key(data) != quoted.key:
+                raise ApiError("The file has changed since it was priced.")
+            # A document quoted as free must stay free, even if its stored result expires meanwhile.
+            cap = format_credits(0 if quoted.is_paid else quoted.price_millicredits)
+            headers = {"Idempotency-Key": quoted.key, "Max-Credits": cap}
+            if quoted.pages <= DIRECT_PAGES_MAX:
                 return dict((await self._post("/ocr", data, headers)).json())
             return await self._await_job((await self._post("/jobs", data, headers)).json(), show)
-        except (Failure, Problem) as failure:
-            refunded = isinstance(failure, Failure) and failure.refunded
-            self._note(offer.document, "refunded" if refunded else "refused", failure.detail)
+        except (ApiError, Problem) as error:
+            refunded = isinstance(error, ApiError) and error.refunded
+            self._report_failure(
+                quoted.document, "refunded" if refunded else "refused", error.detail
+            )
             return None
         finally:
-            show(offer.pages)
+            show(quoted.pages)
 
     async def _await_job(self, job: dict[str, Any], show: Callable[[int], None]) -> dict[str, Any]:
         while job["state"] in ("queued", "running"):
@@ -140,27 +148,29 @@ class Run:
             job = (await self._api.call("GET", f"/jobs/{job['id']}")).json()
             show(job["pages_done"])
         if job["result"] is None:
-            raise Failure(job["detail"] or "The result is gone.", job["state"] == "refunded")
+            raise ApiError(job["detail"] or "The result is gone.", job["state"] == "refunded")
         return dict(job["result"])
 
-    def _deliver(self, offer: Offer, result: dict[str, Any]) -> None:
-        if not offer.is_paid:
-            self._paid[offer.key] = parse_credits(result["credits"])
+    def _write_result(self, quoted: QuotedDocument, result: dict[str, Any]) -> None:
+        if not quoted.is_paid:
+            self._paid[quoted.key] = parse_credits(result["credits"])
         try:
-            with self._reporter.paused(isinstance(self._sink, Screen)):
-                self._sink.put(offer.document, offer.key, result)
+            with self._reporter.paused(isinstance(self._writer, StdoutWriter)):
+                self._writer.put(quoted.document, quoted.key, result)
         except BrokenPipeError:
             raise
         except OSError as error:
-            self._note(offer.document, "not written", f"{error.strerror}. A repeat is free.")
+            self._report_failure(
+                quoted.document, "not written", f"{error.strerror}. A repeat is free."
+            )
             return
         self._outcomes["read"] += 1
         if illegible := [page["number"] for page in result["pages"] if not page["legible"]]:
-            name = one_line(offer.document.path)
+            name = one_line(quoted.document.path)
             self._reporter.say(f"{name}: pages {illegible} are illegible. See --language.")
 
     def _key(self, data: bytes) -> str:
-        """The same for the same request in any run, which is why a repeat pays nothing."""
+        """The idempotency key. It is the same in every run, so a repeat pays nothing."""
         digest = hashlib.sha256(data)
         digest.update(json.dumps(self._query, sort_keys=True).encode())
         return f"cli-{digest.hexdigest()}"
@@ -168,7 +178,7 @@ class Run:
     async def _post(self, path: str, data: bytes, headers: dict[str, str]) -> Any:
         return await self._api.call("POST", path, content=data, params=self._query, headers=headers)
 
-    def _note(self, document: Input, outcome: Outcome, detail: str) -> None:
+    def _report_failure(self, document: InputFile, outcome: Outcome, detail: str) -> None:
         self._outcomes[outcome] += 1
         self._reporter.say(f"{one_line(document.path)}: {outcome}: {detail}")
 
@@ -176,7 +186,7 @@ class Run:
 async def _in_order(
     work: Callable[[Item], Coroutine[Any, Any, T]], items: Iterable[Item]
 ) -> AsyncGenerator[tuple[Item, T], None]:
-    """Work on a few at once, and give each outcome in its item's turn."""
+    """Process a few items concurrently, and yield the results in input order."""
     window: deque[tuple[Item, asyncio.Task[T]]] = deque()
     waiting = iter(items)
     try:

@@ -1,4 +1,4 @@
-"""What `pagemeter serve` says when it is ready. This goes to the operator, not to the log."""
+"""The start-up message of `pagemeter serve`. It can hold a key, so it is not logged."""
 
 import os
 import shlex
@@ -18,7 +18,7 @@ DEMO: Final = NewAccount.model_validate({"name": "demo", "credits": "1000"})
 SAMPLE: Final = Path("tests/fixtures/scan.pdf")
 
 
-async def greet(database: Database, url: str) -> None:
+async def print_banner(database: Database, url: str) -> None:
     lines = [
         f"Pagemeter is ready at {url}",
         "Its console is at that address, and its API reference at /docs",

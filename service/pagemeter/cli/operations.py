@@ -1,4 +1,4 @@
-"""The commands that run and look after the service."""
+"""Commands that run and maintain the service."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -29,10 +29,10 @@ def serve(
     """Run the service."""
     import uvloop
 
-    from pagemeter.cli.greeting import greet
+    from pagemeter.cli.banner import print_banner
     from pagemeter.server import lifecycle
 
-    uvloop.run(lifecycle.serve(_config(context, workers, jobs), host, port, greet))
+    uvloop.run(lifecycle.serve(_config(context, workers, jobs), host, port, print_banner))
 
 
 def worker(context: typer.Context, workers: Workers = None) -> None:
@@ -60,22 +60,22 @@ def _config(context: typer.Context, workers: int | None, take_jobs: bool) -> "Pr
 
 def migrate() -> None:
     """Bring the database's schema up to date."""
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
     from pagemeter.db.migrate import revision
 
-    typer.echo(f"The database is up to date, at revision {transact(revision)}.")
+    typer.echo(f"The database is up to date, at revision {run_in_transaction(revision)}.")
 
 
 def audit() -> None:
-    """Prove the books from one snapshot. Exit 1 and name whatever is wrong."""
+    """Check balances, charges and the ledger in one snapshot. List any faults and exit 1."""
     from datetime import timedelta
 
     from pagemeter.billing.audit import audit
-    from pagemeter.cli.session import transact
+    from pagemeter.cli.database import run_in_transaction
     from pagemeter.settings import load_settings
 
     grace = timedelta(seconds=load_settings().lease_seconds)
-    report = transact(lambda tx: audit(tx, grace), isolation="REPEATABLE READ")
+    report = run_in_transaction(lambda tx: audit(tx, grace), isolation="REPEATABLE READ")
     for fault in report.faults:
         typer.echo(printable(fault))
     verdict = "The books are wrong" if report.faults else "The books are right"

@@ -12,7 +12,7 @@ from pagemeter.cli.output import AsJson, one_line, print_json, printable, with_c
 from pagemeter.errors import Problem
 
 if TYPE_CHECKING:
-    from pagemeter.cli.inputs import Input
+    from pagemeter.cli.inputs import InputFile
     from pagemeter.estimate.schemas import Estimate, EstimateOptions, Scenario
 
 
@@ -22,45 +22,45 @@ def estimate(
         Argument(help="Documents, folders of them, or JSON requests.", metavar="PATH..."),
     ],
     model: Annotated[str, Option(metavar="ID", help="Such as claude-sonnet-4-5 or gpt-5.")],
-    output_tokens: Annotated[int, Option(help="Of each answer.")] = 0,
-    cached_tokens: Annotated[int, Option(help="Of each input, read from the cache.")] = 0,
+    output_tokens: Annotated[int, Option(help="Per response.")] = 0,
+    cached_tokens: Annotated[int, Option(help="Input tokens read from the cache.")] = 0,
     times: Annotated[int, Option(help="How often each is sent.")] = 1,
     tokenizer: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="The model's own tokenizer.json.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bracket what documents would cost in a language model's tokens and dollars."""
+    """Estimate what documents would cost in a language model's tokens and dollars."""
     import asyncio
 
-    from pagemeter.cli.checking import checked
-    from pagemeter.cli.inputs import gather
+    from pagemeter.cli.inputs import find_documents
+    from pagemeter.cli.validation import validate_options
     from pagemeter.estimate.schemas import EstimateOptions
 
-    options = checked(
+    options = validate_options(
         EstimateOptions,
         model=model,
         output_tokens=output_tokens,
         cached_tokens=cached_tokens,
         times=times,
     )
-    documents = gather(paths)
+    documents = find_documents(paths)
     found = asyncio.run(_estimate_each(documents, options, str(tokenizer) if tokenizer else None))
     if as_json:
-        answers = [
-            {"path": str(path), **answer.model_dump(mode="json")} for path, answer in found.items()
+        estimates = [
+            {"path": str(path), **result.model_dump(mode="json")} for path, result in found.items()
         ]
         if len(paths) > 1 or paths[0].is_dir():
-            print_json(answers)
-        elif answers:
-            print_json(answers[0])
+            print_json(estimates)
+        elif estimates:
+            print_json(estimates[0])
     elif found:
         _print_table(found)
     raise typer.Exit(0 if len(found) == len(documents) else 1)
 
 
 async def _estimate_each(
-    documents: Sequence["Input"], options: "EstimateOptions", tokenizer: str | None
+    documents: Sequence["InputFile"], options: "EstimateOptions", tokenizer: str | None
 ) -> dict[Path, "Estimate"]:
     from pagemeter import estimate
     from pagemeter.documents.background import open_background_pool
@@ -69,13 +69,14 @@ async def _estimate_each(
 
     settings, found = load_settings(), {}
     limits = Limits(settings.max_pages, settings.max_image_pixels)
-    terms = options, limits, settings.price_per_page, tokenizer
-    async with aclosing(open_background_pool(settings, workers=1)) as annex:
-        await annex.run(estimate.estimate, b'{"messages": []}', *terms)  # A bad model ends it here.
+    arguments = options, limits, settings.price_per_page, tokenizer
+    async with aclosing(open_background_pool(settings, workers=1)) as pool:
+        # An empty request first, so that an unknown model is reported only once.
+        await pool.run(estimate.estimate, b'{"messages": []}', *arguments)
         for document in documents:
             try:
-                found[document.path] = await annex.run(
-                    estimate.estimate, document.read(settings.max_document_bytes), *terms
+                found[document.path] = await pool.run(
+                    estimate.estimate, document.read(settings.max_document_bytes), *arguments
                 )
             except Problem as problem:
                 why = with_cause(problem)
@@ -88,13 +89,22 @@ def _print_table(found: dict[Path, "Estimate"]) -> None:
 
     from pagemeter.credits import format_credits
 
-    def rows(name: str, answers: Sequence["Estimate"]) -> list[list[object]]:
-        pages, seen = sum(a.page_count for a in answers), sum(len(a.picture_pages) for a in answers)
-        credits = format_credits(sum(answer.ocr_credits for answer in answers))
+    def rows(name: str, estimates: Sequence["Estimate"]) -> list[list[object]]:
+        pages, pictures = (
+            sum(a.page_count for a in estimates),
+            sum(len(a.picture_pages) for a in estimates),
+        )
+        credits = format_credits(sum(result.ocr_credits for result in estimates))
         return [
-            [name, pages, "as it is", *_cells([answer.as_pdf for answer in answers]), ""],
-            ["", "", "as text", *_cells([answer.as_text for answer in answers]), credits],
-            ["", "", f"mixed, {seen} seen", *_cells([answer.as_mix for answer in answers]), ""],
+            [name, pages, "as it is", *_cells([result.as_pdf for result in estimates]), ""],
+            ["", "", "as text", *_cells([result.as_text for result in estimates]), credits],
+            [
+                "",
+                "",
+                f"mixed, {pictures} seen",
+                *_cells([result.as_mix for result in estimates]),
+                "",
+            ],
         ]
 
     table: list[Sequence[object]] = [
@@ -118,12 +128,12 @@ def _cells(scenarios: Sequence["Scenario | None"]) -> list[str]:
     if len(known) < len(scenarios):
         return ["?"] * 3
 
-    def span(part: str, shape: str) -> str:
+    def span(part: str, format_spec: str) -> str:
         ends = (
             sum(getattr(getattr(scenario, part), end) for scenario in known)
             for end in ("min", "max")
         )
-        return " - ".join(dict.fromkeys(format(end, shape) for end in ends))
+        return " - ".join(dict.fromkeys(format(end, format_spec) for end in ends))
 
     fits = {scenario.fits for scenario in known}
     return [

@@ -1,0 +1,114 @@
+"""Writes results to standard output, or to a folder with a manifest of its contents."""
+
+import json
+import os
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Final, Literal
+
+from pagemeter.cli.inputs import InputFile
+from pagemeter.cli.output import one_line, printable
+from pagemeter.errors import SetupError
+
+OutputFormat = Literal["text", "json"]
+
+MANIFEST: Final = ".pagemeter.jsonl"
+# File systems allow 255 bytes, and a number and a suffix are added.
+NAME_BYTES_MAX: Final = 230
+
+
+def as_text(result: dict[str, Any]) -> str:
+    return "\f".join(f"{page['text']}\n" for page in result["pages"])
+
+
+@dataclass(frozen=True)
+class StdoutWriter:
+    output_format: OutputFormat
+    with_names: bool
+
+    def has(self, document: InputFile, key: str) -> bool:
+        return False
+
+    def put(self, document: InputFile, key: str, result: dict[str, Any]) -> None:
+        if self.output_format == "json":
+            print(json.dumps({"path": str(document.path), **result}), flush=True)
+        else:
+            heading = f"==> {one_line(document.path)} <==\n" if self.with_names else ""
+            print(heading + printable(as_text(result)), end="", flush=True)
+
+
+@dataclass(frozen=True)
+class _ManifestEntry:
+    output: str
+    source: str
+    key: str
+
+
+class FolderWriter:
+    """No file here is ever replaced, since it may have been paid for."""
+
+    def __init__(self, root: Path, output_format: OutputFormat) -> None:
+        self._root, self._suffix = root, {"text": ".txt", "json": ".json"}[output_format]
+        self._entries: dict[str, _ManifestEntry] = {}
+        self._to_copy: list[tuple[InputFile, _ManifestEntry]] = []
+        try:
+            if (root / MANIFEST).exists():
+                lines = (root / MANIFEST).read_bytes().splitlines()
+                # A line truncated by a crash is skipped. Its document is sent again, and replayed
+                # free.
+                entries = (
+                    _ManifestEntry(**json.loads(line)) for line in lines if line.endswith(b'"}')
+                )
+                self._entries = {entry.output: entry for entry in entries}
+        except (OSError, ValueError, TypeError) as error:
+            raise SetupError(f"Cannot read {root / MANIFEST}: {error}") from None
+        self._entries_by_key = defaultdict(list)
+        for entry in self._entries.values():
+            if entry.output.endswith(self._suffix) and os.path.isfile(root / entry.output):  # noqa: PTH113
+                self._entries_by_key[entry.key].append(entry)
+
+    def prepare(self) -> None:
+        """Fail before anything is paid for."""
+        try:
+            self._root.mkdir(parents=True, exist_ok=True)
+            (self._root / MANIFEST).open("a").close()
+            for document, original in self._to_copy:
+                self._write(document, original.key, (self._root / original.output).read_bytes())
+        except OSError as error:
+            raise SetupError(f"Cannot write to {self._root}: {error.strerror}.") from None
+
+    def is_output(self, path: Path) -> bool:
+        return os.path.relpath(path, self._root) in self._entries
+
+    def has(self, document: InputFile, key: str) -> bool:
+        """Whether the result is here. `prepare` copies one that is under another name."""
+        if not (entries := self._entries_by_key[key]):
+            return False
+        # If the source folder was moved or renamed, match on the relative path.
+        relative_output, source = f"{document.name}{self._suffix}", os.path.realpath(document.path)
+        if not any(
+            n.source == source or (n.output == relative_output and not os.path.lexists(n.source))
+            for n in entries
+        ):
+            self._to_copy.append((document, entries[0]))
+        return True
+
+    def put(self, document: InputFile, key: str, result: dict[str, Any]) -> None:
+        text = as_text(result) if self._suffix == ".txt" else json.dumps(result, ensure_ascii=False)
+        self._write(document, key, text.encode())
+
+    def _write(self, document: InputFile, key: str, content: bytes) -> None:
+        stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])
+        names = (f"{stem}{f'-{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
+        outputs = (document.name.with_name(name) for name in names)
+        output = next(output for output in outputs if not os.path.lexists(self._root / output))
+        target = self._root / output
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(f".{target.name}.new")
+        temporary.write_bytes(content)
+        temporary.replace(target)
+        entry = _ManifestEntry(str(output), os.path.realpath(document.path), key)
+        with (self._root / MANIFEST).open("a") as manifest:
+            manifest.write(f"\n{json.dumps(asdict(entry))}")
