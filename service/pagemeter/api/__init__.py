@@ -1,1 +1,1 @@
-"""HTTP in and out. There is no SQL here, and no rule of billing."""
+"""The HTTP API. It contains no SQL and no billing rules."""

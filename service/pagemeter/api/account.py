@@ -7,7 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.export import CSV, answer_with_ledger
+from pagemeter.api.auth import ACCOUNT
+from pagemeter.api.ledger_export import CSV, ledger_response
+from pagemeter.api.parameters import Path, Query
 from pagemeter.api.routing import Routes
 from pagemeter.api.services import Service
 from pagemeter.billing import charges, usage
@@ -26,7 +28,7 @@ class Balance(BaseModel):
     max_document_bytes: int
 
 
-@routes.add("GET", "/balance", answer=Balance)
+@routes.add("GET", "/balance", ACCOUNT, response=Balance)
 async def get_balance(service: Service, caller: Caller) -> Balance:
     """The balance, the price of a page, and the largest document that may be sent."""
     return Balance(
@@ -37,23 +39,23 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
     )
 
 
-@routes.add("GET", "/ledger", answer=LedgerPage, also=CSV)
+@routes.add("GET", "/ledger", ACCOUNT, response=LedgerPage, media_type=CSV)
 async def get_ledger(
-    request: Request, service: Service, caller: Caller, query: LedgerQuery
+    service: Service, caller: Caller, *, request: Request, query: Query[LedgerQuery]
 ) -> LedgerPage | Response:
     """The ledger's entries, newest first. As CSV, all of them unless `limit` is given."""
-    return await answer_with_ledger(request, service.database, caller.id, query)
+    return await ledger_response(request, service.database, caller.id, query)
 
 
-@routes.add("GET", "/usage", answer=Usage)
-async def get_usage(service: Service, caller: Caller, query: Period) -> Usage:
+@routes.add("GET", "/usage", ACCOUNT, response=Usage)
+async def get_usage(service: Service, caller: Caller, *, query: Query[Period]) -> Usage:
     """Pages, charges and refunds for each day, in UTC."""
     async with service.database.connect() as db:
         return await usage.by_day(db, caller.id, query)
 
 
-@routes.add("GET", "/charges/{id}", answer=Receipt)
-async def get_charge(service: Service, caller: Caller, id: UUID) -> Receipt:
+@routes.add("GET", "/charges/{id}", ACCOUNT, response=Receipt)
+async def get_charge(service: Service, caller: Caller, *, id: Path[UUID]) -> Receipt:
     """A charge's receipt."""
     async with service.database.connect() as db:
         return await charges.get_receipt(db, caller.id, id)

@@ -9,7 +9,9 @@ from starlette.responses import Response
 from pagemeter.accounts import accounts, keys
 from pagemeter.accounts.accounts import Account, AccountSettings, Name
 from pagemeter.accounts.keys import Key, NewKey
-from pagemeter.api.export import CSV, answer_with_ledger
+from pagemeter.api.auth import ADMIN
+from pagemeter.api.ledger_export import CSV, ledger_response
+from pagemeter.api.parameters import Body, Path, Query
 from pagemeter.api.routing import Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.billing import ledger, onboarding, usage
@@ -17,7 +19,7 @@ from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.billing.usage import Period, RefundRates
 
-routes = Routes("Admin", is_admin=True)
+routes = Routes("Admin")
 
 # Only an id, since a whole key in a URL would end up in a proxy's log.
 KeyId = Annotated[str, StringConstraints(pattern=r"^pm_[0-9a-f]{10}$")]
@@ -31,88 +33,92 @@ class Keys(BaseModel):
     keys: list[Key]
 
 
-@routes.add("GET", "/admin/accounts", answer=Accounts)
+@routes.add("GET", "/admin/accounts", ADMIN, response=Accounts)
 async def list_accounts(service: Service) -> Accounts:
     """Every account, by name."""
     async with service.database.connect() as db:
         return Accounts(accounts=await accounts.list_all(db))
 
 
-@routes.add("POST", "/admin/accounts", answer=OpenedAccount, status=201)
-async def create_account(service: Service, body: NewAccount) -> OpenedAccount:
+@routes.add("POST", "/admin/accounts", ADMIN, response=OpenedAccount, status=201)
+async def create_account(service: Service, *, body: Body[NewAccount]) -> OpenedAccount:
     """Create an account, with its first key."""
     async with service.database.transaction() as tx:
         return await onboarding.open_account(tx, body)
 
 
-@routes.add("GET", "/admin/accounts/{name}", answer=Account)
-async def get_account(service: Service, name: Name) -> Account:
-    """An account's balance and terms."""
+@routes.add("GET", "/admin/accounts/{name}", ADMIN, response=Account)
+async def get_account(service: Service, *, name: Path[Name]) -> Account:
+    """An account's balance and settings."""
     async with service.database.connect() as db:
         return await accounts.get(db, name)
 
 
-@routes.add("PATCH", "/admin/accounts/{name}", answer=Account)
-async def change_account(service: Service, name: Name, body: AccountSettings) -> Account:
-    """Change the terms that are given, and keep the others."""
+@routes.add("PATCH", "/admin/accounts/{name}", ADMIN, response=Account)
+async def change_account(
+    service: Service, *, name: Path[Name], body: Body[AccountSettings]
+) -> Account:
+    """Change the settings that are given, and keep the others."""
     async with service.database.connect() as db:
         return await accounts.change(db, name, body)
 
 
-@routes.add("POST", "/admin/accounts/{name}/credits", answer=Entry, status=201, repeat_status=200)
-async def credit_account(service: Service, name: Name, body: Credit) -> Response:
+@routes.add(
+    "POST", "/admin/accounts/{name}/credits", ADMIN, response=Entry, status=201, replay_status=200
+)
+async def credit_account(service: Service, *, name: Path[Name], body: Body[Credit]) -> Response:
     """Grant or adjust credits. A `reference` that was applied before gives its entry, with 200."""
     async with service.database.transaction() as tx:
         entry, is_new = await ledger.post(tx, (await accounts.get(tx, name)).id, body)
     return json_response(entry, 201 if is_new else 200)
 
 
-@routes.add("GET", "/admin/accounts/{name}/ledger", answer=LedgerPage, also=CSV)
+@routes.add("GET", "/admin/accounts/{name}/ledger", ADMIN, response=LedgerPage, media_type=CSV)
 async def get_account_ledger(
-    request: Request, service: Service, name: Name, query: LedgerQuery
+    service: Service, *, request: Request, name: Path[Name], query: Query[LedgerQuery]
 ) -> LedgerPage | Response:
     """An account's ledger, as `/ledger` gives it."""
     async with service.database.connect() as db:
         account = await accounts.get(db, name)
-    return await answer_with_ledger(request, service.database, account.id, query)
+    return await ledger_response(request, service.database, account.id, query)
 
 
-@routes.add("GET", "/admin/accounts/{name}/keys", answer=Keys)
-async def list_account_keys(service: Service, name: Name) -> Keys:
+@routes.add("GET", "/admin/accounts/{name}/keys", ADMIN, response=Keys)
+async def list_account_keys(service: Service, *, name: Path[Name]) -> Keys:
     """An account's keys, by their ids."""
     async with service.database.connect() as db:
         return Keys(keys=await keys.list_all(db, await accounts.get(db, name)))
 
 
-@routes.add("POST", "/admin/accounts/{name}/keys", answer=NewKey, status=201)
-async def create_key(service: Service, name: Name) -> NewKey:
+@routes.add("POST", "/admin/accounts/{name}/keys", ADMIN, response=NewKey, status=201)
+async def create_key(service: Service, *, name: Path[Name]) -> NewKey:
     """Make a key for an account. Admin keys are made only by the command."""
     async with service.database.connect() as db:
         return await keys.create(db, await accounts.get(db, name))
 
 
-@routes.add("GET", "/admin/keys", answer=Keys)
+@routes.add("GET", "/admin/keys", ADMIN, response=Keys)
 async def list_keys(service: Service) -> Keys:
     """Every key, by its id."""
     async with service.database.connect() as db:
         return Keys(keys=await keys.list_all(db))
 
 
-@routes.add("DELETE", "/admin/keys/{id}", answer=Key)
-async def revoke_key(service: Service, id: KeyId) -> Key:
+@routes.add("DELETE", "/admin/keys/{id}", ADMIN, response=Key)
+async def revoke_key(service: Service, *, id: Path[KeyId]) -> Key:
     """Stop a key from working."""
     async with service.database.connect() as db:
         return await keys.revoke(db, id)
 
 
-@routes.add("GET", "/admin/refunds", answer=RefundRates)
-async def get_refund_rates(service: Service, query: Period) -> RefundRates:
+@routes.add("GET", "/admin/refunds", ADMIN, response=RefundRates)
+async def get_refund_rates(service: Service, *, query: Query[Period]) -> RefundRates:
     """Refunds by reason, over all accounts."""
     async with service.database.connect() as db:
         return await usage.refund_rates(db, query)
 
 
-@routes.add("GET", "/metrics", also="text/plain")
+@routes.add("GET", "/metrics", ADMIN, media_type="text/plain")
 async def get_metrics(service: Service) -> Response:
     """Prometheus metrics for all processes together."""
     return Response(await service.render_metrics(), media_type="text/plain; version=0.0.4")

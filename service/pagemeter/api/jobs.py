@@ -7,8 +7,10 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
+from pagemeter.api.auth import ACCOUNT, LEASE
+from pagemeter.api.ocr import ReadHeaders, ReadQuery, cancel_on_disconnect
+from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.reading import ReadHeaders, ReadQuery, while_wanted
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
@@ -19,32 +21,33 @@ from pagemeter.pipeline.context import RequestContext
 routes = Routes("Jobs")
 
 
-@routes.add("POST", "/jobs", takes=DOCUMENT, answer=Job, status=202)
+@routes.add("POST", "/jobs", LEASE, upload=DOCUMENT, response=Job, status=202)
 async def submit_job(
-    request: Request,
     service: Service,
     context: RequestContext,
-    query: ReadQuery,
-    headers: ReadHeaders,
+    *,
+    request: Request,
+    query: Query[ReadQuery],
+    headers: Headers[ReadHeaders],
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
     data = await read_document(request, context, service.settings)
     params = RequestParams(query.options, query.pages, **headers.model_dump())
-    with while_wanted(request, context, params):
+    with cancel_on_disconnect(request, context, params):
         job, result = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
-    where = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)}
-    return Response(_with_result(job, result), 202, where, JSON)
+    response_headers = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)}
+    return Response(_with_result(job, result), 202, response_headers, JSON)
 
 
-@routes.add("GET", "/jobs/{id}", answer=Job)
-async def get_job(service: Service, caller: Caller, id: UUID) -> Response:
+@routes.add("GET", "/jobs/{id}", ACCOUNT, response=Job)
+async def get_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A job's state and progress, and its result once it has settled."""
     return Response(_with_result(*await service.jobs.get(caller.id, id)), media_type=JSON)
 
 
-@routes.add("DELETE", "/jobs/{id}", answer=Job)
-async def cancel_job(service: Service, caller: Caller, id: UUID) -> Job:
+@routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job)
+async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job:
     """Cancel and refund a job that has not settled."""
     return await service.jobs.cancel(caller.id, id)
 

@@ -1,4 +1,4 @@
-"""The OpenAPI document, written from the endpoints and the models that they validate with."""
+"""Generates the OpenAPI document from the endpoints and the models that they validate with."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,8 @@ from typing import Any, Final
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
-from pagemeter.api.problems import PROBLEM_JSON, MistralError, ProblemBody, speaks_mistral
+from pagemeter.api.parameters import NoOptions, Source
+from pagemeter.api.problems import error_format
 from pagemeter.api.routing import BYTES, DOCUMENT, FORM, JSON, Endpoint
 
 Schema = dict[str, Any]
@@ -17,19 +18,18 @@ _BINARY: Final = {"type": "string", "format": "binary"}
 
 
 def describe(endpoints: Sequence[Endpoint]) -> Schema:
-    sent: list[type[BaseModel]] = [
-        ProblemBody,
-        MistralError,
-        *(e.answer for e in endpoints if e.answer),
+    response_models = [error_format(e.path).model for e in endpoints]
+    response_models += [model for e in endpoints if (model := e.spec.get("response"))]
+    request_models = [model for e in endpoints if (model := _body_model(e))]
+    uses: list[tuple[type[BaseModel], JsonSchemaMode]] = [
+        (m, "serialization") for m in response_models
     ]
-    taken = [model for e in endpoints if (model := _body_model(e))]
-    uses: list[tuple[type[BaseModel], JsonSchemaMode]] = [(m, "serialization") for m in sent]
-    uses += [(model, "validation") for model in taken]
+    uses += [(model, "validation") for model in request_models]
     refs, schemas = models_json_schema(uses, ref_template="#/components/schemas/{model}")
     paths: dict[str, Schema] = defaultdict(dict)
     for endpoint in endpoints:
         paths[endpoint.path][endpoint.method.lower()] = _operation(endpoint, refs)
-    key = {"type": "http", "scheme": "bearer"}
+    schemes = {name: scheme for e in endpoints for name, scheme in e.auth.schemes.items()}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -40,31 +40,33 @@ def describe(endpoints: Sequence[Endpoint]) -> Schema:
         "paths": paths,
         "components": {
             "schemas": schemas["$defs"],
-            "securitySchemes": {"accountKey": key, "adminKey": key},
+            "securitySchemes": schemes,
         },
     }
 
 
 def _body_model(endpoint: Endpoint) -> type[BaseModel] | None:
-    model = endpoint.needs.get("body", endpoint.takes)
+    bodies = (p.type for p in endpoint.parameters if p.source is Source.BODY)
+    model = next(bodies, endpoint.spec.get("upload"))
     return model if isinstance(model, type) else None
 
 
 def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
-    answers = {endpoint.also: {"schema": {"type": "string"}}} if endpoint.also else {}
-    if endpoint.answer:
-        answers = {JSON: {"schema": refs[endpoint.answer, "serialization"]}, **answers}
-    errors = {PROBLEM_JSON: {"schema": refs[ProblemBody, "serialization"]}}
-    if speaks_mistral(endpoint.path):
-        errors = {JSON: {"schema": refs[MistralError, "serialization"]}}
-    done = {"description": "Done."} | ({"content": answers} if answers else {})
+    spec, format = endpoint.spec, error_format(endpoint.path)
+    responses = {}
+    if model := spec.get("response"):
+        responses[JSON] = {"schema": refs[model, "serialization"]}
+    if media_type := spec.get("media_type"):
+        responses[media_type] = {"schema": {"type": "string"}}
+    errors = {format.media_type: {"schema": refs[format.model, "serialization"]}}
+    success = {"description": "Done."} | ({"content": responses} if responses else {})
     operation: Schema = {
         "operationId": endpoint.handler.__name__,
         "tags": [endpoint.tag],
         "summary": endpoint.handler.__doc__,
-        "security": [{f"{endpoint.key_kind}Key": []}] if endpoint.key_kind else [],
+        "security": [{name: []} for name in endpoint.auth.schemes],
         "parameters": list(_parameters(endpoint)),
-        "responses": {str(s): done for s in (endpoint.status, endpoint.repeat_status) if s}
+        "responses": {str(s): success for s in (endpoint.status, spec.get("replay_status")) if s}
         | {"default": {"description": "An error.", "content": errors}},
     }
     if bodies := _bodies(endpoint, refs):
@@ -76,26 +78,30 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
 def _bodies(endpoint: Endpoint, refs: dict[Any, Schema]) -> dict[str, Schema]:
     if model := _body_model(endpoint):
         return {JSON: refs[model, "validation"]}
-    if endpoint.takes != DOCUMENT:
+    if endpoint.spec.get("upload") != DOCUMENT:
         return {}
-    form = endpoint.form.model_json_schema()
+    form = endpoint.spec.get("form", NoOptions).model_json_schema()
     form |= {"properties": {"file": _BINARY, **form["properties"]}, "required": ["file"]}
     return {BYTES: _BINARY, FORM: form}
 
 
 def _parameters(endpoint: Endpoint) -> Iterator[Schema]:
-    for name, kind in endpoint.path_types.items():
-        yield {"name": name, "in": "path", "required": True, "schema": kind.json_schema()}
-    for need, place in (("query", "query"), ("headers", "header")):
-        whole = endpoint.needs[need].model_json_schema() if need in endpoint.needs else {}
-        for name, schema in whole.get("properties", {}).items():
-            # A parameter is left out, and never null.
-            [kind] = [k for k in schema.pop("anyOf", [{}]) if k.get("type") != "null"]
-            yield {
-                "name": name,
-                "in": place,
-                "required": name in whole.get("required", []),
-                "description": schema.pop("description", ""),
-                "schema": kind
-                | {k: v for k, v in schema.items() if v is not None and k != "title"},
-            }
+    for parameter in endpoint.parameters:
+        if parameter.source is Source.PATH:
+            schema = parameter.adapter.json_schema()
+            yield {"name": parameter.name, "in": "path", "required": True, "schema": schema}
+        elif parameter.source in (Source.QUERY, Source.HEADER):
+            yield from _fields(parameter.type.model_json_schema(), parameter.source)
+
+
+def _fields(model: Schema, source: Source) -> Iterator[Schema]:
+    for name, field in model["properties"].items():
+        # An optional parameter is left out, and is never null.
+        [non_null] = [k for k in field.pop("anyOf", [{}]) if k.get("type") != "null"]
+        yield {
+            "name": name,
+            "in": source,
+            "required": name in model.get("required", []),
+            "description": field.pop("description", ""),
+            "schema": non_null | {k: v for k, v in field.items() if v is not None and k != "title"},
+        }

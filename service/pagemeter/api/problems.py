@@ -1,5 +1,7 @@
-"""Errors on the wire: RFC 9457."""
+"""Error responses: RFC 9457, or the format of the API that a path emulates."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Final, Literal
 from uuid import UUID
@@ -24,12 +26,12 @@ class ProblemBody(BaseModel):
     code: Code
     detail: str
     charge_id: UUID | None = Field(None, description="Present when the error follows a charge.")
-    refunded: bool | None = Field(None, description="False: the receipt will tell.")
+    refunded: bool | None = Field(None, description="If false, check the receipt later.")
     page_count: int | None = None
     credits: str | None = Field(None, description="The price, on a 402.")
     balance: str | None = None
     illegible_pages: list[int] | None = None
-    languages: list[str] | None = Field(None, description="Those that this server reads.")
+    languages: list[str] | None = Field(None, description="The languages that this server reads.")
 
 
 class MistralError(BaseModel):
@@ -44,13 +46,48 @@ class MistralError(BaseModel):
     refunded: bool | None = None
 
 
-def speaks_mistral(path: str) -> bool:
-    return path.startswith("/v1/")
+def _problem_json(problem: Problem) -> str:
+    title = HTTPStatus(problem.status).phrase
+    fields = {
+        "title": title,
+        "status": problem.status,
+        "code": problem.code,
+        "detail": problem.detail,
+    }
+    return ProblemBody.model_validate(fields | problem.fields).model_dump_json(exclude_none=True)
 
 
-def respond(request: Request, problem: Problem) -> Response:
-    noted = {"code": problem.code.value, "reason": problem.reason, "cause": problem.cause}
-    bind_contextvars(**{name: value for name, value in noted.items() if value})
+def _mistral_json(problem: Problem) -> str:
+    types = {401: "authentication_error", 429: "rate_limit_error"}
+    default = "server_error" if problem.status >= 500 else "invalid_request_error"
+    fields = {
+        "message": problem.detail,
+        "type": types.get(problem.status, default),
+        "code": problem.code,
+    }
+    return MistralError.model_validate(fields | problem.fields).model_dump_json()
+
+
+@dataclass(frozen=True)
+class ErrorFormat:
+    model: type[BaseModel]
+    media_type: str
+    render: Callable[[Problem], str]
+
+
+_DEFAULT_FORMAT: Final = ErrorFormat(ProblemBody, PROBLEM_JSON, _problem_json)
+# Chosen by path and not by route, so that a 404 or 405 has the right format too.
+_FORMATS_BY_PREFIX: Final = {"/v1/": ErrorFormat(MistralError, "application/json", _mistral_json)}
+
+
+def error_format(path: str) -> ErrorFormat:
+    matches = (format for prefix, format in _FORMATS_BY_PREFIX.items() if path.startswith(prefix))
+    return next(matches, _DEFAULT_FORMAT)
+
+
+def error_response(request: Request, problem: Problem) -> Response:
+    log_fields = {"code": problem.code.value, "reason": problem.reason, "cause": problem.cause}
+    bind_contextvars(**{name: value for name, value in log_fields.items() if value})
 
     count_refusal(problem)
 
@@ -62,27 +99,12 @@ def respond(request: Request, problem: Problem) -> Response:
         headers["Retry-After"] = str(problem.retry_after)
     if problem.code is Code.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
-    # An open connection reads and discards the rest of the body, which lets simple clients finish
-    # sending and see the error. That courtesy is not for a body that may never end.
+    # On an open connection the server discards the rest of the body, so that simple clients can
+    # finish sending and see the error. If the body may never end, the connection is closed instead.
     declared_bytes = int(request.headers.get("content-length", 0))
-    endless = "transfer-encoding" in request.headers or declared_bytes > DISCARDED_BYTES_MAX
-    if endless or problem.code is Code.UPLOAD_TIMEOUT:
+    is_unbounded = "transfer-encoding" in request.headers or declared_bytes > DISCARDED_BYTES_MAX
+    if is_unbounded or problem.code is Code.UPLOAD_TIMEOUT:
         headers["Connection"] = "close"
 
-    if speaks_mistral(request.scope["path"]):
-        kinds = {401: "authentication_error", 429: "rate_limit_error"}
-        kind = "server_error" if problem.status >= 500 else "invalid_request_error"
-        said = {
-            "message": problem.detail,
-            "type": kinds.get(problem.status, kind),
-            "code": problem.code,
-        }
-        error = MistralError.model_validate(said | problem.fields)
-        return Response(error.model_dump_json(), problem.status, headers, "application/json")
-
-    title = HTTPStatus(problem.status).phrase
-    body = ProblemBody.model_validate(
-        {"title": title, "status": problem.status, "code": problem.code, "detail": problem.detail}
-        | problem.fields
-    )
-    return Response(body.model_dump_json(exclude_none=True), problem.status, headers, PROBLEM_JSON)
+    format = error_format(request.scope["path"])
+    return Response(format.render(problem), problem.status, headers, format.media_type)

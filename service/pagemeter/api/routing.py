@@ -1,125 +1,109 @@
-"""Endpoints. A handler asks for what it needs by the names of its parameters:
+"""Declares endpoints, and turns them into Starlette routes.
 
-request, service        as they are
-caller                  the account behind the key
-context                    the same, with one of the account's leases
-query, headers, body    validated by the parameter's model
-any other name          that part of the path
+    @routes.add("GET", "/charges/{id}", ACCOUNT, response=Receipt)
+    async def get_charge(service: Service, caller: Caller, *, id: Path[UUID]) -> Receipt: ...
+
+The positional arguments are the service and the result of the route's `Auth`, if it has one; mypy
+checks both. Keyword-only arguments are read from the request, as `parameters.py` describes.
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Final, Literal, TypeVar, get_type_hints
+from inspect import signature
+from typing import Any, Concatenate, Final, Literal, TypedDict, Unpack, overload
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts import keys
+from pagemeter.api.auth import Auth, Principal
+from pagemeter.api.parameters import NoOptions, Parameter, Source
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_small_body
-from pagemeter.errors import Code, Problem, explain
-
-Handler = Callable[..., Awaitable[BaseModel | Response]]
-Model = TypeVar("Model", bound=BaseModel)
 
 JSON: Final = "application/json"
 BYTES: Final = "application/octet-stream"
 FORM: Final = "multipart/form-data"
 DOCUMENT: Final = "document"
 
+Reply = Awaitable[BaseModel | Response]
 
-class NoOptions(BaseModel, extra="forbid"):
-    pass
+
+class RouteSpec(TypedDict, total=False):
+    """What the OpenAPI document needs, beyond the handler's signature."""
+
+    status: int
+    """200 by default. It is also the status sent when the handler returns a model."""
+    replay_status: int
+    """The status of a request that was already applied."""
+    upload: type[BaseModel] | Literal["document"]
+    """A large body, which the handler reads itself."""
+    form: type[BaseModel]
+    """The form fields that may accompany a document."""
+    response: type[BaseModel]
+    media_type: str
+    """A response type other than JSON."""
 
 
 @dataclass(frozen=True)
 class Endpoint:
     method: str
     path: str
-    handler: Handler
+    auth: Auth[Any]
+    handler: Callable[..., Reply]
+    parameters: list[Parameter]
     tag: str
-    is_admin: bool
-    status: int = 200
-    # The rest is for the OpenAPI document.
-    takes: type[BaseModel] | Literal["document"] | None = None
-    """A body that the handler reads by itself, being large."""
-    form: type[BaseModel] = NoOptions
-    """The fields that may come beside a document."""
-    answer: type[BaseModel] | None = None
-    also: str | None = None
-    """A type of answer that is not JSON."""
-    repeat_status: int | None = None
+    spec: RouteSpec
 
     @property
-    def key_kind(self) -> Literal["admin", "account"] | None:
-        return (
-            "admin"
-            if self.is_admin
-            else "account"
-            if {"context", "caller"} & {*self.needs}
-            else None
-        )
-
-    @cached_property
-    def needs(self) -> dict[str, Any]:
-        hints = get_type_hints(self.handler, include_extras=True)
-        return {name: hint for name, hint in hints.items() if name != "return"}
-
-    @cached_property
-    def path_types(self) -> dict[str, TypeAdapter[Any]]:
-        return {n: TypeAdapter(t) for n, t in self.needs.items() if f"{{{n}}}" in self.path}
+    def status(self) -> int:
+        return self.spec.get("status", 200)
 
     async def serve(self, request: Request, service: Service) -> Response:
-        given: dict[str, Any] = {"request": request, "service": service}
-        if "context" in self.needs:
-            async with service.requests.begin(_bearer(request)) as given["context"]:
-                return await self._call(request, given)
-        if "caller" in self.needs:
-            key, price = _bearer(request), service.settings.price_per_page
-            async with service.database.connect() as db:
-                given["caller"] = await keys.authenticate(db, key, price)
-            bind_contextvars(account=given["caller"].name)
-        if self.is_admin:
-            key = _bearer(request)
-            async with service.database.connect() as db:
-                await keys.authenticate_admin(db, key)
-        return await self._call(request, given)
-
-    async def _call(self, request: Request, given: dict[str, Any]) -> Response:
-        for name, kind in self.path_types.items():
-            try:
-                given[name] = kind.validate_python(request.path_params[name])
-            except ValidationError:
-                raise Problem(Code.NOT_FOUND) from None
-        query = _once_each(request.query_params.multi_items())
-        given["query"] = validate(self.needs.get("query", NoOptions), query)
-        if model := self.needs.get("headers"):
-            names = [field.alias for field in model.model_fields.values()]
-            sent = [(name, value) for name in names for value in request.headers.getlist(name)]
-            given["headers"] = validate(model, _once_each(sent))
-        if model := self.needs.get("body"):
-            given["body"] = validate(
-                model, await read_small_body(request, given["service"].settings)
-            )
-        answer = await self.handler(**{name: given[name] for name in self.needs})
-        return answer if isinstance(answer, Response) else json_response(answer, self.status)
+        async with self.auth.authenticate(request, service) as principal:
+            values = {p.name: await p.read(request, service.settings) for p in self.parameters}
+            values.pop(_NO_QUERY.name, None)
+            arguments = (service,) if principal is None else (service, principal)
+            reply = await self.handler(*arguments, **values)
+            return reply if isinstance(reply, Response) else json_response(reply, self.status)
 
 
 class Routes(list[Endpoint]):
-    def __init__(self, tag: str, is_admin: bool = False) -> None:
-        self._tag, self._is_admin = tag, is_admin
+    def __init__(self, tag: str) -> None:
+        self._tag = tag
 
-    def add(self, method: str, path: str, **traits: Any) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            self.append(Endpoint(method, path, handler, self._tag, self._is_admin, **traits))
-            return handler
+    @overload
+    def add(
+        self, method: str, path: str, auth: Auth[None], **spec: Unpack[RouteSpec]
+    ) -> Callable[[Callable[Concatenate[Service, ...], Reply]], None]: ...
+
+    @overload
+    def add(
+        self, method: str, path: str, auth: Auth[Principal], **spec: Unpack[RouteSpec]
+    ) -> Callable[[Callable[Concatenate[Service, Principal, ...], Reply]], None]: ...
+
+    def add(self, method: str, path: str, auth: Auth[Any], **spec: Unpack[RouteSpec]) -> Any:
+        def register(handler: Callable[..., Reply]) -> None:
+            parameters = _parameters(handler)
+            self.append(Endpoint(method, path, auth, handler, parameters, self._tag, spec))
 
         return register
+
+
+# Stands in for a handler that takes no query, so that an unknown option is still refused.
+_NO_QUERY: Final = Parameter("", Source.QUERY, NoOptions)
+
+
+def _parameters(handler: Callable[..., Reply]) -> list[Parameter]:
+    parameters = [
+        Parameter.from_annotation(name, parameter.annotation)
+        for name, parameter in signature(handler).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    ]
+    if not any(parameter.source is Source.QUERY for parameter in parameters):
+        parameters.append(_NO_QUERY)
+    return sorted(parameters, key=lambda parameter: list(Source).index(parameter.source))
 
 
 def to_routes(endpoints: Iterable[Endpoint], service: Service) -> list[Route]:
@@ -137,36 +121,11 @@ def to_routes(endpoints: Iterable[Endpoint], service: Service) -> list[Route]:
     return [route(path, methods) for path, methods in by_path.items()]
 
 
-def json_response(answer: BaseModel, status: int = 200) -> Response:
-    return Response(answer.model_dump_json(), status, media_type=JSON)
-
-
-def validate(model: type[Model], given: Mapping[str, Any] | bytes) -> Model:
-    try:
-        if isinstance(given, bytes):
-            return model.model_validate_json(given)
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise Problem(Code.INVALID_REQUEST, explain(error)) from None
+def json_response(body: BaseModel, status: int = 200) -> Response:
+    return Response(body.model_dump_json(), status, media_type=JSON)
 
 
 def prefers(request: Request, media_type: str) -> bool:
     """Whether `Accept` names this type and not JSON. Some clients name both by default."""
     named = {part.split(";")[0].strip() for part in request.headers.get("accept", "").split(",")}
     return media_type in named and JSON not in named
-
-
-def _bearer(request: Request) -> str:
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
-        raise Problem(Code.UNAUTHORIZED)
-    return key.strip()
-
-
-def _once_each(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    values: dict[str, str] = {}
-    for name, value in pairs:
-        if name in values:
-            raise Problem(Code.INVALID_REQUEST, f"{name[:100]}: give it only once")
-        values[name] = value
-    return values

@@ -23,7 +23,7 @@ class Upload:
     data: bytes = field(repr=False)
     name: str = ""
     fields: list[tuple[str, str]] = field(default_factory=list)
-    """The rest of its form."""
+    """The form's other fields."""
 
 
 async def read_document(request: Request, context: RequestContext, settings: Settings) -> bytes:
@@ -35,15 +35,17 @@ async def read_document(request: Request, context: RequestContext, settings: Set
 
 async def read_upload(request: Request, context: RequestContext, settings: Settings) -> Upload:
     """The raw body, or the form's `file`."""
-    limit, refusal = settings.max_document_bytes, too_large(settings)
+    limit, error_if_too_large = settings.max_document_bytes, too_large(settings)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        chunks = _chunks(request, settings, limit + ENVELOPE_BYTES_MAX, refusal, context.buffered)
+        chunks = _chunks(
+            request, settings, limit + ENVELOPE_BYTES_MAX, error_if_too_large, context.buffered
+        )
         async with context.interruptible():
             upload = await _read_form(request, chunks)
     else:
         upload = Upload(await read_body(request, context, settings, limit))
     if len(upload.data) > limit:
-        raise refusal
+        raise error_if_too_large
     if not upload.data:
         raise Problem(
             Code.INVALID_REQUEST,
@@ -98,16 +100,16 @@ async def _chunks(
     request: Request,
     settings: Settings,
     limit: int,
-    refusal: Problem,
-    share: Reservation | None = None,
+    error_if_too_large: Problem,
+    reservation: Reservation | None = None,
 ) -> AsyncGenerator[bytes, None]:
     if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
+        raise error_if_too_large
     clock = asyncio.get_running_loop().time
     deadline, received, stream = clock() + settings.upload_seconds, 0, request.stream()
     while True:
         try:
-            # A silent client keeps its lease no longer than a dead server would.
+            # A stalled upload must not hold its lease for more than one lease period.
             async with asyncio.timeout_at(min(deadline, clock() + settings.lease_seconds)):
                 chunk = await anext(stream, None)
         except TimeoutError:
@@ -118,7 +120,7 @@ async def _chunks(
             return
         received += len(chunk)
         if received > limit:
-            raise refusal
-        if share:
-            share.add(len(chunk))
+            raise error_if_too_large
+        if reservation:
+            reservation.add(len(chunk))
         yield chunk

@@ -11,7 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.routing import BYTES, DOCUMENT, Routes, validate
+from pagemeter.api.auth import ACCOUNT, LEASE, PUBLIC
+from pagemeter.api.parameters import Path, Query, validate
+from pagemeter.api.routing import BYTES, DOCUMENT, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_upload
 from pagemeter.db.engine import BULK_SECONDS
@@ -24,7 +26,7 @@ from pagemeter.storage.files import File
 routes = Routes("Mistral's API")
 
 _NO_NUL: Final = r"^[^\x00]*$"
-# The host is not compared, since a proxy may give us any name. The signature shows whose it is.
+# The host is not checked, since a proxy may change it. The signature proves that the URL is ours.
 _SIGNED_URL: Final = re.compile(
     r"https?://[^?#]{1,1000}/v1/files/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/signed"
     r"\?until=([0-9]{1,12})&signature=([0-9a-f]{64})"
@@ -33,7 +35,9 @@ _SIGNED_URL: Final = re.compile(
 
 class UploadForm(BaseModel, extra="forbid"):
     purpose: Literal["ocr"] = "ocr"
-    visibility: Literal["workspace", "user"] = Field("workspace", description="Both: the account.")
+    visibility: Literal["workspace", "user"] = Field(
+        "workspace", description="Both mean the account."
+    )
     expiry: int | None = Field(None, ge=1, description="Hours, if fewer than the server's.")
 
 
@@ -53,7 +57,7 @@ class UrlQuery(BaseModel, extra="forbid"):
     expiry: int = Field(24, ge=1, le=168, description="Hours.")
 
 
-class Proof(BaseModel, extra="forbid"):
+class SignatureQuery(BaseModel, extra="forbid"):
     until: int = Field(ge=0, lt=10**12)
     signature: str = Field(pattern=r"^[0-9a-f]{64}$")
 
@@ -99,8 +103,8 @@ class SignedUrl(BaseModel):
     url: str
 
 
-@routes.add("POST", "/v1/files", takes=DOCUMENT, form=UploadForm, answer=FileObject)
-async def upload_file(request: Request, service: Service, context: RequestContext) -> FileObject:
+@routes.add("POST", "/v1/files", LEASE, upload=DOCUMENT, form=UploadForm, response=FileObject)
+async def upload_file(service: Service, context: RequestContext, *, request: Request) -> FileObject:
     """Store a document, for free, to be read later."""
     settings = service.settings
     upload = await read_upload(request, context, settings)
@@ -113,8 +117,8 @@ async def upload_file(request: Request, service: Service, context: RequestContex
     return FileObject.of(file)
 
 
-@routes.add("GET", "/v1/files", answer=FileList)
-async def list_files(service: Service, caller: Caller, query: FileQuery) -> FileList:
+@routes.add("GET", "/v1/files", ACCOUNT, response=FileList)
+async def list_files(service: Service, caller: Caller, *, query: Query[FileQuery]) -> FileList:
     """The account's files, newest first."""
     offset = query.page * query.page_size
     async with service.database.connect() as db:
@@ -122,60 +126,62 @@ async def list_files(service: Service, caller: Caller, query: FileQuery) -> File
     return FileList(data=[FileObject.of(file) for file in page], total=total)
 
 
-@routes.add("GET", "/v1/files/{id}", answer=FileObject)
-async def get_file(service: Service, caller: Caller, id: UUID) -> FileObject:
+@routes.add("GET", "/v1/files/{id}", ACCOUNT, response=FileObject)
+async def get_file(service: Service, caller: Caller, *, id: Path[UUID]) -> FileObject:
     """A file's name, size and expiry."""
     async with service.database.connect() as db:
         return FileObject.of(await files.get(db, caller.id, id))
 
 
-@routes.add("DELETE", "/v1/files/{id}", answer=DeletedFile)
-async def delete_file(service: Service, caller: Caller, id: UUID) -> DeletedFile:
-    """Delete a file, which ends its signed URLs."""
+@routes.add("DELETE", "/v1/files/{id}", ACCOUNT, response=DeletedFile)
+async def delete_file(service: Service, caller: Caller, *, id: Path[UUID]) -> DeletedFile:
+    """Delete a file, which invalidates its signed URLs."""
     async with service.database.connect() as db:
         await files.delete(db, caller.id, id)
     return DeletedFile(id=id)
 
 
-@routes.add("GET", "/v1/files/{id}/content", also=BYTES)
-async def download_file(service: Service, caller: Caller, id: UUID) -> Response:
+@routes.add("GET", "/v1/files/{id}/content", ACCOUNT, media_type=BYTES)
+async def download_file(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A file's bytes."""
     async with service.database.connect() as db:
         file = await files.get(db, caller.id, id)
     return _download(service, file)
 
 
-@routes.add("GET", "/v1/files/{id}/url", answer=SignedUrl)
+@routes.add("GET", "/v1/files/{id}/url", ACCOUNT, response=SignedUrl)
 async def sign_url(
-    request: Request, service: Service, caller: Caller, id: UUID, query: UrlQuery
+    service: Service, caller: Caller, *, request: Request, id: Path[UUID], query: Query[UrlQuery]
 ) -> SignedUrl:
     """A URL for `document_url`. Whoever has it can also download the file."""
     async with service.database.connect() as db:
         file = await files.get(db, caller.id, id)
     until = int(time.time()) + query.expiry * 3600
-    proof = f"until={until}&signature={file.signature(until)}"
-    return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{proof}")
+    signed = f"until={until}&signature={file.signature(until)}"
+    return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{signed}")
 
 
-@routes.add("GET", "/v1/files/{id}/signed", also=BYTES)
-async def download_signed_file(service: Service, id: UUID, query: Proof) -> Response:
-    """Where a signed URL leads."""
+@routes.add("GET", "/v1/files/{id}/signed", PUBLIC, media_type=BYTES)
+async def download_signed_file(
+    service: Service, *, id: Path[UUID], query: Query[SignatureQuery]
+) -> Response:
+    """Download a file by its signed URL."""
     async with service.database.connect() as db:
         file = await files.get_signed(db, id, query.until, query.signature)
     return _download(service, file)
 
 
-def read_signed_url(url: str) -> tuple[UUID, Proof]:
+def parse_signed_url(url: str) -> tuple[UUID, SignatureQuery]:
     if not (found := _SIGNED_URL.fullmatch(url)):
         raise Problem(
             Code.INVALID_REQUEST,
             "document: this service fetches no URL. Send a base64 `data:` URL, "
             "or upload the file to /v1/files and send its id or its signed URL.",
         )
-    return UUID(found[1]), Proof(until=int(found[2]), signature=found[3])
+    return UUID(found[1]), SignatureQuery(until=int(found[2]), signature=found[3])
 
 
 def _download(service: Service, file: File) -> Response:
-    # In pieces, so that many slow downloads cannot fill the memory.
+    # Streamed, so that many slow downloads cannot exhaust memory.
     headers = {"Content-Disposition": "attachment", "Content-Length": str(file.size_bytes)}
     return StreamingResponse(files.stream(service.database, file), 200, headers, BYTES)

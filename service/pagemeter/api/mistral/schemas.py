@@ -1,4 +1,4 @@
-"""The bodies of /v1/ocr. They can be tens of megabytes, so the event loop handles neither."""
+"""The bodies of /v1/ocr. They can be tens of megabytes, so are handled off the event loop."""
 
 import base64
 from dataclasses import dataclass, field
@@ -15,16 +15,17 @@ from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
 
 MODEL: Final = "mistral-ocr-latest"
-# A value takes hundreds of times its bytes once it is parsed. Base64 has no commas, so they count.
+# A parsed value takes hundreds of times its size in memory. Base64 has no commas, so the number of
+# commas bounds the number of values.
 VALUES_MAX: Final = 10_000
 
-_NOT_DONE: Final = {
+_UNSUPPORTED: Final = {
     "bbox_annotation_format": "annotations",
     "document_annotation_format": "annotations",
     "document_annotation_prompt": "annotations",
-    "table_format": "tables apart from the text",
-    "extract_header": "headers apart from the text",
-    "extract_footer": "footers apart from the text",
+    "table_format": "tables separate from the text",
+    "extract_header": "headers separate from the text",
+    "extract_footer": "footers separate from the text",
 }
 
 
@@ -70,12 +71,12 @@ class OcrRequest(BaseModel, extra="forbid"):
     pages: list[StrictInt] | str | None = Field(None, description="From 0, as `[0, 2]` or `0,2-4`.")
     include_blocks: bool | None = Field(None, description="Each line is a block.")
     confidence_scores_granularity: Literal["page"] | None = None
-    # Clients send these unasked. No picture is ever cut out, so they change nothing.
+    # Clients send these by default. No images are extracted, so they have no effect.
     id: str | None = None
     include_image_base64: bool | None = None
     image_limit: int | None = None
     image_min_size: int | None = None
-    # Refused, unless they ask for nothing.
+    # Unsupported, and refused unless they are empty or false.
     bbox_annotation_format: Any = None
     document_annotation_format: Any = None
     document_annotation_prompt: Any = None
@@ -86,7 +87,7 @@ class OcrRequest(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class ResponseOptions:
-    """A request, less its document."""
+    """The fields of a request other than its document."""
 
     model: str
     pages: str | None
@@ -95,31 +96,33 @@ class ResponseOptions:
 
 
 @dataclass(frozen=True)
-class Parsed:
-    wishes: ResponseOptions
+class ParsedRequest:
+    options: ResponseOptions
     source: bytes | UUID | str = field(repr=False)
     """The document, a file's id, or a URL."""
 
 
-def read_request(body: bytes) -> Parsed:
+def parse_request(body: bytes) -> ParsedRequest:
     if body.count(b",") > VALUES_MAX:
         raise Problem(Code.INVALID_REQUEST, f"The body may hold at most {VALUES_MAX:,} values.")
     try:
-        asked = OcrRequest.model_validate_json(body)
+        request = OcrRequest.model_validate_json(body)
     except ValidationError as error:
         raise Problem(Code.INVALID_REQUEST, explain(error)) from None
-    for name, what in _NOT_DONE.items():
-        if getattr(asked, name):
-            raise Problem(Code.INVALID_REQUEST, f"{name}: this service does not give {what}.")
-    pages = ",".join(map(str, asked.pages)) if isinstance(asked.pages, list) else asked.pages
-    confidence = asked.confidence_scores_granularity is not None
-    wishes = ResponseOptions(asked.model or MODEL, pages, bool(asked.include_blocks), confidence)
-    match asked.document:
+    for name, what in _UNSUPPORTED.items():
+        if getattr(request, name):
+            raise Problem(Code.INVALID_REQUEST, f"{name}: this service does not support {what}.")
+    pages = ",".join(map(str, request.pages)) if isinstance(request.pages, list) else request.pages
+    confidence = request.confidence_scores_granularity is not None
+    options = ResponseOptions(
+        request.model or MODEL, pages, bool(request.include_blocks), confidence
+    )
+    match request.document:
         case FileId(file_id=file_id):
-            return Parsed(wishes, file_id)
+            return ParsedRequest(options, file_id)
         case DocumentUrl(document_url=url) | ImageUrl(image_url=ImageLink(url=url) | str(url)):
             head = DATA_URL_HEAD.match(url)
-    return Parsed(wishes, _decode(url[head.end() :]) if head else url)
+    return ParsedRequest(options, _decode(url[head.end() :]) if head else url)
 
 
 def _decode(encoded: str) -> bytes:
@@ -176,11 +179,11 @@ class OcrResponse(BaseModel):
     credits: Millicredits
 
 
-def write_response(stored: bytes, wishes: ResponseOptions, size_bytes: int) -> bytes:
+def render_response(stored: bytes, options: ResponseOptions, size_bytes: int) -> bytes:
     result = Result.model_validate_json(stored)
     response = OcrResponse(
-        model=wishes.model,
-        pages=[_page(page, wishes) for page in result.pages],
+        model=options.model,
+        pages=[_page(page, options) for page in result.pages],
         usage_info=UsageInfo(pages_processed=result.page_count, doc_size_bytes=size_bytes),
         charge_id=result.id,
         credits=result.credits,
@@ -188,7 +191,7 @@ def write_response(stored: bytes, wishes: ResponseOptions, size_bytes: int) -> b
     return response.model_dump_json().encode()
 
 
-def _page(page: PageResult, wishes: ResponseOptions) -> OcrPage:
+def _page(page: PageResult, options: ResponseOptions) -> OcrPage:
     corners = "top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y"
     blocks = (
         Block.model_validate({"content": line.text, **dict(zip(corners, line.box, strict=True))})
@@ -199,8 +202,8 @@ def _page(page: PageResult, wishes: ResponseOptions) -> OcrPage:
         index=page.number - 1,
         markdown=page.text,
         dimensions=size,
-        blocks=list(blocks) if wishes.blocks else None,
-        confidence_scores=_scores(page) if wishes.confidence and page.lines else None,
+        blocks=list(blocks) if options.blocks else None,
+        confidence_scores=_scores(page) if options.confidence and page.lines else None,
         legible=page.legible,
     )
 

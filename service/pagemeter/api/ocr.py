@@ -11,6 +11,8 @@ from starlette.responses import PlainTextResponse, Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
+from pagemeter.api.auth import ACCOUNT, LEASE
+from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
 from pagemeter.api.services import Service
@@ -50,33 +52,35 @@ class ReadHeaders(QuoteHeaders):
     )
 
 
-@routes.add("POST", "/ocr", takes=DOCUMENT, answer=Result, also="text/plain")
+@routes.add("POST", "/ocr", LEASE, upload=DOCUMENT, response=Result, media_type="text/plain")
 async def read(
-    request: Request,
     service: Service,
     context: RequestContext,
-    query: ReadQuery,
-    headers: ReadHeaders,
+    *,
+    request: Request,
+    query: Query[ReadQuery],
+    headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
     data = await read_document(request, context, service.settings)
     params = RequestParams(query.options, query.pages, **headers.model_dump())
-    with while_wanted(request, context, params):
-        delivery = await service.pipeline.read(context, data, params)
-    return await deliver(request, delivery)
+    with cancel_on_disconnect(request, context, params):
+        stored = await service.pipeline.read(context, data, params)
+    return await result_response(request, stored)
 
 
-@routes.add("POST", "/quote", takes=DOCUMENT, answer=Quote)
+@routes.add("POST", "/quote", LEASE, upload=DOCUMENT, response=Quote)
 async def quote(
-    request: Request,
     service: Service,
     context: RequestContext,
-    query: ReadQuery,
-    headers: QuoteHeaders,
+    *,
+    request: Request,
+    query: Query[ReadQuery],
+    headers: Headers[QuoteHeaders],
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
     data = await read_document(request, context, service.settings)
-    answer = json_response(
+    response = json_response(
         await service.pipeline.quote(context, data, RequestParams(query.options, query.pages))
     )
     if headers.idempotency_key:
@@ -84,20 +88,22 @@ async def quote(
             if charge_id := await results.charge_for_key(
                 db, context.caller.id, headers.idempotency_key
             ):
-                answer.headers[CHARGE_ID_HEADER] = str(charge_id)
-    return answer
+                response.headers[CHARGE_ID_HEADER] = str(charge_id)
+    return response
 
 
-@routes.add("GET", "/charges/{id}/result", answer=Result, also="text/plain")
-async def get_result(request: Request, service: Service, caller: Caller, id: UUID) -> Response:
+@routes.add("GET", "/charges/{id}/result", ACCOUNT, response=Result, media_type="text/plain")
+async def get_result(
+    service: Service, caller: Caller, *, request: Request, id: Path[UUID]
+) -> Response:
     """A settled charge's result, for as long as it is kept."""
     async with service.database.connect() as db:
-        delivery = await results.get(db, caller.id, id)
-    return await deliver(request, delivery)
+        stored = await results.get(db, caller.id, id)
+    return await result_response(request, stored)
 
 
-@routes.add("DELETE", "/charges/{id}/result", status=204)
-async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
+@routes.add("DELETE", "/charges/{id}/result", ACCOUNT, status=204)
+async def delete_result(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """Delete a result now. The charge stands."""
     async with service.database.connect() as db:
         await results.delete(db, caller.id, id)
@@ -105,10 +111,10 @@ async def delete_result(service: Service, caller: Caller, id: UUID) -> Response:
 
 
 @contextmanager
-def while_wanted(
+def cancel_on_disconnect(
     request: Request, context: RequestContext, params: RequestParams
 ) -> Iterator[None]:
-    """A client that hangs up is refunded, unless it has a key to collect the result with."""
+    """Refund a client that disconnects, unless it can fetch the result by idempotency key."""
 
     async def watch() -> None:
         await request.receive()  # After the body, only the disconnection is left to come.
@@ -122,15 +128,15 @@ def while_wanted(
         watcher.cancel()
 
 
-def receipt_headers(delivery: StoredResult) -> dict[str, str]:
-    bind_contextvars(charge_id=str(delivery.charge_id))
-    replayed = {"Idempotent-Replayed": "true"} if delivery.replayed else {}
-    return {CHARGE_ID_HEADER: str(delivery.charge_id), **replayed}
+def receipt_headers(stored: StoredResult) -> dict[str, str]:
+    bind_contextvars(charge_id=str(stored.charge_id))
+    replayed = {"Idempotent-Replayed": "true"} if stored.replayed else {}
+    return {CHARGE_ID_HEADER: str(stored.charge_id), **replayed}
 
 
-async def deliver(request: Request, delivery: StoredResult) -> Response:
-    headers = receipt_headers(delivery)
+async def result_response(request: Request, stored: StoredResult) -> Response:
+    headers = receipt_headers(stored)
     if prefers(request, "text/plain"):
-        result = await asyncio.to_thread(Result.model_validate_json, delivery.result)
+        result = await asyncio.to_thread(Result.model_validate_json, stored.result)
         return PlainTextResponse("\f".join(f"{page.text}\n" for page in result.pages), 200, headers)
-    return Response(delivery.result, 200, headers, JSON)
+    return Response(stored.result, 200, headers, JSON)

@@ -21,7 +21,7 @@ CSV: Final = "text/csv"
 _FORMULA: Final = re.compile(r"""(^|(?<=;))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 
 
-async def answer_with_ledger(
+async def ledger_response(
     request: Request, database: Database, account_id: int, query: LedgerQuery
 ) -> LedgerPage | Response:
     async def read(query: LedgerQuery) -> LedgerPage:
@@ -30,13 +30,13 @@ async def answer_with_ledger(
 
     if not prefers(request, CSV):
         return await read(query)
-    is_whole = "limit" not in query.model_fields_set
-    query = query.model_copy(update={"limit": ENTRIES_MAX}) if is_whole else query
+    is_full_export = "limit" not in query.model_fields_set
+    query = query.model_copy(update={"limit": ENTRIES_MAX}) if is_full_export else query
 
     async def rows(page: LedgerPage) -> AsyncIterator[str]:
-        # Later entries have higher ids, so the export is the ledger as its first page found it.
+        # Later entries have higher ids, so the export is the ledger as of its first page.
         yield _lines([Entry.model_fields, *map(_cells, page.entries)])
-        while is_whole and page.next:
+        while is_full_export and page.next:
             page = await read(query.model_copy(update={"cursor": page.next}))
             yield _lines(map(_cells, page.entries))
 

@@ -1,4 +1,4 @@
-"""What is served to browsers: the console, the reference, and the document that it is made from."""
+"""Serves the console's files, the API reference and the OpenAPI document."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from pagemeter.api.routing import JSON, Endpoint
 CONSOLE: Final = Path(__file__).parents[1] / "console"
 
 _PAGES: Final = {"index.html": "/", "docs.html": "/docs"}
-# Stated, because a machine's own table of types may lack one, and a module then does not load.
+# Explicit, because the system's MIME table may lack a type, and a module then fails to load.
 _TYPES: Final = {
     ".html": "text/html",
     ".css": "text/css",
@@ -24,7 +24,7 @@ _TYPES: Final = {
 }
 
 
-def page_routes(endpoints: Sequence[Endpoint]) -> list[BaseRoute]:
+def static_routes(endpoints: Sequence[Endpoint]) -> list[BaseRoute]:
     describe = cache(lambda: json.dumps(openapi.describe(endpoints)))
     files = [_file_route(file) for file in CONSOLE.iterdir() if file.suffix in _TYPES]
     return [*files, Route("/openapi.json", lambda _: Response(describe(), media_type=JSON))]

@@ -1,9 +1,10 @@
-"""Routes for whatever runs and watches the service."""
+"""Liveness and readiness probes."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
+from pagemeter.api.auth import PUBLIC
 from pagemeter.api.routing import Routes
 from pagemeter.api.services import Service
 
@@ -14,13 +15,13 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-@routes.add("GET", "/healthz", answer=Health)
-async def health() -> Health:
+@routes.add("GET", "/healthz", PUBLIC, response=Health)
+async def health(service: Service) -> Health:
     """The process is alive."""
     return Health()
 
 
-@routes.add("GET", "/readyz", answer=Health)
+@routes.add("GET", "/readyz", PUBLIC, response=Health)
 async def readiness(service: Service) -> Health:
     """The process can serve: its engine has started and the database answers."""
     await service.database.ping()

@@ -1,0 +1,99 @@
+"""Handler parameters that are read from the request. The annotation names the source.
+
+`Path[UUID]` is the path segment that has the parameter's name. `Query`, `Headers` and `Body` each
+take a pydantic model. To mypy, `Query[Period]` is simply `Period`.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, Any, Self, TypeVar, get_args
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from starlette.requests import Request
+
+from pagemeter.api.uploads import read_small_body
+from pagemeter.errors import Code, Problem, explain
+from pagemeter.settings import Settings
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Source(StrEnum):
+    """In the order of validation, and with OpenAPI's names."""
+
+    PATH = "path"
+    QUERY = "query"
+    HEADER = "header"
+    BODY = "body"
+    REQUEST = "request"
+
+
+Path = Annotated[T, Source.PATH]
+Query = Annotated[Model, Source.QUERY]
+Headers = Annotated[Model, Source.HEADER]
+Body = Annotated[Model, Source.BODY]
+
+
+class NoOptions(BaseModel, extra="forbid"):
+    pass
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    source: Source
+    type: Any
+
+    @classmethod
+    def from_annotation(cls, name: str, annotation: Any) -> Self:
+        if annotation is Request:
+            return cls(name, Source.REQUEST, Request)
+        match get_args(annotation):
+            case (model, Source() as source):
+                return cls(name, source, model)
+            case (*_, Source.PATH):  # The constraints before the marker are part of the type.
+                return cls(name, Source.PATH, annotation)
+        raise TypeError(f"`{name}` must be annotated as Path, Query, Headers, Body or Request.")
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.type)
+
+    async def read(self, request: Request, settings: Settings) -> object:
+        match self.source:
+            case Source.PATH:
+                try:
+                    return self.adapter.validate_python(request.path_params[self.name])
+                except ValidationError:
+                    raise Problem(Code.NOT_FOUND) from None
+            case Source.QUERY:
+                return validate(self.type, _unique(request.query_params.multi_items()))
+            case Source.HEADER:
+                names = [field.alias for field in self.type.model_fields.values()]
+                sent = [(name, value) for name in names for value in request.headers.getlist(name)]
+                return validate(self.type, _unique(sent))
+            case Source.BODY:
+                return validate(self.type, await read_small_body(request, settings))
+            case Source.REQUEST:
+                return request
+
+
+def validate(model: type[Model], given: Mapping[str, Any] | bytes) -> Model:
+    try:
+        if isinstance(given, bytes):
+            return model.model_validate_json(given)
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise Problem(Code.INVALID_REQUEST, explain(error)) from None
+
+
+def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if name in values:
+            raise Problem(Code.INVALID_REQUEST, f"{name[:100]}: give it only once")
+        values[name] = value
+    return values
