@@ -27,7 +27,7 @@ from tests.support.postgres import create_database, sql
 from tests.support.servers import Server
 
 ACCOUNTS, CONNECTIONS, SECONDS, ROUNDS = 50, 16, 4, 3
-TERM = timedelta(hours=1)
+TTL = timedelta(hours=1)
 DOCUMENT = build_pdf(pages=2)
 
 CHARGE_ALONE = f"""\\set account random(1, {ACCOUNTS})
@@ -78,9 +78,9 @@ async def drive(clients, target, body, connections):
         reader, writer = await asyncio.open_connection("127.0.0.1", clients[0].base_url.port)
         while (began := time.perf_counter()) < end:
             writer.write(next(requests))
-            answer = await reader.readuntil(b"\r\n\r\n")
-            assert answer.startswith(b"HTTP/1.1 200"), answer
-            await reader.readexactly(int(re.search(rb"content-length: (\d+)", answer)[1]))
+            response = await reader.readuntil(b"\r\n\r\n")
+            assert response.startswith(b"HTTP/1.1 200"), response
+            await reader.readexactly(int(re.search(rb"content-length: (\d+)", response)[1]))
             times.append(time.perf_counter() - began)
         writer.close()
 
@@ -96,15 +96,15 @@ async def billing_alone(clients, dsns):
         for client, database, (whole, charge) in zip(clients, databases, times, strict=True):
             lease_id, began = uuid4(), time.perf_counter()
             async with database.connect() as db:
-                caller = await leases.take(db, client.key, lease_id, TERM, 6500)
+                caller = await leases.take(db, client.key, lease_id, TTL, 6500)
             leased = time.perf_counter()
             async with database.connect() as db:
                 await charges.open_charge(
-                    db, ChargeRequest(lease_id, caller.id, 2, 6500, "pdf", "p"), TERM, 2000
+                    db, ChargeRequest(lease_id, caller.id, 2, 6500, "pdf", "p"), TTL, 2000
                 )
             charge.append(time.perf_counter() - leased)
             async with database.connect() as db:
-                await charges.settle(db, lease_id, bytes(500), TERM)
+                await charges.settle(db, lease_id, bytes(500), TTL)
             whole.append(time.perf_counter() - began)
     for database in databases:
         await database.engine.dispose()

@@ -32,13 +32,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=200)
     count = parser.parse_args().pages
-    sheets = [as_scanned(page(), 0.6) for page in (invoice, terms)]
-    scan = scanned_pdf([sheets[number % 2] for number in range(count)], SAMPLE_DPI)
+    pages = [as_scanned(page(), 0.6) for page in (invoice, terms)]
+    scan = scanned_pdf([pages[number % 2] for number in range(count)], SAMPLE_DPI)
     first, second, *_ = sorted(os.sched_getaffinity(0))
     with (
         tempfile.TemporaryDirectory() as folder,
         EmbeddedServer(Path(folder)).joined() as postgres,
-        Server(PAGEMETER, jobs=False, database_url=postgres.dsn) as desk,
+        Server(PAGEMETER, jobs=False, database_url=postgres.dsn) as api_server,
     ):
-        one, two = (seconds_with(cores, desk, scan) for cores in ([first], [first, second]))
+        one, two = (seconds_with(cores, api_server, scan) for cores in ([first], [first, second]))
     print(f"{count} pages: one worker {one:.1f} s, two {two:.1f} s; {one / two:.2f}x")

@@ -1,4 +1,4 @@
-"""Kill loaded servers, a worker and Postgres, then hold the books against what clients saw.
+"""Kill loaded servers, a worker and Postgres, then check the ledger against what clients saw.
 
 python -m tests.chaos [--requests 5000] [--kills 30] [--seed 1]
 """
@@ -35,29 +35,31 @@ class Request:
     pages: int
     keyed: bool
     document: bytes
-    patience: float
+    timeout: float
     route: str
     cancels: bool
-    answers: list = field(default_factory=list)  # Each a status and a body, or None for silence.
+    answers: list = field(
+        default_factory=list
+    )  # Each a status and a body, or None for no response.
     cancellation: tuple | None = None
 
     @classmethod
     def draw(cls, seed, number):
-        dice = random.Random(f"{seed} {number}")
-        is_job = dice.random() < 0.1
-        name, pages = f"request-{number}", dice.randint(1, 12 if is_job else 4)
-        fault = dice.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
-        pdf = build_pdf(pages + (dice.random() < 0.05), count=pages)
-        document = scripted(pdf, text=name, seconds=dice.random() * 0.2, **fault)
-        patience = dice.choice([30] * 9 + [0.1])
-        route, cancels = ("/jobs", dice.random() < 0.2) if is_job else ("/ocr", False)
-        account, keyed = dice.randrange(4), dice.random() < 0.5
-        return cls(name, account, pages, keyed, document, patience, route, cancels)
+        rng = random.Random(f"{seed} {number}")
+        is_job = rng.random() < 0.1
+        name, pages = f"request-{number}", rng.randint(1, 12 if is_job else 4)
+        fault = rng.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
+        pdf = build_pdf(pages + (rng.random() < 0.05), count=pages)
+        document = scripted(pdf, text=name, seconds=rng.random() * 0.2, **fault)
+        timeout = rng.choice([30] * 9 + [0.1])
+        route, cancels = ("/jobs", rng.random() < 0.2) if is_job else ("/ocr", False)
+        account, keyed = rng.randrange(4), rng.random() < 0.5
+        return cls(name, account, pages, keyed, document, timeout, route, cancels)
 
 
 class Chaos:
     def __init__(self, stack, seed):
-        self.stack, self.seed, self.dice = stack, seed, random.Random(seed)
+        self.stack, self.seed, self.rng = stack, seed, random.Random(seed)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
         self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2}
@@ -67,15 +69,15 @@ class Chaos:
         self.accounts = [self.servers[0].account(GRANT_CREDITS, concurrency=16) for _ in range(4)]
         self.urls = [server.url for server in self.servers]
         self.http = stack.enter_context(Client("", None))
-        self.requests, self.kills, self.calm = [], Counter(), threading.Event()
+        self.requests, self.kills, self.kills_done = [], Counter(), threading.Event()
 
     def start_server(self):
         return self.stack.enter_context(Server(**self.settings))
 
-    def wreak_havoc(self, kills):
+    def kill_processes(self, kills):
         while self.kills["server"] < kills:
-            time.sleep(self.dice.uniform(0.2, 1))
-            victim = self.dice.randrange(len(self.servers))
+            time.sleep(self.rng.uniform(0.2, 1))
+            victim = self.rng.randrange(len(self.servers))
             self.servers[victim].process.kill()
             self.servers[victim] = self.start_server()
             self.urls[victim] = self.servers[victim].url
@@ -86,27 +88,27 @@ class Chaos:
                 self.kills["worker"] += 1
             if self.kills["server"] % 4 == 1:
                 crash(self.postgres)
-                time.sleep(self.dice.uniform(0, 1))
+                time.sleep(self.rng.uniform(0, 1))
                 self.postgres.ensure_running()
                 self.kills["postgres"] += 1
                 assert pagemeter("audit", database_url=self.postgres.dsn).returncode == 0
 
-    def keep_asking(self, numbers, at_least):
-        while (number := next(numbers)) < at_least or not self.calm.is_set():
+    def send_requests(self, numbers, at_least):
+        while (number := next(numbers)) < at_least or not self.kills_done.is_set():
             request = Request.draw(self.seed, number)
             self.requests.append(request)
-            answer = self.ask(request, request.patience)
-            # Only a client with a key can safely try again, and it does until it has a verdict.
+            answer = self.attempt(request, request.timeout)
+            # Only a client with a key can safely retry, and it does until it has a final response.
             while request.keyed and (answer is None or answer[0] in (409, 429, 503)):
                 time.sleep(0.1)
-                answer = self.ask(request, 30)
+                answer = self.attempt(request, 30)
             if request.cancels and answer and answer[0] == 202:
                 time.sleep(random.uniform(0, 0.3))
                 request.cancellation = self.send(request, "DELETE", f"/jobs/{answer[1]['id']}")
 
-    def ask(self, request, patience):
+    def attempt(self, request, timeout):
         answer = self.send(
-            request, "POST", request.route, content=request.document, timeout=patience
+            request, "POST", request.route, content=request.document, timeout=timeout
         )
         request.answers.append(answer)
         return answer
@@ -134,10 +136,10 @@ class Chaos:
             if charge["request"]:
                 paid[charge["request"]].append(charge_id)
 
-        spent, tally = Counter(), Counter()
+        spent, counts = Counter(), Counter()
         for request in self.requests:
             bought = paid.pop(request.name, [])
-            tally[self.check_request(request, bought, charges)] += 1
+            counts[self.check_request(request, bought, charges)] += 1
             spent[request.account] += len(bought) * request.pages * PRICE_MILLICREDITS
         assert not paid, "these were paid for, but never asked for"
         for number, account in enumerate(self.accounts):
@@ -146,7 +148,7 @@ class Chaos:
         audit = pagemeter("audit", database_url=dsn)
         assert audit.returncode == 0, audit.stdout
         refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
-        return {"kills": self.kills, "requests": tally, "refunds": refunds}
+        return {"kills": self.kills, "requests": counts, "refunds": refunds}
 
     @staticmethod
     def check_request(request, bought, charges):
@@ -171,7 +173,7 @@ class Chaos:
             return f"jobs {job['state']}"
         if bought:
             assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
-            return "settled unheard, with its result kept"
+            return "settled with no response, and its result kept"
         return "free"
 
 
@@ -186,12 +188,12 @@ def run(requests, kills, seed):
     with ExitStack() as stack:
         chaos, numbers = Chaos(stack, seed), count()
         with ThreadPoolExecutor(16) as clients:
-            asking = [clients.submit(chaos.keep_asking, numbers, requests) for _ in range(16)]
+            futures = [clients.submit(chaos.send_requests, numbers, requests) for _ in range(16)]
             try:
-                chaos.wreak_havoc(kills)
+                chaos.kill_processes(kills)
             finally:
-                chaos.calm.set()
-        for client in asking:
+                chaos.kills_done.set()
+        for client in futures:
             client.result()
         return chaos.check()
 
@@ -200,8 +202,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for option, default in {"requests": 5000, "kills": 30, "seed": 1}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
-    for title, tally in run(**vars(parser.parse_args())).items():
+    for title, counts in run(**vars(parser.parse_args())).items():
         print(
-            f"{title}: {tally.total()}", *(f"{n:8} {what}" for what, n in tally.items()), sep="\n"
+            f"{title}: {counts.total()}", *(f"{n:8} {what}" for what, n in counts.items()), sep="\n"
         )
     print("What the clients saw matches the ledger, and the audit passes.")

@@ -65,7 +65,7 @@ def server(postgres):
 
 
 @pytest.fixture(scope="session")
-def hasty(postgres):
+def short_lease_server(postgres):
     """The same with short leases, so that expiries can be waited for."""
     with Server(database_url=create_database(postgres), lease_seconds=1.5) as started:
         yield started

@@ -1,7 +1,7 @@
 from tests import chaos
 
 
-def test_a_short_spell_of_chaos_leaves_the_books_right():
+def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
     outcome = chaos.run(requests=300, kills=3, seed=1)
     assert outcome["requests"]["delivered"] > 100
     assert outcome["requests"]["jobs settled"] > 5

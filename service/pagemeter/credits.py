@@ -1,4 +1,4 @@
-"""Credits are whole millicredits inside and decimal strings outside. No float touches them."""
+"""Money is integer millicredits in code, and decimal strings of credits in JSON. Never floats."""
 
 import re
 from typing import Annotated, Final
@@ -50,7 +50,7 @@ _Credits = Annotated[
     PlainSerializer(format_credits, when_used="json"),
     WithJsonSchema({"type": "string", "pattern": AMOUNT_PATTERN, "examples": ["6.5"]}),
 ]
-# A field that our code fills with millicredits. In JSON, either way, it is credits.
+# A field that our code fills with millicredits. It is read from and written to JSON as credits.
 Millicredits = Annotated[_Credits, BeforeValidator(_parse_if_json)]
 # Fields that a user fills with credits, and that then hold millicredits.
 SignedAmount = Annotated[_Credits, BeforeValidator(parse_credits)]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Code(StrEnum):
-    """A public error code, with its usual HTTP status and a sentence that helps."""
+    """A public error code, with its usual HTTP status and default message."""
 
     status: int
     message: str
@@ -25,15 +25,15 @@ class Code(StrEnum):
     INSUFFICIENT_CREDITS = "insufficient_credits", 402, "The balance does not cover the price."
     PRICE_ABOVE_CAP = "price_above_cap", 402, "The price is above Max-Credits."
     FORBIDDEN = "forbidden", 403, "This key may not use this route."
-    NOT_FOUND = "not_found", 404, "Nothing of yours is at this address."
+    NOT_FOUND = "not_found", 404, "Not found."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."
     UPLOAD_TIMEOUT = "upload_timeout", 408, "The upload stalled or took too long."
-    CONFLICT = "conflict", 409, "The request contradicts what is already recorded."
+    CONFLICT = "conflict", 409, "The request conflicts with the stored state."
     REQUEST_IN_PROGRESS = "request_in_progress", 409, "That request is still running."
     RESULT_GONE = "result_gone", 410, "The result was deleted, or has expired."
     DOCUMENT_TOO_LARGE = "document_too_large", 413, "The document is too large."
     TOO_MANY_PAGES = "too_many_pages", 413, "The request asks for too many pages."
-    STORAGE_FULL = "storage_full", 413, "The account's files fill its quota."
+    STORAGE_FULL = "storage_full", 413, "The account's storage quota is full."
     UNSUPPORTED_FORMAT = (
         "unsupported_format",
         415,
@@ -48,7 +48,7 @@ class Code(StrEnum):
     UNREADABLE_DOCUMENT = (
         "unreadable_document",
         422,
-        "The file is damaged, cut off or has no single page count. "
+        "The file is damaged, cut off or has an ambiguous page count. "
         "Open it in a viewer, save or print it to a new file, and send that.",
     )
     PAGE_COUNT_MISMATCH = (
@@ -72,7 +72,7 @@ class Code(StrEnum):
     PROVIDER_FAILED = "provider_failed", 502, "The OCR engine failed to read the document."
     UNAVAILABLE = "unavailable", 503, "The service cannot take the request now. Try again soon."
     CANCELLED = "cancelled", 400, "The work was cancelled before it ended."
-    ABANDONED = "abandoned", 503, "The server lost the work, or it was not done in time."
+    ABANDONED = "abandoned", 503, "The work was interrupted, or did not finish in time."
     PROVIDER_TIMEOUT = "provider_timeout", 504, "The OCR engine did not answer in time."
 
 
@@ -80,7 +80,8 @@ class Problem(Exception):
     """A request cannot be served.
 
     `detail` and `fields` go to the caller. `cause` goes only to the log, so it must hold no key
-    and no text of a document. So does `reason`, the counter's own word for a refusal.
+    and no document text. `reason`, which is pdfcount's code for a refusal, goes only to the log
+    and the metrics.
     """
 
     def __init__(
@@ -109,7 +110,7 @@ class Problem(Exception):
         return self.detail
 
     def with_fields(self, **fields: object) -> "Problem":
-        """A copy, because one problem may be raised in many requests."""
+        """Return a copy, because one problem may be raised in many requests."""
         copy = Problem(self.code)
         vars(copy).update(vars(self), fields=self.fields | fields)
         return copy
@@ -122,21 +123,21 @@ def as_problem(error: Exception) -> Problem:
 
 
 class SetupError(Exception):
-    """The operator has something to put right. The message is one line that says what."""
+    """A problem that the operator must fix. The message is one line."""
 
 
-def explain(error: "ValidationError", spell: Callable[[str], str] = str) -> str:
+def explain(error: "ValidationError", format_name: Callable[[str], str] = str) -> str:
     """Name the first bad field and its fault, without its value, which may be a secret."""
     first = error.errors(include_input=False)[0]
     fault = first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
         fault = "there is no such option"
     field = ".".join(map(str, first["loc"]))[:100]
-    return f"{spell(field)}: {fault}" if field else fault
+    return f"{format_name(field)}: {fault}" if field else fault
 
 
 def describe(error: BaseException) -> str:
-    """Say what was raised and where, for the log. The message may quote a document or a key."""
+    """Give the type and location, for the log. The message is left out: it may quote a secret."""
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     places = [f"{'/'.join(f.filename.split('/')[-2:])}:{f.lineno}" for f in reversed(frames)]
     return f"{type(error).__module__}.{type(error).__qualname__} at {' < '.join(places)}"

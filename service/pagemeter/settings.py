@@ -38,7 +38,7 @@ class Settings(BaseSettings):
     job_hours: float = Field(default=24, gt=0, le=24 * 366)
     file_hours: float = Field(default=24, gt=0, le=24 * 366)
 
-    # Postgres holds at most 1 GB in one value, and a document travels as one.
+    # Postgres holds at most 1 GB in one value, and a document is stored as one.
     max_document_bytes: int = Field(default=50 * MIB, gt=0, le=500 * MIB)
     max_pages: int = Field(default=1000, gt=0, le=100_000)
     max_image_pixels: int = Field(default=150_000_000, gt=0)
@@ -50,7 +50,7 @@ class Settings(BaseSettings):
 
     @field_validator("database_url")
     @classmethod
-    def _names_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+    def _is_postgres_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not re.match(r"postgres(ql)?://", url.get_secret_value()):
             raise ValueError("must start with postgres:// or postgresql://")
         return url
@@ -59,7 +59,9 @@ class Settings(BaseSettings):
     def _can_call_provider(self) -> Self:
         key = self.provider_key.get_secret_value() if self.provider_key else ""
         if not re.fullmatch(r"[!-~]*", key):
-            raise ValueError("PAGEMETER_PROVIDER_KEY holds a space, a line end or the like")
+            raise ValueError(
+                "PAGEMETER_PROVIDER_KEY must be printable ASCII, with no spaces or line breaks"
+            )
         if self.provider == "mistral" and self.provider_url == MISTRAL_URL and not key:
             raise ValueError("Mistral's own service needs PAGEMETER_PROVIDER_KEY")
         return self

@@ -1,4 +1,4 @@
-"""The audit, on books that were corrupted with the database's guards switched off."""
+"""The audit, on data that was corrupted with the database's guards switched off."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from tests.support.servers import Server, in_transaction, pagemeter
 
 
 @pytest.fixture(scope="module")
-def books(postgres):
+def billing_dsn(postgres):
     """A grant (entry 1), a settled charge (2), and a charge (3) with its refund (4)."""
     with Server(database_url=create_database(postgres)) as server:
         client = server.account()
@@ -61,7 +61,7 @@ CORRUPTIONS = {
 
 
 @pytest.mark.parametrize(("statements", "fault"), CORRUPTIONS.values(), ids=list(CORRUPTIONS))
-def test_a_corruption_is_named(books, statements, fault):
+def test_a_corruption_is_named(billing_dsn, statements, fault):
     async def corrupt_and_audit(tx):
         for statement in ("SET LOCAL session_replication_role = replica", *statements.split(";")):
             await tx.exec_driver_sql(statement)
@@ -69,19 +69,19 @@ def test_a_corruption_is_named(books, statements, fault):
         await tx.rollback()
         return report
 
-    assert fault in "\n".join(in_transaction(books, corrupt_and_audit).faults)
+    assert fault in "\n".join(in_transaction(billing_dsn, corrupt_and_audit).faults)
 
 
-def test_the_command_exits_by_its_verdict(books):
-    right = pagemeter("audit", database_url=books)
+def test_the_command_exits_by_its_verdict(billing_dsn):
+    right = pagemeter("audit", database_url=billing_dsn)
     assert right.stdout == "The books are right. accounts: 1, charges: 2, ledger entries: 4\n"
     assert right.returncode == 0
     sql(
-        books,
+        billing_dsn,
         "INSERT INTO accounts (name, concurrency, balance_millicredits) VALUES ('x', 1, 1)",
         unguarded=True,
     )
-    wrong = pagemeter("audit", database_url=books)
-    sql(books, "DELETE FROM accounts WHERE name = 'x'")
+    wrong = pagemeter("audit", database_url=billing_dsn)
+    sql(billing_dsn, "DELETE FROM accounts WHERE name = 'x'")
     assert wrong.returncode == 1
     assert wrong.stdout.startswith("account x: its balance is 1 millicredits")

@@ -1,4 +1,4 @@
-"""Postgres itself refuses to break the books, whatever statement it is sent."""
+"""Postgres itself refuses to break the billing rules, whatever statement it is sent."""
 
 import asyncpg
 import pytest
@@ -19,7 +19,7 @@ REFUND = (
 
 
 @pytest.fixture(scope="module")
-def books(postgres):
+def billing_dsn(postgres):
     dsn = create_database(postgres)
     assert pagemeter("account", "create", "a", "--credits=10", database_url=dsn).returncode == 0
     for charge in (OPEN, SETTLED, REFUNDED):
@@ -60,7 +60,7 @@ FORBIDDEN = {
 
 
 @pytest.mark.parametrize(("statement", "rule"), FORBIDDEN.values(), ids=list(FORBIDDEN))
-def test_postgres_forbids(books, statement, rule):
+def test_postgres_forbids(billing_dsn, statement, rule):
     with pytest.raises(asyncpg.IntegrityConstraintViolationError, match=rule):
-        sql(books, statement)
-    assert sql(books, "SELECT balance_millicredits FROM accounts")[0][0] == 8000
+        sql(billing_dsn, statement)
+    assert sql(billing_dsn, "SELECT balance_millicredits FROM accounts")[0][0] == 8000

@@ -1,10 +1,12 @@
 import pytest
 from pgqueuer.adapters.persistence.qb import QueryBuilderEnvironment
 
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.tables import metadata
+from pagemeter.jobs import store
 from tests.support import schema
 from tests.support.postgres import create_database, sql
-from tests.support.servers import Server, pagemeter
+from tests.support.servers import Server, in_transaction, pagemeter
 
 
 def test_replicas_that_start_together_migrate_once_and_make_no_demo(dsn):
@@ -47,3 +49,21 @@ def test_the_migrations_make_what_the_installed_pgqueuer_needs(postgres, dsn):
     assert needed
     missing = [definition for definition in needed if definition not in made]
     assert missing == [], "This version of PgQueuer needs a new migration."
+
+
+def test_an_open_job_keeps_its_options_and_progress(dsn):
+    schema.migrate(dsn, "0002")
+    for statement in (
+        "INSERT INTO accounts (name, concurrency) VALUES ('a', 1)",
+        "SELECT open_charge(gen_random_uuid(), 1, 2, 0, NULL, 'pdf', 'p', '1 h', NULL, NULL, 9)",
+        "INSERT INTO job_orders SELECT id, 1, '%PDF', 2, 'ocr', 'de', 0 FROM charges",
+        "INSERT INTO job_batches SELECT id, 0, '{1}', 0, 1, '[]' FROM charges",
+        "INSERT INTO job_batches SELECT id, 1, '{2}', 1, 0, NULL FROM charges",
+    ):
+        sql(dsn, statement)
+    schema.migrate(dsn)
+
+    [(job_id,)] = sql(dsn, "SELECT id FROM charges")
+    request = in_transaction(dsn, lambda tx: store.load_request(tx, job_id))
+    assert request.options == OcrOptions(mode="ocr", language="de")
+    assert in_transaction(dsn, lambda tx: store.progress(tx, job_id)) == store.Progress(1, 1, 1)

@@ -96,7 +96,7 @@ def test_one_illegible_batch_does_not_refund_a_legible_job(client):
 
 
 @pytest.fixture
-def desk(dsn):
+def api_server(dsn):
     """A server that takes jobs and leaves them to workers."""
     with Server(
         database_url=dsn, jobs=False, lease_seconds=1, max_open_jobs=3, max_wasted_pages=5
@@ -104,15 +104,15 @@ def desk(dsn):
         yield server
 
 
-def test_waiting_jobs_are_bounded_never_swept_and_taken_in_fair_turns(desk, tmp_path):
-    journal, greedy, modest = tmp_path / "journal", desk.account(), desk.account()
+def test_waiting_jobs_are_bounded_never_swept_and_queued_fairly(api_server, tmp_path):
+    journal, greedy, modest = tmp_path / "journal", api_server.account(), api_server.account()
     backlog = [greedy.submit(scripted(build_pdf(30), began=journal, text="greedy")) for _ in "123"]
     assert problem(greedy.post("/jobs", content=TWELVE)) == (429, "too_many_requests")
     assert greedy.balance() == "415"
     late = modest.submit(scripted(build_pdf(10), began=journal, text="modest"))
 
     # Once a charge made after them has been swept, the jobs have outlived a lease.
-    dsn = desk.settings["database_url"]
+    dsn = api_server.settings["database_url"]
     sql(
         dsn,
         "SELECT open_charge(gen_random_uuid(), 2, 1, 0, NULL, 'pdf', 'p', '1 s', NULL, NULL, 9)",
@@ -120,7 +120,7 @@ def test_waiting_jobs_are_bounded_never_swept_and_taken_in_fair_turns(desk, tmp_
     eventually(lambda: modest.entries(kind="refund"))
     assert modest.job(late)["state"] == "queued"
 
-    with Worker(**desk.settings):
+    with Worker(**api_server.settings):
         assert {greedy.ended(job_id)["state"] for job_id in backlog} == {"settled"}
     assert modest.job(late)["state"] == "settled"
     assert journal.read_text().split()[:10].count("modest") == 2
@@ -134,13 +134,13 @@ def test_a_job_past_its_deadline_is_refunded(dsn):
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP])
-def test_a_lost_worker_costs_only_the_batch_in_hand(desk, gate, tmp_path, blow):
-    client, journal = desk.account(), tmp_path / "journal"
+def test_a_lost_worker_costs_only_its_current_batch(api_server, gate, tmp_path, blow):
+    client, journal = api_server.account(), tmp_path / "journal"
     job_id = client.submit(scripted(TWELVE, began=journal, from_page=11, gate=gate))
-    with Worker(**desk.settings) as first:
+    with Worker(**api_server.settings) as first:
         eventually(lambda: client.job(job_id)["pages_done"] == 10 and "11" in journal.read_text())
         first.process.send_signal(blow)
-        with Worker(**desk.settings):
+        with Worker(**api_server.settings):
             eventually(lambda: journal.read_text().count("11") == 2)
             gate.touch()
             first.process.send_signal(signal.SIGCONT)  # Now both finish the same batch.
@@ -148,16 +148,16 @@ def test_a_lost_worker_costs_only_the_batch_in_hand(desk, gate, tmp_path, blow):
     assert [page["number"] for page in job["result"]["pages"]] == [*range(1, 13)]
     assert sorted(map(int, journal.read_text().split())) == [1, 6, 11, 11]
     assert client.movements() == [CHARGE]
-    assert pagemeter("audit", **desk.settings).returncode == 0
+    assert pagemeter("audit", **api_server.settings).returncode == 0
 
 
-def test_a_batch_that_kills_its_workers_ends_in_a_refund(desk):
-    client, deaths = desk.account(), 0
+def test_a_batch_that_kills_its_workers_ends_in_a_refund(api_server):
+    client, deaths = api_server.account(), 0
     job_id = client.submit(scripted(build_pdf(2), fail="die"))
-    bystander = desk.account()
+    bystander = api_server.account()
     healthy = bystander.submit(scripted(build_pdf(1), seconds=0.3))
     while not client.job(job_id)["closed_at"]:
-        with Worker(**desk.settings) as worker:
+        with Worker(**api_server.settings) as worker:
             eventually(lambda: worker.process.poll() or client.job(job_id)["closed_at"])
             deaths += worker.process.poll() == 1
     assert (deaths, client.job(job_id)["reason"]) == (4, "provider_failed")
@@ -165,21 +165,21 @@ def test_a_batch_that_kills_its_workers_ends_in_a_refund(desk):
     assert bystander.job(healthy)["state"] != "refunded"
 
 
-def test_queued_jobs_wait_once_the_allowance_of_waste_is_used_up(desk, gate):
-    client = desk.account()
-    wasted = client.submit(scripted(TWELVE, gate=gate))
+def test_queued_jobs_wait_once_the_allowance_of_waste_is_used_up(api_server, gate, tmp_path):
+    client = api_server.account()
+    wasted = client.submit(scripted(TWELVE, gate=gate, began=tmp_path / "began"))
     later = client.submit(build_pdf(1))
-    with Worker(**desk.settings):
-        eventually(lambda: client.job(wasted)["state"] == "running")
+    with Worker(**api_server.settings):
+        eventually((tmp_path / "began").exists)
         client.delete(f"/jobs/{wasted}")
         gate.touch()
-        other = desk.account()
+        other = api_server.account()
         other.ended(other.submit(scripted(TWELVE, seconds=0.1)))
     assert client.job(later)["state"] == "queued"
 
 
-def test_a_job_that_cannot_be_enqueued_is_not_charged(desk):
-    client, dsn = desk.account(), desk.settings["database_url"]
+def test_a_job_that_cannot_be_enqueued_is_not_charged(api_server):
+    client, dsn = api_server.account(), api_server.settings["database_url"]
     sql(dsn, "ALTER TABLE pgqueuer ADD CHECK (false)")
     assert client.post("/jobs", content=TWELVE).is_server_error
     assert (client.movements(), sql(dsn, "SELECT 1 FROM jobs")) == ([], [])

@@ -158,7 +158,7 @@ def test_pages_that_arrive_out_of_order_are_delivered_in_order(client):
     assert [page["number"] for page in result["pages"]] == [1, 2, 3]
 
 
-def test_a_quote_walks_the_tree_for_free(client):
+def test_a_quote_validates_the_page_tree_for_free(client):
     assert problem(client.post("/quote", content=build_pdf(pages=3, count=b"2"))) == (422, MISMATCH)
     assert client.movements() == []
 

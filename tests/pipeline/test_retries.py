@@ -63,8 +63,8 @@ def test_a_deleted_result_is_gone_and_not_sold_again(server, client):
     assert client.movements() == [CHARGE]
 
 
-def test_an_expired_result_is_purged_with_its_key(hasty):
-    client, dsn = hasty.account(), hasty.settings["database_url"]
+def test_an_expired_result_is_purged_with_its_key(short_lease_server):
+    client, dsn = short_lease_server.account(), short_lease_server.settings["database_url"]
     charge_id = client.ocr(TWO, KEY).json()["id"]
     sql(dsn, "UPDATE results SET expires_at = now() WHERE charge_id = $1", charge_id)
     assert problem(client.get(f"/charges/{charge_id}/result")) == (410, "result_gone")

@@ -81,7 +81,7 @@ def test_a_providers_fault_is_refunded(server, client, upstream, answer, expecte
         assert secret not in response.text + server.logged
 
 
-def test_passing_faults_are_retried_and_paid_once(client, upstream):
+def test_transient_errors_are_retried_and_paid_once(client, upstream):
     cut_off = (200, {"Content-Length": 1000}, b'{"pages": [')
     upstream.will((429, {"Retry-After": 1}, b""), DROP, pages(0, 1, 2, processed=0))
     assert client.ocr(THREE).status_code == 200

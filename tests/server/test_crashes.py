@@ -17,23 +17,25 @@ TWO = build_pdf(pages=2)
 CHARGE = ("charge", "-13", None)
 
 
-def test_a_long_honest_read_is_never_swept(hasty, gate, threads):
-    client = hasty.account(concurrency=1)
+def test_a_long_honest_read_is_never_swept(short_lease_server, gate, threads):
+    client = short_lease_server.account(concurrency=1)
     reading = threads.submit(client.ocr, scripted(TWO, gate=gate))
     client.charged()
-    hasty.process.send_signal(signal.SIGSTOP)  # A pause costs nothing, unless another sweeps.
-    time.sleep(1.2 * hasty.settings["lease_seconds"])
-    hasty.process.send_signal(signal.SIGCONT)
-    time.sleep(2 * hasty.settings["lease_seconds"])
+    short_lease_server.process.send_signal(
+        signal.SIGSTOP
+    )  # A pause costs nothing, unless another sweeps.
+    time.sleep(1.2 * short_lease_server.settings["lease_seconds"])
+    short_lease_server.process.send_signal(signal.SIGCONT)
+    time.sleep(2 * short_lease_server.settings["lease_seconds"])
     assert problem(client.ocr(TWO)) == (429, "too_many_requests")
     gate.touch()
     assert reading.result().status_code == 200
 
 
-def test_a_frozen_or_dead_holder_is_swept_and_delivers_nothing(hasty, gate, threads):
-    client = hasty.account(concurrency=1)
+def test_a_frozen_or_dead_holder_is_swept_and_delivers_nothing(short_lease_server, gate, threads):
+    client = short_lease_server.account(concurrency=1)
     abandoned = [CHARGE, ("refund", "13", "abandoned")]
-    with Server(**hasty.settings) as doomed:
+    with Server(**short_lease_server.settings) as doomed:
         reading = threads.submit(doomed.client(client.key).ocr, scripted(TWO, gate=gate))
         client.charged()
         doomed.process.send_signal(signal.SIGSTOP)
@@ -73,8 +75,8 @@ def test_sigterm_drains_and_then_refunds_what_is_left(server, client, gate, thre
     assert client.balance() == "987"
 
 
-def test_a_stalled_upload_times_out_and_frees_its_lease(hasty):
-    client = hasty.account(concurrency=1)
+def test_a_stalled_upload_times_out_and_frees_its_lease(short_lease_server):
+    client = short_lease_server.account(concurrency=1)
     with wire.begin_post(client, "/ocr", {"Content-Length": 1000}) as stalled:
         stalled.sendall(b"%PDF-")
         assert wire.answer(stalled)[1]["code"] == "upload_timeout"

@@ -134,9 +134,9 @@ class Server(Process):
         self._clients.append(client)
         return client
 
-    def account(self, credits="1000", **terms):
+    def account(self, credits="1000", **settings):
         """A client for a new account."""
-        new = onboarding.NewAccount(name=f"a{secrets.token_hex(6)}", credits=credits, **terms)
+        new = onboarding.NewAccount(name=f"a{secrets.token_hex(6)}", credits=credits, **settings)
         opened = in_transaction(
             self.settings["database_url"], lambda tx: onboarding.open_account(tx, new)
         )

@@ -51,7 +51,7 @@ def waiting(server):
     )
 
 
-def test_jobs_refunds_and_a_low_balance_are_announced_once_each(server, client, receiver):
+def test_jobs_refunds_and_a_low_balance_are_sent_once_each(server, client, receiver):
     refunded = client.ended(client.submit(LIAR))["id"]
     client.ocr(build_pdf(3))
     settled = client.ended(client.submit(build_pdf(1)))["id"]  # From 980.5 to 974.
@@ -79,7 +79,7 @@ def test_a_failed_delivery_is_tried_again_with_the_same_id(server, client, recei
     assert "t0ken" not in server.logged
 
 
-def test_a_change_that_is_rolled_back_announces_nothing(server, client, receiver):
+def test_a_change_that_is_rolled_back_sends_nothing(server, client, receiver):
     undone = f"""DO $$ BEGIN
         INSERT INTO ledger_entries (account_id, kind, amount_millicredits)
             SELECT id, 'adjustment', -500000 FROM accounts WHERE name = '{client.name}';

@@ -24,13 +24,13 @@ class AccountSettings(BaseModel):
     price_per_page: Price | None = Field(None, description="Null follows the server's price.")
     concurrency: int = Field(8, ge=1, le=10_000, description="Requests in flight at once.")
     webhook_url: HttpUrl | None = Field(None, description="Where the account's events are sent.")
-    low_balance: Amount = Field(100_000, description="A fall below this is an event.")
+    low_balance: Amount = Field(100_000, description="Falling below this sends `balance.low`.")
 
     def columns(self, *, only_set: bool) -> dict[str, Any]:
         names = {"price_per_page": "price_millicredits", "low_balance": "low_balance_millicredits"}
         values = self.model_dump(include=set(AccountSettings.model_fields), exclude_unset=only_set)
         if "webhook_url" in values:
-            # Used only if the account has none. Clearing the URL is how one is replaced.
+            # Used only if the account has no secret. To rotate it, clear the URL first.
             secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
             values["webhook_secret"] = self.webhook_url and secret
             values["webhook_url"] = self.webhook_url and str(self.webhook_url)

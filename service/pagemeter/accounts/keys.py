@@ -16,7 +16,7 @@ from pagemeter.errors import Code, Problem
 
 
 class Key(BaseModel):
-    id: str = Field(description="How the key starts.")
+    id: str = Field(description="The key's prefix.")
     account: str | None = Field(description="Null for an admin key.")
     created_at: datetime
     revoked_at: datetime | None
@@ -28,7 +28,7 @@ class NewKey(Key):
 
 @dataclass(frozen=True)
 class Caller:
-    """The account behind a key, as it stood when the key was checked."""
+    """The account that owns a key, as it was when the key was checked."""
 
     id: int
     name: str

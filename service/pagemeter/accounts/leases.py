@@ -1,4 +1,4 @@
-"""Leases hold an account to its limit on requests in flight, across every process."""
+"""Leases limit an account's requests in flight, across all processes."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -36,5 +36,5 @@ async def release(db: Connection, lease_id: UUID) -> None:
 
 
 async def purge(db: Connection) -> None:
-    # An expired lease counts for nothing, but a holder that was only paused can still renew it.
+    # An expired lease is not counted, but a process that was only paused can still renew it.
     await db.execute(delete(leases).where(leases.c.expires_at < func.now() - timedelta(hours=1)))

@@ -1,4 +1,4 @@
-"""Proves the books from their rows alone, trusting none of the rules that should guard them."""
+"""Checks balances, charges and the ledger from the rows alone, without trusting any trigger."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,10 +8,10 @@ from sqlalchemy import text
 
 from pagemeter.db import Connection
 
-# Of each kind. One broken entry can put every later one out of line.
+# For each check. One wrong entry can make every later balance wrong too.
 FAULTS_SHOWN_MAX: Final = 20
 
-# Each query gives a sentence for each fault that it finds.
+# Each query returns a message for each fault that it finds.
 _CHECKS: Final = (
     """SELECT format('account %s: its balance is %s millicredits, but its entries add up to %s',
                      a.name, a.balance_millicredits, coalesce(e.total, 0))
@@ -66,12 +66,12 @@ class Report:
 
 
 async def audit(snapshot: Connection, grace: timedelta) -> Report:
-    """`snapshot` is a REPEATABLE READ transaction. `grace` is the time that a sweeper may take."""
+    """`snapshot` is a REPEATABLE READ transaction. `grace` is how late a refund may be."""
     faults: list[str] = []
     for check in _CHECKS:
         query = text(f"SELECT *, count(*) OVER () FROM ({check}) AS fault LIMIT {FAULTS_SHOWN_MAX}")
         rows = (await snapshot.execute(query, {"grace": grace})).all()
-        faults += [sentence for sentence, _ in rows]
+        faults += [message for message, _ in rows]
         if rows and rows[0][1] > len(rows):
             faults.append(f"and {rows[0][1] - len(rows):,} more of that kind")
     checked = {

@@ -20,7 +20,7 @@ from pagemeter.storage.results import StoredResult
 
 @dataclass(frozen=True)
 class ChargeRequest:
-    """What is about to be charged."""
+    """A charge that is about to be opened."""
 
     id: UUID
     account_id: int
@@ -48,7 +48,7 @@ class Receipt(BaseModel):
     format: str
     provider: str
     reason: str | None = Field(description="Why it was refunded.")
-    detail: str | None = Field(description="The reason, for people.")
+    detail: str | None = Field(description="The reason, as a sentence.")
     created_at: datetime
     closed_at: datetime | None
 
@@ -128,7 +128,7 @@ async def settle(db: Connection, charge_id: UUID, result: bytes, ttl: timedelta)
 async def refund(
     db: Connection, charge_id: UUID, problem: Problem, wasted_pages: int = 0
 ) -> Receipt | None:
-    """Give a charge back in full, unless it is closed. None means that it was never made."""
+    """Refund in full, unless the charge is closed. Return None if it does not exist."""
     values = {
         "id": charge_id,
         "reason": problem.code.value,

@@ -1,4 +1,4 @@
-"""The append-only ledger: reading it, and an operator's entries. Charges write their own."""
+"""Reads the ledger, and posts grants and adjustments. Triggers post the entries of charges."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Final, Literal, Self
@@ -28,13 +28,13 @@ Kind = Literal["grant", "charge", "refund", "adjustment"]
 Label = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
 
 
-def _in_utc(moment: datetime) -> datetime:
-    if not 1970 <= moment.year <= 9000:
+def _in_utc(timestamp: datetime) -> datetime:
+    if not 1970 <= timestamp.year <= 9000:
         raise ValueError("the year must be from 1970 to 9000")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return timestamp.astimezone(UTC) if timestamp.tzinfo else timestamp.replace(tzinfo=UTC)
 
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Timestamp = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Entry(BaseModel):
@@ -58,8 +58,8 @@ class LedgerQuery(BaseModel):
 
     kind: Kind | None = None
     charge_id: UUID | None = None
-    since: Moment | None = Field(None, description="From this time on. Without a zone, UTC.")
-    until: Moment | None = Field(None, description="Before this time.")
+    since: Timestamp | None = Field(None, description="From this time on. Without a zone, UTC.")
+    until: Timestamp | None = Field(None, description="Before this time.")
     limit: int = Field(100, ge=1, le=ENTRIES_MAX)
     cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
 
@@ -73,7 +73,7 @@ class Credit(BaseModel):
     reason: Label | None = None
 
     @model_validator(mode="after")
-    def _moves_money(self) -> Self:
+    def _check_amount(self) -> Self:
         if self.amount == 0:
             raise ValueError("the amount cannot be zero")
         if self.amount < 0 and self.kind == "grant":
@@ -82,7 +82,7 @@ class Credit(BaseModel):
 
 
 async def post(tx: Connection, account_id: int, credit: Credit) -> tuple[Entry, bool]:
-    """Append a grant or an adjustment. With False comes the entry that its reference has."""
+    """Append an entry and return it with True. A repeated reference gives its entry and False."""
     balance = accounts.c.balance_millicredits
     locked = select(balance).where(accounts.c.id == account_id).with_for_update(key_share=True)
     before = (await tx.execute(locked)).scalar_one()

@@ -12,7 +12,7 @@ from pagemeter.db import Connection
 from pagemeter.db.tables import daily_usage as usage
 
 CHARGED: Final = ""
-"""Stands where a refund's reason would."""
+"""The `reason` of the rows that total charges rather than refunds."""
 DAYS_MAX: Final = 3660
 
 Date = Annotated[date, Field(ge=date(1970, 1, 1), lt=date(9000, 1, 1))]
@@ -44,7 +44,7 @@ class Period(BaseModel, extra="forbid"):
         return self
 
 
-class Tally(BaseModel):
+class Totals(BaseModel):
     count: int = 0
     pages: int = 0
     credits: Millicredits = 0
@@ -64,13 +64,15 @@ class Usage(BaseModel):
     days: list[Day] = Field(description="Every day of the period, oldest first.")
 
 
-class RefundRate(Tally):
+class RefundRate(Totals):
     reason: str
-    rate: float | None = Field(description="These refunds over the period's charges.")
+    rate: float | None = Field(
+        description="The number of these refunds divided by the period's charges."
+    )
 
 
 class RefundRates(BaseModel):
-    charged: Tally
+    charged: Totals
     refunds: list[RefundRate]
 
 
@@ -80,13 +82,13 @@ _SUMS: Final = [func.sum(c) for c in (usage.c["count"], usage.c.pages, usage.c.m
 async def by_day(db: Connection, account_id: int, period: Period) -> Usage:
     keys = usage.c.day, (usage.c.reason == CHARGED).label("is_charge")
     query = select(*keys, *_SUMS).where(usage.c.account_id == account_id, period.rows)
-    tallies = defaultdict[tuple[date, bool], Tally](Tally)
+    sums = defaultdict[tuple[date, bool], Totals](Totals)
     for day, is_charge, count, pages, credits in await db.execute(query.group_by(*keys)):
-        tallies[day, is_charge] = Tally(count=count, pages=pages, credits=credits)
-    return Usage(days=[_day(day, tallies[day, True], tallies[day, False]) for day in period.days])
+        sums[day, is_charge] = Totals(count=count, pages=pages, credits=credits)
+    return Usage(days=[_day(day, sums[day, True], sums[day, False]) for day in period.days])
 
 
-def _day(day: date, charged: Tally, refunded: Tally) -> Day:
+def _day(day: date, charged: Totals, refunded: Totals) -> Day:
     return Day(
         date=day,
         charges=charged.count,
@@ -98,20 +100,22 @@ def _day(day: date, charged: Tally, refunded: Tally) -> Day:
     )
 
 
-async def by_reason(db: Connection, *where: ColumnElement[bool]) -> dict[str, Tally]:
+async def by_reason(db: Connection, *where: ColumnElement[bool]) -> dict[str, Totals]:
     """Over all accounts, the most frequent first."""
     query = select(usage.c.reason, *_SUMS).where(*where).group_by(usage.c.reason)
     rows = await db.execute(query.order_by(_SUMS[0].desc(), usage.c.reason))
-    return {why: Tally(count=n, pages=pages, credits=credits) for why, n, pages, credits in rows}
+    return {
+        reason: Totals(count=n, pages=pages, credits=credits) for reason, n, pages, credits in rows
+    }
 
 
 async def refund_rates(db: Connection, period: Period) -> RefundRates:
-    tallies = await by_reason(db, period.rows)
-    charged = tallies.pop(CHARGED, Tally())
+    sums = await by_reason(db, period.rows)
+    charged = sums.pop(CHARGED, Totals())
     refunds = [
         RefundRate(
             **vars(t), reason=reason, rate=t.count / charged.count if charged.count else None
         )
-        for reason, t in tallies.items()
+        for reason, t in sums.items()
     ]
     return RefundRates(charged=charged, refunds=refunds)

@@ -1,4 +1,4 @@
-"""What the service knows of an upload once it has been counted."""
+"""An uploaded document whose format and page count are known."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -22,8 +22,8 @@ class Document:
     data: bytes = field(repr=False)
     format: Format
     page_count: int
-    """The pages in the whole file, whichever of them are wanted."""
+    """The pages in the whole file, whichever of them are selected."""
     is_validated: bool = False
-    """It has been walked already, and holds what it declares."""
+    """True if counting has already confirmed that it holds the pages that it declares."""
     document_id: UUID = field(default_factory=uuid4, compare=False)
-    """Names it to workers that have it open."""
+    """Its key in the worker processes' caches of open documents."""

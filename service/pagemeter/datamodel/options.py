@@ -8,7 +8,11 @@ Mode = Literal["auto", "ocr"]
 
 
 class OcrOptions(BaseModel, extra="forbid", frozen=True):
-    """One model from the query string to the worker, so that an option is added only here."""
+    """One model from the query string to the worker, so that an option is added only here.
+
+    A new option needs a default that gives the earlier behaviour. Stored jobs and idempotency
+    fingerprints that lack the option depend on that default.
+    """
 
     mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
     language: str | None = Field(

@@ -1,4 +1,4 @@
-"""What a caller is told of a document. This imports little, so that a worker can share it."""
+"""Response models. This module imports little, because worker processes load it too."""
 
 from datetime import datetime
 from typing import Literal
@@ -19,7 +19,7 @@ class LineResult(BaseModel):
 
 
 class PageResult(BaseModel):
-    number: int = Field(description="The page's place in the document, from 1.")
+    number: int = Field(description="The page's position in the document, from 1.")
     text: str
     source: Literal["ocr", "text_layer"]
     legible: bool = Field(default=True, description="False: it holds text that could not be read.")
@@ -37,7 +37,7 @@ class Quote(BaseModel):
 
 class Result(Quote):
     id: UUID = Field(description="The charge's id.")
-    balance: Millicredits = Field(description="What was left once this was charged.")
+    balance: Millicredits = Field(description="The balance just after this charge.")
     pages: list[PageResult]
 
 
@@ -48,7 +48,7 @@ class Job(BaseModel):
     pages_done: int
     credits: Millicredits
     reason: str | None = Field(description="Why it was refunded.")
-    detail: str | None = Field(description="The reason, for people.")
+    detail: str | None = Field(description="The reason, as a sentence.")
     created_at: datetime
     closed_at: datetime | None
     result: Result | None = Field(None, description="Once settled, for as long as it is kept.")

@@ -1,4 +1,4 @@
-"""Backups, by Postgres's own programs: those of the embedded server, or else those on the PATH."""
+"""Backup and restore with pg_dump and psql, from the embedded server or else from the PATH."""
 
 import os
 import shutil
@@ -13,9 +13,9 @@ from sqlalchemy import text
 from pagemeter.db.engine import Database
 from pagemeter.errors import SetupError
 
-_LAST_WORDS: Final = b"-- PostgreSQL database dump complete"
-# A setting in the dump's head that servers before version 17 do not know.
-_TOO_NEW: Final = b"SET transaction_timeout = 0;"
+_DUMP_TRAILER: Final = b"-- PostgreSQL database dump complete"
+# A setting in the dump's header that servers before version 17 do not know.
+_VERSION_17_SETTING: Final = b"SET transaction_timeout = 0;"
 
 
 async def is_empty(database: Database) -> bool:
@@ -24,7 +24,7 @@ async def is_empty(database: Database) -> bool:
 
 
 def back_up(database: Database, target: Path) -> None:
-    """An earlier backup is replaced only by a whole one."""
+    """Write to a temporary file first, so that a failure leaves an earlier backup intact."""
     target = target.resolve()
     if target.exists() and not target.is_file():
         raise SetupError(f"{target} is not a plain file.")
@@ -35,7 +35,7 @@ def back_up(database: Database, target: Path) -> None:
         with draft.open("r+b", buffering=0) as file:
             head = file.read(4096)
             file.seek(0)
-            file.write(head.replace(_TOO_NEW, b"--".ljust(len(_TOO_NEW))))
+            file.write(head.replace(_VERSION_17_SETTING, b"--".ljust(len(_VERSION_17_SETTING))))
             os.fsync(file.fileno())
         draft.replace(target)
 
@@ -43,8 +43,8 @@ def back_up(database: Database, target: Path) -> None:
 def restore(database: Database, source: Path) -> None:
     with source.open("rb") as file:
         file.seek(max(0, source.stat().st_size - 1024))
-        if _LAST_WORDS not in file.read():  # psql would load half a file without a word.
-            raise SetupError(f"{source} is cut off, or is no backup.")
+        if _DUMP_TRAILER not in file.read():  # psql would load half a file with no error.
+            raise SetupError(f"{source} is cut off, or is not a backup.")
     options = [
         "--no-psqlrc",
         "--single-transaction",
@@ -55,11 +55,11 @@ def restore(database: Database, source: Path) -> None:
 
 
 def _run(database: Database, name: str, options: list[str]) -> None:
-    # The embedded server's programs are built without TLS, so they serve for it alone.
+    # The embedded server's programs are built without TLS, so they are used only for it.
     program = database.embedded.program(name) if database.embedded else shutil.which(name)
     if program is None:
         raise SetupError(f"{name} is not on the PATH. Install PostgreSQL's client programs.")
-    # Any user can read a command line, so the password goes another way.
+    # Any user can read a command line, so the password goes in the environment.
     password = urlsplit(database.dsn).password
     dsn = database.dsn.replace(f":{password}@", "@", 1)
     env = {**os.environ, "PGPASSWORD": unquote(password)} if password else None

@@ -1,4 +1,4 @@
-"""The connection pool. A database that is away is always the same error."""
+"""The connection pool. Every kind of outage raises `DatabaseUnavailable`."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -16,7 +16,7 @@ Connection: TypeAlias = AsyncConnection
 
 # A connection is held for one statement at a time, never while a page is read.
 CONNECTIONS_MAX: Final = 10
-# Our statements take milliseconds, so a longer silence means that the server is gone.
+# Our statements take milliseconds, so a longer wait means that the server is down.
 TIMEOUT_SECONDS: Final = 10
 # For a statement that carries a whole document.
 BULK_SECONDS: Final = 60
@@ -26,11 +26,11 @@ DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.I
 
 
 class DatabaseUnavailable(Problem):
-    """Postgres did not answer. A statement that was on its way may yet have been committed."""
+    """Postgres did not answer. A statement that was in flight may still have committed."""
 
     def __init__(self, error: BaseException) -> None:
-        said = str(error).partition("\n")[0] or type(error).__name__
-        super().__init__(Code.UNAVAILABLE, cause=f"database: {said}", retry_after=2)
+        message = str(error).partition("\n")[0] or type(error).__name__
+        super().__init__(Code.UNAVAILABLE, cause=f"database: {message}", retry_after=2)
 
 
 class Database:

@@ -24,7 +24,7 @@ MIGRATIONS: Final = (
 
 
 async def migrate(database: Database) -> None:
-    """Replicas that start together take turns, and the later ones find nothing to do."""
+    """A lock serializes replicas that start together, so that only the first one migrates."""
     try:
         async with database.transaction(timeout=None) as tx:
             await tx.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
@@ -50,7 +50,7 @@ def run_script(script: Path) -> None:
 
 
 def run_sql(statements: str) -> None:
-    """For migrations: `op.execute` would take all the statements for one."""
+    """For migrations: `op.execute` cannot run several statements at once."""
     driver = op.get_bind().connection.driver_connection
     assert driver is not None
     await_only(driver.execute(statements))

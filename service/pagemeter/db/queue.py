@@ -1,4 +1,4 @@
-"""PgQueuer, as we use it: a message is never dropped until its handler says that it is done."""
+"""A queue on PgQueuer. A message is delivered again until its handler reports that it is done."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
@@ -20,19 +20,21 @@ Handler: TypeAlias = Callable[[bytes], Coroutine[Any, Any, timedelta | None]]
 """Takes a payload. Returns None when it is done, or else the wait before the next try."""
 
 RECOVERY_SECONDS: Final = 1
-# A notification wakes a worker at once. Looking finds what a dead worker has left.
-LOOK_SECONDS_MAX: Final = 5
-# For handing back the messages in hand. After that, their heartbeats simply run out.
-LEAVING_SECONDS_MAX: Final = 5
+# A notification wakes a worker at once. Polling finds the messages of a dead worker.
+POLL_SECONDS_MAX: Final = 5
+# The time to requeue running messages at shutdown. After that, their heartbeats time out.
+SHUTDOWN_SECONDS_MAX: Final = 5
 
 
-async def enqueue(tx: Connection, topic: str, payloads: Sequence[bytes], turns: range) -> None:
-    """Lower turns go first. `tx` must have made a statement already, or it has not yet begun."""
+async def enqueue(tx: Connection, topic: str, payloads: Sequence[bytes], positions: range) -> None:
+    """Lower positions go first. `tx` must have run a statement, since it begins lazily."""
     driver = (await tx.get_raw_connection()).driver_connection
     assert driver is not None
     assert driver.is_in_transaction()
     queries = Queries(AsyncpgDriver(driver))
-    await queries.enqueue([topic] * len(payloads), [*payloads], [-turn for turn in turns])
+    await queries.enqueue(
+        [topic] * len(payloads), [*payloads], [-position for position in positions]
+    )
 
 
 async def clean_up(db: Connection) -> None:
@@ -42,16 +44,24 @@ async def clean_up(db: Connection) -> None:
 
 
 class Consumer:
-    """Handles one topic's messages, `slots` at a time. A dead holder's are free after `term`."""
+    """Handles one topic's messages, `slots` at a time.
+
+    If a process dies, its messages are delivered again after `heartbeat_timeout`.
+    """
 
     def __init__(
-        self, database: Database, topic: str, handle: Handler, slots: int, term: timedelta
+        self,
+        database: Database,
+        topic: str,
+        handle: Handler,
+        slots: int,
+        heartbeat_timeout: timedelta,
     ) -> None:
         self._database, self._topic, self._handle = database, topic, handle
-        self._slots, self._term = slots, term
+        self._slots, self._heartbeat_timeout = slots, heartbeat_timeout
         self._manager: QueueManager | None = None
         self._work: set[asyncio.Task[timedelta | None]] = set()
-        self._leaving = False
+        self._stopping = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -59,19 +69,19 @@ class Consumer:
         try:
             yield
         finally:
-            self._leaving = True
+            self._stopping = True
             for work in self._work:
                 work.cancel()
             if self._manager:
                 self._manager.shutdown.set()
-                await asyncio.wait([consuming], timeout=LEAVING_SECONDS_MAX)
+                await asyncio.wait([consuming], timeout=SHUTDOWN_SECONDS_MAX)
             consuming.cancel()
 
     async def _consume(self) -> None:
-        while not self._leaving:
+        while not self._stopping:
             try:
                 await self._consume_while_connected()
-            except Exception as error:  # noqa: BLE001 - the database will be back
+            except Exception as error:  # noqa: BLE001 - reconnect, whatever failed
                 log.warning("queue lost", topic=self._topic, cause=as_problem(error).cause)
                 await asyncio.sleep(RECOVERY_SECONDS)
 
@@ -79,7 +89,7 @@ class Consumer:
         pool = await asyncpg.create_pool(
             self._database.dsn,
             min_size=0,
-            max_size=2,  # One listens.
+            max_size=2,  # One is for LISTEN.
             timeout=TIMEOUT_SECONDS,
             command_timeout=TIMEOUT_SECONDS,
         )
@@ -89,8 +99,10 @@ class Consumer:
             await manager.run(
                 batch_size=1,
                 max_concurrent_tasks=self._slots,
-                heartbeat_timeout=self._term,
-                dequeue_timeout=min(self._term / 3, timedelta(seconds=LOOK_SECONDS_MAX)),
+                heartbeat_timeout=self._heartbeat_timeout,
+                dequeue_timeout=min(
+                    self._heartbeat_timeout / 3, timedelta(seconds=POLL_SECONDS_MAX)
+                ),
                 shutdown_on_listener_failure=True,
                 log_aggregation_interval=timedelta(0),
             )
@@ -103,7 +115,7 @@ class Consumer:
         clear_contextvars()
         work = asyncio.create_task(self._handle(job.payload or b""))
         self._work.add(work)
-        if self._leaving:
+        if self._stopping:
             work.cancel()
         await asyncio.wait([work])
         self._work.remove(work)

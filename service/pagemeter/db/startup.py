@@ -1,4 +1,4 @@
-"""From the settings to a database that is running and migrated."""
+"""Opens the database that the settings name: starts it if it is embedded, and migrates it."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -23,7 +23,7 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
 
 @asynccontextmanager
 async def connect_database(settings: Settings) -> AsyncIterator[Database]:
-    """The same, with the schema left as it is."""
+    """Open the database without migrating it."""
     async with AsyncExitStack() as stack:
         if settings.database_url:
             database = Database(settings.database_url.get_secret_value())

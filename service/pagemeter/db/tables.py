@@ -1,4 +1,4 @@
-"""The tables, as queries see them. The migrations define them, and the rules that guard them."""
+"""Table definitions for queries. `migrations/schema.sql` shows the constraints and triggers."""
 
 from sqlalchemy import (
     ARRAY,
@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 metadata = MetaData()
-Moment = DateTime(timezone=True)
+Timestamp = DateTime(timezone=True)
 
 accounts = Table(
     "accounts",
@@ -32,7 +32,7 @@ accounts = Table(
     Column("webhook_url", Text),
     Column("webhook_secret", Text),
     Column("low_balance_millicredits", BigInteger),
-    Column("created_at", Moment),
+    Column("created_at", Timestamp),
 )
 
 api_keys = Table(
@@ -42,8 +42,8 @@ api_keys = Table(
     Column("hash", LargeBinary),
     Column("account_id", BigInteger),
     Column("is_admin", Boolean),
-    Column("created_at", Moment),
-    Column("revoked_at", Moment),
+    Column("created_at", Timestamp),
+    Column("revoked_at", Timestamp),
 )
 
 leases = Table(
@@ -51,7 +51,7 @@ leases = Table(
     metadata,
     Column("id", Uuid),
     Column("account_id", BigInteger),
-    Column("expires_at", Moment),
+    Column("expires_at", Timestamp),
 )
 
 charges = Table(
@@ -68,10 +68,10 @@ charges = Table(
     Column("reason", Text),
     Column("detail", Text),
     Column("wasted_pages", Integer),
-    Column("created_at", Moment),
-    Column("expires_at", Moment),
-    Column("closed_at", Moment),
-    Column("kept_until", Moment),
+    Column("created_at", Timestamp),
+    Column("expires_at", Timestamp),
+    Column("closed_at", Timestamp),
+    Column("kept_until", Timestamp),
     Column("is_job", Boolean),
 )
 
@@ -80,7 +80,7 @@ results = Table(
     metadata,
     Column("charge_id", Uuid),
     Column("body", LargeBinary),
-    Column("expires_at", Moment),
+    Column("expires_at", Timestamp),
 )
 
 idempotency_keys = Table(
@@ -103,7 +103,7 @@ ledger_entries = Table(
     Column("charge_id", Uuid),
     Column("reason", Text),
     Column("reference", Text),
-    Column("created_at", Moment),
+    Column("created_at", Timestamp),
 )
 
 daily_usage = Table(
@@ -150,8 +150,8 @@ files = Table(
     Column("size_bytes", Integer),
     Column("body", LargeBinary),
     Column("signing_key", LargeBinary),
-    Column("created_at", Moment),
-    Column("expires_at", Moment),
+    Column("created_at", Timestamp),
+    Column("expires_at", Timestamp),
 )
 
 metric_totals = Table(

@@ -1,4 +1,4 @@
-"""The rows of open jobs. Closing a job's charge deletes them, so every write here may miss."""
+"""The rows of open jobs. Closing a job's charge deletes them, so any update may match no row."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,7 +17,7 @@ from pagemeter.db.tables import charges, jobs
 from pagemeter.db.tables import job_batches as batches
 from pagemeter.providers import OcrRequest
 
-# A few seconds of OCR: little to lose with a worker, and little left to one worker at the end.
+# A few seconds of OCR. A dead worker loses little, and the end of a job is shared evenly.
 BATCH_PAGES: Final = 5
 
 _JOBS: Final = jobs.join(charges, jobs.c.charge_id == charges.c.id)
@@ -100,7 +100,7 @@ async def add(tx: Connection, charge: OpenCharge, request: OcrRequest) -> None:
 
 
 async def _next_queue_position(db: Connection, account_id: int) -> int:
-    """Fair queueing: behind the account's own batches, but level with the head of the others'."""
+    """Fair queueing: queue after the account's own batches, but not after other accounts'."""
     head = func.min(batches.c.queue_position)
     own_tail = func.max(batches.c.queue_position).filter(jobs.c.account_id == account_id) + 1
     query = (
@@ -126,7 +126,7 @@ async def progress(db: Connection, job_id: UUID) -> Progress:
 async def attempts_and_delay(
     db: Connection, batch: Batch, waste_allowance_pages: int
 ) -> tuple[int, timedelta | None]:
-    """The batch's attempts so far, and how long its account must wait for having wasted pages."""
+    """Return the attempts so far, and the delay if the account is over its waste allowance."""
     wait = func.waste_wait(jobs.c.account_id, waste_allowance_pages)
     query = select(batches.c.attempts, wait).where(
         batch.row, jobs.c.charge_id == batches.c.charge_id
@@ -136,7 +136,7 @@ async def attempts_and_delay(
 
 
 async def begin_attempt(db: Connection, batch: Batch) -> Attempt | None:
-    """Count the attempt before the work, since a batch that kills its worker reports nothing."""
+    """Count the attempt before the work, since a batch that kills its worker cannot do so."""
     counted = update(batches).where(batch.row).values(attempts=batches.c.attempts + 1)
     query = counted.returning(batches.c.attempts, batches.c.numbers, batches.c.pages.is_not(None))
     row = (await db.execute(query)).one_or_none()
@@ -161,13 +161,13 @@ async def load_request(db: Connection, job_id: UUID) -> OcrRequest | None:
 
 
 async def save_pages(db: Connection, batch: Batch, pages: list[PageResult]) -> None:
-    """A paused worker and its replacement may both finish. The first one's pages stand."""
+    """A paused worker and its replacement may both finish. The first one's pages are kept."""
     unread = update(batches).where(batch.row, batches.c.pages.is_(None))
     await db.execute(unread.values(pages=_PAGES_JSON.dump_json(pages)))
 
 
 async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
-    """All that was read, if the job is open and no batch is left."""
+    """Return the job with all its pages, if it is open and every batch is read."""
     mine = batches.c.charge_id == job_id
     unread = select(batches.c.position).where(mine, batches.c.pages.is_(None)).correlate(None)
     query = (

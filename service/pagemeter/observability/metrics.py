@@ -1,4 +1,4 @@
-"""What a process counts as it works. `metrics` adds up the counts of all processes."""
+"""The counters of one process. `server/metrics.py` adds up those of all processes."""
 
 from typing import Final
 
@@ -13,7 +13,7 @@ REQUESTS: Final = Counter(
 )
 REFUSALS: Final = Counter(
     "pagemeter_refusals",
-    "Requests and jobs that failed, by public code and the page counter's own reason.",
+    "Requests and jobs that failed, by public code and pdfcount's reason.",
     ["code", "reason"],
     registry=REGISTRY,
 )

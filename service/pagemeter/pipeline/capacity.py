@@ -1,4 +1,4 @@
-"""Bounds on what one process takes on. Past them it says so, before any charge."""
+"""Limits on the load of one process. A request over a limit gets a 503 before any charge."""
 
 from dataclasses import dataclass
 from typing import Final, Self
@@ -22,14 +22,14 @@ class Capacity:
 
 @dataclass
 class Reservation:
-    """One request's part of a capacity, given back as its `with` block ends."""
+    """One request's share of a capacity, released when its `with` block ends."""
 
     capacity: Capacity
     amount: int = 0
 
     def add(self, amount: int) -> None:
         capacity = self.capacity
-        # A request that is alone always fits, or no retry could ever help it.
+        # A request that is alone always fits. Otherwise it could never succeed, even on retry.
         if amount and capacity.used + amount > capacity.limit and capacity.used > self.amount:
             cause = f"over {capacity.limit} {capacity.unit}"
             detail = "The server is busy. Try again soon."

@@ -69,7 +69,7 @@ class ActiveRequests:
 
     @asynccontextmanager
     async def begin(self, key: str) -> AsyncIterator[RequestContext]:
-        """Authenticate, and hold one of the account's leases."""
+        """Authenticate, and take one of the account's leases for the length of the block."""
         lease_id = uuid4()
         async with self._database.connect() as db:
             caller = await leases.take(

@@ -1,4 +1,4 @@
-"""The life of a server or a worker: it starts, greets, and on a signal leaves nothing undone."""
+"""Runs a server or a worker, and shuts it down cleanly on a signal."""
 
 import asyncio
 import signal
@@ -16,7 +16,7 @@ from pagemeter.errors import Code, Problem, SetupError
 from pagemeter.observability.logs import configure_logging, log
 from pagemeter.server.wiring import ProcessConfig, open_service
 
-# After the drain, this long is left to commit the refunds and to send the answers.
+# After the drain, this long is left to commit the refunds and to send the responses.
 REFUND_SECONDS: Final = 15
 
 Greeter = Callable[[Database, str], Awaitable[None]]
@@ -78,7 +78,7 @@ class _Server(uvicorn.Server):
         super().__init__(config)
 
     def stop(self) -> None:
-        """The first signal drains, and a second cuts the drain short. What is left is refunded."""
+        """The first signal drains, and a second cuts the drain short. The rest is refunded."""
         drain_seconds = 0 if self.should_exit else self._service.settings.drain_seconds
         log.info("stopping", drain_seconds=drain_seconds)
         self.should_exit = True
@@ -96,9 +96,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        said = str(error.strerror).partition(" (")[0]
+        reason = str(error.strerror).partition(" (")[0]
         raise SetupError(
-            f"Cannot listen on {host}:{port}: {said}. Choose another --host or --port."
+            f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port."
         ) from None
 
 

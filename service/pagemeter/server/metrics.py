@@ -1,6 +1,6 @@
-"""Prometheus metrics for the whole installation, from whichever process is asked.
+"""Prometheus metrics for the whole installation, served by any one process.
 
-Money and queues are read from the books. What processes count is added to totals in Postgres.
+Money and queue metrics are queried from Postgres. Each process adds its counters to totals there.
 """
 
 import asyncio
@@ -49,7 +49,7 @@ class Metrics:
         self._flush_lock = asyncio.Lock()
 
     async def flush(self) -> None:
-        """Add what this process has counted since the last time."""
+        """Add the increase in this process's counters since the last flush to the totals."""
         async with self._flush_lock:
             counted = {
                 (sample.name, json.dumps(sample.labels)): sample.value
@@ -58,13 +58,13 @@ class Metrics:
                 if not sample.name.endswith("_created")
             }
             # Sorted, so that two processes lock the rows in the same order.
-            gains = [
+            increments = [
                 (*series, value - self._flushed.get(series, 0))
                 for series, value in sorted(counted.items())
                 if value != self._flushed.get(series)
             ]
-            if gains:
-                added = insert(totals).values(gains)
+            if increments:
+                added = insert(totals).values(increments)
                 more = {"value": totals.c.value + added.excluded.value}
                 async with self._database.connect() as db:
                     await db.execute(
@@ -76,9 +76,9 @@ class Metrics:
         await self.flush()
         async with self._database.connect() as db:
             families = [*await _counted(db), *_money(await usage.by_reason(db))]
-            for name, (meaning, query) in _GAUGES.items():
+            for name, (description, query) in _GAUGES.items():
                 value = await db.scalar(text(query))
-                families.append(GaugeMetricFamily(f"pagemeter_{name}", meaning, value))
+                families.append(GaugeMetricFamily(f"pagemeter_{name}", description, value))
         return generate_latest(_Snapshot(families))
 
 
@@ -105,18 +105,20 @@ async def _counted(db: Connection) -> list[Metric]:
     return families
 
 
-def _money(tallies: dict[str, usage.Tally]) -> Iterator[Metric]:
-    charged = tallies.pop(usage.CHARGED, usage.Tally())
+def _money(sums: dict[str, usage.Totals]) -> Iterator[Metric]:
+    charged = sums.pop(usage.CHARGED, usage.Totals())
     for field, unit, debits, refunds in (
         ("count", 1, "charges", "refunds"),
         ("pages", 1, "pages_charged", "pages_refunded"),
         ("credits", MILLICREDITS_PER_CREDIT, "credits_charged", "credits_refunded"),
     ):
-        meaning = f"The {field} of all charges, refunded or not."
-        yield CounterMetricFamily(f"pagemeter_{debits}", meaning, getattr(charged, field) / unit)
+        description = f"The {field} of all charges, refunded or not."
+        yield CounterMetricFamily(
+            f"pagemeter_{debits}", description, getattr(charged, field) / unit
+        )
         family = CounterMetricFamily(
             f"pagemeter_{refunds}", f"The {field} of refunds.", labels=["reason"]
         )
-        for reason, tally in tallies.items():
-            family.add_metric([reason], getattr(tally, field) / unit)
+        for reason, total in sums.items():
+            family.add_metric([reason], getattr(total, field) / unit)
         yield family

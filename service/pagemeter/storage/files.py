@@ -18,11 +18,11 @@ from pagemeter.errors import Code, Problem
 
 # Some clients upload a file for each read and never delete it.
 FILES_PER_ACCOUNT_MAX: Final = 100_000
-PIECE_BYTES: Final = 512 * 1024
+CHUNK_BYTES: Final = 512 * 1024
 
 _QUOTA_LOCKS: Final = 1  # The first half of an advisory lock's key.
 _LIVE: Final = files.c.expires_at > func.now()
-_FACTS: Final = [column for column in files.c if column.name not in ("body", "account_id")]
+_METADATA: Final = [column for column in files.c if column.name not in ("body", "account_id")]
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ async def add(
     name: str,
     format: Format,
     body: bytes,
-    kept: timedelta,
+    ttl: timedelta,
     quota_bytes: int,
 ) -> File:
     await tx.execute(select(func.pg_advisory_xact_lock(_QUOTA_LOCKS, account_id % 2**31)))
-    held = select(func.count(), func.sum(files.c.size_bytes)).where(_visible_to(account_id))
-    count, size_bytes = (await tx.execute(held)).one()
+    usage = select(func.count(), func.sum(files.c.size_bytes)).where(_visible_to(account_id))
+    count, size_bytes = (await tx.execute(usage)).one()
     if count >= FILES_PER_ACCOUNT_MAX or (size_bytes or 0) + len(body) > quota_bytes:
         raise Problem(
             Code.STORAGE_FULL,
@@ -65,18 +65,18 @@ async def add(
         size_bytes=len(body),
         body=body,
         signing_key=secrets.token_bytes(32),
-        expires_at=func.now() + kept,
+        expires_at=func.now() + ttl,
     )
-    return _file((await tx.execute(added.returning(*_FACTS))).one())
+    return _file((await tx.execute(added.returning(*_METADATA))).one())
 
 
 async def get(db: Connection, account_id: int, file_id: UUID) -> File:
-    query = select(*_FACTS).where(files.c.id == file_id, _visible_to(account_id))
+    query = select(*_METADATA).where(files.c.id == file_id, _visible_to(account_id))
     return _file((await db.execute(query)).one_or_none())
 
 
 async def get_signed(db: Connection, file_id: UUID, until: int, signature: str) -> File:
-    query = select(*_FACTS).where(files.c.id == file_id, _LIVE)
+    query = select(*_METADATA).where(files.c.id == file_id, _LIVE)
     file = _file((await db.execute(query)).one_or_none())
     if until < time.time() or not hmac.compare_digest(file.signature(until), signature):
         raise _missing()
@@ -91,19 +91,19 @@ async def read(db: Connection, file: File) -> bytes:
 
 
 async def stream(database: Database, file: File) -> AsyncIterator[bytes]:
-    for start in range(1, file.size_bytes + 1, PIECE_BYTES):
-        piece = select(func.substring(files.c.body, start, PIECE_BYTES))
+    for start in range(1, file.size_bytes + 1, CHUNK_BYTES):
+        chunk = select(func.substring(files.c.body, start, CHUNK_BYTES))
         async with database.connect() as db:
-            found = await db.execute(piece.where(files.c.id == file.id))
+            found = await db.execute(chunk.where(files.c.id == file.id))
         yield found.scalar_one()
 
 
 async def list_page(
     db: Connection, account_id: int, search: str, offset: int, limit: int
 ) -> tuple[list[File], int]:
-    """Newest first, with the number that there are in all."""
+    """Return one page of files, newest first, and the total number of files."""
     wanted = _visible_to(account_id) & files.c.name.icontains(search, autoescape=True)
-    query = select(*_FACTS).where(wanted).order_by(files.c.created_at.desc(), files.c.id)
+    query = select(*_METADATA).where(wanted).order_by(files.c.created_at.desc(), files.c.id)
     rows = await db.execute(query.offset(offset).limit(limit))
     total = (await db.execute(select(func.count()).where(wanted))).scalar_one()
     return [_file(row) for row in rows], total
@@ -131,4 +131,4 @@ def _file(row: Row[Any] | None) -> File:
 
 
 def _missing() -> Problem:
-    return Problem(Code.NOT_FOUND, "No such file is yours, or it or its URL has expired.")
+    return Problem(Code.NOT_FOUND, "File not found. The file or its signed URL may have expired.")

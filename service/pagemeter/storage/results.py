@@ -1,4 +1,4 @@
-"""What a settled charge bought, until it expires or its owner deletes it."""
+"""A settled charge's result, kept until it expires or its owner deletes it."""
 
 from dataclasses import dataclass
 from typing import Final
@@ -39,13 +39,13 @@ async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
-    """The row stays until it expires, so that a repeat of its key is not charged again."""
+    """Delete the body. The row stays until it expires, so a repeated key is not charged again."""
     await _require_settled(db, account_id, charge_id)
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
 
 
 async def charge_for_key(db: Connection, account_id: int, key: str) -> UUID | None:
-    """The charge that a repeat of this Idempotency-Key would lead to."""
+    """Return the charge that this Idempotency-Key is bound to, if any."""
     keys = idempotency_keys
     query = (
         select(keys.c.charge_id)

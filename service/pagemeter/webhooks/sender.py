@@ -16,7 +16,7 @@ from pagemeter.credits import Millicredits
 from pagemeter.db import Database
 from pagemeter.observability.logs import log
 
-TOPIC: Final = "webhook"  # The triggers of migration 0002 name it too.
+TOPIC: Final = "webhook"  # The SQL function `enqueue_webhook` uses this name too.
 DELIVERIES_AT_ONCE: Final = 32
 DELIVERY_SECONDS_MAX: Final = 15
 # Each wait is twice the event's age, within these bounds.
@@ -41,7 +41,7 @@ class LowBalance(BaseModel):
 
 
 class Event(BaseModel):
-    """It holds no text of a document."""
+    """A webhook's body. It contains no document text."""
 
     type: EventType
     timestamp: datetime
@@ -66,8 +66,8 @@ class WebhookSender:
             )
         if not (account.webhook_url and account.webhook_secret):
             return None
-        moment = message.timestamp.astimezone(UTC)
-        event = Event(type=message.type, timestamp=moment, account=account.name, data=data)
+        occurred_at = message.timestamp.astimezone(UTC)
+        event = Event(type=message.type, timestamp=occurred_at, account=account.name, data=data)
         body, message_id, now = event.model_dump_json(), f"msg_{message.id.hex}", datetime.now(UTC)
         headers = {
             "content-type": "application/json",
@@ -78,18 +78,23 @@ class WebhookSender:
         if not (failure := await self._post(account.id, account.webhook_url, body, headers)):
             return None
         # The URL is not logged, since it may hold a token.
-        noted = {"account": account.name, "type": event.type, "id": message_id, "cause": failure}
-        if (age := now - moment) > AGE_MAX:
-            log.error("webhook given up", **noted)
+        log_fields = {
+            "account": account.name,
+            "type": event.type,
+            "id": message_id,
+            "cause": failure,
+        }
+        if (age := now - occurred_at) > AGE_MAX:
+            log.error("webhook given up", **log_fields)
             return None
-        log.warning("webhook failed", **noted)
+        log.warning("webhook failed", **log_fields)
         return min(max(2 * age, WAIT_MIN), WAIT_MAX)
 
     async def _post(
         self, account_id: int, url: str, body: str, headers: dict[str, str]
     ) -> str | None:
-        """Return what went wrong. The answer's body is never read, nor a redirect followed."""
-        # An endpoint that hangs gets one delivery at a time, and leaves the rest to other accounts.
+        """Return the cause of a failure, or None. It reads no body and follows no redirect."""
+        # An endpoint that hangs gets one delivery at a time, so that it cannot fill every slot.
         if account_id in self._probing:
             return "the endpoint is hanging"
         probes = self._hanging & {account_id}
@@ -98,9 +103,9 @@ class WebhookSender:
         try:
             async with (
                 asyncio.timeout(DELIVERY_SECONDS_MAX),
-                self._client.stream("POST", url, content=body, headers=headers) as answer,
+                self._client.stream("POST", url, content=body, headers=headers) as response,
             ):
-                return None if answer.is_success else f"the answer was {answer.status_code}"
+                return None if response.is_success else f"the answer was {response.status_code}"
         except TimeoutError:
             self._hanging.add(account_id)
             return "no answer in time"

@@ -1,4 +1,4 @@
-"""The request that we send and the answer that we get. Both are handled in a worker."""
+"""Builds the request body and parses the response body. Both run in a worker process."""
 
 import json
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def write_request(request: OcrRequest, model: str) -> bytes:
 
 
 def _without_lone_surrogates(text: object) -> object:
-    """JSON can spell them, and UTF-8 cannot."""
+    """JSON can escape lone surrogates, but UTF-8 cannot encode them."""
     if isinstance(text, str):
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text
@@ -38,30 +38,30 @@ class _Page(BaseModel):
     index: StrictInt
     markdown: Annotated[str, BeforeValidator(_without_lone_surrogates)]
     dimensions: _Size | None = None
-    legible: bool = True  # Only another Pagemeter says.
+    legible: bool = True  # Only another Pagemeter sends this.
 
 
-class _Answer(BaseModel):
-    """Its `usage_info` is not read. Only pages that came back are delivered."""
+class _Response(BaseModel):
+    """`usage_info` is ignored, because only the pages that came back count."""
 
     pages: list[_Page]
 
 
-def read_answer(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
+def read_response(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
     try:
-        answer = _Answer.model_validate(json.loads(body))
+        response = _Response.model_validate(json.loads(body))
     except ValueError:
         raise Problem(Code.PROVIDER_FAILED, cause="the answer is not an OCR result") from None
-    # An index that we did not send becomes page 0, which the boundary check never accepts.
-    places = dict(enumerate(numbers))
+    # An index that we did not send becomes page 0, which the pipeline always rejects.
+    numbers_by_index = dict(enumerate(numbers))
     return [
         PageResult(
-            number=places.get(page.index, 0),
+            number=numbers_by_index.get(page.index, 0),
             text=page.markdown,
             source="ocr",
             legible=page.legible,
             lines=[],
             **(page.dimensions or _Size()).model_dump(),
         )
-        for page in answer.pages
+        for page in response.pages
     ]

@@ -1,7 +1,6 @@
 """Calls the remote server, with bounded retries inside one deadline."""
 
 import asyncio
-import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +8,15 @@ from email.utils import parsedate_to_datetime
 from typing import Final
 
 import httpx
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_before_delay,
+    wait_exponential,
+    wait_random,
+)
 
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
@@ -21,20 +29,27 @@ ATTEMPTS_MAX: Final = 4
 FIRST_BACKOFF_SECONDS: Final = 0.25
 CONNECT_SECONDS_MAX: Final = 10
 # A dense page is about 10 KB of text, and we ask for no images.
-ANSWER_BYTES_MAX: Final = 128 * MIB
+RESPONSE_BYTES_MAX: Final = 128 * MIB
 
 _TRANSIENT_STATUSES: Final = (408, 429, 500, 502, 503, 504)
-# The server's verdicts on the document. Sending it again, as clients do on a 5xx, cannot help.
+# These statuses blame the document, so they stay 4xx. Clients retry a 5xx, which cannot help.
 _DOCUMENT_FAULTS: Final = {
     413: Code.DOCUMENT_TOO_LARGE,
     415: Code.UNREADABLE_DOCUMENT,
     422: Code.UNREADABLE_DOCUMENT,
 }
+_BACKOFF: Final = wait_exponential(FIRST_BACKOFF_SECONDS) + wait_random(0, FIRST_BACKOFF_SECONDS)
 
 
-class _TryAgain(Exception):
-    def __init__(self, cause: str, seconds: float = 0) -> None:
-        self.cause, self.seconds = cause, seconds
+class _TransientError(Exception):
+    def __init__(self, cause: str, retry_after_seconds: float = 0) -> None:
+        self.cause, self.retry_after_seconds = cause, retry_after_seconds
+
+
+def _wait_seconds(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, _TransientError)
+    return max(_BACKOFF(state), error.retry_after_seconds)
 
 
 class MistralProvider:
@@ -71,25 +86,25 @@ class MistralProvider:
             async with asyncio.timeout(seconds):
                 body = await run(bodies.write_request, request, self._model, timeout=seconds)
                 on_inference(len(request.numbers))
-                answer = await self._post_patiently(body, deadline)
-                return await run(bodies.read_answer, answer, request.numbers, timeout=seconds)
+                response = await self._post_with_retries(body, deadline)
+                return await run(bodies.read_response, response, request.numbers, timeout=seconds)
         except TimeoutError:
             raise Problem(Code.PROVIDER_TIMEOUT, cause=f"no answer in {seconds:g} s") from None
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=str(error)) from None
 
-    async def _post_patiently(self, request: bytes, deadline: float) -> bytes:
-        attempt = 0
-        while True:
-            try:
-                return await self._post(request)
-            except _TryAgain as failure:
-                backoff = FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(1, 1.5)
-                attempt, wait = attempt + 1, max(backoff, failure.seconds)
-                if attempt == ATTEMPTS_MAX or time.monotonic() + wait >= deadline:
-                    cause = f"{failure.cause}, on attempt {attempt}"
-                    raise Problem(Code.PROVIDER_FAILED, cause=cause) from None
-                await asyncio.sleep(wait)
+    async def _post_with_retries(self, request: bytes, deadline: float) -> bytes:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(_TransientError),
+            wait=_wait_seconds,
+            stop=stop_after_attempt(ATTEMPTS_MAX) | stop_before_delay(deadline - time.monotonic()),
+            reraise=True,
+        )
+        try:
+            return await retrying(self._post, request)
+        except _TransientError as error:
+            cause = f"{error.cause}, on attempt {retrying.statistics['attempt_number']}"
+            raise Problem(Code.PROVIDER_FAILED, cause=cause) from None
 
     async def _post(self, request: bytes) -> bytes:
         # An error's body is never read: it may quote our key, or the document.
@@ -98,24 +113,24 @@ class MistralProvider:
                 status = response.status_code
                 cause = f"the provider answered {status}"
                 if status in _TRANSIENT_STATUSES:
-                    raise _TryAgain(
-                        cause, _seconds_to_wait(response.headers.get("Retry-After", ""))
+                    raise _TransientError(
+                        cause, _parse_retry_after(response.headers.get("Retry-After", ""))
                     )
                 if status != 200:
                     raise Problem(_DOCUMENT_FAULTS.get(status, Code.PROVIDER_FAILED), cause=cause)
-                answer = bytearray()
+                body = bytearray()
                 async for chunk in response.aiter_bytes():
-                    answer += chunk
-                    if len(answer) > ANSWER_BYTES_MAX:
+                    body += chunk
+                    if len(body) > RESPONSE_BYTES_MAX:
                         raise Problem(
-                            Code.PROVIDER_FAILED, cause="the provider's answer is endless"
+                            Code.PROVIDER_FAILED, cause="the provider's answer is too large"
                         )
-                return bytes(answer)
+                return bytes(body)
         except httpx.RequestError as error:
-            raise _TryAgain(f"the call failed with {type(error).__name__}") from None
+            raise _TransientError(f"the call failed with {type(error).__name__}") from None
 
 
-def _seconds_to_wait(retry_after: str) -> float:
+def _parse_retry_after(retry_after: str) -> float:
     """The header holds seconds or a date."""
     with suppress(ValueError):
         return float(retry_after)
