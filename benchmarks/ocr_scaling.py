@@ -23,6 +23,7 @@ from PIL import Image
 
 from pagemeter.datamodel.document import Document
 from pagemeter.documents.sniff import sniff
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from tests.fixtures.scans import TERMS, encode, scanned_pdf, write
@@ -55,7 +56,7 @@ def book(count: int, different: int) -> OcrRequest:
 
 @asynccontextmanager
 async def running(workers: int) -> AsyncIterator[LocalProvider]:
-    provider = LocalProvider(workers, PAGE_SECONDS_MAX)
+    provider = LocalProvider(workers, PAGE_SECONDS_MAX, Languages())
     try:
         await provider.start()
         yield provider

@@ -29,12 +29,15 @@ from PIL import Image
 from tabulate import tabulate
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
 from pagemeter.engine.ocr import openvino_network
+from pagemeter.engine.ocr.languages import Languages
+from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.pool import WORKER_ENV
 
 if TYPE_CHECKING:
-    from pagemeter.documents.raster import Picture
+    from pagemeter.documents.raster import PageImage
 
 STOCK = "Stock RapidOCR"
 # By a part of the file's name. The rest are in English.
@@ -47,24 +50,36 @@ class Result(NamedTuple):
     character_errors: float
 
 
-def picture_of(path: Path) -> "Picture":
+def image_of(path: Path) -> "PageImage":
     from pagemeter.documents import pdf, raster
 
     data = path.read_bytes()
     document = Document(data, sniff(data), 1)
     if document.format is Format.PDF:
-        with closing(pdf.Pdf(document)) as opened, opened.sheet(1) as sheet:
-            return sheet.picture
+        with closing(pdf.Pdf(document)) as opened, opened.page(1) as page:
+            return page.image
     return raster.decode_image(document, 1)
 
 
-def ours(path: Path, *, fast: bool) -> Callable[[], str]:
+@cache
+def our_models(fast: bool) -> Any:
     if not fast:
         sys.modules["openvino"] = None  # type: ignore[assignment]  # As if it were not installed.
-    from pagemeter.engine.ocr import models, reader
+    from pagemeter.engine.ocr.models import load_models
 
-    models.load()
-    return lambda: "\n".join(line.text for line in reader.read(picture_of(path), None).lines)
+    return load_models(Languages.installed())
+
+
+def ours(path: Path, *, fast: bool) -> Callable[[], str]:
+    from pagemeter.engine.reader import open_document
+
+    data, models = path.read_bytes(), our_models(fast)
+
+    def read() -> str:
+        with closing(open_document(Document(data, sniff(data), 1), models)) as reader:
+            return serialize_page(reader.read_page(1, OcrOptions(mode="ocr"))).text
+
+    return read
 
 
 @cache
@@ -78,17 +93,17 @@ def stock_engine() -> Any:
 
 
 def stock(path: Path) -> Callable[[], str]:
-    engine, pixels = stock_engine(), picture_of(path).pixels
+    engine, pixels = stock_engine(), image_of(path).pixels
     return lambda: "\n".join(engine(pixels).txts or ())
 
 
 def tesseract(path: Path) -> Callable[[], str]:
-    picture, file = picture_of(path), io.BytesIO()
-    Image.fromarray(picture.pixels[..., ::-1]).save(file, "PPM")
+    image, file = image_of(path), io.BytesIO()
+    Image.fromarray(image.pixels[..., ::-1]).save(file, "PPM")
     language = next((v for part, v in TESSERACT_LANGUAGES.items() if part in path.name), "eng")
     command = ["tesseract", "stdin", "stdout", "--psm", "1", "-l", language]
-    if picture.dpi:
-        command += ["--dpi", f"{picture.dpi:.0f}"]
+    if image.dpi:
+        command += ["--dpi", f"{image.dpi:.0f}"]
     run = partial(subprocess.run, command, input=file.getvalue(), capture_output=True, check=True)
     return lambda: run().stdout.decode()
 
@@ -108,7 +123,7 @@ def engines() -> dict[str, Callable[[Path], Callable[[], str]]]:
     else:
         print(f"Tesseract is left out. It needs: {', '.join(sorted(needed))}.")
     found["Pagemeter"] = partial(ours, fast=False)
-    if openvino_network.pays():
+    if (core := openvino_network.load_core()) and openvino_network.is_supported(core):
         found["Pagemeter, fast"] = partial(ours, fast=True)
     else:
         print("The `fast` extra is left out, as it is not installed or this CPU lacks bf16.")

@@ -1,4 +1,4 @@
-"""Hold the default mode against `mode=ocr` on real pages, and time a digital report.
+"""Compare the default mode with `mode=ocr` on real pages, and time a digital report.
 
 python -m benchmarks.text_layer [--pages 300]      # the comparison needs PAGEMETER_TEST_DATA
 """
@@ -14,10 +14,14 @@ from pathlib import Path
 from rapidfuzz import fuzz
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.embedded import EmbeddedServer
-from pagemeter.engine.reader import OpenDocument
+from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.reader import open_document
 from pagemeter.engine.text_layer.font_check import fold
 from pagemeter.errors import Problem
+from pagemeter.export.serialize import serialize_page
 from tests.fixtures.digital import report
 from tests.fixtures.scans import text_image
 from tests.shared import manifest
@@ -49,17 +53,18 @@ def lost_words(quick, slow):
 
 def compare(wanted):
     rows = [row for row in manifest("corpus") if row["expect"] == "count"]
+    models = load_models(Languages.installed())
     dice, seen, tally, seconds = random.Random(1), set(), Counter(), Counter()
     for row in dice.sample(rows, len(rows)):
         document = Document(row["path"].read_bytes(), Format.PDF, row["pages"])
-        with suppress(Problem), closing(OpenDocument(document)) as book:
+        with suppress(Problem), closing(open_document(document, models)) as reader:
             number, began = dice.randint(1, row["pages"]), time.process_time()
-            quick = book.read(number, "auto", None)
+            quick = serialize_page(reader.read_page(number, OcrOptions()))
             if quick.text in seen:  # Test suites hold one page many times over.
                 continue
             seen.add(quick.text)
             between = time.process_time()
-            words, lost = lost_words(quick, book.read(number, "ocr", None))
+            words, lost = lost_words(quick, reader.read_page(number, OcrOptions(mode="ocr")))
             seconds.update(auto=between - began, ocr=time.process_time() - between)
             tally.update({quick.source: 1, "words": len(words), "lost": len(lost)})
             if lost:

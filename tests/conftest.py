@@ -12,6 +12,7 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db import open_database
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.documents.sniff import sniff
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings
@@ -99,7 +100,7 @@ def gate(tmp_path, threads):
 
 @pytest.fixture(scope="module")
 async def provider():
-    provider = LocalProvider(workers=2, page_seconds=120)
+    provider = LocalProvider(workers=2, page_seconds=120, languages=Languages.installed())
     await provider.start()
     yield provider
     await provider.close()

@@ -10,23 +10,25 @@ import psutil
 import pytest
 
 from pagemeter.datamodel.document import Document
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool
-from pagemeter.providers.local import LocalProvider, tasks
+from pagemeter.providers.local import LocalProvider
+from pagemeter.providers.local.worker import OcrWorker
 from tests.fixtures import scans
 from tests.fixtures.scans import encode, scanned_pdf, text_image
 
 pytestmark = pytest.mark.anyio
 
-SHEETS = [text_image(f"Sheet {number}", size=(220, 100)) for number in range(1, 13)]
-BOOK = scanned_pdf(SHEETS)
-SLIP = encode(SHEETS[0])
+IMAGES = [text_image(f"Sheet {number}", size=(220, 100)) for number in range(1, 13)]
+LONG_SCAN = scanned_pdf(IMAGES)
+SHORT_SCAN = encode(IMAGES[0])
 LIES = Path(scans.__file__).with_name("lies.pdf").read_bytes()
 
 FAULTY = {
     "not a PDF after all": (b"%PDF-1.7\nnothing more", 1, Code.UNREADABLE_DOCUMENT),
-    "a page that is not there": (scanned_pdf(SHEETS[:1], count=2), 2, Code.UNREADABLE_DOCUMENT),
-    "an image cut off": (SLIP[: len(SLIP) // 2], 1, Code.UNREADABLE_DOCUMENT),
+    "a page that is not there": (scanned_pdf(IMAGES[:1], count=2), 2, Code.UNREADABLE_DOCUMENT),
+    "an image cut off": (SHORT_SCAN[: len(SHORT_SCAN) // 2], 1, Code.UNREADABLE_DOCUMENT),
     "another count": (LIES, 3, Code.PAGE_COUNT_MISMATCH),
 }
 
@@ -34,7 +36,7 @@ FAULTY = {
 @asynccontextmanager
 async def provider_of_its_own(workers, page_seconds=120):
     others = set(psutil.Process().children())
-    provider = LocalProvider(workers, page_seconds)
+    provider = LocalProvider(workers, page_seconds, Languages())
     try:
         await provider.start()
         yield provider, set(psutil.Process().children()) - others
@@ -44,29 +46,31 @@ async def provider_of_its_own(workers, page_seconds=120):
 
 async def test_only_the_pages_ordered_are_read_and_spent(read):
     spent = []
-    pages = await read(BOOK, 12, [2, 7, 12], spent.append)
+    pages = await read(LONG_SCAN, 12, [2, 7, 12], spent.append)
     assert [(page.number, page.text) for page in pages] == [(n, f"Sheet {n}") for n in (2, 7, 12)]
     assert sum(spent) == 3
 
 
 async def test_one_page_does_not_wait_behind_a_long_order(read):
     turns, begun = [], asyncio.Event()
-    book = asyncio.create_task(read(BOOK, 12, spend=lambda _: (turns.append("book"), begun.set())))
+    long = asyncio.create_task(
+        read(LONG_SCAN, 12, spend=lambda _: (turns.append("long"), begun.set()))
+    )
     await begun.wait()
-    [slip] = await read(SLIP, spend=lambda _: turns.append("slip"))
-    assert (slip.text, len(await book)) == ("Sheet 1", 12)
-    assert turns.index("slip") < 6
+    [short] = await read(SHORT_SCAN, spend=lambda _: turns.append("short"))
+    assert (short.text, len(await long)) == ("Sheet 1", 12)
+    assert turns.index("short") < 6
 
 
 async def test_cancelled_read_starts_no_more_pages(read):
     spent, begun = [], asyncio.Event()
-    book = asyncio.create_task(read(BOOK, 12, spend=lambda n: (spent.append(n), begun.set())))
+    long = asyncio.create_task(read(LONG_SCAN, 12, spend=lambda n: (spent.append(n), begun.set())))
     await begun.wait()
-    book.cancel()
+    long.cancel()
     with pytest.raises(asyncio.CancelledError):
-        await book
-    [slip] = await read(SLIP)
-    assert (slip.text, sum(spent)) == ("Sheet 1", 2)
+        await long
+    [short] = await read(SHORT_SCAN)
+    assert (short.text, sum(spent)) == ("Sheet 1", 2)
 
 
 async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(read, monkeypatch):
@@ -79,13 +83,13 @@ async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(re
 
     async with provider_of_its_own(2) as (provider, _):
         monkeypatch.setattr(Pool, "run", noted)
-        await read(BOOK, 12, provider=provider)
+        await read(LONG_SCAN, 12, provider=provider)
         assert sum(isinstance(call[-1], Document) for call in calls) == 2
         pool, _, task, _ = calls[0]
         async with asyncio.timeout(30):
-            while sum(call[1] is tasks.keep_only for call in calls) < 2:
+            while sum(call[1] is OcrWorker.close_documents for call in calls) < 2:
                 await asyncio.sleep(0.01)
-        asked_again = [run(pool, tasks.read_page, task, None, timeout=30) for _ in range(2)]
+        asked_again = [run(pool, OcrWorker.read_page, task, None, timeout=30) for _ in range(2)]
         assert await asyncio.gather(*asked_again) == [None, None]
 
 
@@ -100,11 +104,11 @@ async def test_fault_in_the_document_is_a_422(read, data, count, code):
 async def test_dead_worker_fails_one_read_and_is_replaced(read):
     async with provider_of_its_own(1) as (provider, [worker]):
         with pytest.raises(Problem) as failed:
-            await read(SLIP, provider=provider, spend=lambda _: kill_once_busy(worker))
+            await read(SHORT_SCAN, provider=provider, spend=lambda _: kill_once_busy(worker))
         assert failed.value.code is Code.PROVIDER_FAILED
         assert "page 1: the worker ended" in failed.value.cause
-        [slip] = await read(SLIP, provider=provider)
-        assert slip.text == "Sheet 1"
+        [short] = await read(SHORT_SCAN, provider=provider)
+        assert short.text == "Sheet 1"
 
 
 def kill_once_busy(worker):
@@ -116,7 +120,7 @@ async def test_hung_worker_is_a_timeout(read):
     async with provider_of_its_own(1, page_seconds=0.1) as (provider, [worker]):
         worker.suspend()
         with pytest.raises(Problem) as failed:
-            await read(SLIP, provider=provider)
+            await read(SHORT_SCAN, provider=provider)
         assert failed.value.code is Code.PROVIDER_TIMEOUT
         assert not worker.is_running()
 
@@ -127,16 +131,17 @@ import asyncio, sys
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.document import Format
 from pagemeter.providers import OcrRequest
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers.local import LocalProvider
 
 async def main():
-    provider = LocalProvider(1, 120)
-    order = OcrRequest(Document(sys.stdin.buffer.read(), Format.PDF, 12), [3])
-    [page] = await provider.read(order, lambda pages: None)
+    provider = LocalProvider(1, 120, Languages())
+    request = OcrRequest(Document(sys.stdin.buffer.read(), Format.PDF, 12), [3])
+    [page] = await provider.read(request, lambda pages: None)
     await provider.close()
     print(page.text, {"onnxruntime", "cv2", "numpy", "pypdfium2"} & set(sys.modules))
 
 asyncio.run(main())
 """
-    printed = subprocess.check_output([sys.executable, "-c", script], input=BOOK)
+    printed = subprocess.check_output([sys.executable, "-c", script], input=LONG_SCAN)
     assert printed == b"Sheet 3 set()\n"

@@ -1,32 +1,79 @@
-"""Rectangles at any angle. The y axis points down, so angles run clockwise."""
+"""Rectangles in a page's pixels. The y axis points down, so angles run clockwise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
-
-Pixels: TypeAlias = NDArray[np.uint8]
-"""Rows, columns, and blue, green and red, as the models were trained."""
+from typing import NamedTuple, Self
 
 
-@dataclass(frozen=True)
+class Box(NamedTuple):
+    """An axis-aligned rectangle."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> Self:
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """The rows and columns of an image that the box covers."""
+        left, top, right, bottom = (max(0, round(edge)) for edge in self)
+        return slice(top, bottom), slice(left, right)
+
+    def scaled(self, factor: float) -> "Box":
+        return Box(*(edge * factor for edge in self))
+
+    def contains(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def overlaps(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+
+@dataclass(frozen=True, slots=True)
 class RotatedBox:
-    """The place of one run of text."""
+    """A rectangle around text, which also gives the direction of its baseline."""
 
     x: float
-    """With `y`, the centre."""
+    """With `y`, the center."""
     y: float
     length: float
     height: float
     angle: float
-    """The direction of reading, in radians from the x axis."""
+    """In radians from the x axis."""
 
     @property
     def aspect(self) -> float:
         return self.length / self.height
+
+    @property
+    def bounds(self) -> Box:
+        cos, sin = abs(math.cos(self.angle)), abs(math.sin(self.angle))
+        dx = (self.length * cos + self.height * sin) / 2
+        dy = (self.length * sin + self.height * cos) / 2
+        return Box(self.x - dx, self.y - dy, self.x + dx, self.y + dy)
+
+    def center(self, axis: float) -> tuple[float, float]:
+        """The center, along and across an axis at the given angle."""
+        return rotate(self.x, self.y, -axis)
 
     def turned(self, quarters: int) -> Self:
         """The same rectangle, read in another direction."""
@@ -37,27 +84,19 @@ class RotatedBox:
 
     def facing(self, angle: float) -> Self:
         """The same rectangle, read in the one of its four directions that is nearest `angle`."""
-        return self.turned(round((angle - self.angle) / (math.pi / 2)))
+        quarters = round((angle - self.angle) / (math.pi / 2))
+        return self.turned(quarters) if quarters else self
 
-    def centre(self, axis: float) -> tuple[float, float]:
-        """The centre, along and across an axis at the given angle."""
-        cos, sin = math.cos(axis), math.sin(axis)
-        return self.x * cos + self.y * sin, self.y * cos - self.x * sin
+    def part(self, start: float, end: float) -> Self:
+        """The part between two shares of the length."""
+        dx, dy = rotate(((start + end) / 2 - 0.5) * self.length, 0, self.angle)
+        return replace(self, x=self.x + dx, y=self.y + dy, length=(end - start) * self.length)
 
-    def bounds(self) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom."""
-        cos, sin = abs(math.cos(self.angle)), abs(math.sin(self.angle))
-        dx = (self.length * cos + self.height * sin) / 2
-        dy = (self.length * sin + self.height * cos) / 2
-        return self.x - dx, self.y - dy, self.x + dx, self.y + dy
+    def transformed(self, scale: float = 1, dx: float = 0, dy: float = 0) -> "RotatedBox":
+        x, y = self.x * scale + dx, self.y * scale + dy
+        return RotatedBox(x, y, self.length * scale, self.height * scale, self.angle)
 
 
-def common_axis(strips: Sequence[RotatedBox]) -> float:
-    """The angle along which most of the text lies. It may point either way along the lines."""
-    angles = np.array([strip.angle for strip in strips])
-    # A square has no direction, and a long line has a sure one.
-    weights = np.array([strip.aspect - 0.99 for strip in strips])
-    # Doubling makes opposite directions equal. The median then sheds lines that run across.
-    mean = float(np.angle(np.sum(weights * np.exp(2j * angles)))) / 2
-    offsets = (angles - mean + math.pi / 2) % math.pi - math.pi / 2
-    return mean + float(np.quantile(offsets, 0.5, weights=weights, method="inverted_cdf"))
+def rotate(x: float, y: float, angle: float) -> tuple[float, float]:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return x * cos - y * sin, x * sin + y * cos

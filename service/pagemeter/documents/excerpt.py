@@ -49,7 +49,7 @@ def _tiff_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
     saved = io.BytesIO()
     with pdfium.PdfDocument.new() as part:
         for number in numbers:
-            sheet = io.BytesIO()
+            single = io.BytesIO()
             with open_page(document, number) as frame:
                 flat = flatten(frame)
                 # Black and white stays so, since a fax would be ten times the size as a JPEG.
@@ -58,8 +58,8 @@ def _tiff_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
                     if frame.mode == "1"
                     else flat
                 )
-                flat.save(sheet, "PDF", resolution=TIFF_DPI)
-            with pdfium.PdfDocument(sheet.getvalue()) as one:
+                flat.save(single, "PDF", resolution=TIFF_DPI)
+            with pdfium.PdfDocument(single.getvalue()) as one:
                 part.import_pages(one)
         part.save(saved)
     return saved.getvalue()

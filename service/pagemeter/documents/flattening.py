@@ -45,12 +45,12 @@ def _opaque(image: Image.Image) -> Image.Image:
         return Image.fromarray(grey)
     if image.has_transparency_data:
         ink = image if image.mode == "RGBA" else image.convert("RGBA")
-        sheet = Image.new("L", image.size, "white")
-        sheet.paste(ink, mask=ink)
-        if np.asarray(sheet).min() >= LIGHT_INK_LEVEL_MIN:
-            sheet = Image.new("L", image.size, "black")
-            sheet.paste(ink, mask=ink)
-        return sheet
+        canvas = Image.new("L", image.size, "white")
+        canvas.paste(ink, mask=ink)
+        if np.asarray(canvas).min() >= LIGHT_INK_LEVEL_MIN:
+            canvas = Image.new("L", image.size, "black")
+            canvas.paste(ink, mask=ink)
+        return canvas
     if image.mode in ("L", "RGB"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")

@@ -1,4 +1,4 @@
-"""Open a PDF in PDFium, and draw its pages as a viewer would."""
+"""Opens a PDF in PDFium, and renders its pages as a viewer would."""
 
 import math
 from collections.abc import Iterator
@@ -10,14 +10,13 @@ import pypdfium2 as pdfium
 
 import pdfcount
 from pagemeter.datamodel.document import Document
-from pagemeter.datamodel.geometry import Pixels
 from pagemeter.documents.loading import load_page
-from pagemeter.documents.raster import PIXELS_MAX, Picture
+from pagemeter.documents.raster import PIXELS_MAX, PageImage, Pixels
 from pagemeter.errors import Code, Problem, describe
 
 # Enough for 6-point print.
 RENDER_DPI: Final = 200
-# Bounds a sliver of a page, whose area says little. It is 7 m of till roll at 200 dpi.
+# Bounds a very narrow page, whose area says little. It is a receipt of 7 m at 200 dpi.
 RENDER_SIDE_PIXELS_MAX: Final = 60_000
 
 _POINTS_PER_INCH: Final = 72
@@ -27,7 +26,7 @@ class PdfPage:
     """One loaded page. `width` and `height` are the pixels that boxes refer to."""
 
     def __init__(self, page: pdfium.PdfPage, size: pdfcount.Page | None) -> None:
-        self.page = page
+        self.handle = page
         short, long = sorted(page.get_size())
         inches = (max(size.width, size.height) if size else long) / _POINTS_PER_INCH
         scale = min(
@@ -41,11 +40,11 @@ class PdfPage:
         self.width, self.height = (math.ceil(side * self._scale) for side in page.get_size())
 
     @cached_property
-    def picture(self) -> Picture:
-        return Picture(self.draw(), self.width, self.height, self.dpi)
+    def image(self) -> PageImage:
+        return PageImage(self.render(), self.width, self.height, self.dpi)
 
-    def draw(self, shrink: int = 1) -> Pixels:
-        with closing(self.page.render(self._scale / shrink)) as bitmap:
+    def render(self, downscale: int = 1) -> Pixels:
+        with closing(self.handle.render(self._scale / downscale)) as bitmap:
             pixels: Pixels = bitmap.to_numpy()  # BGR, in a buffer that Python owns.
         return pixels
 
@@ -71,15 +70,15 @@ class Pdf:
             self.sizes = dict(enumerate(pdfcount.read_pages(document.data), 1))
 
     @contextmanager
-    def sheet(self, number: int) -> Iterator[PdfPage]:
+    def page(self, number: int) -> Iterator[PdfPage]:
         with ExitStack() as stack:
             try:
-                page = stack.enter_context(closing(load_page(self.file, number)))
-                sheet = PdfPage(page, self.sizes.get(number))
+                handle = stack.enter_context(closing(load_page(self.file, number)))
+                page = PdfPage(handle, self.sizes.get(number))
             except (pdfium.PdfiumError, ValueError, ArithmeticError) as error:
                 cause = f"PDFium cannot load page {number}: {describe(error)}"
                 raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
-            yield sheet
+            yield page
 
     def close(self) -> None:
         self.on_close.close()

@@ -1,4 +1,4 @@
-"""Pictures of pages, as the engine sees them, so that a result's boxes fit them."""
+"""Images of pages, as the engine sees them, so that a result's boxes fit them."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,7 +10,7 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.data_urls import data_url
 
 if TYPE_CHECKING:
-    from pagemeter.datamodel.geometry import Pixels
+    from pagemeter.documents.raster import Pixels
 
 PAGES_MAX: Final = 8
 # Sharp on half of a large screen. The height leaves a long receipt readable.
@@ -33,16 +33,16 @@ def draw(document: Document, numbers: Sequence[int]) -> Preview:
     from pagemeter.documents.raster import decode_image
 
     if document.format is not Format.PDF:
-        return Preview(pages=[_shrunk(n, decode_image(document, n).pixels) for n in numbers])
+        return Preview(pages=[_thumbnail(n, decode_image(document, n).pixels) for n in numbers])
     pages = []
     with closing(Pdf(document)) as pdf:
         for number in numbers:
-            with pdf.sheet(number) as sheet:
-                pages.append(_shrunk(number, sheet.draw()))
+            with pdf.page(number) as page:
+                pages.append(_thumbnail(number, page.render()))
     return Preview(pages=pages)
 
 
-def _shrunk(number: int, pixels: "Pixels") -> PagePicture:
+def _thumbnail(number: int, pixels: "Pixels") -> PagePicture:
     import cv2
 
     height, width = pixels.shape[:2]

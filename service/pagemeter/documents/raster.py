@@ -1,22 +1,25 @@
-"""Turn an image into the pixels that a viewer would show."""
+"""Decodes an image into the pixels that a viewer would show."""
 
 import math
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from pagemeter.datamodel.document import Document, Format
-from pagemeter.datamodel.geometry import Pixels
 from pagemeter.documents.flattening import flatten
 from pagemeter.documents.images import open_page
+
+Pixels: TypeAlias = NDArray[np.uint8]
+"""Rows, columns and BGR channels, as the models were trained."""
 
 # 150 MB of RGB. A 48-megapixel photo fits whole; a poster is rendered more coarsely.
 PIXELS_MAX: Final = 50_000_000
 BAND_ROWS: Final = 256
 
-_EXIF_TURNS: Final = {
+_EXIF_TRANSPOSES: Final = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -28,7 +31,7 @@ _EXIF_TURNS: Final = {
 
 
 @dataclass(frozen=True)
-class Picture:
+class PageImage:
     pixels: Pixels
     width: int
     """With `height`, the size that boxes refer to. A huge image's `pixels` are fewer."""
@@ -36,26 +39,31 @@ class Picture:
     dpi: float | None = None
     """Known only for a PDF. An image's own claim is too often a default."""
 
+    @property
+    def scale(self) -> float:
+        """From `pixels` to the size that boxes refer to."""
+        return float(self.width / self.pixels.shape[1])
 
-def decode_image(document: Document, number: int) -> Picture:
+
+def decode_image(document: Document, number: int) -> PageImage:
     with open_page(document, number) as stored:
         width, height = stored.size
-        shrink = math.ceil(math.sqrt(width * height / PIXELS_MAX))
-        stored.draft(None, (math.ceil(width / shrink), math.ceil(height / shrink)))
+        downscale = math.ceil(math.sqrt(width * height / PIXELS_MAX))
+        stored.draft(None, (math.ceil(width / downscale), math.ceil(height / downscale)))
         image = flatten(stored)
         orientation = _exif_orientation(stored)
         if document.format is Format.TIFF:
-            width, height = image.size  # It is turned and stretched by now.
+            width, height = image.size  # It is rotated and stretched by now.
     if image.width * image.height > PIXELS_MAX:
         image = image.reduce(math.ceil(math.sqrt(image.width * image.height / PIXELS_MAX)))
-    if orientation in _EXIF_TURNS:
-        image = image.transpose(_EXIF_TURNS[orientation])
+    if orientation in _EXIF_TRANSPOSES:
+        image = image.transpose(_EXIF_TRANSPOSES[orientation])
         if orientation >= 5:
             width, height = height, width
-    return Picture(_blue_green_red(image), width, height)
+    return PageImage(_to_bgr(image), width, height)
 
 
-def _blue_green_red(image: Image.Image) -> Pixels:
+def _to_bgr(image: Image.Image) -> Pixels:
     """Band by band, since Pillow would hold two more copies of a whole photo."""
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, BAND_ROWS):

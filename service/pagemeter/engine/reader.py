@@ -1,45 +1,58 @@
-"""An open document of any format, whose pages can be read one by one."""
+"""The stages of reading a page."""
 
 from pagemeter.datamodel.document import Document, Format
-from pagemeter.datamodel.options import Mode
-from pagemeter.datamodel.responses import PageResult
-from pagemeter.documents.pdf import Pdf, PdfPage
-from pagemeter.documents.raster import Picture, decode_image
-from pagemeter.engine.ocr import reader
-from pagemeter.engine.ocr.reader import Transcript
-from pagemeter.engine.text_layer.reader import LayerReader, Source
+from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.page import Page
+from pagemeter.documents.pdf import Pdf
+from pagemeter.documents.raster import decode_image
+from pagemeter.engine.layout.blocks import find_blocks
+from pagemeter.engine.ocr.models import Models
+from pagemeter.engine.ocr.reader import Ocr
+from pagemeter.engine.text_layer.analysis import analyze_text_layer
+from pagemeter.engine.text_layer.font_check import FontCheck
+from pagemeter.engine.text_layer.region_reader import RegionReader
+from pagemeter.engine.transcript import Transcript
 
 
-class OpenDocument:
-    def __init__(self, document: Document) -> None:
-        self.size_bytes = len(document.data)
-        self._document = document
-        self._pdf = Pdf(document) if document.format is Format.PDF else None
-        self._layer = LayerReader(self._pdf) if self._pdf else None
+class ImageReader:
+    def __init__(self, document: Document, models: Models) -> None:
+        self._document, self._models = document, models
 
-    def read(self, number: int, mode: Mode, language: str | None) -> PageResult:
-        if self._pdf is None:
-            picture = decode_image(self._document, number)
-            return _page(number, picture, reader.read(picture, language), "ocr")
-        with self._pdf.sheet(number) as sheet:
-            if self._layer and mode == "auto":
-                return _page(number, sheet, *self._layer.read(sheet, language))
-            return _page(number, sheet, reader.read(sheet.picture, language), "ocr")
+    def read_page(self, number: int, options: OcrOptions) -> Page:
+        image = decode_image(self._document, number)
+        transcript = Ocr.for_language(self._models, options.language).read(image)
+        return _lay_out(number, image.width, image.height, transcript)
 
     def close(self) -> None:
-        if self._pdf:
-            self._pdf.close()
+        """Nothing stays open between an image's pages."""
 
 
-def _page(
-    number: int, size: Picture | PdfPage, transcript: Transcript, source: Source
-) -> PageResult:
-    return PageResult(
-        number=number,
-        text="\n".join(line.text for line in transcript.lines),
-        source=source,
-        legible=transcript.legible,
-        width=size.width,
-        height=size.height,
-        lines=transcript.lines,
-    )
+class PdfReader:
+    """Keeps what recurs from page to page: the open file, its fonts and its letterhead."""
+
+    def __init__(self, document: Document, models: Models) -> None:
+        self._pdf, self._models = Pdf(document), models
+        self._font_check = FontCheck(self._pdf, models.recognizer)
+        self._regions = RegionReader()
+
+    def read_page(self, number: int, options: OcrOptions) -> Page:
+        ocr = Ocr.for_language(self._models, options.language)
+        with self._pdf.page(number) as page:
+            layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
+            transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
+        return _lay_out(number, page.width, page.height, transcript)
+
+    def close(self) -> None:
+        self._pdf.close()
+
+
+DocumentReader = ImageReader | PdfReader
+
+
+def open_document(document: Document, models: Models) -> DocumentReader:
+    return (PdfReader if document.format is Format.PDF else ImageReader)(document, models)
+
+
+def _lay_out(number: int, width: int, height: int, transcript: Transcript) -> Page:
+    blocks = find_blocks(transcript.phrases)
+    return Page(number, width, height, transcript.source, transcript.is_legible, blocks)

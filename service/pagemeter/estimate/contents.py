@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Final
 
 import pypdfium2.raw as pdfium
@@ -12,9 +13,11 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import counting
 from pagemeter.documents.images import open_image, open_page
 from pagemeter.documents.pdf import Pdf, PdfPage
-from pagemeter.engine.text_layer.analysis import SHRINK, survey
-from pagemeter.engine.text_layer.font_check import Fonts
-from pagemeter.engine.text_layer.phrases import into_lines
+from pagemeter.engine.layout.blocks import find_lines
+from pagemeter.engine.ocr.models import load_recognizer
+from pagemeter.engine.ocr.recognition import Recognizer
+from pagemeter.engine.text_layer.analysis import DOWNSCALE, analyze_text_layer
+from pagemeter.engine.text_layer.font_check import FontCheck
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.schemas import Limits
 
@@ -62,6 +65,10 @@ class Contents:
         else:
             self.pictures += _frames(document)
 
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        return load_recognizer()
+
     def _open(self, data: bytes) -> Document:
         document = Document(data, *counting.count(data, self.limits.image_pixels))
         if len(self.pages) + len(self.pictures) + document.page_count > self.limits.pages:
@@ -74,11 +81,11 @@ class Contents:
     def _pdf_pages(self, document: Document) -> Iterator[PageContent]:
         with closing(Pdf(document)) as pdf:
             self.has_encrypted_pdf |= pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
-            fonts = Fonts(pdf)
+            font_check = FontCheck(pdf, self._recognizer)
             for number, size in pdf.sizes.items():
-                with pdf.sheet(number) as sheet:
+                with pdf.page(number) as page:
                     yield PageContent(
-                        size.width, size.height, True, *_text_and_pictures(sheet, fonts)
+                        size.width, size.height, True, *_text_and_pictures(page, font_check)
                     )
 
 
@@ -88,13 +95,13 @@ def _frames(document: Document) -> Iterator[PageContent]:
             yield PageContent(*image.size, is_pdf=False)
 
 
-def _text_and_pictures(sheet: PdfPage, fonts: Fonts) -> tuple[str | None, float]:
-    if (layer := survey(sheet, fonts)) is None:
-        pixels = sheet.draw(SHRINK)
+def _text_and_pictures(page: PdfPage, font_check: FontCheck) -> tuple[str | None, float]:
+    if (layer := analyze_text_layer(page, font_check)) is None:
+        pixels = page.render(DOWNSCALE)
         return None, float(pixels.min() != pixels.max())
-    area = sum((right - left) * (bottom - top) for left, top, right, bottom in layer.places)
-    share = min(1, area / (sheet.width * sheet.height))
-    text = "\n".join(line.text for line in into_lines(layer.phrases, sheet.width, sheet.height))
+    area = sum(region.area for region in layer.ocr_regions)
+    share = min(1, area / (page.width * page.height))
+    text = "\n".join(line.text for line in find_lines(layer.phrases))
     if share >= SCAN_SHARE_MIN and len(text) <= STAMP_CHARACTERS_MAX:
         return None, share
     return text, share if share >= PICTURE_SHARE_MIN else 0

@@ -1,12 +1,12 @@
-"""A limit on CPU time, for native code that a file can send round in circles."""
+"""A limit on CPU time, for native code that a file can send into an endless loop."""
 
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
-# The status of a worker that has run over. Unlike a timeout, it owes nothing to a busy machine.
-OVERRUN: Final = -signal.SIGVTALRM
+# The exit status of a worker that went over. Unlike a timeout, a busy machine cannot cause it.
+CPU_BUDGET_EXCEEDED: Final = -signal.SIGVTALRM
 
 
 @contextmanager

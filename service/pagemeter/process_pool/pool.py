@@ -14,21 +14,21 @@ from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
 from pagemeter.errors import Code, Problem
-from pagemeter.process_pool.budget import OVERRUN
-from pagemeter.process_pool.protocol import FRAME_LENGTH, Failure
+from pagemeter.process_pool.budget import CPU_BUDGET_EXCEEDED
+from pagemeter.process_pool.protocol import FRAME_LENGTH, Call, Failure
 
 T = TypeVar("T")
 
 
-# Libraries read these as they are imported. One process a core beats threads within a page.
+# Libraries read these as they are imported. A process for each core is faster than threads.
 WORKER_ENV: Final = {
     "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    # Otherwise glibc learns to keep buffers of up to 32 MiB, and the heap creeps up.
+    # Otherwise glibc raises this threshold to 32 MiB, and the heap keeps growing.
     "MALLOC_MMAP_THRESHOLD_": str(8 * 1024 * 1024),
-    # Setting that also stops it tuning this, and it would hand back each line's buffers.
+    # Setting that also freezes this one, at a value that would free each line's buffers.
     "MALLOC_TRIM_THRESHOLD_": str(32 * 1024 * 1024),
 }
 
@@ -38,7 +38,7 @@ class WorkerFailed(Exception):
 
 
 class WorkerTimeout(WorkerFailed):
-    """The call outran its time, and its worker was killed."""
+    """The call timed out, and its worker was killed."""
 
 
 @dataclass
@@ -58,15 +58,15 @@ class _Worker:
                 *(sys.executable, "-P", "-m", "pagemeter.process_pool", str(theirs.fileno())),
                 pass_fds=[theirs.fileno()],
                 stdin=asyncio.subprocess.DEVNULL,
-                # Native libraries print pieces of the documents that upset them.
+                # Native libraries print parts of documents in their warnings.
                 stdout=asyncio.subprocess.DEVNULL,
                 stderr=asyncio.subprocess.DEVNULL,
                 env=env,
             )
         return cls(process, reader, writer)
 
-    async def call(self, function: Callable[..., Any], args: tuple[Any, ...], limit: float) -> Any:
-        request = pickle.dumps((function, args, limit))
+    async def call(self, call: Call) -> Any:
+        request = pickle.dumps(call)
         self.writer.writelines([FRAME_LENGTH.pack(len(request)), request])
         (length,) = FRAME_LENGTH.unpack(await self.reader.readexactly(FRAME_LENGTH.size))
         return pickle.loads(await self.reader.readexactly(length))
@@ -79,28 +79,32 @@ class _Worker:
 
 
 class Pool:
-    """Runs module-level functions in `size` processes, first come, first served."""
+    """Runs module-level functions in `size` processes, first come, first served.
 
-    def __init__(self, size: int, env: Mapping[str, str] | None = None) -> None:
-        self.size = size
-        # A process that opens strangers' files has no use for the database's password.
+    Each process calls `make_state` once, and passes its result to each function, before `args`.
+    """
+
+    def __init__(self, size: int, make_state: Callable[[], object] | None = None) -> None:
+        self.size, self._make_state = size, make_state
+        # A process that opens untrusted files has no use for the database's password.
         self._env = {k: v for k, v in os.environ.items() if not k.startswith(("PAGEMETER_", "PG"))}
-        self._env.update(env or {})
-        self._turns = asyncio.Semaphore(size)
+        self._env.update(WORKER_ENV)
+        self._slots = asyncio.Semaphore(size)
         self._idle: list[_Worker] = []
         self._calls: set[asyncio.Task[Any]] = set()
 
     async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
         """Return what `function(*args)` returns, or raise the `Problem` that it raises.
 
-        The time counts from the call's turn. A call that is cancelled after that runs to its end
-        unheard, which is cheaper than starting a worker again. A task gets the worker that it had
-        last, if that is idle, so it can follow up an answer.
+        The timeout starts when a worker takes the call. A call that is cancelled after that
+        finishes, and its result is discarded, which is cheaper than starting a new worker. A task
+        gets the worker that it had last, if that is idle, so that it finds that worker's state.
         """
-        await self._turns.acquire()
-        call = asyncio.create_task(self._call(function, args, timeout, id(asyncio.current_task())))
+        await self._slots.acquire()
+        request = Call(function, args, timeout, self._make_state)
+        call = asyncio.create_task(self._call(request, id(asyncio.current_task())))
         self._calls.add(call)
-        call.add_done_callback(self._end_turn)
+        call.add_done_callback(self._end_call)
         outcome: T | Exception = await asyncio.shield(call)
         if isinstance(outcome, Exception):
             raise outcome
@@ -113,24 +117,22 @@ class Pool:
         while self._idle:
             await self._idle.pop().kill()
 
-    def _end_turn(self, call: asyncio.Task[Any]) -> None:
+    def _end_call(self, call: asyncio.Task[Any]) -> None:
         self._calls.discard(call)
-        self._turns.release()
+        self._slots.release()
 
-    async def _call(
-        self, function: Callable[..., Any], args: tuple[Any, ...], limit: float, caller: int
-    ) -> Any:
+    async def _call(self, call: Call, caller: int) -> Any:
         worker = await self._take_worker(caller)
         worker.caller = caller
         try:
-            async with asyncio.timeout(limit):
-                outcome = await worker.call(function, args, limit)
+            async with asyncio.timeout(call.seconds):
+                outcome = await worker.call(call)
         except TimeoutError:
             await worker.kill()
-            return WorkerTimeout(f"no answer in {limit:g} s")
+            return WorkerTimeout(f"no answer in {call.seconds:g} s")
         except (EOFError, OSError):
             await worker.kill()
-            if worker.process.returncode == OVERRUN:
+            if worker.process.returncode == CPU_BUDGET_EXCEEDED:
                 return Problem(Code.UNREADABLE_DOCUMENT, cause="it used up its CPU budget")
             return WorkerFailed(f"the worker ended with status {worker.process.returncode}")
         except asyncio.CancelledError:

@@ -24,6 +24,7 @@ from pagemeter.pipeline.process import Processor
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.process_pool import Pool
 from pagemeter.providers import Provider
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
 from pagemeter.server.maintenance import run_maintenance
@@ -46,7 +47,7 @@ class ProcessConfig:
 def make_provider(settings: Settings, workers: int) -> Provider:
     if settings.provider == "mistral":
         return MistralProvider(settings)
-    return LocalProvider(workers, settings.page_seconds)
+    return LocalProvider(workers, settings.page_seconds, Languages.installed())
 
 
 @asynccontextmanager

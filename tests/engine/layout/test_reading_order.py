@@ -17,9 +17,13 @@ def texts(fragments):
     return [fragment.text for fragment in fragments]
 
 
+def rows_of(fragments):
+    return [row for region in arrange(fragments) for row in region]
+
+
 def lines(fragments):
     shuffled = sorted(fragments, key=lambda fragment: fragment.text[::-1])
-    return [" ".join(shuffled[index].text for index in line) for line in arrange(shuffled)]
+    return [" ".join(shuffled[index].text for index in line) for line in rows_of(shuffled)]
 
 
 def table(rows, xs, first_row=0):
@@ -93,12 +97,7 @@ def test_receipt_row_follows_a_curl_in_the_paper():
     assert lines(page) == ["Tea 2 3.80", "Bun"]
 
 
-def test_note_up_the_margin_joins_no_row():
-    body = column("body", 10, range(5))
-    assert lines([Fragment("Draft copy", 0, 0, 10, 60), *body]) == [*texts(body), "Draft copy"]
-
-
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20), st.integers(0, 40)), max_size=60))
 def test_no_fragment_is_lost_or_repeated(places):
     page = [at(33 * place, row, "x" * length) for place, row, length in places]
-    assert sorted(index for line in arrange(page) for index in line) == list(range(len(page)))
+    assert sorted(index for line in rows_of(page) for index in line) == list(range(len(page)))

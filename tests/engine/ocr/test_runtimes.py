@@ -13,15 +13,17 @@ from tests.fixtures.scans import encode, text_image
 
 SCRIPT = """
 import sys
-from pagemeter.datamodel.document import Document
-from pagemeter.datamodel.document import Format
-from pagemeter.providers.local import tasks
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.options import OcrOptions
+from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.reader import open_document
 
 sys.modules.update(dict.fromkeys(sys.argv[1:]))  # As if they were not installed.
 document = Document(sys.stdin.buffer.read(), Format.PNG, 1)
-page = tasks.read_page(tasks.Task(0, 1, "ocr", None, frozenset()), document)
+[line] = open_document(document, load_models(Languages())).read_page(1, OcrOptions()).lines
 names = "onnxruntime", "openvino", "openvino_telemetry"
-print(page.text, [name for name in names if sys.modules.get(name)])
+print(line.text, [name for name in names if sys.modules.get(name)])
 """
 
 
@@ -36,15 +38,14 @@ def test_default_install_reads_on_onnx_runtime():
 
 
 def test_fast_extra_reads_on_openvino_without_its_telemetry():
-    if not openvino_network.pays():
+    core = openvino_network.load_core()
+    if not (core and openvino_network.is_supported(core)):
         pytest.skip("needs the `fast` extra and a CPU with bf16")
     assert read_without() == "Total due 360.00 ['openvino']\n"
 
 
-@pytest.mark.parametrize(("precision", "pays"), [("bf16", True), ("f32", False), ("f16", False)])
-def test_openvino_is_used_only_on_a_cpu_with_bf16(monkeypatch, precision, pays):
+@pytest.mark.parametrize("precision", ["bf16", "f32", "f16"])
+def test_openvino_is_used_only_on_a_cpu_with_bf16(precision):
     native = SimpleNamespace(get_type_name=lambda: precision)
     core = SimpleNamespace(get_property=lambda device, name: native)
-    monkeypatch.setattr(openvino_network, "find_spec", lambda name: True)
-    monkeypatch.setattr(openvino_network, "_core", lambda: core)
-    assert openvino_network.pays.__wrapped__() is pays
+    assert openvino_network.is_supported(core) is (precision == "bf16")

@@ -8,18 +8,19 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.engine.ocr import languages
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers import OcrRequest
 from tests.fixtures.scans import as_scanned, encode
 
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
+INSTALLED = Languages.installed().tesseract
 
 pytestmark = [
     pytest.mark.anyio,
     pytest.mark.skipif(not FONT.exists(), reason="needs Debian's fonts-dejavu-core"),
 ]
 needs_russian = pytest.mark.skipif(
-    "rus" not in languages.installed(), reason="needs Tesseract and its Russian language"
+    "rus" not in INSTALLED, reason="needs Tesseract and its Russian language"
 )
 
 ENGLISH = ["Payment is due in thirty days", "Please keep the packaging"]
@@ -127,7 +128,7 @@ async def test_page_in_another_script_than_the_one_asked_for_is_illegible(read_i
     assert not (await read_in("ru", sheet(*ILLEGIBLE["Arabic"]))).legible
 
 
-@pytest.mark.skipif("ara" not in languages.installed(), reason="needs Tesseract and its Arabic")
+@pytest.mark.skipif("ara" not in INSTALLED, reason="needs Tesseract and its Arabic")
 async def test_arabic_row_is_read_from_the_right(read_in):
     left = "المبلغ المطلوب من الشركة"
     right = "التاريخ"

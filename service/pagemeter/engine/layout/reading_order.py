@@ -22,12 +22,10 @@ FULL_LINES_MIN: Final = 3
 RUNNING_TEXT_SHARE_MIN: Final = 0.6
 # Boxes are padded, so they may reach this far over a gutter.
 PADDING_HEIGHTS: Final = 0.4
-# Bare paper this tall, right across the columns, sets a running head or a table apart from them.
+# White space this tall, right across the columns, sets a running head or a table apart from them.
 BLOCK_GAP_HEIGHTS_MIN: Final = 0.8
 # Cells are a table when this share of their rows has something on both sides of the gutter.
 TABLE_ROWS_SHARE_MIN: Final = 0.8
-# Text that is this many times taller than wide runs up the page, and belongs to no row.
-SIDEWAYS_ASPECT_MIN: Final = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,24 +57,17 @@ Region: TypeAlias = list[Fragment]
 _middle: Final = attrgetter("middle")
 
 
-def arrange(fragments: Sequence[Fragment]) -> list[list[int]]:
-    """Group fragments into lines, in reading order. Each index appears exactly once."""
-    sideways = sorted(filter(_is_sideways, fragments), key=lambda f: f.left)
-    pending = [sorted((f for f in fragments if not _is_sideways(f)), key=_middle)]
-    lines: list[Region] = []
+def arrange(fragments: Sequence[Fragment]) -> list[list[list[int]]]:
+    """Groups fragments into regions of rows, in reading order. Each index appears exactly once."""
+    index = {fragment: i for i, fragment in enumerate(fragments)}
+    pending, regions = [sorted(fragments, key=_middle)], []
     while pending:
         region = pending.pop()
         if parts := _split(region):
             pending.extend(reversed(parts))
-        else:
-            lines.extend(_rows(region))
-    lines.extend([fragment] for fragment in sideways)
-    index = {fragment: i for i, fragment in enumerate(fragments)}
-    return [[index[fragment] for fragment in line] for line in lines]
-
-
-def _is_sideways(fragment: Fragment) -> bool:
-    return len(fragment.text) > 2 and fragment.height > SIDEWAYS_ASPECT_MIN * fragment.width
+        elif region:
+            regions.append([[index[fragment] for fragment in row] for row in _rows(region)])
+    return regions
 
 
 def _is_prose(fragment: Fragment) -> bool:
@@ -176,7 +167,7 @@ def _are_columns(left: Region, right: Region, unit: float) -> bool:
 
 
 def _is_running_text(beside_gutter: Region, side: Region) -> bool:
-    # Each line is held against the next, since a column narrows as it passes a picture.
+    # Each line is compared with the next, since a column narrows as it passes a picture.
     full = {
         line
         for pair in pairwise(filter(_is_prose, beside_gutter))

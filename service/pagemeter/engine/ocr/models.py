@@ -1,76 +1,53 @@
-"""The two networks in the `rapidocr` wheel, on the faster runtime. None of its code is used."""
+"""Loads the PP-OCR networks of the `rapidocr` wheel. None of that package's code is used."""
 
-from functools import cache
+from dataclasses import dataclass
 from importlib.metadata import distribution
-from typing import Final, Protocol
+from typing import Final
 
-import numpy as np
-from numpy.typing import NDArray
+import cv2
 
-from pagemeter.datamodel.geometry import Pixels
 from pagemeter.engine.ocr import openvino_network
+from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
+from pagemeter.engine.ocr.detection import Detector
+from pagemeter.engine.ocr.languages import Languages, tesseract_name
+from pagemeter.engine.ocr.network import Network
+from pagemeter.engine.ocr.recognition import Recognizer
+from pagemeter.engine.ocr.tesseract import TesseractRecognizer
 
-# OpenVINO builds kernels for each shape of input, which takes about as long as reading a line.
-# So lines are padded to one of some sixty lengths, whose kernels are all kept.
-LENGTH_STEP_PIXELS_MIN: Final = 16
-LENGTHS_PER_DOUBLING: Final = 8
-RECOGNIZER_KERNELS_KEPT: Final = 5000
-# Pages come in too many shapes to keep. This holds the last one or two.
-DETECTOR_KERNELS_KEPT: Final = 200
-
-
-class Network(Protocol):
-    def metadata(self, key: str) -> str: ...
-
-    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]: ...
+# Enough for every width of line.
+RECOGNIZER_KERNELS_MAX: Final = 5000
+# Pages come in too many shapes to cache. This holds the last one or two.
+DETECTOR_KERNELS_MAX: Final = 200
 
 
-def load() -> None:
-    _detector()
-    alphabet()
+@dataclass(frozen=True)
+class Models:
+    detector: Detector
+    recognizer: Recognizer
+    """The bundled one."""
+    languages: Languages
+
+    def recognizer_for(self, language: str | None) -> Recognizer:
+        """`language` must have passed `Languages.check`."""
+        name = tesseract_name(language)
+        return TesseractRecognizer(name, self.languages) if name else self.recognizer
 
 
-def detect(pixels: Pixels) -> NDArray[np.float32]:
-    """Each pixel's chance of lying in the core of a line of text. Valid until the next call."""
-    chances: NDArray[np.float32] = _detector().run(_batch(pixels))[0, 0]
-    return chances
+def load_models(languages: Languages) -> Models:
+    cv2.setNumThreads(1)
+    detector = Detector(_load_network("PP-OCRv6_det_small.onnx", DETECTOR_KERNELS_MAX))
+    return Models(detector, load_recognizer(), languages)
 
 
-def recognize(line: Pixels) -> NDArray[np.float32]:
-    """Each symbol's chance at each step along one line. Valid until the next call."""
-    batch = _batch(line)
-    if openvino_network.pays():
-        length = line.shape[1]
-        step = max(LENGTH_STEP_PIXELS_MIN, 2 ** (length.bit_length() - 1) // LENGTHS_PER_DOUBLING)
-        batch = np.pad(batch, [(0, 0)] * 3 + [(0, -length % step)])  # With grey, as in training.
-    chances: NDArray[np.float32] = _recognizer().run(batch)[0]
-    return chances
+def load_recognizer() -> Recognizer:
+    return CtcRecognizer(_load_network("PP-OCRv6_rec_small.onnx", RECOGNIZER_KERNELS_MAX))
 
 
-@cache
-def alphabet() -> list[str]:
-    """The text of each symbol. The first is the blank that parts the others."""
-    return ["", *_recognizer().metadata("character").split("\n"), " "]
-
-
-def _batch(pixels: Pixels) -> NDArray[np.float32]:
-    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[np.newaxis], np.float32) / 127.5 - 1
-
-
-@cache
-def _detector() -> Network:
-    return _network("PP-OCRv6_det_small.onnx", DETECTOR_KERNELS_KEPT)
-
-
-@cache
-def _recognizer() -> Network:
-    return _network("PP-OCRv6_rec_small.onnx", RECOGNIZER_KERNELS_KEPT)
-
-
-def _network(file_name: str, kernels_kept: int) -> Network:
+def _load_network(file_name: str, cached_kernels_max: int) -> Network:
     path = str(distribution("rapidocr").locate_file(f"rapidocr/models/{file_name}"))
-    if openvino_network.pays():
-        return openvino_network.Network(path, kernels_kept)
-    from pagemeter.engine.ocr import onnxruntime_network  # Only one runtime takes up memory.
+    if (core := openvino_network.load_core()) and openvino_network.is_supported(core):
+        return openvino_network.OpenVinoNetwork(core, path, cached_kernels_max)
+    # Imported here, so that only one runtime takes up memory.
+    from pagemeter.engine.ocr.onnxruntime_network import OnnxRuntimeNetwork
 
-    return onnxruntime_network.Network(path)
+    return OnnxRuntimeNetwork(path)

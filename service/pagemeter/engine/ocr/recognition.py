@@ -1,71 +1,68 @@
-"""Read one run of text. Lines go singly, since batches spend most on padding."""
+"""The interface of a recognizer, and what it gives for a line."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, cast
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple, Protocol
 
-import cv2
-import numpy as np
-
-from pagemeter.datamodel.geometry import Pixels, RotatedBox
-from pagemeter.engine.ocr import models
-
-LINE_PIXELS: Final = 48  # The model's input height.
-# Attention costs by the square of the length. This holds some 500 characters; more are squeezed.
-LENGTH_PIXELS_MAX: Final = 9600
-LENGTH_PIXELS_MIN: Final = 16
-# The longest strips are running text, which is set close. Their margins hold the tails of the
-# line above, which read as accents, so only this share of their height is cut out.
-RUNNING_TEXT_ASPECT_MIN: Final = 15
-RUNNING_TEXT_HEIGHT_SHARE: Final = 0.85
+from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.line_image import count_strokes, crop_line
 
 
-@dataclass(frozen=True)
-class Recognition:
-    strip: RotatedBox
+class Character(NamedTuple):
     text: str
+    position: float
+    """Its center, as a share of the line's length."""
     confidence: float
-    strokes: float
-    """How much print the strip holds, whatever was read."""
 
 
-def read_strip(pixels: Pixels, strip: RotatedBox) -> Recognition:
-    line = cut_out(pixels, strip)
-    chances = models.recognize(line)
-    # Greedy CTC decoding: the likeliest symbol at each step, less repeats and blanks.
-    symbols = chances.argmax(axis=1)
-    steps = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
-    text = " ".join("".join(models.alphabet()[symbol] for symbol in symbols[steps]).split())
-    confidence = float(chances[steps, symbols[steps]].mean()) if text else 0
-    return Recognition(strip, text, confidence, count_strokes(line))
+class Recognizer(Protocol):
+    def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
+        """Each line's characters, spaces included, in reading order."""
+
+    def is_reliable(self, text: str, confidence: float) -> bool:
+        """Whether this is what the line says, and not a guess at an unknown script."""
 
 
-def count_strokes(line: Pixels) -> float:
-    """How many strokes a level cut through the letters meets. Rules and leaders hardly count."""
-    grey = cv2.cvtColor(line[LINE_PIXELS // 4 : -LINE_PIXELS // 4], cv2.COLOR_BGR2GRAY)
-    _, ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
-    return float(np.median(np.count_nonzero(np.diff(ink), axis=1))) / 2
+@dataclass(frozen=True, eq=False)
+class Recognition:
+    box: RotatedBox
+    image: Pixels
+    characters: Sequence[Character]
+    recognizer: Recognizer
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join("".join(character.text for character in self.characters).split())
+
+    @cached_property
+    def confidence(self) -> float:
+        return fmean(character.confidence for character in self.characters) if self.text else 0
+
+    @cached_property
+    def strokes(self) -> float:
+        """How much print the box holds, whatever was read."""
+        return count_strokes(self.image)
+
+    @property
+    def is_reliable(self) -> bool:
+        return self.recognizer.is_reliable(self.text, self.confidence)
 
 
-def cut_out(pixels: Pixels, strip: RotatedBox) -> Pixels:
-    """The strip, level and at the model's height, from the picture at its full size."""
-    left, top, right, bottom = (max(0, int(edge)) for edge in strip.bounds())
-    area = pixels[top : bottom + 2, left : right + 2]
-    # Warping only samples, so large print is cut out large and then averaged down.
-    zoom = max(1, LINE_PIXELS / strip.height)
-    share = RUNNING_TEXT_HEIGHT_SHARE if strip.aspect >= RUNNING_TEXT_ASPECT_MIN else 1
-    width, height = math.ceil(strip.length * zoom), round(strip.height * share * zoom)
-    cos, sin = math.cos(strip.angle), math.sin(strip.angle)
-    turn = np.array([[cos, -sin], [sin, cos]]) / zoom
-    shift = (strip.x - left - 0.5, strip.y - top - 0.5) - turn @ ((width - 1) / 2, (height - 1) / 2)
-    level = cv2.warpAffine(
-        area,
-        np.column_stack([turn, shift]),
-        (width, height),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    length = min(max(round(LINE_PIXELS * strip.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
-    line = cv2.resize(level, (length, LINE_PIXELS), interpolation=cv2.INTER_AREA)
-    # Faded print reads better at full contrast.
-    return cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
+class BoxReader:
+    """Recognizes boxes of one image, and remembers the results."""
+
+    def __init__(self, pixels: Pixels, recognizer: Recognizer) -> None:
+        self._pixels, self._recognizer = pixels, recognizer
+        self._known: dict[RotatedBox, Recognition] = {}
+
+    def read(self, boxes: Sequence[RotatedBox]) -> list[Recognition]:
+        """Pass many boxes at once, since each call to Tesseract starts a process."""
+        new = [box for box in boxes if box not in self._known]
+        images = [crop_line(self._pixels, box) for box in new]
+        results = self._recognizer.recognize(images)
+        for box, image, characters in zip(new, images, results, strict=True):
+            self._known[box] = Recognition(box, image, characters, self._recognizer)
+        return [self._known[box] for box in boxes]

@@ -1,95 +1,113 @@
-"""Read runs of text with the Tesseract command, for the scripts that the bundled models lack.
+"""Recognizes lines with the Tesseract command, for the scripts that the bundled models lack.
 
-It is given only the strips, cut out level, as the frames of one TIFF. So turned pages, skew,
-tables and boxes are handled as for any other language. Nothing touches the disk.
+It is given only level lines, as the frames of one TIFF. So rotation, skew, tables and boxes are
+handled as for any other language. Nothing touches the disk.
 """
 
 import os
 import subprocess
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Final
 
 import cv2
 import numpy as np
 
-from pagemeter.datamodel.geometry import Pixels, RotatedBox
-from pagemeter.engine.ocr import languages
-from pagemeter.engine.ocr.recognition import Recognition, count_strokes, cut_out
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.recognition import Character
+from pagemeter.engine.scripts import is_right_to_left
 
 # Tesseract misses print that touches the edge.
 MARGIN_PIXELS: Final = 12
-# A word below this may be an address or a brand in Latin letters, so its line is read again with
-# English. Adding English from the start turns good words into Latin look-alikes.
-WORD_CONFIDENCE_SURE: Final = 0.6
+# Poor scans of a script that it knows stay above this. A word below it may be an address or a
+# brand in Latin letters, so its line is read again with English. Adding English from the start
+# turns good words into Latin look-alikes.
+RELIABLE_CONFIDENCE_MIN: Final = 0.6
 
-# Page modes. The raw one reads worse, but reads the lines that the other takes for noise.
-_ONE_LINE: Final = "7"
+# Page segmentation modes. The raw one reads worse, but reads lines that the other takes for noise.
+_SINGLE_LINE: Final = "7"
 _RAW_LINE: Final = "13"
 _OPTIONS: Final = (
     *("--dpi", "300"),
-    # Only the table has confidences, and only the plain text has Korean's spaces right.
+    # Only the TSV has confidences, and only the plain text has Korean's spaces right.
     *("-c", "tessedit_create_tsv=1", "-c", "tessedit_create_txt=1", "-c", "page_separator="),
 )
 _DIRECTION_MARKS: Final = str.maketrans("", "", "\u200e\u200f")
 
 
-@dataclass
-class _Answer:
-    words: list[str] = field(default_factory=list)
-    confidences: list[float] = field(default_factory=list)
-    """One for each character."""
+class TesseractRecognizer:
+    def __init__(self, name: str, languages: Languages) -> None:
+        self._name, self._has_english = name, "eng" in languages.tesseract
 
-    @property
-    def confidence(self) -> float:
-        return fmean(self.confidences) if self.words and self.confidences else 0
+    def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
+        results = _run(lines, self._name, _SINGLE_LINE)
 
+        def retry(is_wanted: Callable[[list[Character]], bool], names: str, mode: str) -> None:
+            indexes = [index for index, result in enumerate(results) if is_wanted(result)]
+            others = _run([lines[index] for index in indexes], names, mode)
+            for index, other in zip(indexes, others, strict=True):
+                results[index] = max(results[index], other, key=_confidence)
 
-def read_strips(pixels: Pixels, name: str, strips: Sequence[RotatedBox]) -> list[Recognition]:
-    lines = [cut_out(pixels, strip) for strip in strips]
-    answers = _run(lines, name, _ONE_LINE)
+        retry(lambda result: not result, self._name, _RAW_LINE)
+        if self._has_english:
+            retry(_has_unsure_word, f"{self._name}+eng", _SINGLE_LINE)
+        return results
 
-    def read_again(wanted: Callable[[_Answer], bool], names: str, mode: str) -> None:
-        indexes = [index for index, answer in enumerate(answers) if wanted(answer)]
-        others = _run([lines[index] for index in indexes], names, mode)
-        for index, other in zip(indexes, others, strict=True):
-            answers[index] = max(answers[index], other, key=lambda answer: answer.confidence)
-
-    read_again(lambda answer: not answer.words, name, _RAW_LINE)
-    if "eng" in languages.installed():
-        read_again(_has_unsure_word, f"{name}+eng", _ONE_LINE)
-    return [
-        Recognition(strip, " ".join(answer.words), answer.confidence, count_strokes(line))
-        for strip, line, answer in zip(strips, lines, answers, strict=True)
-    ]
+    def is_reliable(self, text: str, confidence: float) -> bool:
+        return confidence >= RELIABLE_CONFIDENCE_MIN
 
 
-def _has_unsure_word(answer: _Answer) -> bool:
-    return any(confidence < WORD_CONFIDENCE_SURE for confidence in answer.confidences)
+def _confidence(characters: list[Character]) -> float:
+    return fmean(character.confidence for character in characters) if characters else 0
 
 
-def _run(lines: Sequence[Pixels], names: str, mode: str) -> list[_Answer]:
+def _has_unsure_word(characters: list[Character]) -> bool:
+    return any(character.confidence < RELIABLE_CONFIDENCE_MIN for character in characters)
+
+
+def _run(lines: Sequence[Pixels], names: str, mode: str) -> list[list[Character]]:
     if not lines:
         return []
-    printed = subprocess.run(
+    output = subprocess.run(
         ["tesseract", "stdin", "stdout", "-l", names, "--psm", mode, *_OPTIONS],
         input=cv2.imencodemulti(".tiff", [_frame(line) for line in lines])[1].tobytes(),
         env=os.environ | {"OMP_THREAD_LIMIT": "1"},
         capture_output=True,
         check=True,
     ).stdout.decode()
-    answers = [_Answer() for _ in lines]
-    answer = answers[0]
-    # After the headings come each frame's rows of the table, and then its plain text.
-    for row in printed.translate(_DIRECTION_MARKS).split("\n")[1:]:
+    characters: list[list[Character]] = [[] for _ in lines]
+    words: list[list[str]] = [[] for _ in lines]
+    index = 0
+    # After the header come each frame's rows of TSV, and then its plain text.
+    for row in output.translate(_DIRECTION_MARKS).split("\n")[1:]:
         match row.split("\t"):
-            case [_, frame, *_, percent, word]:
-                answer = answers[int(frame) - 1]
-                answer.confidences += [float(percent) / 100] * len(word.strip())
+            case [_, frame, *_, left, _, width, _, percent, word]:
+                index = int(frame) - 1
+                length = lines[index].shape[1]
+                start = (int(left) - MARGIN_PIXELS) / length
+                characters[index] += _spread(word, start, int(width) / length, float(percent) / 100)
             case _:
-                answer.words += row.split()
-    return answers
+                words[index] += row.split()
+    return [list(_with_spaces(*pair)) for pair in zip(characters, words, strict=True)]
+
+
+def _spread(word: str, start: float, length: float, confidence: float) -> Iterator[Character]:
+    """Tesseract locates only words, so their characters are spaced evenly."""
+    word = "".join(word.split())
+    if is_right_to_left(word):
+        start, length = start + length, -length
+    for index, text in enumerate(word):
+        position = start + length * (index + 0.5) / len(word)
+        yield Character(text, min(max(position, 0), 1), confidence)
+
+
+def _with_spaces(characters: list[Character], words: list[str]) -> Iterator[Character]:
+    """The plain text's characters, each at the place of its counterpart in the TSV."""
+    count = 0
+    for text in " ".join(words) if characters else "":
+        yield characters[min(count, len(characters) - 1)]._replace(text=text)
+        count += text != " "
 
 
 def _frame(line: Pixels) -> cv2.typing.MatLike:

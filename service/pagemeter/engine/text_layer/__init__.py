@@ -1,9 +1,8 @@
-"""Answer a PDF's page from its own text, as far as that is true and complete.
+"""Reads a PDF's page from its own text, as far as that is correct and complete.
 
-words     what the layer says, and where; with spans and spelling
-trust     whether a font draws the letters that it claims
-residue   what else is on the page, and might be text
-survey    the three together: the words to keep, and the places left for OCR
-phrases   words into phrases and lines
-reading   the page's transcript
+words          the layer's words and their boxes, with `actual_text` and `normalize`
+font_check     whether a font draws the characters that it claims
+ocr_regions    what else is drawn on the page, and might be text
+analysis       the three together: the words to keep, and the regions left for OCR
+region_reader  OCR of those regions
 """

@@ -1,7 +1,7 @@
-"""Glyphs that spell their text together, under one /ActualText (ISO 32000-1, 14.9.4).
+"""Glyphs that share one /ActualText (ISO 32000-1, 14.9.4).
 
-Browsers write a syllable of Hindi so. PDFium gives all its text to the first glyph's object, and
-the others would pass for ink that the layer does not explain.
+Browsers write a syllable of Hindi this way. PDFium gives all its text to the first glyph's object,
+and the others would pass for ink that the layer does not explain.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ def address(pointer: Any) -> int:
     return ctypes.cast(pointer, ctypes.c_void_p).value or 0
 
 
-class Spans:
+class ActualTextSpans:
     def __init__(self, page: PdfPage) -> None:
         self._page = page
 

@@ -1,16 +1,13 @@
-"""From the characters that PDFium gives for a word to its text."""
+"""Normalizes the characters that PDFium gives for a word."""
 
 import re
 import unicodedata
 from typing import Final
 
 UNKNOWN: Final = "\ufffd"
-RIGHT_TO_LEFT: Final = re.compile(
-    "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-)
 
-# Control characters and private codes are what a font gives for a glyph that it cannot name.
-_NAMELESS: Final = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
+# Control characters and private codes are what a glyph with no Unicode mapping gives.
+_UNMAPPED: Final = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
 # Office programs draw their bullets from symbol fonts, whose codes are all private.
 _BULLET: Final = re.compile("[\uf020-\uf0ff]")
 _LIGATURE: Final = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
@@ -18,7 +15,7 @@ _LIGATURE: Final = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _UNITS: Final = re.compile(r"[\dA-Za-z]+(?:[.,/:-][\dA-Za-z]+)*|.", re.DOTALL)
 
 
-def spell(characters: list[str], is_backwards: bool) -> str:
+def normalize(characters: list[str], is_reversed: bool) -> str:
     text = "".join(characters)
     if text.isascii() and text.isprintable():
         return text
@@ -26,7 +23,7 @@ def spell(characters: list[str], is_backwards: bool) -> str:
         return "•"
     # PDFium gives a character beyond the first plane as two surrogates.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if is_backwards:
+    if is_reversed:
         text = "".join(reversed(_UNITS.findall(text)))
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return unicodedata.normalize("NFC", _NAMELESS.sub(UNKNOWN, text))
+    return unicodedata.normalize("NFC", _UNMAPPED.sub(UNKNOWN, text))

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ from typing import Any, Final, TypeAlias
 import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.page import Font, Word
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.text_layer.actual_text import Spans, address
-from pagemeter.engine.text_layer.normalize import RIGHT_TO_LEFT, UNKNOWN, spell
+from pagemeter.engine.scripts import RIGHT_TO_LEFT
+from pagemeter.engine.text_layer.actual_text import ActualTextSpans, address
+from pagemeter.engine.text_layer.normalize import UNKNOWN, normalize
 
 # Ten times a page of small print. More is a drawing made of letters, and is left to OCR.
 CHARACTERS_MAX: Final = 100_000
@@ -25,6 +28,7 @@ Handle: TypeAlias = int
 """The address of one of PDFium's objects."""
 
 _INVISIBLE_MODES: Final = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+_BOLD_NAME: Final = re.compile(rb"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx")
 _LINE_END_HYPHEN: Final = (0x02, 0xAD, 0xFFFE)
 
 # The same function, but giving a plain address, which can be compared and hashed.
@@ -33,21 +37,17 @@ _object_of: Final = ctypes.cast(
 )
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Word:
+@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
+class LayerWord(Word):
     """Characters in one font, with no space or gap between them."""
 
-    text: str
-    strip: RotatedBox
-    font: Handle
+    font_handle: Handle
     objects: set[Handle]
     """The text objects that draw it."""
-    spaced: bool
-    """Whether a space comes before it."""
 
 
 @dataclass(slots=True)
-class _Draft:
+class _PartialWord:
     """A word so far. Its edges are in the page's own space."""
 
     characters: list[str]
@@ -55,14 +55,13 @@ class _Draft:
     bottom: float
     right: float
     top: float
-    font: Handle
-    direction: float
+    style: "_Style"
     objects: set[Handle]
-    spaced: bool
-    leftward: list[tuple[float, float]] = field(default_factory=list)
-    """The centres of its right-to-left letters."""
+    has_space_before: bool
+    rtl_centers: list[tuple[float, float]] = field(default_factory=list)
+    """The centers of its right-to-left letters."""
 
-    def cover(self, left: float, bottom: float, right: float, top: float) -> None:
+    def extend(self, left: float, bottom: float, right: float, top: float) -> None:
         self.left, self.bottom = min(self.left, left), min(self.bottom, bottom)
         self.right, self.top = max(self.right, right), max(self.top, top)
 
@@ -72,10 +71,15 @@ class _Style:
     """What the characters of one text object share."""
 
     font: Handle
+    size: float
+    """In the page's own space."""
     direction: float
     objects: set[Handle]
     span_boxes: list[tuple[float, float, float, float]]
-    """Of the other glyphs that spell them."""
+    """Of the other glyphs in its /ActualText span."""
+
+    def matches(self, other: "_Style") -> bool:
+        return (self.font, self.direction) == (other.font, other.direction)
 
 
 def as_object(handle: Handle) -> Any:
@@ -86,27 +90,49 @@ def as_font(handle: Handle) -> Any:
     return ctypes.cast(handle, pdfium.FPDF_FONT)
 
 
-def find_words(sheet: PdfPage) -> list[Word]:
+def extract_words(page: PdfPage) -> list[LayerWord]:
     """In the order in which they are drawn. Text that is set to be invisible is left out."""
-    with closing(sheet.page.get_textpage()) as text:
+    with closing(page.handle.get_textpage()) as text:
         count = text.count_chars()
-        drafts = (
-            list(_drafts(text.raw, count, Spans(sheet.page))) if count <= CHARACTERS_MAX else []
+        partials = (
+            list(_group_characters(text.raw, count, ActualTextSpans(page.handle)))
+            if count <= CHARACTERS_MAX
+            else []
         )
-    to_pixels = _Placement(sheet)
-    words = [Word(_spell(d), to_pixels(d), d.font, d.objects, d.spaced) for d in drafts]
-    return [word for word in words if 0 < word.strip.height < math.inf and word.strip.length > 0]
+    to_pixels = _PageTransform(page)
+    is_bold = {font: _is_bold(font) for font in {partial.style.font for partial in partials}}
+    words = [
+        LayerWord(
+            _text(partial),
+            to_pixels(partial),
+            font=Font(partial.style.size * to_pixels.scale, is_bold[partial.style.font]),
+            has_space_before=partial.has_space_before,
+            font_handle=partial.style.font,
+            objects=partial.objects,
+        )
+        for partial in partials
+    ]
+    return [word for word in words if 0 < word.box.height < math.inf and word.box.length > 0]
 
 
-def _drafts(text: Any, count: int, spans: Spans) -> Iterator[_Draft]:
+def _is_bold(font: Handle) -> bool:
+    """By its name, since PDFium derives the weight from a stem width that is often wrong."""
+    name = ctypes.create_string_buffer(256)
+    pdfium.FPDFFont_GetBaseFontName(as_font(font), name, len(name))
+    return bool(_BOLD_NAME.search(name.value))
+
+
+def _group_characters(text: Any, count: int, spans: ActualTextSpans) -> Iterator[_PartialWord]:
     styles: dict[Handle, _Style | None] = {0: None}
     box, word, last_style = pdfium.FS_RECTF(), None, None
-    spaced, guessed = True, False
+    has_space_before, is_generated = True, False
     for index in range(count):
         code = pdfium.FPDFText_GetUnicode(text, index)
         if code in (0x20, 0x0D, 0x0A, 0x09, 0xA0) and not _is_unmapped(text, index, code):
-            guessed = not spaced and code == 0x20 and pdfium.FPDFText_IsGenerated(text, index)
-            spaced = True
+            is_generated = (
+                not has_space_before and code == 0x20 and pdfium.FPDFText_IsGenerated(text, index)
+            )
+            has_space_before = True
             continue
         if (owner := _object_of(text, index)) not in styles:
             styles[owner] = _style(text, index, owner, spans)
@@ -120,23 +146,23 @@ def _drafts(text: Any, count: int, spans: Spans) -> Iterator[_Draft]:
         if word:
             gap = max(left - word.right, word.left - right, bottom - word.top, word.bottom - top)
             gap /= max(right - left, top - bottom) or 1
-        if guessed and gap < SPACE_HEIGHTS_MIN and last_style:
-            spaced = not (last_style.span_boxes or character in ".,;:)")
-        apart = spaced or gap >= GAP_HEIGHTS_MAX
-        if word is None or apart or (word.font, word.direction) != (style.font, style.direction):
+        if is_generated and gap < SPACE_HEIGHTS_MIN and last_style:
+            has_space_before = not (last_style.span_boxes or character in ".,;:)")
+        apart = has_space_before or gap >= GAP_HEIGHTS_MAX
+        if word is None or apart or not word.style.matches(style):
             if word:
                 yield word
-            word = _Draft([], left, bottom, right, top, style.font, style.direction, set(), spaced)
+            word = _PartialWord([], left, bottom, right, top, style, set(), has_space_before)
         word.characters.append(character)
-        word.cover(left, bottom, right, top)
+        word.extend(left, bottom, right, top)
         if owner not in word.objects:
             word.objects |= style.objects
             for span_box in style.span_boxes:
-                word.cover(*span_box)
+                word.extend(*span_box)
         if code >= 0x590 and RIGHT_TO_LEFT.match(character):
-            word.leftward.append(((left + right) / 2, (bottom + top) / 2))
+            word.rtl_centers.append(((left + right) / 2, (bottom + top) / 2))
         # PDFium joins the next line on to a hyphen, with no break.
-        spaced, guessed, last_style = ends_line, False, style
+        has_space_before, is_generated, last_style = ends_line, False, style
     if word:
         yield word
 
@@ -146,56 +172,57 @@ def _is_unmapped(text: Any, index: int, code: int) -> bool:
     return code != 0x20 and pdfium.FPDFText_HasUnicodeMapError(text, index) == 1
 
 
-def _style(text: Any, index: int, owner: Handle, spans: Spans) -> _Style | None:
+def _style(text: Any, index: int, owner: Handle, spans: ActualTextSpans) -> _Style | None:
     """None for an object that is invisible."""
     if pdfium.FPDFTextObj_GetTextRenderMode(as_object(owner)) in _INVISIBLE_MODES:
         return None
     font = address(pdfium.FPDFTextObj_GetFont(as_object(owner)))
     matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetMatrix(text, index, matrix)
-    sign = math.copysign(1, pdfium.FPDFText_GetFontSize(text, index))
+    nominal_size = pdfium.FPDFText_GetFontSize(text, index)
+    sign, size = math.copysign(1, nominal_size), abs(nominal_size) * math.hypot(matrix.c, matrix.d)
     direction = math.atan2(sign * matrix.b, sign * matrix.a)
     if not (font and math.isfinite(direction)):
         return None
     others = [other for other in spans.around(as_object(owner)) if address(other.raw) != owner]
     # The bounds of an object inside a form are in the form's space.
     boxes = [other.get_bounds() for other in others if other.level == 0]
-    return _Style(font, direction, {owner, *(address(other.raw) for other in others)}, boxes)
+    return _Style(font, size, direction, {owner, *(address(other.raw) for other in others)}, boxes)
 
 
-def _spell(draft: _Draft) -> str:
-    """PDFium sometimes turns a word of Arabic round twice. Its letters' places show that."""
-    cos, sin = math.cos(draft.direction), math.sin(draft.direction)
-    places = [x * cos + y * sin for x, y in draft.leftward]
-    return spell(draft.characters, is_backwards=bool(places) and places[0] < places[-1])
+def _text(partial: _PartialWord) -> str:
+    """PDFium sometimes reverses a word of Arabic twice. Its letters' positions show that."""
+    cos, sin = math.cos(partial.style.direction), math.sin(partial.style.direction)
+    places = [x * cos + y * sin for x, y in partial.rtl_centers]
+    return normalize(partial.characters, is_reversed=bool(places) and places[0] < places[-1])
 
 
-class _Placement:
+class _PageTransform:
     """From the page's own space to pixels, through its crop box and its rotation."""
 
-    def __init__(self, sheet: PdfPage) -> None:
-        left, bottom, right, top = sheet.page.get_bbox()
-        self._centre = complex(left + right, bottom + top) / 2
-        self._middle = complex(sheet.width, sheet.height) / 2
-        self._turn = math.radians(sheet.page.get_rotation())
-        self._zoom = max(sheet.width, sheet.height) / max(sheet.page.get_size())
-        self._twist = self._zoom * complex(math.cos(self._turn), math.sin(self._turn))
+    def __init__(self, page: PdfPage) -> None:
+        left, bottom, right, top = page.handle.get_bbox()
+        self._center = complex(left + right, bottom + top) / 2
+        self._middle = complex(page.width, page.height) / 2
+        self._rotation = math.radians(page.handle.get_rotation())
+        self.scale = max(page.width, page.height) / max(page.handle.get_size())
+        self._factor = self.scale * complex(math.cos(self._rotation), math.sin(self._rotation))
 
-    def __call__(self, draft: _Draft) -> RotatedBox:
-        centre = complex(draft.left + draft.right, draft.bottom + draft.top) / 2
-        at = (centre - self._centre).conjugate() * self._twist + self._middle
-        length, height = _unturned(draft)
-        angle = math.remainder(self._turn - draft.direction, math.tau)
-        return RotatedBox(at.real, at.imag, length * self._zoom, height * self._zoom, angle)
+    def __call__(self, partial: _PartialWord) -> RotatedBox:
+        center = complex(partial.left + partial.right, partial.bottom + partial.top) / 2
+        at = (center - self._center).conjugate() * self._factor + self._middle
+        length, height = _unrotated_size(partial)
+        angle = math.remainder(self._rotation - partial.style.direction, math.tau)
+        return RotatedBox(at.real, at.imag, length * self.scale, height * self.scale, angle)
 
 
-def _unturned(draft: _Draft) -> tuple[float, float]:
+def _unrotated_size(partial: _PartialWord) -> tuple[float, float]:
     """The length and height of a word, from the level box around it."""
-    wide, tall = draft.right - draft.left, draft.top - draft.bottom
-    cos, sin = abs(math.cos(draft.direction)), abs(math.sin(draft.direction))
+    wide, tall = partial.right - partial.left, partial.top - partial.bottom
+    cos, sin = abs(math.cos(partial.style.direction)), abs(math.sin(partial.style.direction))
     if abs(spread := cos * cos - sin * sin) > 0.5:
         return (wide * cos - tall * sin) / spread, (tall * cos - wide * sin) / spread
     # Near a diagonal the box hides the shape, so we take letters to be half as wide as tall.
-    aspect = len(draft.characters) / 2
+    aspect = len(partial.characters) / 2
     height = (wide + tall) / (cos + sin) / (aspect + 1)
     return aspect * height, height

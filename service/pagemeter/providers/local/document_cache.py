@@ -1,33 +1,47 @@
 """The documents that a worker keeps open from one page to the next. They never touch the disk."""
 
-from typing import Final
+from typing import Final, NamedTuple
 from uuid import UUID
 
-from pagemeter.datamodel.document import Document
-from pagemeter.engine.reader import OpenDocument
+from cachetools import LRUCache
 
-# Orders take turns, so several are open at once. PDFium's cache for each can grow to about the
-# size of its file, on top of the file itself.
+from pagemeter.datamodel.document import Document
+from pagemeter.engine.ocr.models import Models
+from pagemeter.engine.reader import DocumentReader, open_document
+
+# Requests take turns, so several documents are open at once. PDFium's cache for each can grow to
+# about the size of its file, on top of the file itself.
 OPEN_DOCUMENTS_MAX: Final = 16
 OPEN_BYTES_MAX: Final = 150 * 1024 * 1024
 
-_open: dict[UUID, OpenDocument] = {}  # By document_id. The longest unused comes first.
+
+class _Entry(NamedTuple):
+    reader: DocumentReader
+    size_bytes: int
 
 
-def take(document_id: UUID, document: Document | None) -> OpenDocument | None:
-    """The document_id's document, if it is open or can be opened from `document`."""
-    book = _open.pop(document_id, None) or (OpenDocument(document) if document else None)
-    if book is None:
-        return None
-    while _open and (
-        len(_open) >= OPEN_DOCUMENTS_MAX
-        or sum(other.size_bytes for other in (book, *_open.values())) > OPEN_BYTES_MAX
-    ):
-        _open.pop(next(iter(_open))).close()
-    _open[document_id] = book
-    return book
+class DocumentCache(LRUCache[UUID, _Entry]):
+    def __init__(self, models: Models) -> None:
+        super().__init__(OPEN_BYTES_MAX, _weight)
+        self._models = models
+
+    def open(self, document_id: UUID, document: Document | None) -> DocumentReader | None:
+        """The document's reader, if it is open or `document` is given."""
+        if document and document_id not in self:
+            self[document_id] = _Entry(open_document(document, self._models), len(document.data))
+        return self[document_id].reader if document_id in self else None
+
+    def keep_only(self, document_ids: frozenset[UUID]) -> None:
+        for document_id in self.keys() - document_ids:
+            self.pop(document_id).reader.close()
+
+    def popitem(self) -> tuple[UUID, _Entry]:
+        """The cache calls this to evict a document."""
+        document_id, entry = super().popitem()
+        entry.reader.close()
+        return document_id, entry
 
 
-def keep_only(wanted: frozenset[UUID]) -> None:
-    for document_id in _open.keys() - wanted:
-        _open.pop(document_id).close()
+def _weight(entry: _Entry) -> int:
+    """The floor limits the number of documents, and the ceiling lets any one of them fit."""
+    return min(max(entry.size_bytes, OPEN_BYTES_MAX // OPEN_DOCUMENTS_MAX), OPEN_BYTES_MAX)

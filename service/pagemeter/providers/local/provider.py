@@ -1,4 +1,4 @@
-"""The server's half of the local provider: it hands pages to workers and opens nothing."""
+"""Hands pages to OCR processes. The server itself opens no document."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,11 +8,10 @@ from typing import Final
 from uuid import UUID
 
 from pagemeter.datamodel.responses import PageResult
-from pagemeter.engine.ocr import languages
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed, WorkerTimeout
-from pagemeter.process_pool.pool import WORKER_ENV
-from pagemeter.providers.local import tasks
+from pagemeter.providers.local.worker import OcrWorker, PageTask
 from pagemeter.providers.protocol import OcrRequest
 
 # Loading takes about a second, but far longer from a cold disk on a busy machine.
@@ -24,69 +23,67 @@ BETWEEN_BATCHES_SECONDS: Final = 5
 class LocalProvider:
     name = "local"
 
-    def __init__(self, workers: int, page_seconds: float) -> None:
-        self._pool = Pool(workers, WORKER_ENV)
+    def __init__(self, workers: int, page_seconds: float, languages: Languages) -> None:
+        self._pool = Pool(workers, partial(OcrWorker, languages))
+        self._languages = languages
         self._page_seconds = page_seconds
-        # Pages wait here and not in the pool, so that a page is spent only once its turn comes.
-        self._turns = asyncio.Semaphore(workers)
-        self._wanted: list[UUID] = []  # What workers should keep open, once for each order.
-        self._ended = asyncio.Event()
-        self._tidier: asyncio.Task[None] | None = None
+        # Pages wait here and not in the pool, so that a page is reported only once it starts.
+        self._slots = asyncio.Semaphore(workers)
+        self._active_ids: list[UUID] = []  # What workers should keep open, once for each request.
+        self._released = asyncio.Event()
+        self._cleaner: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        await asyncio.to_thread(languages.installed)  # Now, so that no request waits for it.
-        await self._in_every_worker(tasks.load_models)
-        self._tidier = asyncio.create_task(self._tidy())
+        await self._close_all_documents()  # A worker loads its models on its first call.
+        self._cleaner = asyncio.create_task(self._close_idle_documents())
 
     async def close(self) -> None:
-        if self._tidier:
-            self._tidier.cancel()
+        if self._cleaner:
+            self._cleaner.cancel()
         await self._pool.close()
 
-    def check(self, order: OcrRequest) -> None:
-        languages.check(order.options.language)
+    def check(self, request: OcrRequest) -> None:
+        self._languages.check(request.options.language)
 
-    async def read(self, order: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
-        document_id = order.document.document_id
-        waiting = iter(order.numbers)
+    async def read(self, request: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
+        document_id = request.document.document_id
+        remaining = iter(request.numbers)
         pages: list[PageResult] = []
 
-        async def lane() -> None:
-            for number in waiting:
-                async with self._turns:
+        async def read_remaining() -> None:
+            for number in remaining:
+                async with self._slots:
                     spend(1)
-                    pages.append(await self._read_page(order, number))
+                    pages.append(await self._read_page(request, number))
 
-        if is_kept := len(order.numbers) > 1:
-            self._wanted.append(document_id)
+        if keeps_open := len(request.numbers) > 1:
+            self._active_ids.append(document_id)
         try:
-            # An order queues one page a worker at most, so orders take turns, long or short.
-            async with asyncio.TaskGroup() as lanes:
+            # A request queues at most one page for each worker, so long and short ones take turns.
+            async with asyncio.TaskGroup() as readers:
                 for _ in range(self._pool.size):
-                    lanes.create_task(lane())
+                    readers.create_task(read_remaining())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
-            if is_kept:
-                seconds = BETWEEN_BATCHES_SECONDS if order.is_batch else 0
+            if keeps_open:
+                seconds = BETWEEN_BATCHES_SECONDS if request.is_batch else 0
                 asyncio.get_running_loop().call_later(seconds, self._release, document_id)
         return sorted(pages, key=lambda page: page.number)
 
     def _release(self, document_id: UUID) -> None:
-        self._wanted.remove(document_id)
-        self._ended.set()
+        self._active_ids.remove(document_id)
+        self._released.set()
 
-    async def _read_page(self, order: OcrRequest, number: int) -> PageResult:
-        wanted = frozenset(self._wanted)
-        task = tasks.Task(
-            order.document.document_id, number, order.options.mode, order.options.language, wanted
-        )
-        run = partial(self._pool.run, tasks.read_page, task, timeout=self._page_seconds)
+    async def _read_page(self, request: OcrRequest, number: int) -> PageResult:
+        active_ids = frozenset(self._active_ids)
+        task = PageTask(request.document.document_id, number, request.options, active_ids)
+        run = partial(self._pool.run, OcrWorker.read_page, task, timeout=self._page_seconds)
         try:
             # The document is sent only to a worker that says that it lacks it.
-            page = await run(None) or await run(order.document)
+            page = await run(None) or await run(request.document)
         except WorkerTimeout as error:
-            # A page can be built to hang, and must not buy the pages before it for nothing.
+            # A page can be built to hang, which must not make the pages before it free.
             cause = f"page {number}: {error}"
             raise Problem(Code.PROVIDER_TIMEOUT, cause=cause, caller_fault=True) from error
         except WorkerFailed as error:
@@ -94,14 +91,15 @@ class LocalProvider:
         assert page is not None
         return page
 
-    async def _tidy(self) -> None:
-        """Each task tells its worker which documents to drop. After the last read, this does."""
-        while await self._ended.wait():
-            self._ended.clear()
-            if not self._wanted:
+    async def _close_idle_documents(self) -> None:
+        """Each task tells its worker which documents to close. After the last task, this does."""
+        while await self._released.wait():
+            self._released.clear()
+            if not self._active_ids:
                 with suppress(WorkerFailed):
-                    await self._in_every_worker(tasks.keep_only, frozenset())
+                    await self._close_all_documents()
 
-    async def _in_every_worker(self, function: Callable[..., None], *args: object) -> None:
-        run = partial(self._pool.run, function, *args, timeout=START_SECONDS_MAX)
+    async def _close_all_documents(self) -> None:
+        close = OcrWorker.close_documents
+        run = partial(self._pool.run, close, frozenset(), timeout=START_SECONDS_MAX)
         await asyncio.gather(*(run() for _ in range(self._pool.size)))

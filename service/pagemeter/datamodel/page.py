@@ -1,0 +1,102 @@
+"""A page as the engine reads it: blocks, lines, phrases and words. Every output is made from it.
+
+Boxes are in pixels of the page as a viewer shows it.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import Literal
+
+from pagemeter.datamodel.geometry import Box, RotatedBox
+
+Source = Literal["ocr", "text_layer"]
+
+
+@dataclass(frozen=True, slots=True)
+class Font:
+    size: float
+    """The em, in pixels."""
+    is_bold: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Word:
+    text: str
+    box: RotatedBox
+    confidence: float = 1
+    font: Font | None = None
+    """Only a text layer gives it."""
+    has_space_before: bool = True
+    """False where only a change of font separates it from the word before."""
+
+
+@dataclass(frozen=True, eq=False)
+class Phrase:
+    """Words on one baseline with no wide gap between them: a cell, or a line of a column."""
+
+    words: Sequence[Word]
+    box: RotatedBox
+
+    @cached_property
+    def text(self) -> str:
+        return join_words(self.words)
+
+    def transformed(self, scale: float = 1, dx: float = 0, dy: float = 0) -> "Phrase":
+        words = [replace(word, box=word.box.transformed(scale, dx, dy)) for word in self.words]
+        return Phrase(words, self.box.transformed(scale, dx, dy))
+
+
+@dataclass(frozen=True)
+class Line:
+    """The phrases of one row, in reading order. A table's row has one for each cell."""
+
+    phrases: Sequence[Phrase]
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for phrase in self.phrases for word in phrase.words]
+
+    @property
+    def text(self) -> str:
+        return " ".join(phrase.text for phrase in self.phrases)
+
+    @property
+    def bounds(self) -> Box:
+        return Box.around(phrase.box.bounds for phrase in self.phrases)
+
+    @property
+    def confidence(self) -> float:
+        return mean_confidence(self.words)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines that are read from top to bottom, such as a column."""
+
+    lines: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Page:
+    number: int
+    width: int
+    height: int
+    source: Source
+    is_legible: bool
+    blocks: Sequence[Block]
+    """In reading order."""
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for block in self.blocks for line in block.lines]
+
+
+def join_words(words: Iterable[Word]) -> str:
+    return "".join(f" {w.text}" if w.has_space_before else w.text for w in words).lstrip(" ")
+
+
+def mean_confidence(words: Sequence[Word]) -> float:
+    """The mean over their characters."""
+    return fmean([word.confidence for word in words], [len(word.text) for word in words])

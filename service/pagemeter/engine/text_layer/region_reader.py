@@ -1,0 +1,73 @@
+"""Completes a page's text layer with OCR of whatever else is drawn on the page."""
+
+import hashlib
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Final
+
+import numpy as np
+from cachetools import LRUCache
+
+from pagemeter.datamodel.page import Line, Phrase, Word
+from pagemeter.documents.pdf import PdfPage
+from pagemeter.documents.raster import PageImage, Pixels
+from pagemeter.engine.layout.blocks import find_lines
+from pagemeter.engine.ocr.legibility import UNREAD_SHARE_MAX
+from pagemeter.engine.ocr.reader import Ocr
+from pagemeter.engine.text_layer.analysis import TextLayer, hidden
+from pagemeter.engine.text_layer.font_check import fold
+from pagemeter.engine.transcript import Transcript
+
+# Out of its context, a checkbox or a chart's marker passes for a character, but less confidently.
+LONE_CHARACTER_CONFIDENCE_MIN: Final = 0.9
+# OCR that matches the layer this well found a shadow or an outline of the same text.
+DUPLICATE_SIMILARITY_MIN: Final = 0.8
+# A logo that cannot be read does not make a page illegible. That takes this share of the page.
+ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
+CACHED_REGIONS_MAX: Final = 256
+
+
+class RegionReader:
+    """One for each document, so that a region that recurs, such as a letterhead, is read once."""
+
+    def __init__(self) -> None:
+        self._cache = LRUCache[tuple[bytes, int], Transcript](CACHED_REGIONS_MAX)
+
+    def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
+        if not layer.ocr_regions:
+            return Transcript(layer.phrases, "text_layer")
+        with hidden(layer.words):
+            background = page.render()
+        found, unread, unread_area = list[Phrase](), 0.0, 0.0
+        for region in layer.ocr_regions:
+            transcript = self._read(background[region.slices], page.dpi, ocr)
+            moved = [p.transformed(dx=region.left, dy=region.top) for p in transcript.phrases]
+            for line in find_lines(moved):
+                if _is_text(line) and not _is_duplicate(line, layer.words):
+                    found += line.phrases
+            unread += transcript.unread_length
+            unread_area += 0 if transcript.is_legible else region.area
+        total = unread + sum(phrase.box.aspect for phrase in layer.phrases)
+        is_large = unread_area >= ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
+        unread = unread if is_large and unread > UNREAD_SHARE_MAX * total else 0
+        return Transcript(layer.phrases + found, "ocr" if found or unread else "text_layer", unread)
+
+    def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> Transcript:
+        pixels = np.ascontiguousarray(view)
+        height, width = pixels.shape[:2]
+        key = hashlib.sha256(pixels.data).digest(), width
+        if key not in self._cache:
+            self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi))
+        return self._cache[key]
+
+
+def _is_text(line: Line) -> bool:
+    characters = len(fold(line.text))
+    return characters > 1 or (characters == 1 and line.confidence >= LONE_CHARACTER_CONFIDENCE_MIN)
+
+
+def _is_duplicate(line: Line, words: Sequence[Word]) -> bool:
+    bounds = line.bounds
+    under = "".join(word.text for word in words if bounds.contains(word.box.x, word.box.y))
+    similarity = SequenceMatcher(None, fold(under), fold(line.text), autojunk=False).ratio()
+    return similarity >= DUPLICATE_SIMILARITY_MIN
