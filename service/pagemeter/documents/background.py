@@ -1,4 +1,4 @@
-"""The process pool for free but slow work, such as previews, so that it delays no quote or read."""
+"""A process pool for free but slow work, such as previews, which must delay no read."""
 
 from typing import Final
 

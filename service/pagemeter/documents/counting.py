@@ -1,4 +1,4 @@
-"""The count that is charged, and the walk that proves it. Both run in worker processes."""
+"""Counts a document's pages and validates the count. Both run in worker processes."""
 
 from contextlib import suppress
 from typing import Final
@@ -9,7 +9,7 @@ from pagemeter.documents.images import count_image, verify_image
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
 
-# So many are walked in a millisecond or two, which a refused request can afford to waste.
+# This many are validated in a millisecond or two, which a refused request can afford to waste.
 SHORT_PAGES_MAX: Final = 100
 
 
@@ -24,8 +24,8 @@ def count(data: bytes, pixels_max: int) -> tuple[Format, int]:
         raise _refused(Code(refusal.code), refusal) from None
 
 
-def count_and_prove(data: bytes, pixels_max: int) -> tuple[Format, int, bool]:
-    """Also walk a short PDF, to save sending it twice. A failure is left for `walk` to raise."""
+def count_and_validate(data: bytes, pixels_max: int) -> tuple[Format, int, bool]:
+    """Also validates a short PDF, to save sending it twice. Only `validate` raises a failure."""
     format, page_count = count(data, pixels_max)
     if format is Format.PDF and page_count <= SHORT_PAGES_MAX:
         with suppress(pdfcount.Refusal):

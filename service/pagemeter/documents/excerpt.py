@@ -31,7 +31,7 @@ def _pdf_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
         with pdfium.PdfDocument(document.data) as whole, pdfium.PdfDocument.new() as part:
             if len(whole) != document.page_count:
                 raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"PDFium sees {len(whole)} pages")
-            # A form does not come along with its pages. Loading each draws its fields' values.
+            # Importing a page leaves the form behind. Loading it first draws its fields' values.
             for number in numbers:
                 load_page(whole, number).close()
             part.import_pages(whole, [number - 1 for number in numbers])

@@ -1,4 +1,4 @@
-"""Decode an image into opaque, square, 8-bit pixels. This runs in a worker."""
+"""Decodes an image into opaque, square, 8-bit pixels. This runs in a worker."""
 
 from typing import Final
 
@@ -12,7 +12,7 @@ STRETCH_MAX: Final = 2.5
 
 
 def flatten(image: Image.Image) -> Image.Image:
-    """Grey or RGB. Pillow turns a TIFF as it loads it; other formats lie as they are stored."""
+    """Grey or RGB. Pillow applies a TIFF's orientation as it loads it, but no other format's."""
     stretch = _stretch(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
     image.load()
     flat = _opaque(image)

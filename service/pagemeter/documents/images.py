@@ -1,4 +1,4 @@
-"""Count and check images. These functions decode strangers' files, so run them in a worker."""
+"""Counts and checks images. These functions decode untrusted files, so they run in a worker."""
 
 import io
 import os
@@ -80,7 +80,7 @@ def open_page(document: Document, number: int) -> Iterator[ImageFile.ImageFile]:
 
 @contextmanager
 def open_image(file: BinaryIO, format: str) -> Iterator[ImageFile.ImageFile]:
-    """Open an image with its format's decoder alone. Failures in the block are the image's."""
+    """Open an image with its format's decoder alone. A failure in the block means damage."""
     try:
         with Image.open(file, formats=[format.upper()]) as image:
             yield image
@@ -104,7 +104,7 @@ def _find_damage(warnings: str, data: bytes) -> str | None:
 
 
 def _decoder_warnings(data: bytes) -> str:
-    """Pillow fills in lost rows and blocks in silence. OpenCV lets libjpeg and libpng complain."""
+    """Pillow silently fills in lost rows. OpenCV lets libjpeg and libpng print warnings."""
     import cv2  # Here, because the server imports this module to name its functions.
     import numpy as np
 

@@ -1,4 +1,4 @@
-"""Counts and walks documents without holding up the event loop."""
+"""Counts and validates documents without blocking the event loop."""
 
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
@@ -25,7 +25,9 @@ class Inspector:
 
     async def count(self, data: bytes) -> Document:
         with STAGE_SECONDS.labels("count").time():
-            return Document(data, *await self.run(counting.count_and_prove, data, self._pixels_max))
+            return Document(
+                data, *await self.run(counting.count_and_validate, data, self._pixels_max)
+            )
 
     async def validate(self, document: Document) -> None:
         with STAGE_SECONDS.labels("walk").time():

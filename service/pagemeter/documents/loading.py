@@ -1,4 +1,4 @@
-"""Load a page in PDFium, with its form's values. This runs in a worker."""
+"""Loads a page in PDFium, with its form's values. This runs in a worker."""
 
 from typing import Final
 
@@ -6,7 +6,7 @@ import pypdfium2 as pdfium
 
 from pagemeter.process_pool.budget import cpu_budget
 
-# A large map takes a few. A form whose fields share their kids takes hours.
+# A large map takes a few seconds. A form whose fields share their /Kids takes hours.
 LOAD_CPU_SECONDS_MAX: Final = 15
 
 

@@ -1,4 +1,4 @@
-"""Which pages a caller wants."""
+"""Parses and formats selections of pages."""
 
 import re
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ def select_pages(
     return [number for span in wanted for number in span]
 
 
-def spell_pages(numbers: Iterable[int]) -> str:
+def format_pages(numbers: Iterable[int]) -> str:
     """Turn ascending page numbers back into "1-3,7"."""
     spans = (list(span) for _, span in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
     ends = ((span[0][1], span[-1][1]) for span in spans)

@@ -1,4 +1,4 @@
-"""Tell a document's format from its bytes. Names and declared types are often wrong."""
+"""Detects a document's format from its bytes. Names and declared types are often wrong."""
 
 import re
 from typing import Final

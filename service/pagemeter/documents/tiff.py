@@ -1,6 +1,6 @@
 """Count a TIFF's pages by walking its chain of directories (TIFF 6.0 section 2, and BigTIFF).
 
-Pillow ends a broken or looping chain in silence, which would bill for some pages and lose the rest.
+Pillow silently ends a broken or looping chain, which would bill for some pages and lose the rest.
 """
 
 import struct
@@ -14,10 +14,21 @@ DIRECTORIES_MAX: Final = 10_000
 # In all directories together. A scanner writes some twenty tags and a few hundred strips a page.
 VALUES_MAX: Final = 5_000_000
 
-_KIND, _OLD_KIND, _WIDTH, _HEIGHT = 254, 255, 256, 257
-_PIECES: Final = {273: 279, 324: 325}  # The offsets of strips or tiles, and their lengths.
+_NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
+_OFFSET_AND_LENGTH_TAGS: Final = {
+    273: 279,
+    324: 325,
+}  # The offsets of strips or tiles, and their lengths.
 _DNG_VERSION: Final = 50706
-_READ: Final = {_KIND, _OLD_KIND, _WIDTH, _HEIGHT, _DNG_VERSION, *_PIECES, *_PIECES.values()}
+_READ: Final = {
+    _NEW_SUBFILE_TYPE,
+    _SUBFILE_TYPE,
+    _WIDTH,
+    _HEIGHT,
+    _DNG_VERSION,
+    *_OFFSET_AND_LENGTH_TAGS,
+    *_OFFSET_AND_LENGTH_TAGS.values(),
+}
 _INTEGERS: Final = {1: "B", 3: "H", 4: "I", 16: "Q"}
 _THUMBNAIL_OR_MASK: Final = 0b101
 
@@ -61,15 +72,20 @@ class _Chain:
             tags, offset = self._directory(offset)
             if _DNG_VERSION in tags:
                 raise Problem(Code.UNSUPPORTED_FORMAT, cause="a camera's raw file")
-            if not (_one(tags, _KIND) & _THUMBNAIL_OR_MASK or _one(tags, _OLD_KIND) == 2):
+            if not (
+                _first_value(tags, _NEW_SUBFILE_TYPE) & _THUMBNAIL_OR_MASK
+                or _first_value(tags, _SUBFILE_TYPE) == 2
+            ):
                 self._check_pixels_are_there(tags)
-                pages.append(Frame(len(seen) - 1, _one(tags, _WIDTH), _one(tags, _HEIGHT)))
+                pages.append(
+                    Frame(len(seen) - 1, _first_value(tags, _WIDTH), _first_value(tags, _HEIGHT))
+                )
         return pages
 
     def _directory(self, offset: int) -> tuple[dict[int, tuple[int, ...]], int]:
         """The tags that we read, and the offset of the next directory."""
         (count,) = self._unpack(self._count, offset)
-        self._spend(count)
+        self._count_values(count)
         first, size = offset + struct.calcsize(self._count), 4 + 2 * self._offset_bytes
         tags = {}
         for at in range(first, first + count * size, size):
@@ -77,16 +93,16 @@ class _Chain:
             if tag in _READ:
                 if kind not in _INTEGERS or tag in tags:
                     raise _uncountable(f"tag {tag} repeats, or is not a whole number")
-                self._spend(length)
+                self._count_values(length)
                 shape = f"{length}{_INTEGERS[kind]}"
                 inline = struct.calcsize(shape) <= self._offset_bytes
                 tags[tag] = self._unpack(shape, at + 4 + self._offset_bytes if inline else pointer)
         return tags, self._unpack(self._offset, first + count * size)[0]
 
     def _check_pixels_are_there(self, tags: dict[int, tuple[int, ...]]) -> None:
-        if not (_one(tags, _WIDTH) and _one(tags, _HEIGHT)):
+        if not (_first_value(tags, _WIDTH) and _first_value(tags, _HEIGHT)):
             raise _uncountable("a frame has no size")
-        for offsets, lengths in _PIECES.items():
+        for offsets, lengths in _OFFSET_AND_LENGTH_TAGS.items():
             pieces = zip(tags.get(offsets, ()), tags.get(lengths, ()), strict=False)
             if any(offset + length > len(self._data) for offset, length in pieces):
                 raise _uncountable("a frame's pixels lie past the end")
@@ -94,13 +110,13 @@ class _Chain:
     def _unpack(self, shape: str, offset: int) -> tuple[int, ...]:
         return struct.unpack_from(self._order + shape, self._data, offset)
 
-    def _spend(self, values: int) -> None:
+    def _count_values(self, values: int) -> None:
         self._values += values
         if self._values > VALUES_MAX:
             raise _uncountable(f"over {VALUES_MAX} values")
 
 
-def _one(tags: dict[int, tuple[int, ...]], tag: int) -> int:
+def _first_value(tags: dict[int, tuple[int, ...]], tag: int) -> int:
     return next(iter(tags.get(tag, ())), 0)
 
 

@@ -9,7 +9,7 @@ from pagemeter.billing.charges import OpenCharge
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.db import DatabaseUnavailable
-from pagemeter.documents.selection import spell_pages
+from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.pipeline.context import RequestContext
 
@@ -53,7 +53,7 @@ def _verify_legibility(pages: list[PageResult]) -> None:
     if 2 * len(illegible) > sum(not page.legible or bool(page.text.strip()) for page in pages):
         raise Problem(
             Code.ILLEGIBLE_DOCUMENT,
-            f"Most pages hold text that could not be read: {spell_pages(illegible)}. "
+            f"Most pages hold text that could not be read: {format_pages(illegible)}. "
             "Name their script with `language`, or choose the other pages with `pages`.",
             illegible_pages=illegible,
         )

@@ -14,6 +14,7 @@ from pagemeter.db import open_database
 from pagemeter.db.queue import Consumer, Handler
 from pagemeter.documents.background import open_background_pool
 from pagemeter.documents.inspector import Inspector
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.jobs import store
 from pagemeter.jobs.service import JobService
 from pagemeter.jobs.worker import JobWorker
@@ -24,7 +25,6 @@ from pagemeter.pipeline.process import Processor
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.process_pool import Pool
 from pagemeter.providers import Provider
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
 from pagemeter.server.maintenance import run_maintenance
