@@ -99,8 +99,7 @@ def test_a_caller_cannot_set_the_url(client):
 
 
 @pytest.mark.anyio
-async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database, monkeypatch):
-    monkeypatch.setattr(sender, "DELIVERY_SECONDS_MAX", 0.3)
+async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database):
     callers = []
     async with await asyncio.start_server(
         lambda _, out: callers.append(out), "127.0.0.1"
@@ -114,9 +113,9 @@ async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database, monk
         )
         [[payload]] = sql(database.dsn, "SELECT payload FROM pgqueuer")
         async with httpx.AsyncClient(trust_env=False) as http:
-            courier = sender.Courier(database, http)
-            await courier.handle(payload)
-            waits = await asyncio.gather(*(courier.handle(payload) for _ in range(3)))
+            webhooks = sender.WebhookSender(database, http, timeout_seconds=0.3)
+            await webhooks.handle(payload)
+            waits = await asyncio.gather(*(webhooks.handle(payload) for _ in range(3)))
         for caller in callers:
             caller.close()
     assert (len(callers), all(waits)) == (2, True)

@@ -50,7 +50,13 @@ class Event(BaseModel):
 
 
 class WebhookSender:
-    def __init__(self, database: Database, client: httpx.AsyncClient) -> None:
+    def __init__(
+        self,
+        database: Database,
+        client: httpx.AsyncClient,
+        timeout_seconds: float = DELIVERY_SECONDS_MAX,
+    ) -> None:
+        self._timeout_seconds = timeout_seconds
         self._database, self._client = database, client
         self._hanging: set[int] = set()  # Accounts whose last delivery timed out.
         self._probing: set[int] = set()
@@ -102,7 +108,7 @@ class WebhookSender:
         self._hanging -= probes
         try:
             async with (
-                asyncio.timeout(DELIVERY_SECONDS_MAX),
+                asyncio.timeout(self._timeout_seconds),
                 self._client.stream("POST", url, content=body, headers=headers) as response,
             ):
                 return None if response.is_success else f"the answer was {response.status_code}"
