@@ -108,10 +108,12 @@ async def provider():
 
 @pytest.fixture
 def read(provider):
-    async def read(data, count=1, numbers=None, spend=lambda pages: None, provider=provider, **how):
-        order = OcrRequest(
+    async def read(
+        data, count=1, numbers=None, on_inference=lambda pages: None, provider=provider, **how
+    ):
+        request = OcrRequest(
             Document(data, sniff(data), count), numbers or range(1, count + 1), OcrOptions(**how)
         )
-        return await provider.read(order, spend)
+        return await provider.read(request, on_inference)
 
     return read

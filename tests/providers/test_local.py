@@ -54,17 +54,19 @@ async def test_only_the_pages_ordered_are_read_and_spent(read):
 async def test_one_page_does_not_wait_behind_a_long_order(read):
     turns, begun = [], asyncio.Event()
     long = asyncio.create_task(
-        read(LONG_SCAN, 12, spend=lambda _: (turns.append("long"), begun.set()))
+        read(LONG_SCAN, 12, on_inference=lambda _: (turns.append("long"), begun.set()))
     )
     await begun.wait()
-    [short] = await read(SHORT_SCAN, spend=lambda _: turns.append("short"))
+    [short] = await read(SHORT_SCAN, on_inference=lambda _: turns.append("short"))
     assert (short.text, len(await long)) == ("Sheet 1", 12)
     assert turns.index("short") < 6
 
 
 async def test_cancelled_read_starts_no_more_pages(read):
     spent, begun = [], asyncio.Event()
-    long = asyncio.create_task(read(LONG_SCAN, 12, spend=lambda n: (spent.append(n), begun.set())))
+    long = asyncio.create_task(
+        read(LONG_SCAN, 12, on_inference=lambda n: (spent.append(n), begun.set()))
+    )
     await begun.wait()
     long.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -104,7 +106,7 @@ async def test_fault_in_the_document_is_a_422(read, data, count, code):
 async def test_dead_worker_fails_one_read_and_is_replaced(read):
     async with provider_of_its_own(1) as (provider, [worker]):
         with pytest.raises(Problem) as failed:
-            await read(SHORT_SCAN, provider=provider, spend=lambda _: kill_once_busy(worker))
+            await read(SHORT_SCAN, provider=provider, on_inference=lambda _: kill_once_busy(worker))
         assert failed.value.code is Code.PROVIDER_FAILED
         assert "page 1: the worker ended" in failed.value.cause
         [short] = await read(SHORT_SCAN, provider=provider)

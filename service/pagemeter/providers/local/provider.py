@@ -45,7 +45,9 @@ class LocalProvider:
     def check(self, request: OcrRequest) -> None:
         self._languages.check(request.options.language)
 
-    async def read(self, request: OcrRequest, spend: Callable[[int], None]) -> list[PageResult]:
+    async def read(
+        self, request: OcrRequest, on_inference: Callable[[int], None]
+    ) -> list[PageResult]:
         document_id = request.document.document_id
         remaining = iter(request.numbers)
         pages: list[PageResult] = []
@@ -53,7 +55,7 @@ class LocalProvider:
         async def read_remaining() -> None:
             for number in remaining:
                 async with self._slots:
-                    spend(1)
+                    on_inference(1)
                     pages.append(await self._read_page(request, number))
 
         if keeps_open := len(request.numbers) > 1:
