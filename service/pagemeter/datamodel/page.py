@@ -7,11 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Literal
+from typing import Final, Literal
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
 
 Source = Literal["ocr", "text_layer"]
+
+ILLEGIBLE: Final = "[illegible]"
+"""The text of a word that stands for print that could not be read."""
 
 
 @dataclass(frozen=True, slots=True)

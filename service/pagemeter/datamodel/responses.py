@@ -23,6 +23,7 @@ class PageResult(BaseModel):
     text: str
     source: Literal["ocr", "text_layer"]
     legible: bool = Field(default=True, description="False: it holds text that could not be read.")
+    charged: bool = Field(default=True, description="False: it was not read, and is refunded.")
     width: int | None = Field(description="In pixels. Null if a remote provider gave no size.")
     height: int | None
     lines: list[LineResult]
