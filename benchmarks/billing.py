@@ -22,6 +22,7 @@ from pagemeter.billing import charges
 from pagemeter.billing.charges import ChargeRequest
 from pagemeter.db import Database
 from pagemeter.db.embedded import INSTALL, EmbeddedServer
+from pagemeter.storage.results import StoredResult
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import create_database, sql
 from tests.support.servers import Server
@@ -104,7 +105,7 @@ async def billing_alone(clients, dsns):
                 )
             charge.append(time.perf_counter() - leased)
             async with database.connect() as db:
-                await charges.settle(db, lease_id, bytes(500), TTL)
+                await charges.settle(db, StoredResult(lease_id, bytes(500), []), TTL)
             whole.append(time.perf_counter() - began)
     for database in databases:
         await database.engine.dispose()

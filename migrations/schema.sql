@@ -80,23 +80,27 @@ CREATE TABLE charges (
     closed_at timestamp with time zone,
     kept_until timestamp with time zone,
     is_job boolean DEFAULT false NOT NULL,
+    unread_pages integer[] DEFAULT '{}'::integer[] NOT NULL,
     CONSTRAINT charges_page_count_check CHECK ((page_count > 0)),
     CONSTRAINT charges_state_check CHECK ((state = ANY (ARRAY['open'::text, 'settled'::text, 'refunded'::text]))),
     CONSTRAINT charges_unit_price_millicredits_check CHECK ((unit_price_millicredits >= 0)),
     CONSTRAINT closing_is_dated CHECK (((state = 'open'::text) = (closed_at IS NULL))),
     CONSTRAINT only_open_expires CHECK (((state = 'open'::text) = (expires_at IS NOT NULL))),
+    CONSTRAINT only_settled_has_unread_pages CHECK (((unread_pages = '{}'::integer[]) OR (state = 'settled'::text))),
     CONSTRAINT priced_by_the_page CHECK ((price_millicredits = (page_count * unit_price_millicredits))),
-    CONSTRAINT refund_has_a_reason CHECK (((state = 'refunded'::text) = (reason IS NOT NULL)))
+    CONSTRAINT refund_has_a_reason CHECK (((state = 'refunded'::text) = (reason IS NOT NULL))),
+    CONSTRAINT some_page_is_read CHECK ((cardinality(unread_pages) < page_count)),
+    CONSTRAINT unread_pages_are_distinct CHECK (((unread_pages = '{}'::integer[]) OR are_page_numbers(unread_pages)))
 );
 ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_pkey PRIMARY KEY (id);
 CREATE INDEX charges_account_id_closed_at_idx ON charges USING btree (account_id, closed_at) WHERE (wasted_pages > 0);
 CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
 CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid('a closed charge never changes');
-CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION enqueue_charge_webhooks();
+CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION enqueue_charge_webhooks();
 CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
-CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION post_ledger_entry();
-CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.state = 'refunded'::text)) EXECUTE FUNCTION update_daily_usage();
+CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]))) EXECUTE FUNCTION post_ledger_entry();
+CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]))) EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
 CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
@@ -382,6 +386,22 @@ CREATE TYPE pgqueuer_status AS ENUM (
     'failed'
 );
 
+CREATE FUNCTION are_page_numbers(numbers integer[]) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n)
+$$;
+
+CREATE FUNCTION charge_movement(charge charges, OUT kind text, OUT reason text, OUT pages integer, OUT millicredits bigint) RETURNS record
+    LANGUAGE plpgsql IMMUTABLE
+    AS $$
+BEGIN
+    kind := CASE charge.state WHEN 'open' THEN 'charge' ELSE 'refund' END;
+    reason := CASE charge.state WHEN 'settled' THEN 'unread_pages' ELSE charge.reason END;
+    pages := CASE charge.state WHEN 'settled' THEN cardinality(charge.unread_pages) ELSE charge.page_count END;
+    millicredits := pages * charge.unit_price_millicredits;
+END $$;
+
 CREATE FUNCTION delete_job() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -393,12 +413,16 @@ END $$;
 CREATE FUNCTION enqueue_charge_webhooks() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    facts jsonb := jsonb_build_object('charge_id', NEW.id);
 BEGIN
     IF NEW.is_job THEN
-        PERFORM enqueue_webhook(NEW.account_id, 'job.' || NEW.state, jsonb_build_object('charge_id', NEW.id));
+        PERFORM enqueue_webhook(NEW.account_id, 'job.' || NEW.state, facts);
     END IF;
     IF NEW.state = 'refunded' THEN
-        PERFORM enqueue_webhook(NEW.account_id, 'charge.refunded', jsonb_build_object('charge_id', NEW.id));
+        PERFORM enqueue_webhook(NEW.account_id, 'charge.refunded', facts);
+    ELSIF NEW.unread_pages <> '{}' THEN
+        PERFORM enqueue_webhook(NEW.account_id, 'charge.partially_refunded', facts);
     END IF;
     RETURN NULL;
 END $$;
@@ -472,7 +496,7 @@ BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
 
-CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT wait interval) RETURNS record
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -486,8 +510,8 @@ BEGIN
         SELECT CASE WHEN k.fingerprint <> request_fingerprint THEN 'idempotency_key_reused'
                     WHEN c.state = 'open' THEN 'request_in_progress'
                     WHEN r.body IS NULL THEN 'result_gone'
-                    ELSE 'replayed' END, c.id, r.body
-            INTO outcome, earlier_id, earlier_result
+                    ELSE 'replayed' END, c.id, r.body, c.unread_pages
+            INTO outcome, earlier_id, earlier_result, earlier_unread_pages
             FROM idempotency_keys k
             JOIN charges c ON c.id = k.charge_id
             LEFT JOIN results r ON r.charge_id = c.id
@@ -522,14 +546,13 @@ END $$;
 CREATE FUNCTION post_ledger_entry() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    moved record := charge_movement(NEW);
 BEGIN
-    IF NEW.state = 'open' THEN
-        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id)
-            VALUES (NEW.account_id, 'charge', -NEW.price_millicredits, NEW.id);
-    ELSE
-        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
-            VALUES (NEW.account_id, 'refund', NEW.price_millicredits, NEW.id, NEW.reason);
-    END IF;
+    INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
+        VALUES (NEW.account_id, moved.kind,
+                CASE moved.kind WHEN 'charge' THEN -moved.millicredits ELSE moved.millicredits END,
+                NEW.id, moved.reason);
     RETURN NULL;
 END $$;
 
@@ -547,12 +570,12 @@ BEGIN
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;
 
-CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval) RETURNS SETOF charges
+CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[]) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(),
-                       kept_until = now() + kept
+    UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(), kept_until = now() + kept,
+                       unread_pages = unread, wasted_pages = cardinality(unread)
         WHERE id = charge AND state = 'open';
     IF FOUND THEN
         INSERT INTO results (charge_id, body, expires_at) VALUES (charge, result, now() + kept);
@@ -607,12 +630,14 @@ END $$;
 CREATE FUNCTION update_daily_usage() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    moved record := charge_movement(NEW);
 BEGIN
     INSERT INTO daily_usage AS u
         VALUES (NEW.account_id, (coalesce(NEW.closed_at, NEW.created_at) AT TIME ZONE 'UTC')::date,
-                coalesce(NEW.reason, ''), 1, NEW.page_count, NEW.price_millicredits)
+                coalesce(moved.reason, ''), 1, moved.pages, moved.millicredits)
         ON CONFLICT (account_id, day, reason) DO UPDATE SET count = u.count + 1,
-            pages = u.pages + NEW.page_count, millicredits = u.millicredits + NEW.price_millicredits;
+            pages = u.pages + moved.pages, millicredits = u.millicredits + moved.millicredits;
     RETURN NULL;
 END $$;
 

@@ -33,6 +33,7 @@ class Request:
     name: str
     account: int
     pages: int
+    unread: list
     keyed: bool
     document: bytes
     timeout: float
@@ -50,11 +51,13 @@ class Request:
         name, pages = f"request-{number}", rng.randint(1, 12 if is_job else 4)
         fault = rng.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
         pdf = build_pdf(pages + (rng.random() < 0.05), count=pages)
-        document = scripted(pdf, text=name, seconds=rng.random() * 0.2, **fault)
+        # Page 1 is always read, since its text names the request.
+        unread = [number for number in range(2, pages + 1, 2) if rng.random() < 0.3]
+        document = scripted(pdf, text=name, unread=unread, seconds=rng.random() * 0.2, **fault)
         timeout = rng.choice([30] * 9 + [0.1])
         route, cancels = ("/jobs", rng.random() < 0.2) if is_job else ("/ocr", False)
         account, keyed = rng.randrange(4), rng.random() < 0.5
-        return cls(name, account, pages, keyed, document, timeout, route, cancels)
+        return cls(name, account, pages, unread, keyed, document, timeout, route, cancels)
 
 
 class Chaos:
@@ -140,7 +143,8 @@ class Chaos:
         for request in self.requests:
             bought = paid.pop(request.name, [])
             counts[self.check_request(request, bought, charges)] += 1
-            spent[request.account] += len(bought) * request.pages * PRICE_MILLICREDITS
+            paid_pages = len(bought) * (request.pages - len(request.unread))
+            spent[request.account] += paid_pages * PRICE_MILLICREDITS
         assert not paid, "these were paid for, but never asked for"
         for number, account in enumerate(self.accounts):
             query = "SELECT balance_millicredits FROM accounts WHERE name = $1"
@@ -148,11 +152,13 @@ class Chaos:
         audit = pagemeter("audit", database_url=dsn)
         assert audit.returncode == 0, audit.stdout
         refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
+        refunds["unread_pages"] = sum(bool(charge["unread_pages"]) for charge in charges.values())
         return {"kills": self.kills, "requests": counts, "refunds": refunds}
 
     @staticmethod
     def check_request(request, bought, charges):
         assert len(bought) <= 1, f"{request} was paid for twice"
+        assert all(charges[id]["unread_pages"] == request.unread for id in bought), request
         for status, body in filter(None, request.answers):
             assert status != 500, request
             if body.get("refunded"):
@@ -160,7 +166,9 @@ class Chaos:
         status, body = request.answers[-1] or (None, {})
         if status == 200:
             assert bought == [body["id"]], request
-            assert [page["text"] for page in body["pages"]] == [request.name] * request.pages
+            numbers = range(1, request.pages + 1)
+            texts = ["[illegible]" if n in request.unread else request.name for n in numbers]
+            assert [page["text"] for page in body["pages"]] == texts, request
             return "delivered"
         if status == 202:
             job = charges[body["id"]]
@@ -178,7 +186,7 @@ class Chaos:
 
 
 _CHARGES = """
-    SELECT id, state, reason, result #>> '{pages,0,text}' AS request,
+    SELECT id, state, reason, unread_pages, result #>> '{pages,0,text}' AS request,
            json_array_length(result -> 'pages') AS pages
     FROM charges LEFT JOIN results ON charge_id = id,
          CAST(convert_from(body, 'UTF8') AS json) AS result"""

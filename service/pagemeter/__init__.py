@@ -1,1 +1,1 @@
-"""A self-hosted OCR API that bills exactly the pages it delivers."""
+"""A self-hosted OCR API that bills only the pages that it reads."""

@@ -7,16 +7,18 @@ import pytest
 from pagemeter.billing.audit import audit
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import create_database, sql
+from tests.support.scripted import scripted
 from tests.support.servers import Server, in_transaction, pagemeter
 
 
 @pytest.fixture(scope="module")
 def billing_dsn(postgres):
-    """A grant (entry 1), a settled charge (2), and a charge (3) with its refund (4)."""
+    """A grant (entry 1), a settled charge (2), a refunded one (3, 4), one with an unread page."""
     with Server(database_url=create_database(postgres)) as server:
         client = server.account()
         client.ocr(build_pdf(pages=1))
         client.ocr(build_pdf(pages=3, count=2))
+        client.ocr(scripted(build_pdf(pages=3), unread=[2]))
     return server.settings["database_url"]
 
 
@@ -34,7 +36,7 @@ CORRUPTIONS = {
     "a lost refund": ("DELETE FROM ledger_entries WHERE id = 4", "and 0 refund entries"),
     "a second refund": (
         """ALTER TABLE ledger_entries DROP CONSTRAINT one_entry_of_a_kind_per_charge;
-        INSERT INTO ledger_entries SELECT account_id, 5, kind, amount_millicredits, 1006500,
+        INSERT INTO ledger_entries SELECT account_id, 7, kind, amount_millicredits, 1006500,
             charge_id, reason, reference, now() FROM ledger_entries WHERE id = 4;
         UPDATE accounts SET balance_millicredits = 1006500""",
         "and 2 refund entries",
@@ -42,6 +44,22 @@ CORRUPTIONS = {
     "a refund of a settled charge": (
         "UPDATE charges SET state = 'settled', reason = NULL",
         "settled, with 1 charge entries and 1 refund entries",
+    ),
+    "unread pages that were kept": (
+        "DELETE FROM ledger_entries WHERE id = 6",
+        "settled, with 1 charge entries and 0 refund entries",
+    ),
+    "too little for unread pages": (
+        "UPDATE charges SET unread_pages = '{1,2}' WHERE unread_pages = '{2}'",
+        "entry 6: it is a refund, and no charge has its account and amount",
+    ),
+    "another reason": (
+        "UPDATE ledger_entries SET reason = 'cancelled' WHERE id = 6",
+        "entry 6: it is a refund for cancelled, but its charge is settled",
+    ),
+    "unread pages missing from usage": (
+        "DELETE FROM daily_usage WHERE reason = 'unread_pages'",
+        "is not that of its charges",
     ),
     "another price": (
         "UPDATE charges SET unit_price_millicredits = 1, price_millicredits = page_count",
@@ -54,7 +72,7 @@ CORRUPTIONS = {
     "a lost result": ("DELETE FROM results", "its result is missing"),
     "a charge left open": (
         """DELETE FROM results; UPDATE charges SET state = 'open', closed_at = NULL,
-            expires_at = now() - interval '31 seconds' WHERE state = 'settled'""",
+            expires_at = now() - interval '31 seconds' WHERE page_count = 1""",
         "still open",
     ),
 }
@@ -74,7 +92,7 @@ def test_a_corruption_is_named(billing_dsn, statements, fault):
 
 def test_the_command_exits_by_its_verdict(billing_dsn):
     right = pagemeter("audit", database_url=billing_dsn)
-    assert right.stdout == "The books are right. accounts: 1, charges: 2, ledger entries: 4\n"
+    assert right.stdout == "The books are right. accounts: 1, charges: 3, ledger entries: 6\n"
     assert right.returncode == 0
     sql(
         billing_dsn,

@@ -1,7 +1,7 @@
 """Any order of money movements on real Postgres, checked against a simple model."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import uuid4
 
@@ -30,6 +30,7 @@ from pagemeter.storage.results import StoredResult
 
 HOUR = timedelta(hours=1)
 PRICE = 6500
+WASTE_PAGES_MAX = 3
 
 
 @dataclass
@@ -38,6 +39,11 @@ class Charge:
     overdue: bool
     state: str = "open"
     result: bytes | None = None
+    unread: list[int] = field(default_factory=list)
+
+    @property
+    def paid_pages(self):
+        return 0 if self.state == "refunded" else self.request.page_count - len(self.unread)
 
 
 class BillingMachine(RuleBasedStateMachine):
@@ -65,8 +71,7 @@ class BillingMachine(RuleBasedStateMachine):
 
     @property
     def balance(self):
-        spent = (c.request.price_millicredits for c in self.charges if c.state != "refunded")
-        return self.granted - sum(spent)
+        return self.granted - PRICE * sum(charge.paid_pages for charge in self.charges)
 
     @rule(
         amount=st.sampled_from([1, PRICE, 30_000, -PRICE]), reference=st.sampled_from([None, "a"])
@@ -87,7 +92,7 @@ class BillingMachine(RuleBasedStateMachine):
 
     @rule(
         target=made,
-        pages=st.integers(1, 2),
+        pages=st.integers(1, 3),
         key=st.sampled_from([None, "k", "l"]),
         cap=st.sampled_from([None, None, PRICE]),
         overdue=st.booleans(),
@@ -97,7 +102,10 @@ class BillingMachine(RuleBasedStateMachine):
             uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages
         )
         expected = self.expected(request)
-        assert self.do(charges.open_charge, request, -HOUR if overdue else HOUR, 1) == expected
+        assert (
+            self.do(charges.open_charge, request, -HOUR if overdue else HOUR, WASTE_PAGES_MAX)
+            == expected
+        )
         if not isinstance(expected, OpenCharge):
             return multiple()
         self.charges.append(Charge(request, overdue))
@@ -113,18 +121,28 @@ class BillingMachine(RuleBasedStateMachine):
                     return Code.IDEMPOTENCY_KEY_REUSED
                 if earlier.state == "open":
                     return Code.REQUEST_IN_PROGRESS
-                replay = StoredResult(earlier.request.id, earlier.result, replayed=True)
+                replay = StoredResult(
+                    earlier.request.id, earlier.result, earlier.unread, replayed=True
+                )
                 return replay if earlier.result else Code.RESULT_GONE
         if request.cap_millicredits and request.price_millicredits > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
         left = self.balance - request.price_millicredits
-        return OpenCharge(request, left) if left >= 0 else Code.INSUFFICIENT_CREDITS
+        if left < 0:
+            return Code.INSUFFICIENT_CREDITS
+        if sum(len(charge.unread) for charge in self.charges) >= WASTE_PAGES_MAX:
+            return Code.TOO_MANY_REQUESTS
+        return OpenCharge(request, left)
 
-    @rule(charge=made, result=st.binary(min_size=1, max_size=4))
-    def settle(self, charge, result):
+    @rule(charge=made, result=st.binary(min_size=1, max_size=4), unread=st.sets(st.integers(1, 3)))
+    def settle(self, charge, result, unread):
+        unread = sorted(unread)[: charge.request.page_count - 1]
         if charge.state == "open":
-            charge.state, charge.result = "settled", result
-        assert self.do(charges.settle, charge.request.id, result, HOUR).state == charge.state
+            charge.state, charge.result, charge.unread = "settled", result, unread
+        receipt = self.do(charges.settle, StoredResult(charge.request.id, result, unread), HOUR)
+        assert (receipt.state, receipt.unread_pages) == (charge.state, charge.unread)
+        assert receipt.refunded_credits == PRICE * len(charge.unread)
+        assert receipt.credits + receipt.refunded_credits == charge.request.price_millicredits
 
     @rule(charge=made)
     def refund(self, charge):

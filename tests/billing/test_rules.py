@@ -16,13 +16,15 @@ ENTRY = (
 REFUND = (
     "UPDATE charges SET state='refunded', reason='r', expires_at=NULL, closed_at=now() WHERE id={}"
 )
+SETTLE = f"SELECT settle_charge({OPEN}, '', '1 day', ARRAY{{}}::integer[])"
 
 
 @pytest.fixture(scope="module")
 def billing_dsn(postgres):
     dsn = create_database(postgres)
-    assert pagemeter("account", "create", "a", "--credits=10", database_url=dsn).returncode == 0
-    for charge in (OPEN, SETTLED, REFUNDED):
+    assert pagemeter("account", "create", "a", "--credits=12", database_url=dsn).returncode == 0
+    sql(dsn, CHARGE.format(OPEN, 3, 3000))
+    for charge in (SETTLED, REFUNDED):
         sql(dsn, CHARGE.format(charge, 1, 1000))
     sql(dsn, f"SELECT settle_charge({SETTLED}, '', '1 day')")
     sql(dsn, REFUND.format(REFUNDED))
@@ -36,6 +38,17 @@ FORBIDDEN = {
     "a second refund": (REFUND.format(REFUNDED), "closed charge never changes"),
     "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
     "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),
+    "every page unread": (SETTLE.format([1, 2, 3]), "some_page_is_read"),
+    "a page unread twice": (SETTLE.format([2, 2]), "unread_pages_are_distinct"),
+    "an unread page that is null": (SETTLE.format("[NULL]"), "unread_pages_are_distinct"),
+    "unread pages before settling": (
+        f"UPDATE charges SET unread_pages = ARRAY[1] WHERE id={OPEN}",
+        "only_settled_has_unread_pages",
+    ),
+    "unread pages after settling": (
+        f"UPDATE charges SET unread_pages = ARRAY[1] WHERE id={SETTLED}",
+        "closed charge never changes",
+    ),
     "a refund of nothing": (ENTRY.format("'refund', 1000, NULL"), "amount_fits_kind"),
     "a repeated reference": (
         """INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reference)

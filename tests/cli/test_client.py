@@ -207,3 +207,12 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"asyncio", "httpx", "numpy", "pydantic", "rich", "sqlalchemy"}
+
+
+def test_unread_and_partly_read_pages_are_reported(run, write):
+    write("a.pdf", pages=6, unread=[2, 3], illegible=[5])
+    done = run("ocr", "a.pdf")
+    assert done.returncode == 0
+    assert "a.pdf: pages 2-3 could not be read, and 13 credits were refunded." in done.stderr
+    assert "a.pdf: page 5 could be read only in part." in done.stderr
+    assert "Paid 26 credits." in done.stderr

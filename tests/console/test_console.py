@@ -164,3 +164,18 @@ def test_the_reference_lists_every_operation(visit, server):
     page.get_by_text("/ocr", exact=True).first.click()
     expect(page.get_by_text("Max-Credits").first).to_be_visible()
     assert fits(page)
+
+
+def test_an_unread_page_is_shown_with_its_refund(visit, server, client):
+    page = visit(server, client.key)
+    drop(page, scripted(build_pdf(2), unread=[2]))
+    press(page, "Read 2 pages for 13 credits")
+    expect(
+        page.get_by_text("for 6.5 credits, after a refund of 6.5 for 1 unread page")
+    ).to_be_visible()
+    press(page, "Next page")
+    expect(page.get_by_role("region", name="Text")).to_contain_text("and was refunded")
+
+    page.get_by_role("link", name="Usage").click()
+    page.get_by_role("button", name=f"Charge {client.charged()}").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("Refunded 6.5 credits for 1 unread page: 2.")

@@ -1,4 +1,5 @@
 import io
+import json
 
 import pikepdf
 import pytest
@@ -96,3 +97,12 @@ def test_text_that_postgres_would_refuse_still_settles(client, upstream):
     result = client.ocr(THREE, pages="1").json()
     assert result["pages"][0]["text"] == "a\0b\ufffdc\U0001f600 0"
     assert client.get(f"/charges/{result['id']}/result").json() == result
+
+
+def test_a_page_that_another_pagemeter_refunded_is_refunded_here(client, upstream):
+    read = {"index": 0, "markdown": "text"}
+    unread = {"index": 1, "markdown": "[illegible]", "legible": False, "charged": False}
+    upstream.will((200, {}, json.dumps({"pages": [read, unread]}).encode()))
+    response = client.ocr(THREE, pages="1,3")
+    assert response.headers["Pagemeter-Unread-Pages"] == "3"
+    assert client.movements() == [("charge", "-13", None), ("refund", "6.5", "unread_pages")]

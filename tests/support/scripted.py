@@ -17,6 +17,7 @@ def scripted(document, **script):
     text      deliver this text on each page
     blank     deliver these pages with no text
     illegible mark these pages so
+    unread    mark these pages as not charged, and leave their text in them
     began     note the text and the first page in this file on starting
     from_page follow the rest of the script only for reads that start at this page or later
     gate      wait until this file exists
@@ -66,6 +67,7 @@ class ScriptedProvider:
         pages = [_page(number, script.get("text", f"page {number}")) for number in numbers]
         for page in pages:
             page.legible = page.number not in script.get("illegible", [])
+            page.charged = page.number not in script.get("unread", [])
             page.text *= page.number not in script.get("blank", [])
         return pages
 

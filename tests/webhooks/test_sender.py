@@ -10,6 +10,7 @@ from pagemeter.accounts import accounts
 from pagemeter.webhooks import sender
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
+from tests.support.scripted import scripted
 from tests.support.servers import eventually, problem
 
 LIAR = build_pdf(3, count=2)
@@ -67,6 +68,14 @@ def test_jobs_refunds_and_a_low_balance_are_sent_once_each(server, client, recei
         "job.settled": client.get(f"/charges/{settled}").json(),
         "balance.low": {"balance": "974", "low_balance": "980"},
     }
+
+
+def test_unread_pages_have_an_event_of_their_own(server, client, receiver):
+    charge_id = client.ocr(scripted(build_pdf(2), unread=[2])).json()["id"]
+    eventually(lambda: not waiting(server))
+    [event] = receiver.events(1)
+    assert event["type"] == "charge.partially_refunded"
+    assert event["data"] == client.get(f"/charges/{charge_id}").json()
 
 
 def test_a_failed_delivery_is_tried_again_with_the_same_id(server, client, receiver):

@@ -8,7 +8,7 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
-from pagemeter.api.ocr import ReadHeaders, ReadQuery, cancel_on_disconnect
+from pagemeter.api.ocr import ReadHeaders, ReadQuery, cancel_on_disconnect, unread_pages_header
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
@@ -17,6 +17,7 @@ from pagemeter.api.uploads import read_document
 from pagemeter.datamodel.responses import Job
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.storage.results import StoredResult
 
 routes = Routes("Jobs")
 
@@ -36,14 +37,15 @@ async def submit_job(
     with cancel_on_disconnect(request, context, params):
         job, result = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
-    response_headers = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)}
-    return Response(_with_result(job, result), 202, response_headers, JSON)
+    response = _job_response(job, result, 202)
+    response.headers.update({"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)})
+    return response
 
 
 @routes.add("GET", "/jobs/{id}", ACCOUNT, response=Job)
 async def get_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A job's state and progress, and its result once it has settled."""
-    return Response(_with_result(*await service.jobs.get(caller.id, id)), media_type=JSON)
+    return _job_response(*await service.jobs.get(caller.id, id))
 
 
 @routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job)
@@ -52,7 +54,8 @@ async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job
     return await service.jobs.cancel(caller.id, id)
 
 
-def _with_result(job: Job, result: bytes | None) -> bytes:
+def _job_response(job: Job, stored: StoredResult | None, status: int = 200) -> Response:
     """The stored JSON is spliced in, because parsing megabytes would hold up other requests."""
     head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
-    return b'%b,"result":%b}' % (head, result or b"null")
+    body = b'%b,"result":%b}' % (head, stored.result if stored else b"null")
+    return Response(body, status, unread_pages_header(stored) if stored else None, JSON)

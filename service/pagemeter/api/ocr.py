@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Final
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -27,6 +28,9 @@ from pagemeter.storage import results
 from pagemeter.storage.results import StoredResult
 
 routes = Routes("Reading")
+
+# nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
+UNREAD_HEADER_BYTES_MAX: Final = 2000
 
 
 class ReadQuery(OcrOptions, frozen=True):
@@ -131,7 +135,15 @@ def cancel_on_disconnect(
 def receipt_headers(stored: StoredResult) -> dict[str, str]:
     bind_contextvars(charge_id=str(stored.charge_id))
     replayed = {"Idempotent-Replayed": "true"} if stored.replayed else {}
-    return {CHARGE_ID_HEADER: str(stored.charge_id), **replayed}
+    return {CHARGE_ID_HEADER: str(stored.charge_id), **replayed, **unread_pages_header(stored)}
+
+
+def unread_pages_header(stored: StoredResult) -> dict[str, str]:
+    """A list that is too long ends in `...`. The receipt always has all of it."""
+    listed = ",".join(map(str, stored.unread_pages))
+    if len(listed) > UNREAD_HEADER_BYTES_MAX:
+        listed = listed[: UNREAD_HEADER_BYTES_MAX - len("...")].rpartition(",")[0] + ",..."
+    return {"Pagemeter-Unread-Pages": listed} if listed else {}
 
 
 async def result_response(request: Request, stored: StoredResult) -> Response:

@@ -35,7 +35,10 @@ def describe(endpoints: Sequence[Endpoint]) -> Schema:
         "info": {
             "title": "Pagemeter",
             "version": version("pagemeter"),
-            "summary": "A caller pays exactly the quoted price for exactly the pages delivered.",
+            "summary": (
+                "A caller pays the quoted price for each page that is read, "
+                "and nothing for any other."
+            ),
         },
         "paths": paths,
         "components": {

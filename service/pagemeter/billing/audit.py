@@ -34,12 +34,20 @@ _CHECKS: Final = (
        LEFT JOIN (SELECT charge_id, count(*) FILTER (WHERE kind = 'charge') AS debits,
                          count(*) FILTER (WHERE kind = 'refund') AS refunds
                   FROM ledger_entries GROUP BY 1) e ON e.charge_id = c.id
-       WHERE (debits, refunds) IS DISTINCT FROM (1, (c.state = 'refunded')::int)""",
+       WHERE (debits, refunds) IS DISTINCT FROM
+           (1, (c.state = 'refunded' OR c.unread_pages <> '{}')::int)""",
     """SELECT format('entry %s: it is a %s, and no charge has its account and amount', e.id, e.kind)
-       FROM ledger_entries e LEFT JOIN charges c ON c.id = e.charge_id
+       FROM ledger_entries e LEFT JOIN charges c ON c.id = e.charge_id,
+           LATERAL (SELECT CASE WHEN e.kind = 'charge' THEN -c.page_count
+                                WHEN c.state = 'refunded' THEN c.page_count
+                                ELSE cardinality(c.unread_pages) END) AS due (pages)
        WHERE e.kind IN ('charge', 'refund')
-           AND (e.account_id, e.amount_millicredits * CASE e.kind WHEN 'charge' THEN -1 ELSE 1 END)
-               IS DISTINCT FROM (c.account_id, c.page_count * c.unit_price_millicredits)""",
+           AND (e.account_id, e.amount_millicredits)
+               IS DISTINCT FROM (c.account_id, due.pages * c.unit_price_millicredits)""",
+    """SELECT format('entry %s: it is a refund for %s, but its charge is %s',
+                     e.id, e.reason, c.state)
+       FROM ledger_entries e JOIN charges c ON c.id = e.charge_id
+       WHERE e.kind = 'refund' AND e.reason IS DISTINCT FROM coalesce(c.reason, 'unread_pages')""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
@@ -47,9 +55,12 @@ _CHECKS: Final = (
            AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
-                    sum(page_count) AS paged, sum(price_millicredits) AS priced
-             FROM charges, LATERAL (VALUES (created_at, ''), (closed_at, reason)) AS moved (at, why)
-             WHERE why IS NOT NULL GROUP BY 1, 2, 3) c
+                    sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced
+             FROM charges, LATERAL (VALUES (created_at, '', page_count),
+                                           (closed_at, reason, page_count),
+                                           (closed_at, 'unread_pages', cardinality(unread_pages)))
+                 AS moved (at, why, pages)
+             WHERE why IS NOT NULL AND pages > 0 GROUP BY 1, 2, 3) c
        FULL JOIN daily_usage u USING (account_id, day, reason)
        WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
     """SELECT format('charge %s: it is %s, but its document is kept', id, state)

@@ -1,7 +1,7 @@
 """The life of a charge. Every transition is a method of `ChargeService`.
 
                            settle
-       open            +------------> settled    The result is stored, and the money is kept.
+       open            +------------> settled    The result is stored. Unread pages are refunded.
     ---------> open ---+
                |  ^    +------------> refunded   The whole price is credited back.
                +--+    refund, refund_expired
@@ -16,13 +16,16 @@ it. They are therefore safe to retry, and a caller must read the outcome from th
 
 Each transition is one transaction, in which Postgres also does the following:
 
-                     open      settle          refund
-    ledger entry     charge    none            refund
-    daily usage      added     unchanged       added
-    idempotency key  bound     kept            freed
-    request's lease  kept      released        released
-    job's rows       added     deleted         deleted
-    webhook          none      job.settled     charge.refunded, job.refunded
+                     open      settle                        refund
+    ledger entry     charge    refund *                      refund
+    daily usage      added     added *                       added
+    idempotency key  bound     kept                          freed
+    request's lease  kept      released                      released
+    job's rows       added     deleted                       deleted
+    webhook          none      charge.partially_refunded *,  charge.refunded,
+                               job.settled                   job.refunded
+
+    * Only if the result has unread pages, and only for those.
 
 A debit that takes the balance below the account's threshold also enqueues `balance.low`.
 """
@@ -91,15 +94,16 @@ class ChargeService:
         async with self._database.connect() as db:
             return await charges.renew(db, charge_ids, self._lease_ttl)
 
-    async def settle(self, request: ChargeRequest, result: bytes) -> Receipt:
-        """Store the result and keep the money, unless the charge was refunded first."""
+    async def settle(self, request: ChargeRequest, stored: StoredResult) -> Receipt:
+        """Store the result and refund its unread pages, unless the charge was refunded first."""
+        assert stored.charge_id == request.id
 
         @_retry_while_unavailable
         async def attempt() -> Receipt:
             # No client is waiting on a job, so it can allow a slow write more time.
             timeout = BULK_SECONDS if request.is_job else TIMEOUT_SECONDS
             async with self._database.connect(timeout) as db:
-                return await charges.settle(db, request.id, result, self._result_ttl)
+                return await charges.settle(db, stored, self._result_ttl)
 
         with STAGE_SECONDS.labels("settle").time():
             return await attempt()

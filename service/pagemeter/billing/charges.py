@@ -44,10 +44,12 @@ class Receipt(BaseModel):
     state: Literal["open", "settled", "refunded"]
     page_count: int
     price_per_page: Millicredits
-    credits: Millicredits
+    credits: Millicredits = Field(description="The price, less `refunded_credits`.")
+    refunded_credits: Millicredits = Field(description="Given back for unread pages.")
+    unread_pages: list[int] = Field(description="Their numbers, from 1.")
     format: str
     provider: str
-    reason: str | None = Field(description="Why it was refunded.")
+    reason: str | None = Field(description="Why it was refunded in full.")
     detail: str | None = Field(description="The reason, as a sentence.")
     created_at: datetime
     closed_at: datetime | None
@@ -72,7 +74,7 @@ _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
     " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance)"
 )
-_SETTLE = text("SELECT * FROM settle_charge(:id, :result, :ttl)")
+_SETTLE = text("SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages)")
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _REFUND_EXPIRED = text("""
@@ -94,7 +96,9 @@ async def open_charge(
             await db.execute(update(charges).where(charges.c.id == request.id).values(is_job=True))
         return OpenCharge(request, row.balance_millicredits)
     if row.outcome == "replayed":
-        return StoredResult(row.earlier_id, row.earlier_result, replayed=True)
+        return StoredResult(
+            row.earlier_id, row.earlier_result, row.earlier_unread_pages, replayed=True
+        )
     raise _refusal(request, row)
 
 
@@ -119,9 +123,9 @@ def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
     return Problem(code, detail, credits=price, balance=balance, page_count=request.page_count)
 
 
-async def settle(db: Connection, charge_id: UUID, result: bytes, ttl: timedelta) -> Receipt:
-    """Store the result and keep the money. The receipt shows if a refund came first."""
-    closed = await db.execute(_SETTLE, {"id": charge_id, "result": result, "ttl": ttl})
+async def settle(db: Connection, stored: StoredResult, ttl: timedelta) -> Receipt:
+    """Store the result and refund its unread pages. The receipt shows if a refund came first."""
+    closed = await db.execute(_SETTLE, {**vars(stored), "ttl": ttl})
     return _receipt(closed.one())
 
 
@@ -166,6 +170,10 @@ async def get_receipt(
 
 
 def _receipt(row: Row[Any]) -> Receipt:
+    refunded = len(row.unread_pages) * row.unit_price_millicredits
     return Receipt(
-        **row._mapping, price_per_page=row.unit_price_millicredits, credits=row.price_millicredits
+        **row._mapping,
+        price_per_page=row.unit_price_millicredits,
+        credits=row.price_millicredits - refunded,
+        refunded_credits=refunded,
     )

@@ -14,7 +14,7 @@ from pagemeter.errors import Problem, SetupError
 if TYPE_CHECKING:
     from pagemeter.providers import Provider
 
-app = command_group("A self-hosted OCR API that bills exactly the pages it delivers.")
+app = command_group("A self-hosted OCR API that bills only the pages that it reads.")
 app.command()(client.ocr)
 app.command()(client.ledger)
 app.command()(estimate.estimate)

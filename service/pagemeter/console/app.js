@@ -28,7 +28,7 @@ function signInView() {
   }
   return h("div", { class: "gate" }, card(null,
     h("h1", {}, "Sign in"),
-    h("p", { class: "quiet" }, "You pay exactly the quoted price for exactly the pages delivered, or you pay nothing."),
+    h("p", { class: "quiet" }, "You pay the quoted price for each page that is read, and nothing for any other."),
     form(signIn, field("API key", { name: "key", type: "password", required: true, autofocus: true, placeholder: "pm_…" }), submit("Sign in")),
     h("p", { class: "quiet small" }, "The key is kept in this tab only. Writing a program? See the ", h("a", { href: "docs" }, "API reference"), ".")));
 }

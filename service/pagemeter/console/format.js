@@ -26,6 +26,7 @@ const REASONS = {
   provider_failed: "The OCR engine failed",
   provider_timeout: "The OCR engine took too long",
   unavailable: "The service was stopping or out of reach",
+  unread_pages: "Some pages could not be read",
   unreadable_document: "The document is damaged",
 };
 

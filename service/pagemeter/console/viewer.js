@@ -8,10 +8,15 @@ import { button, card, copyButton, download, empty, loader, notice, row } from "
 // The document is deleted when its job ends, so each call for pictures sends the file again. This is its limit.
 const PICTURES_AT_ONCE = 8;
 
+// A result that version 0.1.0 stored has no `charged`.
+const isUnread = (page) => page.charged === false;
+
 export function viewer(result, name, file, ...actions) {
   const { pages } = result;
   const wholeText = () => pages.map((page) => `${page.text}\n`).join("\f");
   const groups = new Map();
+  const unread = pages.filter(isUnread).length;
+  const refund = unread ? `, after a refund of ${credits(result.refunded_credits)} for ${count(unread, "unread page")}` : "";
 
   async function pictureOf(index) {
     const first = index - (index % PICTURES_AT_ONCE);
@@ -25,7 +30,7 @@ export function viewer(result, name, file, ...actions) {
 
   const spread = h("div", { class: "spread" });
   const picker = h("select", { "aria-label": "Page", onchange: () => turnTo(picker.selectedIndex) },
-    pages.map((page) => h("option", {}, `Page ${page.number}`)));
+    pages.map((page) => h("option", {}, `Page ${page.number}${isUnread(page) ? " (unread)" : ""}`)));
   const back = button("←", () => turnTo(picker.selectedIndex - 1), { "aria-label": "Previous page" });
   const next = button("→", () => turnTo(picker.selectedIndex + 1), { "aria-label": "Next page" });
 
@@ -41,14 +46,14 @@ export function viewer(result, name, file, ...actions) {
       file && loader(picture),
       h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 },
         h("span", { class: "tag" }, page.source === "ocr" ? "Read by OCR" : "The PDF's own text"),
-        !page.legible && notice("error", "This page holds text that could not be read. Naming its language may help."),
+        !page.legible && notice("error", `This page ${isUnread(page) ? "could not be read, and was refunded" : "holds text that could not be read"}. Naming its language may help.`),
         lines.length ? lines : page.text ? h("p", { dir: "auto" }, page.text) : page.legible && empty("This page is blank.")));
   }
 
   turnTo(0);
   return card(null,
     h("div", { class: "bar" },
-      h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits`)),
+      h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits${refund}`)),
       row(actions)),
     h("div", { class: "bar" },
       row(back, picker, next),

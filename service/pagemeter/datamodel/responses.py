@@ -38,7 +38,12 @@ class Quote(BaseModel):
 
 class Result(Quote):
     id: UUID = Field(description="The charge's id.")
-    balance: Millicredits = Field(description="The balance just after this charge.")
+    page_count: int = Field(description="The pages that were charged, unread ones included.")
+    credits: Millicredits = Field(description="What was paid, after `refunded_credits`.")
+    refunded_credits: Millicredits = Field(default=0, description="Given back for unread pages.")
+    balance: Millicredits = Field(
+        description="The balance just after this charge, plus `refunded_credits`."
+    )
     pages: list[PageResult]
 
 
@@ -47,8 +52,9 @@ class Job(BaseModel):
     state: Literal["queued", "running", "settled", "refunded"]
     page_count: int
     pages_done: int
-    credits: Millicredits
-    reason: str | None = Field(description="Why it was refunded.")
+    credits: Millicredits = Field(description="The price, less `refunded_credits`.")
+    refunded_credits: Millicredits = Field(description="Given back for unread pages.")
+    reason: str | None = Field(description="Why it was refunded in full.")
     detail: str | None = Field(description="The reason, as a sentence.")
     created_at: datetime
     closed_at: datetime | None

@@ -73,6 +73,7 @@ charges = Table(
     Column("closed_at", Timestamp),
     Column("kept_until", Timestamp),
     Column("is_job", Boolean),
+    Column("unread_pages", ARRAY(Integer)),
 )
 
 results = Table(

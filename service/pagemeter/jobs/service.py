@@ -26,7 +26,7 @@ class JobService:
 
     async def submit(
         self, context: RequestContext, data: bytes, params: RequestParams
-    ) -> tuple[Job, bytes | None]:
+    ) -> tuple[Job, StoredResult | None]:
         """Charge and enqueue in one transaction. A repeated key returns the job that it made."""
         request, charge_request = await self.admission.price(context, data, params, is_job=True)
         account_id = context.caller.id
@@ -49,8 +49,8 @@ class JobService:
             return await self.get(account_id, context.id)
         return await self.get(account_id, context.id)  # It settled before it could be refunded.
 
-    async def get(self, account_id: int, job_id: UUID) -> tuple[Job, bytes | None]:
-        """Return the job, and separately its result's JSON, which may be too large to parse."""
+    async def get(self, account_id: int, job_id: UUID) -> tuple[Job, StoredResult | None]:
+        """Return the job, and separately its result, whose JSON may be too large to parse."""
         async with self.database.connect() as db:
             # Progress is read first, because closing the job deletes it.
             progress = await store.progress(db, job_id)
@@ -58,7 +58,7 @@ class JobService:
             result = None
             if receipt.state == "settled":
                 with suppress(Problem):
-                    result = (await results.get(db, account_id, job_id)).result
+                    result = await results.get(db, account_id, job_id)
         return _job(receipt, progress), result
 
     async def cancel(self, account_id: int, job_id: UUID) -> Job:

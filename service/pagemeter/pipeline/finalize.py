@@ -7,11 +7,13 @@ from typing import Final
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import OpenCharge
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.storage.results import StoredResult
 
 _OUTCOME_UNKNOWN: Final = (
     "The database did not confirm the state of this charge. If it is open, it will be refunded. "
@@ -19,20 +21,45 @@ _OUTCOME_UNKNOWN: Final = (
 )
 
 
-def build_result(charge: OpenCharge, numbers: Sequence[int], pages: list[PageResult]) -> bytes:
-    """Verify the pages against the charged `numbers`, and return the JSON to settle with."""
-    pages = sorted(pages, key=lambda page: page.number)
+def build_result(
+    charge: OpenCharge, numbers: Sequence[int], pages: list[PageResult]
+) -> StoredResult:
+    """Verify the pages against the charged `numbers`, and return the result to settle with."""
+    pages = [_redact(page) if _is_unread(page) else page for page in pages]
+    pages.sort(key=lambda page: page.number)
     _verify_page_numbers(numbers, pages)
     _verify_legibility(pages)
+    unread = [page.number for page in pages if not page.charged]
+    refunded = len(unread) * charge.request.unit_price_millicredits
     result = Result(
         id=charge.request.id,
         format=Format(charge.request.format),
         page_count=charge.request.page_count,
-        credits=charge.request.price_millicredits,
-        balance=charge.balance_millicredits,
+        credits=charge.request.price_millicredits - refunded,
+        refunded_credits=refunded,
+        balance=charge.balance_millicredits + refunded,
         pages=pages,
     )
-    return result.model_dump_json().encode()
+    return StoredResult(result.id, result.model_dump_json().encode(), unread)
+
+
+def _is_unread(page: PageResult) -> bool:
+    """A page with nothing but gaps is unread, even if its provider would charge for it."""
+    return not page.charged or not (page.legible or page.text.replace(ILLEGIBLE, "").strip())
+
+
+def _redact(page: PageResult) -> PageResult:
+    """A page that is not paid for carries no content. It is built anew, so no field can leak."""
+    return PageResult(
+        number=page.number,
+        text=ILLEGIBLE,
+        source=page.source,
+        legible=False,
+        charged=False,
+        width=page.width,
+        height=page.height,
+        lines=[],
+    )
 
 
 def _verify_page_numbers(charged: Sequence[int], pages: list[PageResult]) -> None:

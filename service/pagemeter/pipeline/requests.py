@@ -37,7 +37,7 @@ class Pipeline:
                 receipt = await self.charges.settle(charge_request, result)
                 if receipt.state != "settled":
                     raise Problem(Code.ABANDONED)
-        return StoredResult(charge_request.id, result)
+        return result
 
     async def quote(self, context: RequestContext, data: bytes, params: RequestParams) -> Quote:
         request, charge_request = await self.admission.price(context, data, params)

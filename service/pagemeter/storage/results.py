@@ -1,5 +1,6 @@
 """A settled charge's result, kept until it expires or its owner deletes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final
 from uuid import UUID
@@ -26,16 +27,18 @@ class StoredResult:
     charge_id: UUID
     result: bytes
     """JSON, exactly as it is stored."""
+    unread_pages: Sequence[int]
+    """The numbers of the pages that are refunded, ascending."""
     replayed: bool = False
 
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
-    await _require_settled(db, account_id, charge_id)
+    unread_pages = await _require_settled(db, account_id, charge_id)
     kept = (results.c.charge_id == charge_id) & (results.c.expires_at > func.now())
     body = await db.scalar(select(results.c.body).where(kept))
     if body is None:
         raise Problem(Code.RESULT_GONE)
-    return StoredResult(charge_id, body)
+    return StoredResult(charge_id, body, unread_pages)
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
@@ -61,12 +64,14 @@ async def purge(db: Connection) -> None:
         pass
 
 
-async def _require_settled(db: Connection, account_id: int, charge_id: UUID) -> None:
+async def _require_settled(db: Connection, account_id: int, charge_id: UUID) -> Sequence[int]:
+    """Raise unless the account has this charge and it has settled. Return its unread pages."""
     owned = (charges.c.id == charge_id) & (charges.c.account_id == account_id)
-    state = await db.scalar(select(charges.c.state).where(owned))
-    if state is None:
+    query = select(charges.c.state, charges.c.unread_pages).where(owned)
+    if (charge := (await db.execute(query)).one_or_none()) is None:
         raise Problem(Code.NOT_FOUND)
-    if state == "open":
+    if charge.state == "open":
         raise Problem(Code.REQUEST_IN_PROGRESS, retry_after=1)
-    if state == "refunded":
+    if charge.state == "refunded":
         raise Problem(Code.NOT_FOUND, "That charge was refunded, so it has no result.")
+    return list(charge.unread_pages)

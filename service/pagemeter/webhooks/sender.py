@@ -24,7 +24,9 @@ WAIT_MIN: Final = timedelta(seconds=2)
 WAIT_MAX: Final = timedelta(hours=10)
 AGE_MAX: Final = timedelta(hours=24)
 
-EventType = Literal["job.settled", "job.refunded", "charge.refunded", "balance.low"]
+EventType = Literal[
+    "job.settled", "job.refunded", "charge.refunded", "charge.partially_refunded", "balance.low"
+]
 
 
 class _Message(BaseModel):

@@ -164,10 +164,11 @@ class OcrPage(BaseModel):
     blocks: list[Block] | None
     confidence_scores: ConfidenceScores | None
     legible: bool
+    charged: bool = Field(description="False: it was not read, and is refunded.")
 
 
 class UsageInfo(BaseModel):
-    pages_processed: int
+    pages_processed: int = Field(description="The pages paid for, since clients price by it.")
     doc_size_bytes: int
 
 
@@ -177,16 +178,19 @@ class OcrResponse(BaseModel):
     usage_info: UsageInfo
     charge_id: UUID
     credits: Millicredits
+    refunded_credits: Millicredits
 
 
 def render_response(stored: bytes, options: ResponseOptions, size_bytes: int) -> bytes:
     result = Result.model_validate_json(stored)
+    paid_pages = sum(page.charged for page in result.pages)
     response = OcrResponse(
         model=options.model,
         pages=[_page(page, options) for page in result.pages],
-        usage_info=UsageInfo(pages_processed=result.page_count, doc_size_bytes=size_bytes),
+        usage_info=UsageInfo(pages_processed=paid_pages, doc_size_bytes=size_bytes),
         charge_id=result.id,
         credits=result.credits,
+        refunded_credits=result.refunded_credits,
     )
     return response.model_dump_json().encode()
 
@@ -205,6 +209,7 @@ def _page(page: PageResult, options: ResponseOptions) -> OcrPage:
         blocks=list(blocks) if options.blocks else None,
         confidence_scores=_scores(page) if options.confidence and page.lines else None,
         legible=page.legible,
+        charged=page.charged,
     )
 
 

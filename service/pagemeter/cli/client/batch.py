@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections import Counter, deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +16,7 @@ from pagemeter.cli.client.writers import FolderWriter, StdoutWriter
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
 from pagemeter.credits import format_credits, parse_credits
+from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Problem, SetupError
 
 T = TypeVar("T")
@@ -165,9 +166,8 @@ class Batch:
             )
             return
         self._outcomes["read"] += 1
-        if illegible := [page["number"] for page in result["pages"] if not page["legible"]]:
-            name = one_line(quoted.document.path)
-            self._reporter.say(f"{name}: pages {illegible} are illegible. See --language.")
+        for note in _legibility_notes(result):
+            self._reporter.say(f"{one_line(quoted.document.path)}: {note} See --language.")
 
     def _key(self, data: bytes) -> str:
         """The idempotency key. It is the same in every run, so a repeat pays nothing."""
@@ -181,6 +181,20 @@ class Batch:
     def _report_failure(self, document: InputFile, outcome: Outcome, detail: str) -> None:
         self._outcomes[outcome] += 1
         self._reporter.say(f"{one_line(document.path)}: {outcome}: {detail}")
+
+
+def _legibility_notes(result: dict[str, Any]) -> Iterator[str]:
+    illegible = [page for page in result["pages"] if not page["legible"]]
+    # A result that version 0.1.0 stored has no `charged`.
+    if unread := [page["number"] for page in illegible if not page.get("charged", True)]:
+        refunded = f"{result['refunded_credits']} credits were refunded"
+        yield f"{_name_pages(unread)} could not be read, and {refunded}."
+    if partly_read := [page["number"] for page in illegible if page.get("charged", True)]:
+        yield f"{_name_pages(partly_read)} could be read only in part."
+
+
+def _name_pages(numbers: Sequence[int]) -> str:
+    return f"{'pages' if len(numbers) > 1 else 'page'} {format_pages(numbers)}"
 
 
 async def _in_order(

@@ -38,7 +38,9 @@ class _Page(BaseModel):
     index: StrictInt
     markdown: Annotated[str, BeforeValidator(_without_lone_surrogates)]
     dimensions: _Size | None = None
-    legible: bool = True  # Only another Pagemeter sends this.
+    # Only another Pagemeter sends these.
+    legible: bool = True
+    charged: bool = True
 
 
 class _Response(BaseModel):
@@ -60,6 +62,7 @@ def read_response(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
             text=page.markdown,
             source="ocr",
             legible=page.legible,
+            charged=page.charged,
             lines=[],
             **(page.dimensions or _Size()).model_dump(),
         )
