@@ -110,15 +110,15 @@ def sections(**trailer: Any) -> bytes:
     return bytes(writer)
 
 
-def under_64_hybrids() -> bytes:
-    return bytes(build_pdf(60_000, updates=[({70_000: b"0"}, "hybrid")] * 63))
+def under_1024_hybrids() -> bytes:
+    return bytes(build_pdf(60_000, updates=[({70_000: b"0"}, "hybrid")] * 1023))
 
 
-def listed_by_64_sections(times: int) -> bytes:
-    writer, objects = Writer(), page_tree(12_000)
+def listed_by_1024_sections(times: int) -> bytes:
+    writer, objects = Writer(), page_tree(500)
     writer.add_all(objects)
     rows = writer.rows
-    for _ in range(63):
+    for _ in range(1023):
         writer.rows = dict(rows)
         writer.xref_stream(Index=[0, len(rows)] * times)
     writer.rows = rows
@@ -133,7 +133,7 @@ def many_members() -> bytes:
 def doubling_tree() -> bytes:
     """2**30 pages, from 30 nodes that each list the next one twice."""
     nodes = {10 + n: dictionary(Kids=[ref(11 + n)] * 2, Count=2 ** (30 - n)) for n in range(30)}
-    return with_kids([ref(10)], nodes | {40: b"<<>>"})
+    return with_kids([ref(10)], nodes | {40: b"<</A 0>>"})
 
 
 def long_chain() -> bytes:
@@ -144,7 +144,7 @@ def long_chain() -> bytes:
 def pages_at_every_depth() -> bytes:
     pages = [b"<</A 1 0 R/B 1 0 R>>"] * 1200
     nodes = {n: dictionary(Kids=[*pages, ref(n + 1)], Count=1) for n in range(10, 73)}
-    return with_kids([ref(10)], nodes | {73: b"<<>>"})
+    return with_kids([ref(10)], nodes | {73: b"<</A 0>>"})
 
 
 def shared_kids() -> bytes:
@@ -153,8 +153,8 @@ def shared_kids() -> bytes:
 
 
 def behind_references() -> bytes:
-    chain = {n: ref(n + 1) for n in range(10, 40)} | {40: ref(3)}
-    return with_kids([ref(10)] * 100_000, chain)
+    chain = {n: ref(n + 1) for n in range(10, 40)} | {40: b"/Page"}
+    return with_kids([dictionary(Type=ref(10))] * 100_000, chain)
 
 
 def different_boxes() -> bytes:
@@ -212,7 +212,7 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     "wide Up rows": lambda: predicted(12, columns=200_000),
     # Encryption
     "RC4 streams": lambda: page_per_stream(40, noise(256 * KIB), Encryption(3), encoding=PLAIN),
-    "AES-256 streams": lambda: page_per_stream(60, noise(64 * KIB), Encryption(6), encoding=PLAIN),
+    "AES-256 streams": lambda: page_per_stream(300, noise(64 * KIB), Encryption(6), encoding=PLAIN),
     "tiny RC4 streams": lambda: page_per_stream(12_000, b"", Encryption(3)),
     "tiny AES-256 streams": lambda: page_per_stream(12_000, b"", Encryption(6)),
     "escapes in /U": lambda: build_pdf(
@@ -228,13 +228,14 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     ),
     "8 million uneven entries": lambda: before_trailer(b"9 8000000\n" + b"0 0 n\n" * 8_000_000),
     "subsections in /Index": lambda: sections(Index=b"[%s]" % filled(b"300 300 ", 200 * KIB)),
-    "a tree under 64 hybrid sections": under_64_hybrids,
-    "pages in each of 64 sections": lambda: listed_by_64_sections(1),
-    "the same, twice in each": lambda: listed_by_64_sections(2),
+    "a tree under 1,024 hybrids": under_1024_hybrids,
+    "pages in each of 1,024 sections": lambda: listed_by_1024_sections(1),
+    "the same, twice in each": lambda: listed_by_1024_sections(2),
     # Values
     "a number of 50 MiB": lambda: build_pdf(3, count=filled(b"9", FULL)),
     "numbers of 4 MiB": lambda: in_each_page(filled(b"9")),
     "a string of 50 MiB": lambda: in_root(b"(%s)" % filled(b"a", FULL)),
+    "items nested in the root": lambda: in_root(b"<<%s>>" % filled(b"0 0 ", 3 * MIB)),
     "strings of escapes": lambda: in_each_page(b"(%s)" % filled(b"\\a")),
     "strings of parentheses": lambda: in_each_page(b"(%s)" % filled(b"()")),
     "names of escapes": lambda: in_each_page(b"/" + filled(b"#41", 300 * KIB)),
@@ -256,12 +257,12 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     "almost a number": lambda: in_each_page(filled(b"9") + b"x"),
     "almost an /ID": lambda: in_each_page(b"[<%s>0]" % filled(b"0")),
     "almost flat arrays": lambda: in_each_page(filled(b"[%s[]]/X" % (b"0" * 255)) + b" 0"),
-    "almost an update": lambda: build_pdf(3) + filled(b"1" * 18 + b" ", 63 * KIB) + b"x",
+    "almost an update": lambda: build_pdf(3) + filled(b"1" * 18 + b" ", 1023 * KIB) + b"x",
     "integers in one comment": lambda: integers_in_one_comment(20_000, LARGE - 40_000),
     "overlapping objects": overlapping_objects,
     # Page trees
     "300,000 pages": lambda: build_pdf(300_000),
-    "300,000 direct pages": lambda: with_kids([b"<<>>"] * 300_000),
+    "300,000 direct pages": lambda: with_kids([b"<</A 0>>"] * 300_000),
     "one page 200,000 times": lambda: with_kids([ref(3)] * 200_000),
     "one cropped page 200,000 times": lambda: with_kids(
         [ref(3)] * 200_000, page={"CropBox": [1, 1, 9, 9], "Rotate": 90, "UserUnit": 2}

@@ -5,12 +5,16 @@ constant time.
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from typing import Final, NamedTuple
 
 BLOCK_BYTES: Final = 16
 _BLOCK: Final = struct.Struct(">4I")
+# A block fills the state column by column (FIPS 197, 3.4). These are its positions row by row.
+_BY_ROWS: Final = tuple(4 * column + row for row in range(4) for column in range(4))
+# Longer runs no longer fit the processor's cache, and are slower for each block.
+_CHUNK_BYTES: Final = 32 * 1024
 
 
 def rc4(key: bytes, data: bytes) -> bytes:
@@ -44,7 +48,8 @@ def aes_cbc_encrypt(key: bytes, iv: bytes, plain: bytes) -> bytes:
                 t0[c >> 24] ^ t1[d >> 16 & 255] ^ t2[a >> 8 & 255] ^ t3[b & 255] ^ r2,
                 t0[d >> 24] ^ t1[a >> 16 & 255] ^ t2[b >> 8 & 255] ^ t3[c & 255] ^ r3,
             )
-        block = _last_round(_BLOCK.pack(a, b, c, d), box, 5, last)
+        # The last round does not mix. Shifting the rows takes every 5th byte, cyclically.
+        block = _xor((_BLOCK.pack(a, b, c, d) * 5)[::5].translate(box), _BLOCK.pack(*last))
         a, b, c, d = _BLOCK.unpack(block)
         out += block
     return bytes(out)
@@ -52,32 +57,56 @@ def aes_cbc_encrypt(key: bytes, iv: bytes, plain: bytes) -> bytes:
 
 def aes_cbc_decrypt(key: bytes, iv: bytes, ciphertext: bytes) -> bytes:
     """FIPS 197, 5.3.5 (the equivalent inverse cipher), on whole blocks."""
-    forward_box = _forward().box
-    box, (t0, t1, t2, t3) = _inverse()
-    last, *middle, (k0, k1, k2, k3) = _round_keys(key)
-
-    def unmixed(word: int) -> int:
-        w, x, y, z = word.to_bytes(4).translate(forward_box)
-        return t0[w] ^ t1[x] ^ t2[y] ^ t3[z]
-
-    middle = [[unmixed(word) for word in round_key] for round_key in reversed(middle)]
-    out = bytearray()
-    for a, b, c, d in _BLOCK.iter_unpack(ciphertext):
-        a, b, c, d = a ^ k0, b ^ k1, c ^ k2, d ^ k3
-        for r0, r1, r2, r3 in middle:
-            a, b, c, d = (
-                t0[a >> 24] ^ t1[d >> 16 & 255] ^ t2[c >> 8 & 255] ^ t3[b & 255] ^ r0,
-                t0[b >> 24] ^ t1[a >> 16 & 255] ^ t2[d >> 8 & 255] ^ t3[c & 255] ^ r1,
-                t0[c >> 24] ^ t1[b >> 16 & 255] ^ t2[a >> 8 & 255] ^ t3[d & 255] ^ r2,
-                t0[d >> 24] ^ t1[c >> 16 & 255] ^ t2[b >> 8 & 255] ^ t3[a & 255] ^ r3,
-            )
-        out += _last_round(_BLOCK.pack(a, b, c, d), box, 13, last)
+    last, *middle, first = [_by_rows(_BLOCK.pack(*words)) for words in _round_keys(key)]
+    box = _forward().box
+    middle = [_unmix(round_key.translate(box)).to_bytes(BLOCK_BYTES) for round_key in middle]
+    chunks = (ciphertext[at : at + _CHUNK_BYTES] for at in range(0, len(ciphertext), _CHUNK_BYTES))
+    out = b"".join(_decrypt_blocks(chunk, first, middle[::-1], last) for chunk in chunks)
     return _xor(out, (iv + ciphertext)[: len(out)])
 
 
-def _last_round(state: bytes, box: bytes, stride: int, round_key: Sequence[int]) -> bytes:
-    # Shifting the rows takes every 5th byte, cyclically, and shifting them back every 13th.
-    return _xor((state * stride)[::stride].translate(box), _BLOCK.pack(*round_key))
+def _decrypt_blocks(data: bytes, first: bytes, middle: list[bytes], last: bytes) -> bytearray:
+    """Take all blocks through each round together, which CBC allows only in decryption.
+
+    Every step is then a call that loops in C: a slice, a `translate`, or an XOR of long integers.
+    """
+    size, blocks = len(data), len(data) // BLOCK_BYTES
+
+    def add_key(state: int, round_key: bytes) -> bytes:
+        repeated = b"".join([round_key[i : i + 1] * blocks for i in range(BLOCK_BYTES)])
+        return (state ^ int.from_bytes(repeated)).to_bytes(size)
+
+    state = add_key(int.from_bytes(_by_rows(data)), first)
+    for round_key in middle:
+        state = add_key(_unmix(_unshift_rows(state)), round_key)
+    state = add_key(int.from_bytes(_unshift_rows(state).translate(_inverse().box)), last)
+
+    out = bytearray(size)
+    for place, i in enumerate(_BY_ROWS):
+        out[i::BLOCK_BYTES] = state[place * blocks : (place + 1) * blocks]
+    return out
+
+
+def _by_rows(data: bytes) -> bytes:
+    """Byte 0 of every block, then byte 4, and so on, so that each row of the state is one slice."""
+    return b"".join([data[i::BLOCK_BYTES] for i in _BY_ROWS])
+
+
+def _unshift_rows(state: bytes) -> bytes:
+    row, column = len(state) // 4, len(state) // BLOCK_BYTES
+    return b"".join([_rotate(state[r * row : (r + 1) * row], -r * column) for r in range(4)])
+
+
+def _unmix(state: bytes) -> int:
+    """InvSubBytes, then InvMixColumns."""
+    mixed, row = 0, len(state) // 4
+    for r, table in enumerate(_inverse().tables):
+        mixed ^= int.from_bytes(_rotate(state, r * row).translate(table))
+    return mixed
+
+
+def _rotate(data: bytes, left: int) -> bytes:
+    return data[left:] + data[:left]
 
 
 def _xor(one: bytes | bytearray, other: bytes) -> bytes:
@@ -91,7 +120,7 @@ def _round_keys(key: bytes) -> list[list[int]]:
     for i in range(length, 4 * (length + 7)):
         word = words[-1].to_bytes(4)
         if i % length == 0:
-            word = _xor((word[1:] + word[:1]).translate(box), bytes([next(constants), 0, 0, 0]))
+            word = _xor(_rotate(word, 1).translate(box), bytes([next(constants), 0, 0, 0]))
         elif i % length == 4:
             word = word.translate(box)
         words.append(words[-length] ^ int.from_bytes(word))
@@ -104,12 +133,12 @@ class _Round(NamedTuple):
     box: bytes
     tables: list[list[int]]
 
-    @classmethod
-    def of(cls, box: bytes, mix: Sequence[int]) -> "_Round":
-        columns = [bytes(_times(byte, factor) for factor in mix) for byte in box]
-        return cls(
-            box, [[int.from_bytes(c[-row:] + c[:-row]) for c in columns] for row in range(4)]
-        )
+
+class _InverseRound(NamedTuple):
+    """The inverse S-box, and its product with each factor of InvMixColumns."""
+
+    box: bytes
+    tables: list[bytes]
 
 
 @cache
@@ -118,12 +147,15 @@ def _forward() -> _Round:
     powers = list(_powers(3))
     inverses = {power: powers[-exponent] for exponent, power in enumerate(powers)} | {0: 0}
     spread = [x ^ x << 1 ^ x << 2 ^ x << 3 ^ x << 4 for x in map(inverses.__getitem__, range(256))]
-    return _Round.of(bytes(x & 255 ^ x >> 8 ^ 0x63 for x in spread), mix=(2, 1, 1, 3))
+    box = bytes(x & 255 ^ x >> 8 ^ 0x63 for x in spread)
+    columns = [bytes(_times(byte, factor) for factor in (2, 1, 1, 3)) for byte in box]
+    return _Round(box, [[int.from_bytes(_rotate(c, 4 - r)) for c in columns] for r in range(4)])
 
 
 @cache
-def _inverse() -> _Round:
-    return _Round.of(bytes(map(_forward().box.index, range(256))), mix=(14, 9, 13, 11))
+def _inverse() -> _InverseRound:
+    box = bytes(map(_forward().box.index, range(256)))
+    return _InverseRound(box, [bytes(_times(x, factor) for x in box) for factor in (14, 11, 13, 9)])
 
 
 def _powers(base: int) -> Iterator[int]:

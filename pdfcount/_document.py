@@ -15,7 +15,7 @@ from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import InFile, InObjectStream
 from pdfcount._security import Security
 from pdfcount._syntax import expand, parse_object_body, parse_object_header, stream_data
-from pdfcount._values import Deferred, Ref, Stream, Value, non_negative_int
+from pdfcount._values import Deferred, Ref, Stream, Value, check_object_number, non_negative_int
 from pdfcount._xref import Xref
 
 
@@ -54,6 +54,10 @@ class Document:
             return self._objects[value]
         return value
 
+    def is_alias(self, value: Value) -> bool:
+        """Whether a value that has been resolved is a reference to another reference."""
+        return type(value) is Ref and type(self._objects[value]) is Ref
+
     def _follow(self, ref: Ref) -> Value:
         followed = []
         while True:
@@ -75,6 +79,7 @@ class Document:
         """A free or unlisted object is null (7.3.10). Callers refuse a null that they need."""
         try:
             self.budget.spend(STEPS_PER_OBJECT)
+            check_object_number(ref.number)
             entry = self._xref.find(ref.number)
             if isinstance(entry, InFile):
                 return self._read_in_file(ref, entry)

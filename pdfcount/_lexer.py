@@ -6,8 +6,15 @@ Every unbounded repetition in this package is possessive, so no match takes more
 import re
 from typing import Final
 
-from pdfcount._limits import NESTING_LEVELS_MAX, OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, Budget
+from pdfcount._limits import (
+    NESTING_LEVELS_MAX,
+    OBJECT_BYTES_MAX,
+    SCANNED_BYTES_PER_STEP,
+    STEPS_PER_ITEM,
+    Budget,
+)
 from pdfcount._refusal import Reason, Refusal
+from pdfcount._values import Deferred
 
 SPACE: Final = r"[\0\t\n\f\r ]"
 # The last three are regular characters in the standard, but white space to qpdf (0B) or PDFium (80,
@@ -33,6 +40,11 @@ _DELIMITER: Final = pattern(
     rf"|{HEX_STRING}|%[^\r\n]*+|(?P<stray>[<>]))"
 )
 _PARENTHESIS: Final = pattern(r"[^()\\]*+(?:\\.[^()\\]*+)*+(?:(?P<open>\()|\))")
+# One item of a container, whatever its bytes are. A reference is one item.
+_ANY_ITEM: Final = pattern(
+    rf"{WHITESPACE}(?:(?P<open><<|\[)|(?P<close>>>|\])|(?P<string>\()|{HEX_STRING}"
+    rf"|{DIGITS}{WHITESPACE}{DIGITS}{WHITESPACE}R|.[^\0\t\n\f\r ()<>\[\]/%]*+)"
+)
 _CLOSERS: Final = {b"[": b"]", b"<<": b">>"}
 # From this length up, several passes of memchr beat one pass of a regular expression.
 _LONG_ARRAY_BYTES: Final = 256
@@ -92,6 +104,28 @@ def skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: byte
         elif kind and found[kind] != closers.pop():
             raise Refusal(Reason.MALFORMED, "brackets do not pair up", offset=found.start(kind))
     return pos
+
+
+def has_unpaired_key(value: Deferred, budget: Budget) -> bool:
+    """Whether any dictionary in a value that has been stepped over has an odd number of items."""
+    data, pos, end = value.data, value.start, value.end
+    if data.find(b"<", pos, end) < 0:
+        return False
+    budget.spend((end - pos) // SCANNED_BYTES_PER_STEP)
+    items = [0]  # For each container that is open.
+    while found := _ANY_ITEM.match(data, pos, end):
+        budget.spend(STEPS_PER_ITEM)
+        pos, kind = found.end(), found.lastgroup
+        if kind == "close":
+            if items.pop() % 2 and found[kind] == b">>":
+                return True
+            continue
+        items[-1] += 1
+        if kind == "open":
+            items.append(0)
+        elif kind == "string":
+            pos = skip_string(data, pos, end, budget)
+    return False
 
 
 def unterminated(data: bytes, start: int, end: int) -> Refusal:

@@ -4,16 +4,18 @@ from collections import Counter
 from typing import Final
 
 from pdfcount._lexer import DIGITS, WHITESPACE, match_at, pattern
-from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
+from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_MEMBER, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._syntax import parse_value
-from pdfcount._values import Value
+from pdfcount._values import Value, check_object_number
 
 _COMMENT_OR_NUL: Final = pattern(r"%[^\r\n]*+|\0")
 # The lookahead that the parser needs to tell an integer from a reference.
 _AFTER_INTEGER: Final = pattern(rf"(?P<gap>{WHITESPACE})(?:{DIGITS}{WHITESPACE})?")
 _HEADER_BYTES: Final = b"0123456789\t\n\f\r "
 _DIGITS_MAX: Final = 18
+# Any number of this length is a valid object number.
+_SAFE_DIGITS: Final = 9
 
 
 class ObjectStream:
@@ -22,7 +24,7 @@ class ObjectStream:
     def __init__(self, data: bytes, count: int, first: int, budget: Budget) -> None:
         if first > len(data) or 4 * count > first + 1:
             raise Refusal(Reason.MALFORMED, "/N and /First do not fit the object stream")
-        budget.spend(STEPS_PER_ITEM * count + first // SCANNED_BYTES_PER_STEP)
+        budget.spend(STEPS_PER_MEMBER * count + first // SCANNED_BYTES_PER_STEP)
         header = data[:first]
         if b"%" in header or b"\0" in header:
             budget.spend(header.count(b"%") + header.count(b"\0"))
@@ -40,6 +42,8 @@ class ObjectStream:
         if min(self._numbers, default=b"").startswith(b"0"):
             # Otherwise 2 and 02 would be treated as different objects.
             self._numbers = [word.lstrip(b"0") or b"0" for word in self._numbers]
+        if len(longest := max(self._numbers, key=len, default=b"")) > _SAFE_DIGITS:
+            check_object_number(_integer(max(n for n in self._numbers if len(n) == len(longest))))
         self._repeated: set[bytes] = set()
         if len(set(self._numbers)) < count:
             self._repeated = {word for word, times in Counter(self._numbers).items() if times > 1}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pdfcount._document import Document
 from pdfcount._geometry import Geometry, Inherited, Page
+from pdfcount._lexer import has_unpaired_key
 from pdfcount._limits import NESTING_LEVELS_MAX, PAGES_MAX, STEPS_PER_NODE
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Deferred, Dictionary, Ref, Value
@@ -55,9 +56,8 @@ class _Walk:
         while self._path:
             branch = self._path[-1]
             for link in branch.kids_left:
-                kid, number = document.resolve(link), _number(link, branch.number)
-                if not isinstance(kid, dict):
-                    raise Refusal(Reason.BAD_PAGES, "a kid is not a dictionary", number=number)
+                number = _number(link, branch.number)
+                kid = _kid(document, link, number)
                 if _is_inner(document, kid, number):
                     self._enter(kid, number, branch.inherited)
                     break
@@ -115,7 +115,24 @@ def _root(document: Document) -> tuple[Dictionary, int | None, int]:
     if not isinstance(root.get("Kids"), (Deferred, Ref)):
         # PDFium would take it for the only page, whatever its /Count.
         raise Refusal(Reason.BAD_PAGES, "/Pages has no /Kids array", number=number)
+    for value in root.values():
+        # MuPDF gives up on the whole node, and finds no pages.
+        if isinstance(value, Deferred) and has_unpaired_key(value, document.budget):
+            raise Refusal(Reason.BAD_PAGES, "a key nested in /Pages has no value", number=number)
     return root, number, count
+
+
+def _kid(document: Document, link: Value, number: int | None) -> Dictionary:
+    kid = document.resolve(link)
+    if not isinstance(kid, dict):
+        raise Refusal(Reason.BAD_PAGES, "a kid is not a dictionary", number=number)
+    if not kid:
+        # pypdf drops it, and others count a page.
+        raise Refusal(Reason.BAD_PAGES, "a kid is an empty dictionary", number=number)
+    if document.is_alias(link):
+        # qpdf drops it, and others follow it.
+        raise Refusal(Reason.BAD_PAGES, "a kid is a reference to a reference", number=number)
+    return kid
 
 
 def _is_inner(document: Document, node: Dictionary, number: int | None) -> bool:

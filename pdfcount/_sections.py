@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Protocol, TypeAlias
 
 from pdfcount._refusal import Reason, Refusal
-from pdfcount._values import Dictionary
+from pdfcount._values import Dictionary, check_object_number
 
 
 @dataclass(slots=True)
@@ -59,6 +59,9 @@ class Subsections:
                 runner_up_end = max(runner_up_end, end)
             self._firsts.append(first)
             self._reaches.append((farthest, runner_up_end))
+        check_object_number(max(self._firsts, default=0))
+        self.end = farthest_end
+        """One more than the highest object number that is listed."""
 
     def position(self, number: int) -> int | None:
         started = bisect_right(self._firsts, number)

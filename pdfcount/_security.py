@@ -10,7 +10,12 @@ from typing import Final
 
 from pdfcount._ciphers import BLOCK_BYTES, aes_cbc_decrypt, aes_cbc_encrypt, rc4
 from pdfcount._filters import Resolve
-from pdfcount._limits import RC4_BYTES_PER_STEP, STEPS_PER_AES_BLOCK, STEPS_PER_KEY, Budget
+from pdfcount._limits import (
+    AES_BYTES_PER_STEP,
+    RC4_BYTES_PER_STEP,
+    STEPS_PER_ENCRYPTED_BLOCK,
+    Budget,
+)
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Dictionary, Ref, Value
 
@@ -52,11 +57,11 @@ class Security:
             return stored
         key = self._object_key(ref)
         if self._method == "V2":
-            self._budget.spend(STEPS_PER_KEY + len(stored) // RC4_BYTES_PER_STEP)
+            self._budget.spend_on_cipher(len(stored) // RC4_BYTES_PER_STEP)
             return rc4(key, stored)
         if len(stored) % BLOCK_BYTES or len(stored) < 2 * BLOCK_BYTES:
             raise Refusal(Reason.MALFORMED, "AES data is not an IV followed by whole blocks")
-        self._spend_on_aes(key, stored)
+        self._budget.spend_on_cipher(len(stored) // AES_BYTES_PER_STEP[len(key)])
         plain = aes_cbc_decrypt(key, stored[:BLOCK_BYTES], stored[BLOCK_BYTES:])
         padding = plain[-1]
         if not 1 <= padding <= BLOCK_BYTES:
@@ -136,15 +141,12 @@ class Security:
         key, rounds = hashlib.sha256(salt).digest(), count(1)
         done = self._revision == 5
         while not done:
-            self._spend_on_aes(key[:16], key * 64)
+            self._budget.spend_on_cipher(len(key) * 64 // BLOCK_BYTES * STEPS_PER_ENCRYPTED_BLOCK)
             mixed = aes_cbc_encrypt(key[:16], key[16:32], key * 64)
             sha = (hashlib.sha256, hashlib.sha384, hashlib.sha512)[sum(mixed[:16]) % 3]
             key = sha(mixed).digest()
             done = next(rounds) >= max(64, mixed[-1] + 32)
         return key[:32]
-
-    def _spend_on_aes(self, key: bytes, data: bytes) -> None:
-        self._budget.spend(STEPS_PER_KEY + len(data) // BLOCK_BYTES * STEPS_PER_AES_BLOCK[len(key)])
 
     # The /Encrypt dictionary, whose own strings are never encrypted (7.6.2).
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from pdfcount._limits import OBJECT_NUMBER_MAX
 from pdfcount._refusal import Reason, Refusal
 
 
@@ -47,3 +48,8 @@ def non_negative_int(value: Value, what: str) -> int:
     if type(value) is not int or value < 0:
         raise Refusal(Reason.MALFORMED, f"{what} is not a whole number")
     return value
+
+
+def check_object_number(number: int) -> None:
+    if number > OBJECT_NUMBER_MAX:
+        raise Refusal(Reason.MALFORMED, f"an object number is over {OBJECT_NUMBER_MAX}")

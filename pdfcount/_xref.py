@@ -36,7 +36,9 @@ class Xref:
         while True:
             self._sections.append(section)
             if isinstance(section, XrefTable) and (offset := _link(section, "XRefStm")):
-                self._sections.append(_hybrid_stream_at(data, offset, budget))
+                stream = _hybrid_stream_at(data, offset, budget)
+                _check_hybrid_size(section, stream, offset)
+                self._sections.append(stream)
             if not (offset := _link(section, "Prev")):
                 return
             if offset in visited:
@@ -63,12 +65,12 @@ class Xref:
 
     def _check_replaced(self, older: Section, number: int, newest: Entry) -> None:
         """A generation never falls (7.5.4). If one does, qpdf and PDFium keep the older object."""
-        self._budget.spend(STEPS_PER_OLDER_ENTRY)
         try:
-            entry = older.find(number)
+            if (entry := older.find(number)) is None:
+                return
         except Refusal:
-            # A replaced entry may be damaged. An exhausted budget raises again at the next step.
-            return
+            entry = None  # A replaced entry may be damaged. An exhausted budget raises again below.
+        self._budget.spend(STEPS_PER_OLDER_ENTRY)
         generation = newest.generation if isinstance(newest, InFile) else 0
         if isinstance(entry, InFile) and entry.generation > generation:
             raise Refusal(Reason.MALFORMED, "an older section gives it a higher generation")
@@ -111,6 +113,13 @@ def _hybrid_stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream:
     if stream is None:
         raise Refusal(Reason.MALFORMED, "/XRefStm points at no xref stream", offset=offset)
     return stream
+
+
+def _check_hybrid_size(table: XrefTable, stream: XrefStream, offset: int) -> None:
+    """If a hybrid update lists objects beyond its /Size, PDFium reads the revision before it."""
+    size, end = table.trailer.get("Size"), max(table.subsections.end, stream.subsections.end)
+    if _link(table, "Prev") and (type(size) is not int or size < end):
+        raise Refusal(Reason.MALFORMED, "a hybrid update's /Size leaves out objects", offset=offset)
 
 
 def _stream_at(data: bytes, offset: int, budget: Budget) -> XrefStream | None:

@@ -38,13 +38,13 @@ class XrefStream:
         for first, count in zip(index[::2], index[1::2], strict=True):
             subsections.append((first, range(row, row + count)))
             row += count
-        self._subsections = Subsections(subsections)
+        self.subsections = Subsections(subsections)
 
         stored = stream_data(data, stream.start, entries.get("Length"), budget)
         self._rows = decode(stored, entries, direct, budget)
 
     def find(self, number: int) -> Entry | None:
-        index = self._subsections.position(number)
+        index = self.subsections.position(number)
         if index is None:
             return None
         row = self._rows[index * self._row_bytes : (index + 1) * self._row_bytes]

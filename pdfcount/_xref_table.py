@@ -41,10 +41,10 @@ class XrefTable:
             _check_numbering(data, subsections[0])
         self.trailer = trailer
         self._data = data
-        self._subsections = Subsections(subsections)
+        self.subsections = Subsections(subsections)
 
     def find(self, number: int) -> Entry | None:
-        pos = self._subsections.position(number)
+        pos = self.subsections.position(number)
         if pos is None:
             return None
         entry = _ENTRY.match(self._data, pos)

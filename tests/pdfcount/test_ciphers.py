@@ -1,5 +1,7 @@
 """Our RC4 and AES, against published vectors and another implementation."""
 
+import random
+
 import pytest
 from Crypto.Cipher import AES, ARC4
 from hypothesis import given
@@ -54,3 +56,8 @@ def test_both_agree_with_pycryptodome(secret, key_bytes, data):
     assert rc4(key[:7], data) == ARC4.new(key[:7]).encrypt(data)
     assert aes_cbc_encrypt(key, iv, blocks) == AES.new(key, AES.MODE_CBC, iv).encrypt(blocks)
     assert aes_cbc_decrypt(key, iv, blocks) == AES.new(key, AES.MODE_CBC, iv).decrypt(blocks)
+
+
+def test_aes_decrypts_data_of_several_chunks():
+    key, iv, data = bytes(range(32)), bytes(range(16)), random.Random(1).randbytes(100_000)
+    assert aes_cbc_decrypt(key, iv, data) == AES.new(key, AES.MODE_CBC, iv).decrypt(data)

@@ -1,4 +1,5 @@
 import io
+import random
 from dataclasses import replace
 
 import pikepdf
@@ -36,6 +37,31 @@ def test_a_password_is_required_even_where_the_tree_is_plain(scheme):
         count_pages(build_pdf(3, encryption=replace(scheme, password=b"secret")))
     assert refused.value.reason is Reason.PASSWORD_REQUIRED
     assert refused.value.code == "password_required"
+
+
+@pytest.fixture(scope="module")
+def manual():
+    """A thousand pages with 100 links each. qpdf puts every page in an object stream of its own."""
+    rng, pdf = random.Random(1), pikepdf.new()
+    link = (
+        b"<</Type/Annot/Subtype/Link/Border[0 0 0]/Rect[%.3f %.3f %.3f %.3f]"
+        b"/A<</S/URI/URI(https://example.com/manual/%x)>>>>"
+    )
+
+    def new_link():
+        corners = (rng.uniform(50, 600) for _ in range(4))
+        return pdf.make_indirect(pikepdf.Object.parse(link % (*corners, rng.getrandbits(32))))
+
+    for _ in range(1000):
+        pdf.add_blank_page().Annots = pikepdf.Array([new_link() for _ in range(100)])
+    return pdf
+
+
+@pytest.mark.parametrize("revision", [4, 6], ids=["AES-128", "AES-256"])
+def test_a_long_manual_in_encrypted_object_streams_is_walked(manual, revision):
+    saved, encryption = io.BytesIO(), pikepdf.Encryption(owner="owner", user="", R=revision)
+    manual.save(saved, object_stream_mode=pikepdf.ObjectStreamMode.generate, encryption=encryption)
+    assert len(read_pages(saved.getvalue())) == 1000
 
 
 ACCEPTED = {
@@ -76,7 +102,7 @@ REFUSED = {
     ),
     "half a block": (with_aes_data(bytes(40)), Reason.MALFORMED, "whole blocks"),
     "no padding": (with_aes_data(bytes(32)), Reason.MALFORMED, "padding"),
-    "too much to decrypt": (with_aes_data(bytes(2**22)), Reason.TOO_LARGE, "steps"),
+    "too much to decrypt": (with_aes_data(bytes(20 * 2**20)), Reason.TOO_LARGE, "steps"),
 }
 
 

@@ -70,6 +70,7 @@ LABORIOUS = {
     "keys": build_pdf(3, root={f"K{n}": 0 for n in range(FEW_STEPS)}),
     "array items": build_pdf(3, layout="stream", Index=[0] * FEW_STEPS),
     "brackets": build_pdf(3, root={"X": b"[" + b"[]" * FEW_STEPS + b"]"}),
+    "items nested in the root": build_pdf(3, root={"X": b"<<%s>>" % (b"/A/B" * FEW_STEPS)}),
     "parentheses": build_pdf(3, root={"X": b"(" + b"()" * FEW_STEPS + b")"}),
     "name escapes": build_pdf(3, root={"X": b"/" + b"#41" * FEW_STEPS}),
     "comments": build_pdf(3, root={"X": b"0" + b"%\n" * 50 * FEW_STEPS}),
@@ -133,6 +134,12 @@ def test_walk_is_linear(layout, monkeypatch):
     monkeypatch.setattr(_limits, "STEPS_MAX", 35 * 2000)
     options = {} if layout == "table" else {"encoding": Encoding(predictor=12)}
     assert len(read_pages(build_pdf(2000, layout=layout, **options))) == 2000
+
+
+def test_a_thousand_saves_that_each_change_a_page_fit_the_budget():
+    objects = page_tree(1000)
+    updates = [{number: objects[number]} for number in range(3, 1003)]
+    assert len(read_pages(build_pdf(1000, updates=updates))) == 1000
 
 
 def test_ten_thousand_pages_with_inline_resources_fit_the_budget():

@@ -52,6 +52,12 @@ def update_that_lowers_a_generation(layout):
     return write_revision(writer, {2: page_tree(3)[2]}, layout)
 
 
+def hybrid_update(**trailer):
+    writer = Writer()
+    write_revision(writer, page_tree(2))
+    return write_revision(writer, page_tree(3), "hybrid", **trailer)
+
+
 def freed_beside_its_hybrid_stream():
     writer = Writer()
     writer.pack(page_tree(3))
@@ -85,7 +91,7 @@ def object_streams_in_a_row(length):
 REFUSED = {
     Reason.BAD_STARTXREF: {
         "none": (GOOD.replace(b"startxref", b""), "no startxref"),
-        "beyond the window": (GOOD + bytes(65536), "no startxref"),
+        "beyond the window": (GOOD + bytes(1025 * 1024), "no startxref"),
         "end of a longer word": (b"xstartxref".join(UPDATED.rsplit(b"startxref", 1)), "no offset"),
         "joined to its number": (b"startxref".join(UPDATED.rsplit(b"startxref\n", 1)), "no offset"),
         "starts a comment": (b"%startxref".join(UPDATED.rsplit(b"startxref", 1)), "no offset"),
@@ -200,6 +206,14 @@ REFUSED = {
             build_pdf(3, layout="packed", count=ref(9), objects={9: b"3 4"}),
             "something follows",
         ),
+        "hybrid update with a small /Size": (hybrid_update(Size=7), "leaves out"),
+        "hybrid update with no /Size": (hybrid_update(Size=None), "leaves out"),
+        "huge number in a reference": (build_pdf(3, count=ref(2**32 + 2)), "number is over"),
+        "huge number in a section": (build_pdf(3, objects={2**32 + 2: b"0"}), "number is over"),
+        "huge number in an object stream": (
+            packed(header=lambda pairs: pairs + b"4294967298 0 ", N=6),
+            "number is over",
+        ),
     },
     Reason.UNSUPPORTED_FILTER: {
         "LZW": (streamed(Filter=b"/LZWDecode"), "not FlateDecode"),
@@ -220,7 +234,7 @@ REFUSED = {
         "object stream holds itself": (with_row(6, layout="packed", kind=2, place=6), "itself"),
     },
     Reason.TOO_DEEP: {
-        "65 sections": (build_pdf(3, updates=[{9: b"0"}] * 64), "xref sections"),
+        "1,025 sections": (build_pdf(3, updates=[{9: b"0"}] * 1024), "xref sections"),
         "65 levels of arrays": (build_pdf(3, root={"X": b"[" * 64 + b"]" * 64}), "nest"),
         "100,000 dictionaries": (build_pdf(3, root={"X": b"<</A" * 100_000}), "nest"),
         "33 reference hops": (count_behind(33), "references in a row"),
@@ -241,6 +255,8 @@ REFUSED = {
         "a leaf": (build_pdf(3, catalog={"Pages": ref(3)}), "not of /Type"),
         "no /Kids": (build_pdf(3, root={"Kids": None}), "no /Kids"),
         "has a /Parent": (build_pdf([[PAGE], PAGE], catalog={"Pages": ref(3)}), "/Parent"),
+        "nested key with no value": (build_pdf(3, root={"X": b"<</A>>"}), "no value"),
+        "the same, deeper": (build_pdf(3, root={"X": b"[<</A<</B 1 0 R/C>>>>]"}), "no value"),
     },
     Reason.BAD_COUNT: {
         "missing": (build_pdf(3, root={"Count": None}), "not an integer"),
@@ -278,10 +294,11 @@ FALSE_COUNTS = {
         "/Page with /Kids": (inner_node(Type=b"/Page"), "with /Kids"),
         "/Pages without /Kids": (inner_node(Kids=None), "without /Kids"),
         "/Kids is a number": (inner_node(Kids=2), "not an array"),
+        "empty kid": (build_pdf(3, objects={5: b"<<>>"}), "empty dictionary"),
+        "kid behind two references": (build_pdf(3, objects={5: ref(4)}), "to a reference"),
     },
     Reason.CYCLE: {
         "root is its own kid": (kids(ref(3), ref(2), ref(5)), "met again"),
-        "root is its own kid, by way of a reference": (kids(ref(9), objects={9: ref(2)}), "again"),
         "inner node twice": (
             build_pdf([[PAGE], PAGE], root={"Kids": [ref(3)] * 3}, count=3),
             "met",

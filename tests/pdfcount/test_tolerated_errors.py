@@ -73,7 +73,7 @@ def with_root_entry(text):
 ACCEPTED = {
     # The ends of the file
     "junk before the header": b"x" * 1024 + GOOD,
-    "NULs after %%EOF": GOOD + bytes(60_000),
+    "1 MiB of NULs after %%EOF": GOOD + bytes(2**20),
     "a web page after %%EOF": GOOD + b"<html>1 2 3</html>\r\n0\r\n\r\n",
     "no %%EOF after a whole startxref": GOOD.removesuffix(b"%%EOF\n"),
     "nor after an update's": build_pdf(2, updates=[page_tree(3)]).removesuffix(b"%%EOF\n"),
@@ -98,6 +98,7 @@ ACCEPTED = {
     "/Size too small": build_pdf(3, Size=1),
     "/Size too large": build_pdf(3, Size=10**17),
     "/Size missing": build_pdf(3, Size=None),
+    "a hybrid's /Size too small, with no update": build_pdf(3, layout="hybrid", Size=1),
     # Streams
     "xref stream omits itself": build_pdf(3, layout="stream", lists_itself=False),
     "xref stream has spare rows": build_pdf(3, layout="stream", edit=lambda rows: rows * 2),
@@ -122,6 +123,9 @@ ACCEPTED = {
     "decoys in an array": with_root_entry(b"[" + b"0 " * 200 + b"(]) % ]\n <5d> <</A [] >> ]"),
     "comment inside a reference": build_pdf(3, catalog={"Pages": b"2 % two\n0 % zero\nR"}),
     "any byte in a nested name": with_root_entry(b"<</Font <</\x0b\x80\xff 9 0 R>> >>"),
+    "every kind of value in a nested dictionary": with_root_entry(
+        b"<</A 1 0 R/B[1 <<>> 2]/C(>>)/D<41>/E/ /F -.5 % /G\n/H<</I null>>>>"
+    ),
     "garbled value of an unread key": with_root_entry(b"1.2.3"),
     "signed and padded /Count": build_pdf(3, count=b"+003"),
     "null /Parent and /Encrypt": build_pdf(3, root={"Parent": b"null"}, Encrypt=b"null"),
@@ -140,6 +144,7 @@ ACCEPTED = {
     # At the limits
     "64 levels of arrays and dictionaries": with_root_entry(b"[" * 63 + b"]" * 63),
     "64 levels of the tree": build_pdf([PAGE, PAGE, nested(63)]),
+    "1,024 sections": build_pdf(3, updates=[{9: b"0"}] * 1023),
     "32 reference hops": count_behind(32),
 }
 
