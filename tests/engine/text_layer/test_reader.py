@@ -8,7 +8,7 @@ import pypdfium2
 import pytest
 
 from pagemeter.errors import Problem
-from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text
+from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text, widget
 from tests.fixtures.scans import TERMS, text_image
 
 pytestmark = pytest.mark.anyio
@@ -68,10 +68,6 @@ WITH_OCR = {
         [SCANNED],
     ),
     "text drawn as outlines": (digital_pdf(BODY + outlines(SCAN, 72, 570)), [*PROSE, SCANNED]),
-    "a filled-in form": (
-        digital_pdf(text(72, 700, "Full name:") + text(72, 670, "Please print."), field="Ada King"),
-        ["Full name: Ada King", "Please print."],
-    ),
     "a garbage encoding": (digital_pdf(paragraph(PROSE, font="G")), PROSE),
     "garbage in another script": (digital_pdf(paragraph(PROSE, font="C")), PROSE),
     "one font of garbage": (
@@ -156,7 +152,9 @@ async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
 
 @pytest.mark.slow
 async def test_a_form_that_would_hang_pdfium_is_left_alone_unless_a_page_shows_it(read):
-    with pikepdf.open(io.BytesIO(digital_pdf(BODY, BODY, field="Ada King"))) as pdf:
+    with pikepdf.open(
+        io.BytesIO(digital_pdf(BODY, BODY, fields=[widget([150, 694, 400, 714], V="Ada King")]))
+    ) as pdf:
         node = pdf.make_indirect(pikepdf.Dictionary())
         for _ in range(30):
             node = pdf.make_indirect(pikepdf.Dictionary(Kids=[node, node]))

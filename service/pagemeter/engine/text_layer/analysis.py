@@ -1,5 +1,6 @@
 """Splits a page into the text that its layer gives correctly, and the regions left for OCR."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +12,17 @@ import pypdfium2.raw as pdfium
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.pdf import PdfPage
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.layout.directions import group_by_direction
+from pagemeter.engine.text_layer.checkboxes import erase, tick_boxes
+from pagemeter.engine.text_layer.fields import Field, hidden_fields, place_field, read_fields
 from pagemeter.engine.text_layer.font_check import FontCheck, is_beyond_ocr
+from pagemeter.engine.text_layer.glyphs import as_font, as_object
 from pagemeter.engine.text_layer.normalize import UNKNOWN
 from pagemeter.engine.text_layer.ocr_regions import find_ocr_regions
 from pagemeter.engine.text_layer.phrases import split_into_runs, to_phrase
-from pagemeter.engine.text_layer.words import LayerWord, as_font, as_object, extract_words
+from pagemeter.engine.text_layer.symbols import CHECKED
+from pagemeter.engine.text_layer.words import LayerWord, PageTransform, extract_words
 
 # Telling ink from paper takes half the resolution that reading it does.
 DOWNSCALE: Final = 2
@@ -26,30 +33,54 @@ class TextLayer:
     words: list[LayerWord]
     """Visible, and in fonts that draw what they claim."""
     phrases: list[Phrase]
-    """The same words, joined."""
+    """The same words, joined, and the values of the fields."""
+    fields: list[Field]
     ocr_regions: list[Box]
-    """Where something else is drawn: images, outlines, form values, or text in a broken font."""
+    """Where something else is drawn: images, outlines, annotations, or text in a broken font."""
+
+    def render_background(self, page: PdfPage) -> Pixels:
+        """The page without what the layer has given."""
+        with hidden_fields(page, self.fields), hidden(self.words):
+            pixels = page.render()
+        erase(pixels, _checkboxes(page, self.words, self.fields))
+        return pixels
 
 
 def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None:
     """None means that the page has no usable layer."""
-    if not (words := extract_words(page)):
+    fields = read_fields(page)
+    words = extract_words(page, [field.edges for field in fields if field.value])
+    if not (words or fields):
         return None
-    whole = page.render(DOWNSCALE)
-    with hidden(words):
-        background = page.render(DOWNSCALE)
-    # An old OCR layer, and whatever is covered or cropped away, changes no pixel.
-    difference = cv2.absdiff(whole, background)
-    visible = [word for word in words if _is_visible(word, difference) or _lacks_font(word)]
-    runs = _usable_runs(split_into_runs(visible), font_check.suspect_words(visible, page))
-    kept = [word for run in runs for word in run]
-    if not kept:
-        return None
-    if len(kept) < len(words):
-        with hidden(kept):
-            background = page.render(DOWNSCALE)
+    with hidden_fields(page, fields):
+        whole = page.render(DOWNSCALE)
+        with hidden(words):
+            background = page.render(DOWNSCALE) if words else whole
+        # An old OCR layer, and whatever is covered or cropped away, changes no pixel.
+        difference = cv2.absdiff(whole, background)
+        visible = [word for word in words if _is_visible(word, difference) or _lacks_font(word)]
+        is_all_visible = len(visible) == len(words)
+        visible = tick_boxes(visible, background, DOWNSCALE)
+        runs = _usable_runs(split_into_runs(visible), font_check.suspect_words(visible, page))
+        kept = [word for run in runs for word in run]
+        if not (kept or fields):
+            return None
+        if not is_all_visible or len(kept) < len(visible):
+            with hidden(kept):
+                background = page.render(DOWNSCALE)
+    erase(background, (box.scaled(1 / DOWNSCALE) for box in _checkboxes(page, kept, fields)))
     regions = [region.scaled(DOWNSCALE) for region in find_ocr_regions(background)]
-    return TextLayer(kept, [to_phrase(run) for run in runs], regions)
+    phrases = [to_phrase(run) for run in runs]
+    if fields:
+        angle = next((direction.angle for direction, _ in group_by_direction(phrases)), 0.0)
+        phrases += [phrase for field in fields for phrase in place_field(field, page, angle)]
+    return TextLayer(kept, phrases, fields, regions)
+
+
+def _checkboxes(page: PdfPage, words: list[LayerWord], fields: list[Field]) -> list[Box]:
+    to_pixels = PageTransform(page)
+    buttons = [to_pixels(field.edges).bounds for field in fields if field.is_button]
+    return buttons + [word.box.bounds for word in words if word.text == CHECKED]
 
 
 @contextmanager
@@ -86,10 +117,16 @@ def _usable_runs(
             return any(is_beyond_ocr(word) and len(word.text) > 2 for word in set(run) - suspects)
         return True
 
-    kept = [run for run in runs if is_usable(run)]
     # A text object is drawn whole or not at all, so the other runs that it draws go to OCR too.
-    drawn = {handle for run in runs if not is_usable(run) for w in run for handle in w.objects}
-    while dropped := [run for run in kept if any(word.objects & drawn for word in run)]:
-        drawn.update(handle for run in dropped for word in run for handle in word.objects)
-        kept = [run for run in kept if run not in dropped]
-    return kept
+    drawn_by = defaultdict(set)
+    for index, run in enumerate(runs):
+        for handle in {handle for word in run for handle in word.objects}:
+            drawn_by[handle].add(index)
+    pending = [index for index, run in enumerate(runs) if not is_usable(run)]
+    dropped = set(pending)
+    while pending:
+        for handle in {handle for word in runs[pending.pop()] for handle in word.objects}:
+            others = drawn_by.pop(handle, set()) - dropped
+            dropped |= others
+            pending += others
+    return [run for index, run in enumerate(runs) if index not in dropped]

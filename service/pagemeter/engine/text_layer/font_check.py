@@ -1,12 +1,13 @@
 """Checks a font's Unicode mapping, by comparing a few of its words with OCR of the page.
 
 A wrong mapping cannot be seen in the text layer itself. Only the rendered glyphs show it.
+A sample of its words decides a font as a whole. Each distinct glyph of a number is also read once.
 """
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from typing import Any, Final
@@ -14,10 +15,13 @@ from typing import Any, Final
 import pypdfium2.raw as pdfium
 
 from pagemeter.documents.pdf import Pdf, PdfPage
-from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
-from pagemeter.engine.text_layer.words import Handle, LayerWord, as_font
+from pagemeter.engine.ocr.recognition import BoxReader, Recognition, Recognizer
+from pagemeter.engine.text_layer.claims import find_contradictions, is_checked, is_misshapen
+from pagemeter.engine.text_layer.glyphs import Handle, as_font
+from pagemeter.engine.text_layer.symbols import BOXES, MARKS
+from pagemeter.engine.text_layer.words import Claim, LayerWord
 
-# This much of a font's letters, and again of its digits, decides it for the whole document.
+# This much of a font's letters decides it for the whole document, or half if none is wrong.
 SAMPLE_CHARACTERS: Final = 40
 # OCR errs too, so a font may differ from it by one character and this share.
 WRONG_SHARE_MAX: Final = 0.2
@@ -25,9 +29,12 @@ WRONG_SHARE_MAX: Final = 0.2
 CONFIDENCE_SURE: Final = 0.97
 # Past this many fonts, they are forgotten and checked afresh.
 FONTS_MAX: Final = 256
+# The best of this many words is read for a glyph, so that the choice stays cheap on a dense page.
+CANDIDATES_MAX: Final = 50
 # Words that are read on one page. By then OCR would have been as quick.
 WORDS_PER_PAGE_MAX: Final = 200
 
+_IDEOGRAPH: Final = re.compile("[\u3400-\u9fff]")
 _LATIN: Final = re.compile("[0-9A-Za-z\xc0-\u024f]")
 _CHINESE_OR_JAPANESE: Final = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 # Shapes that are alike: among Latin letters and digits, and in Cyrillic and Greek.
@@ -62,10 +69,12 @@ class _Evidence:
     def is_consistent(self) -> bool:
         return self.wrong <= 1 + WRONG_SHARE_MAX * self.read
 
-    def add(self, word: LayerWord, reader: BoxReader) -> None:
-        box, claimed = word.box, fold(word.text)
-        padded = replace(box, length=box.length + box.height / 4, height=box.height * 1.1)
-        [recognition] = reader.read([padded])
+    @property
+    def is_enough(self) -> bool:
+        return self.read >= SAMPLE_CHARACTERS / (1 if self.wrong else 2)
+
+    def add(self, word: LayerWord, recognition: Recognition) -> None:
+        claimed = fold(word.text)
         seen = fold(recognition.text)
         size = max(len(claimed), len(seen))
         if recognition.confidence >= CONFIDENCE_SURE or (claimed and not is_beyond_ocr(word)):
@@ -75,12 +84,33 @@ class _Evidence:
         self.words.add(word.text)
 
 
+class _OverBudgetError(Exception):
+    pass
+
+
+class _WordReader:
+    """Reads words of one page, which is rendered only if there is one to read."""
+
+    def __init__(self, page: PdfPage, recognizer: Recognizer) -> None:
+        self._page, self._recognizer, self._count = page, recognizer, 0
+
+    def read(self, word: LayerWord, margin: float = 1 / 8) -> Recognition:
+        """`margin` is the paper at each end, in heights."""
+        self._count += 1
+        if self._count > WORDS_PER_PAGE_MAX:
+            raise _OverBudgetError
+        box = word.box
+        padded = replace(box, length=box.length + 2 * margin * box.height, height=box.height * 1.1)
+        return BoxReader(self._page.image.pixels, self._recognizer).read([padded])[0]
+
+
 class FontCheck:
     """What is known of one document's fonts."""
 
     def __init__(self, pdf: Pdf, recognizer: Recognizer) -> None:
         self._pdf, self._recognizer = pdf, recognizer
         self._evidence: dict[tuple[Handle, bool], _Evidence] = defaultdict(_Evidence)
+        self._verdicts: dict[Claim, bool] = {}
         self._pins: dict[Handle, Any] = {}
         pdf.on_close.callback(self._clear)
 
@@ -90,20 +120,59 @@ class FontCheck:
             self._clear()
         groups = defaultdict(list)
         for word in words:
-            groups[word.font_handle, any(map(str.isdigit, word.text))].append(word)
-        suspects, words_read = set(), 0
-        for (font, digits), group in groups.items():
-            self._pin(font)
-            evidence = self._evidence[font, digits]
-            if evidence.read < SAMPLE_CHARACTERS:
-                for word in sorted(group, key=lambda word: -len(set(word.text))):
-                    if evidence.read < SAMPLE_CHARACTERS and word.text not in evidence.words:
-                        if (words_read := words_read + 1) > WORDS_PER_PAGE_MAX:
-                            return set(words)
-                        evidence.add(word, BoxReader(page.image.pixels, self._recognizer))
-            if not evidence.is_consistent:
-                suspects.update(group)
+            if word.text not in BOXES and word.text not in MARKS:
+                groups[word.font_handle, any(map(str.isdigit, word.text))].append(word)
+        suspects, reader = set[LayerWord](), _WordReader(page, self._recognizer)
+        try:
+            for (font, has_digits), group in groups.items():
+                self._pin(font)
+                evidence = self._evidence[font, has_digits]
+                self._check_claims(group, evidence, reader)
+                # Where every digit has been read, a sample of the same digits would add nothing.
+                unchecked = [word for word in group if not (has_digits and word.claims)]
+                for word in _samples(unchecked, evidence):
+                    evidence.add(word, reader.read(word))
+                suspects.update(
+                    word
+                    for word in group
+                    if not evidence.is_consistent
+                    or not all(self._verdicts.get(claim, True) for _, claim in word.claims)
+                )
+        except _OverBudgetError:
+            return set(words)
         return suspects
+
+    def _check_claims(
+        self, words: list[LayerWord], evidence: _Evidence, reader: _WordReader
+    ) -> None:
+        """Reads few words that between them hold each glyph that has no verdict yet."""
+        holders: dict[Claim, list[LayerWord]] = defaultdict(list)
+        for word in words:
+            for _, claim in word.claims:
+                if claim not in self._verdicts and is_checked(claim):
+                    holders[claim].append(word)
+
+        def yield_per_length(word: LayerWord) -> float:
+            new = {claim for _, claim in word.claims if claim not in self._verdicts}
+            return len(new) / (len(word.text) + 3)
+
+        self._verdicts.update((claim, False) for claim in holders if is_misshapen(claim))
+        for claim, holding in holders.items():
+            if evidence.is_enough and not evidence.is_consistent:
+                return
+            if claim in self._verdicts:
+                continue
+            word = max(holding[:CANDIDATES_MAX], key=yield_per_length)
+            recognition = reader.read(word)
+            evidence.add(word, recognition)
+            doubts = find_contradictions(word, recognition.characters)
+            for held in {held for _, held in word.claims if held in holders} - set(self._verdicts):
+                self._verdicts[held] = True
+                if held in doubts:
+                    # A second reading, of another word if there is one, must see the same.
+                    other = next((w for w in holders[held] if w.text != word.text), word)
+                    again = find_contradictions(other, reader.read(other, 1 / 16).characters)
+                    self._verdicts[held] = again.get(held) != doubts[held]
 
     def _pin(self, font: Handle) -> None:
         """PDFium frees a font with its page, and another could then take its address."""
@@ -112,5 +181,25 @@ class FontCheck:
 
     def _clear(self) -> None:
         self._evidence.clear()
+        self._verdicts.clear()
         while self._pins:
             pdfium.FPDFPageObj_Destroy(self._pins.popitem()[1])
+
+
+def _samples(words: list[LayerWord], evidence: _Evidence) -> Iterator[LayerWord]:
+    """The most varied words, until there is enough evidence."""
+    if evidence.is_enough:
+        return
+    for word in sorted(words, key=lambda word: -len(set(word.text))):
+        for sample in _upright_ideographs(word) if word.is_vertical else [word]:
+            if evidence.is_enough:
+                return
+            if sample.text not in evidence.words:
+                yield sample
+
+
+def _upright_ideographs(word: LayerWord) -> Iterator[LayerWord]:
+    """The recognizer reads across, so a column is checked a character at a time."""
+    for found in _IDEOGRAPH.finditer(word.text):
+        square = word.box.part(found.start() / len(word.text), found.end() / len(word.text))
+        yield replace(word, text=found[0], box=square.turned(-1))

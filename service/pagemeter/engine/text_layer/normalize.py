@@ -10,7 +10,10 @@ UNKNOWN: Final = "\ufffd"
 _UNMAPPED: Final = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
 # Office programs draw their bullets from symbol fonts, whose codes are all private.
 _BULLET: Final = re.compile("[\uf020-\uf0ff]")
-_LIGATURE: Final = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
+# Ligatures, Arabic and vertical forms, and the radicals that share a glyph with an ideograph.
+_PRESENTATION_FORM: Final = re.compile(
+    "[\u2f00-\u2fd5\ufb00-\ufdff\ufe10-\ufe18\ufe35-\ufe44\ufe70-\ufefc]"
+)
 # Numbers and Latin letters run to the right in any script.
 _UNITS: Final = re.compile(r"[\dA-Za-z]+(?:[.,/:-][\dA-Za-z]+)*|.", re.DOTALL)
 
@@ -25,5 +28,5 @@ def normalize(characters: list[str], is_reversed: bool) -> str:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if is_reversed:
         text = "".join(reversed(_UNITS.findall(text)))
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _PRESENTATION_FORM.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return unicodedata.normalize("NFC", _UNMAPPED.sub(UNKNOWN, text))

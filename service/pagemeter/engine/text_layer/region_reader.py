@@ -14,7 +14,7 @@ from pagemeter.documents.raster import PageImage, Pixels
 from pagemeter.engine.layout.blocks import find_lines
 from pagemeter.engine.ocr.legibility import UNREAD_SHARE_MAX
 from pagemeter.engine.ocr.reader import Ocr
-from pagemeter.engine.text_layer.analysis import TextLayer, hidden
+from pagemeter.engine.text_layer.analysis import TextLayer
 from pagemeter.engine.text_layer.font_check import fold
 from pagemeter.engine.transcript import Transcript
 
@@ -36,8 +36,7 @@ class RegionReader:
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
         if not layer.ocr_regions:
             return Transcript(layer.phrases, "text_layer")
-        with hidden(layer.words):
-            background = page.render()
+        background = layer.render_background(page)
         found, unread, unread_area = list[Phrase](), 0.0, 0.0
         for region in layer.ocr_regions:
             transcript = self._read(background[region.slices], page.dpi, ocr)

@@ -1,0 +1,280 @@
+"""The characters of a page's text layer, as PDFium gives them.
+
+Edges are in the page's own space, turned so that the baseline runs to the right. The y axis is up.
+"""
+
+import ctypes
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from typing import Any, Final, NamedTuple, TypeAlias
+
+import pypdfium2.raw as pdfium
+
+from pagemeter.datamodel.geometry import rotate
+from pagemeter.documents.pdf import PdfPage
+from pagemeter.engine.text_layer.actual_text import ActualTextSpans, address
+from pagemeter.engine.text_layer.normalize import UNKNOWN
+from pagemeter.errors import Code, Problem
+
+# A hundred pages of small print on one sheet. It bounds a worker's memory.
+CHARACTERS_MAX: Final = 1_000_000
+# A word space is wider, even in a tightly set line. Kerning is narrower.
+SPACE_EMS_MIN: Final = 0.15
+
+Handle: TypeAlias = int
+"""The address of one of PDFium's objects."""
+Edges: TypeAlias = tuple[float, float, float, float]
+"""Left, bottom, right and top."""
+
+_INVISIBLE_MODES: Final = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+_LINE_END_HYPHEN: Final = (0x02, 0xAD, 0xFFFE)
+# What could be part of a number: digits, their neighbours, and a character that stands alone.
+_NUMERIC: Final = re.compile(r"\S?\s?[0-9]+(?:[^\s0-9](?![0-9]))?|(?<!\S)[^\saAI](?!\S)")
+
+# The same function, but giving a plain address, which can be compared and hashed.
+_object_of: Final = ctypes.cast(
+    pdfium.FPDFText_GetTextObject, ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p, ctypes.c_int)
+)
+
+
+class Space(Enum):
+    NONE = auto()
+    INFERRED = auto()
+    """From a gap. It may be letter spacing, or the step to a superscript."""
+    LINE_BREAK = auto()
+    WRITTEN = auto()
+
+
+class Ink(NamedTuple):
+    """The bounds of a glyph's outline, in thousandths of an em from its origin."""
+
+    left: int
+    bottom: int
+    right: int
+    top: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Style:
+    """What the characters of one text object share."""
+
+    font: Handle
+    font_name: str
+    size: float
+    direction: float
+    baseline: float
+    objects: tuple[Handle, ...]
+    span_boxes: list[Edges]
+    """Of the other glyphs in its /ActualText span."""
+    is_vertical: bool = False
+    """Whether its glyphs stand upright in a column that runs in `direction`."""
+
+
+@dataclass(slots=True, eq=False)
+class Glyph:
+    text: str
+    left: float
+    bottom: float
+    right: float
+    top: float
+    style: Style
+    space: Space
+    """What separates it from the glyph before."""
+    objects: tuple[Handle, ...]
+    ink: Ink | None = None
+    """Measured only where it could be part of a number."""
+    level: int = 0
+    """1 in a superscript, and -1 in a subscript."""
+
+    @property
+    def center(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def middle(self) -> float:
+        return (self.bottom + self.top) / 2
+
+    def gap_to(self, other: "Glyph") -> float:
+        """Along the baseline, either way. It is negative where they overlap."""
+        return max(other.left - self.right, self.left - other.right)
+
+    def shares_line_with(self, other: "Glyph") -> bool:
+        ours, theirs = self.style, other.style
+        is_level = abs(ours.baseline - theirs.baseline) < ours.size / 2
+        return is_level and ours.direction == theirs.direction
+
+
+def as_object(handle: Handle) -> Any:
+    return ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
+
+
+def as_font(handle: Handle) -> Any:
+    return ctypes.cast(handle, pdfium.FPDF_FONT)
+
+
+def extract_glyphs(page: PdfPage) -> list[Glyph]:
+    """In the order in which they are drawn. Text that is set to be invisible is left out."""
+    with closing(page.handle.get_textpage()) as text:
+        check_length(count := text.count_chars())
+        return list(_read(text.raw, count, _Styles(text.raw, ActualTextSpans(page.handle))))
+
+
+def check_length(characters: int) -> None:
+    if characters > CHARACTERS_MAX:
+        detail = f"A page has over {CHARACTERS_MAX:,} characters. Split it into smaller pages."
+        raise Problem(Code.DOCUMENT_TOO_LARGE, detail)
+
+
+def without(glyphs: list[Glyph], dropped: set[Glyph]) -> list[Glyph]:
+    """PDFium inferred spaces around the dropped glyphs, so those are inferred again."""
+    if not dropped:
+        return glyphs
+    kept: list[Glyph] = []
+    follows_dropped = False
+    for glyph in glyphs:
+        if glyph in dropped:
+            follows_dropped = True
+            continue
+        if follows_dropped and kept:
+            if not glyph.shares_line_with(kept[-1]):
+                glyph.space = Space.LINE_BREAK
+            elif glyph.gap_to(kept[-1]) < SPACE_EMS_MIN * glyph.style.size:
+                glyph.space = Space.NONE
+            elif glyph.space is Space.NONE:
+                glyph.space = Space.INFERRED
+        kept.append(glyph)
+        follows_dropped = False
+    return kept
+
+
+def edges_around(glyphs: Iterable[Glyph]) -> Edges:
+    lefts, bottoms, rights, tops = zip(
+        *((glyph.left, glyph.bottom, glyph.right, glyph.top) for glyph in glyphs), strict=True
+    )
+    return min(lefts), min(bottoms), max(rights), max(tops)
+
+
+def turn(edges: Edges, direction: float) -> Edges:
+    """The edges of something that runs in `direction`, from the level box around it."""
+    if not direction:
+        return edges
+    left, bottom, right, top = edges
+    wide, tall = right - left, top - bottom
+    cos, sin = abs(math.cos(direction)), abs(math.sin(direction))
+    if abs(spread := cos * cos - sin * sin) > 0.5:
+        length, height = (wide * cos - tall * sin) / spread, (tall * cos - wide * sin) / spread
+    else:
+        # Near a diagonal the box hides the shape, so we take a letter to be half as wide as tall.
+        length = (wide + tall) / (cos + sin) / 3
+        height = 2 * length
+    x, y = rotate((left + right) / 2, (bottom + top) / 2, -direction)
+    return x - length / 2, y - height / 2, x + length / 2, y + height / 2
+
+
+class _Styles:
+    def __init__(self, text: Any, spans: ActualTextSpans) -> None:
+        self._text, self._spans = text, spans
+        self._known: dict[Handle, Style | None] = {0: None}
+        self._name = cache(_font_name)
+
+    def at(self, index: int) -> Style | None:
+        """None for a character that is invisible."""
+        if (owner := _object_of(self._text, index)) not in self._known:
+            self._known[owner] = self._read(index, owner)
+        return self._known[owner]
+
+    def _read(self, index: int, owner: Handle) -> Style | None:
+        text_object = as_object(owner)
+        if pdfium.FPDFTextObj_GetTextRenderMode(text_object) in _INVISIBLE_MODES:
+            return None
+        font = address(pdfium.FPDFTextObj_GetFont(text_object))
+        matrix = pdfium.FS_MATRIX()
+        pdfium.FPDFText_GetMatrix(self._text, index, matrix)
+        nominal = pdfium.FPDFText_GetFontSize(self._text, index)
+        sign, size = math.copysign(1, nominal), abs(nominal) * math.hypot(matrix.c, matrix.d)
+        direction = round(math.atan2(sign * matrix.b, sign * matrix.a), 6)
+        baseline = _origin(self._text, index, direction)[1]
+        if not (font and size and math.isfinite(direction + size + baseline)):
+            return None
+        others = [other for other in self._spans.around(text_object) if address(other.raw) != owner]
+        # The bounds of an object inside a form are in the form's space.
+        boxes = [turn(other.get_bounds(), direction) for other in others if other.level == 0]
+        objects = (owner, *(address(other.raw) for other in others))
+        return Style(font, self._name(font), size, direction, baseline, objects, boxes)
+
+
+def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
+    codes = [pdfium.FPDFText_GetUnicode(text, index) for index in range(count)]
+    characters = "".join(chr(code) if code <= 0x10FFFF else UNKNOWN for code in codes)
+    numeric = {index for found in _NUMERIC.finditer(characters) for index in range(*found.span())}
+    box, space = pdfium.FS_RECTF(), Space.LINE_BREAK
+    for index, (code, character) in enumerate(zip(codes, characters, strict=True)):
+        if code in (0x20, 0x0D, 0x0A, 0x09, 0xA0) and not _is_unmapped(text, index, code):
+            if not pdfium.FPDFText_IsGenerated(text, index):
+                style = styles.at(index) if index in numeric else None
+                if not (style and is_dash(_ink(text, index, style))):
+                    space = Space.WRITTEN
+                    continue
+            else:
+                if space is Space.NONE:
+                    space = Space.INFERRED if code == 0x20 else Space.LINE_BREAK
+                continue
+        if (style := styles.at(index)) is None:
+            continue
+        pdfium.FPDFText_GetLooseCharBox(text, index, box)
+        edges = box.left, box.bottom, box.right, box.top
+        if not math.isfinite(sum(edges)):
+            continue
+        ends_line = code in _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text, index)
+        yield Glyph(
+            "-" if ends_line or code == 0xAD else character,
+            *turn(edges, style.direction),
+            style,
+            space,
+            style.objects,
+            _ink(text, index, style) if index in numeric else None,
+        )
+        # PDFium joins the next line on to a hyphen, with no break.
+        space = Space.WRITTEN if ends_line else Space.NONE
+
+
+def is_dash(ink: Ink | None) -> bool:
+    """A thin bar above the baseline. An equals sign is thicker, and a macron is higher."""
+    if ink is None:
+        return False
+    width, height = ink.right - ink.left, ink.top - ink.bottom
+    return 0 < 4 * height <= width and height < ink.bottom < 0.9 * width
+
+
+def _ink(text: Any, index: int, style: Style) -> Ink | None:
+    """None where PDFium's level box does not show the outline's bounds."""
+    if style.span_boxes or abs(math.sin(2 * style.direction)) > 0.01:
+        return None
+    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+    pdfium.FPDFText_GetCharBox(text, index, left, right, bottom, top)
+    edges = turn((left.value, bottom.value, right.value, top.value), style.direction)
+    origin = _origin(text, index, style.direction) * 2
+    units = [1000 * (edge - at) / style.size for edge, at in zip(edges, origin, strict=True)]
+    return Ink(*map(round, units)) if math.isfinite(sum(units)) else None
+
+
+def _origin(text: Any, index: int, direction: float) -> tuple[float, float]:
+    x, y = ctypes.c_double(), ctypes.c_double()
+    pdfium.FPDFText_GetCharOrigin(text, index, x, y)
+    return rotate(x.value, y.value, -direction)
+
+
+def _is_unmapped(text: Any, index: int, code: int) -> bool:
+    """A subset font numbers its glyphs from 1, so some of its letters pass for tabs and breaks."""
+    return code != 0x20 and pdfium.FPDFText_HasUnicodeMapError(text, index) == 1
+
+
+def _font_name(font: Handle) -> str:
+    name = ctypes.create_string_buffer(256)
+    pdfium.FPDFFont_GetBaseFontName(as_font(font), name, len(name))
+    return name.value.decode("latin-1")

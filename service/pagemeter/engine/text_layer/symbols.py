@@ -1,0 +1,55 @@
+"""Glyphs whose font or outline says more than their Unicode mapping does."""
+
+import re
+from functools import lru_cache
+from typing import Final
+
+from pagemeter.engine.superscripts import to_superscript
+from pagemeter.engine.text_layer.glyphs import Glyph, Ink, is_dash
+
+CHECKED: Final = "☒"
+UNCHECKED: Final = "☐"
+BOXES: Final = frozenset((CHECKED, UNCHECKED))
+MARKS: Final = frozenset("✓✔✕✖✗✘●■★")
+"""What forms draw in a checked box."""
+
+
+def _table(boxes: str, checked_boxes: str, others: dict[str, str]) -> dict[str, str]:
+    """A symbol font's codes come as they are, or moved to the private use area."""
+    codes = dict.fromkeys(boxes, UNCHECKED) | dict.fromkeys(checked_boxes, CHECKED) | others
+    return codes | {chr(0xF000 + ord(code)): codes[code] for code in codes if ord(code) < 0x100}
+
+
+_SYMBOL_FONTS: Final = {
+    "dingbats|zadb": _table("opqr❏❐❑❒", "", dict(zip("345678lnH", "✓✔✕✖✗✘●■★", strict=True))),
+    "wingdings.?2": _table("*\xa3", "QRST☑", {"O": "✗", "P": "✓"}),
+    "wingdings(?!.?3)": _table("opqr\xa8❑❒□◻", "x\xfd\xfe☑⌧", {"\xfb": "✗", "\xfc": "✓"}),
+}
+# Latin letters, digits and signs that are never a flat bar, and codes that stand for nothing.
+_NEVER_A_DASH: Final = re.compile(r"(?![-_~=\xac\xaf])[\x00-\u024f\ue000-\uf8ff\ufffd]")
+
+
+def name_symbols(glyphs: list[Glyph]) -> list[Glyph]:
+    for glyph in glyphs:
+        if table := _symbols_of(glyph.style.font_name):
+            if glyph.text in table:
+                glyph.text, glyph.ink = table[glyph.text], None
+        elif ink := glyph.ink:
+            if is_dash(ink) and _NEVER_A_DASH.match(glyph.text):
+                # The math fonts of many journals map their minus to `2`.
+                glyph.text, glyph.ink = "-", None
+            elif glyph.text.isdigit() and _is_superior(ink):
+                # A font's own superior figures are often mapped to plain digits.
+                glyph.text, glyph.ink = to_superscript(glyph.text), None
+    return glyphs
+
+
+def _is_superior(ink: Ink) -> bool:
+    """Shaped like a digit, but over half its height above the baseline."""
+    return ink.right - ink.left < ink.top - ink.bottom < 2 * ink.bottom
+
+
+@lru_cache(256)
+def _symbols_of(font_name: str) -> dict[str, str]:
+    tables = (t for name, t in _SYMBOL_FONTS.items() if re.search(name, font_name, re.IGNORECASE))
+    return next(tables, {})

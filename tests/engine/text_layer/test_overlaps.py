@@ -1,0 +1,11 @@
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.documents.pdf import Pdf
+from pagemeter.engine.text_layer.words import extract_words
+from tests.fixtures.digital import digital_pdf, text
+
+
+def test_lam_comes_before_alef_in_their_ligature():
+    pdf = Pdf(Document(digital_pdf(text(72, 700, "dbc", font="A")), Format.PDF, 1))
+    with pdf.page(1) as page:
+        assert [word.text for word in extract_words(page)] == ["خلال"]
+    pdf.close()
