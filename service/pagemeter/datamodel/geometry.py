@@ -19,6 +19,19 @@ class Box(NamedTuple):
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
+    @classmethod
+    def centered(cls, x: float, y: float, width: float, height: float) -> Self:
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    @property
+    def x(self) -> float:
+        """With `y`, the center."""
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
     @property
     def width(self) -> float:
         return self.right - self.left
@@ -39,6 +52,9 @@ class Box(NamedTuple):
 
     def scaled(self, factor: float) -> "Box":
         return Box(*(edge * factor for edge in self))
+
+    def moved(self, dx: float, dy: float) -> "Box":
+        return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
     def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom

@@ -3,6 +3,7 @@
 import re
 from typing import Final
 
+CHINESE_OR_JAPANESE: Final = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 RIGHT_TO_LEFT: Final = re.compile(
     "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 )

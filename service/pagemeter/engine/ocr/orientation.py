@@ -25,10 +25,14 @@ PROBE_LINES: Final = (3, 12)
 UPRIGHT_BONUS: Final = 0.02
 # A box shorter than this many heights is too short to show its own angle.
 ANGLED_ASPECT_MIN: Final = 2.5
+# A box that is narrower than this may hold three characters that run up or down the page.
+SIDEWAYS_ASPECT_MAX: Final = 0.8
 
 
 def find_page_angle(reader: BoxReader, boxes: Sequence[RotatedBox]) -> float:
     """The direction in which the page reads: its quarter turns and its skew in one angle."""
+    if not boxes:
+        return 0
     axis = _common_axis(boxes)
     longest = sorted(boxes, key=lambda box: -box.facing(axis).aspect)
     # A lone digit is taller than it is wide, yet not sideways.
@@ -55,31 +59,59 @@ def _level(box: RotatedBox, page_angle: float) -> RotatedBox:
 def read_upright(
     reader: BoxReader, boxes: Sequence[RotatedBox], page_angle: float
 ) -> list[Recognition]:
-    """Read each box as the page runs, or otherwise if it is, say, a note up the margin."""
+    """Reads each box as the page runs, unless it is in a sideways table or up the margin."""
     defaults = reader.read([_level(box, page_angle) for box in boxes])
     alternatives = [_other_directions(default) for default in defaults]
-    reader.read(
-        list(chain.from_iterable(alternatives))
-    )  # All in one call. The reader remembers them.
-    return [
+    reader.read(list(chain.from_iterable(alternatives)))  # In one call. The reader remembers them.
+    best = [
         _best(default, reader.read(others))
         for default, others in zip(defaults, alternatives, strict=True)
     ]
+    lines = [r.box for r in best if _shows_direction(r)]
+    if all(runs_along(line, page_angle) for line in lines):
+        return best
+    return reader.read([r.box if _shows_direction(r) else _as_its_row(r, lines) for r in best])
+
+
+def runs_along(box: RotatedBox, angle: float) -> bool:
+    return math.cos(box.angle - angle) > math.cos(math.pi / 4)
 
 
 def _other_directions(default: Recognition) -> list[RotatedBox]:
-    box, unsure = default.box, default.confidence < CONFIDENCE_SURE
-    if box.aspect < 1 / ANGLED_ASPECT_MIN or (unsure and box.aspect < 1):
+    box = default.box
+    is_unsure = default.confidence < CONFIDENCE_SURE
+    # A sideways word that is read level can pass for one confident character.
+    if box.aspect < SIDEWAYS_ASPECT_MAX or (is_unsure and box.aspect < 1):
         return [box.turned(1), box.turned(3)]
-    return [box.turned(2)] if unsure and box.aspect > ANGLED_ASPECT_MIN else []
+    return [box.turned(2)] if is_unsure and box.aspect > ANGLED_ASPECT_MIN else []
 
 
 def _best(default: Recognition, others: Sequence[Recognition]) -> Recognition:
-    other = max(others, key=lambda recognition: recognition.confidence, default=default)
-    # A sideways line that is read level can pass for one sure character.
-    longer = len(other.text) > 2 * max(1, len(default.text))
-    clearer = other.confidence >= default.confidence + CONFIDENCE_LEAD_MIN
-    return other if other.confidence >= CONFIDENCE_SURE and (longer or clearer) else default
+    other = max(filter(_shows_direction, others), key=lambda r: r.confidence, default=default)
+    is_longer = len(other.text) > 2 * len(default.text)
+    is_clearer = other.confidence >= default.confidence + CONFIDENCE_LEAD_MIN
+    return other if is_longer or is_clearer else default
+
+
+def _shows_direction(recognition: Recognition) -> bool:
+    """One or two characters read as something in any direction: a dash as `1`, or `6` as `9`."""
+    is_long = len(recognition.text) > 2 or recognition.box.aspect >= ANGLED_ASPECT_MIN
+    return is_long and recognition.confidence >= CONFIDENCE_SURE
+
+
+def _as_its_row(recognition: Recognition, lines: Sequence[RotatedBox]) -> RotatedBox:
+    """The box, in the direction of the lines whose row it lies in. The page's own come first."""
+    box = recognition.box
+    in_row = [
+        line
+        for line in lines
+        if abs(box.center(line.angle)[1] - line.center(line.angle)[1]) < line.height / 3
+    ]
+    if not in_row or any(runs_along(line, box.angle) for line in in_row):
+        return box
+    return box.facing(
+        min(in_row, key=lambda line: math.hypot(line.x - box.x, line.y - box.y)).angle
+    )
 
 
 def _common_axis(boxes: Sequence[RotatedBox]) -> float:

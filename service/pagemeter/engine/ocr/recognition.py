@@ -66,3 +66,8 @@ class BoxReader:
         for box, image, characters in zip(new, images, results, strict=True):
             self._known[box] = Recognition(box, image, characters, self._recognizer)
         return [self._known[box] for box in boxes]
+
+    def known(self, box: RotatedBox, text: str) -> Recognition:
+        """A recognition of one character that was found by its shape."""
+        characters = [Character(text, 0.5, 1)]
+        return Recognition(box, crop_line(self._pixels, box), characters, self._recognizer)

@@ -1,0 +1,140 @@
+"""Finds the superscripts and subscripts in a recognized line, so that none joins a number."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import Final
+
+import cv2
+import numpy as np
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, ink_mask
+from pagemeter.engine.ocr.recognition import Character, Recognition
+from pagemeter.engine.superscripts import to_subscript, to_superscript
+
+# All in heights of the line's capitals. Office programs raise a superscript by 0.45 or more, and
+# old-style figures differ from each other by under 0.3.
+RAISE_MIN: Final = 0.34
+DROP_MIN: Final = 0.1
+# A comma, a quotation mark or a degree sign is lower, and an ordinary digit is higher.
+SHIFTED_HEIGHTS: Final = 0.42, 0.86
+# The baseline is taken from this near, since a long line may curve.
+NEIGHBOUR_PIXELS: Final = 5 * LINE_PIXELS
+FADED_CONTRAST_SHARE: Final = 0.25
+_DESCENDERS: Final = "gjpqyJQ"
+
+
+def mark_baseline_shifts(recognition: Recognition) -> Recognition:
+    text = recognition.text
+    if len(text) < 2 or not any(map(str.isdecimal, text)):
+        return recognition
+    characters = recognition.characters
+    glyphs = _match_glyphs(recognition)
+    on_baseline = [
+        glyph
+        for character, glyph in zip(characters, glyphs, strict=True)
+        if glyph and character.text.isalnum() and character.text not in _DESCENDERS
+    ]
+    if len(on_baseline) < 2:
+        return recognition
+    capital_height = float(np.quantile([g.height for g in on_baseline], 0.9, method="higher"))
+    shifts = [0] * len(characters)
+    for index, (character, glyph) in enumerate(zip(characters, glyphs, strict=True)):
+        follows_digit = index and characters[index - 1].text.isdecimal()
+        if glyph and (character.text.isdecimal() or (follows_digit and character.text.isalpha())):
+            shift = _shift(glyph, on_baseline, capital_height)
+            shifts[index] = 0 if shift and _has_faded(glyph, shift, recognition.image) else shift
+    if not any(shifts):
+        return recognition
+    _extend_over_signs(shifts, recognition, glyphs)
+    return replace(recognition, characters=_shifted(recognition, shifts, glyphs))
+
+
+def _shift(glyph: Box, on_baseline: list[Box], capital_height: float) -> int:
+    """1 for a superscript, -1 for a subscript, and otherwise 0."""
+    if not SHIFTED_HEIGHTS[0] <= glyph.height / capital_height <= SHIFTED_HEIGHTS[1]:
+        return 0
+    near = [g for g in on_baseline if abs(g.x - glyph.x) <= NEIGHBOUR_PIXELS and g != glyph]
+    if not near:
+        return 0
+    # Weighted, so that one full-size digit outvotes its exponent's several.
+    bottoms, weights = [g.bottom for g in near], [g.height**3 for g in near]
+    baseline = np.quantile(bottoms, 0.5, weights=weights, method="inverted_cdf")
+    raised = float(baseline - glyph.bottom) / capital_height
+    is_below_capitals = baseline - glyph.top < 0.62 * capital_height
+    return 1 if raised >= RAISE_MIN else -1 if -raised >= DROP_MIN and is_below_capitals else 0
+
+
+def _has_faded(glyph: Box, shift: int, image: Pixels) -> bool:
+    """Whether this is what remains of a full-size glyph, as on thermal paper."""
+    levels = abs(image[..., 1] - np.median(image[..., 1]))
+    rest = glyph.moved(0, shift * (0.8 * glyph.height + 3))
+    rest = Box.centered(rest.x, rest.y, glyph.width, 0.6 * glyph.height)
+    faint = levels[rest.slices] > FADED_CONTRAST_SHARE * levels[glyph.slices].max()
+    return bool(faint.sum() > 0.1 * faint.size)
+
+
+def _extend_over_signs(shifts: list[int], line: Recognition, glyphs: list[Box | None]) -> None:
+    """An exponent's sign, or a comma between footnote marks, is raised with the digit after it."""
+    for index in range(len(shifts) - 1):
+        glyph, following = glyphs[index : index + 2]
+        if shifts[index + 1] == 1 and line.characters[index].text in "-\u2212+," and glyph:
+            shifts[index] = int(following is not None and glyph.y <= following.bottom + 2)
+
+
+def _shifted(line: Recognition, shifts: list[int], glyphs: list[Box | None]) -> list[Character]:
+    def is_false_space(index: int) -> bool:
+        """The recognizer often takes the paper under a superscript for a space."""
+        if not (0 < index < len(shifts) - 1 and shifts[index + 1] and glyphs[index] is None):
+            return False
+        before, after = glyphs[index - 1], glyphs[index + 1]
+        return bool(before and after and after.left - before.right < 0.4 * after.height)
+
+    pairs = enumerate(zip(shifts, line.characters, strict=True))
+    kept = [pair for index, pair in pairs if not is_false_space(index)]
+    result: list[Character] = []
+    for shift, group in groupby(kept, lambda pair: pair[0]):
+        run = [character for _, character in group]
+        if shift:
+            text = (to_superscript if shift > 0 else to_subscript)("".join(c.text for c in run))
+            run = [run[min(n, len(run) - 1)]._replace(text=new) for n, new in enumerate(text)]
+        result += run
+    return result
+
+
+def _match_glyphs(recognition: Recognition) -> list[Box | None]:
+    """Each character's ink. Positions are coarse, so where the counts agree, the order decides."""
+    glyphs = _find_glyphs(recognition)
+    characters = recognition.characters
+    xs = np.array([character.position for character in characters]) * recognition.image.shape[1]
+    printed = [index for index, character in enumerate(characters) if not character.text.isspace()]
+    matched: list[Box | None] = [None] * len(characters)
+    if not glyphs:
+        return matched
+    centers = np.array([glyph.x for glyph in glyphs])
+    nearest = abs(centers - xs[:, np.newaxis]).argmin(axis=1)
+    for _, pairs in groupby(enumerate(printed), lambda pair: pair[1] - pair[0]):
+        word = [index for _, index in pairs]
+        span = range(nearest[word[0]], nearest[word[-1]] + 1)
+        for index, glyph in zip(
+            word, span if len(span) == len(word) else nearest[word], strict=True
+        ):
+            matched[index] = glyphs[glyph]
+    return matched
+
+
+def _find_glyphs(recognition: Recognition) -> list[Box]:
+    """From the left. Components that lie above one another, as in `i` or `%`, are one glyph."""
+    _, _, stats, _ = cv2.connectedComponentsWithStats(ink_mask(recognition.image).view(np.uint8))
+    glyphs: list[Box] = []
+    for left, top, width, height, area in sorted(stats[1:].tolist()):
+        box = Box(left, top, left + width, top + height)
+        is_from_next_line = box.bottom < LINE_PIXELS / 5 or box.top > LINE_PIXELS * 5 / 6
+        if area < 6 or is_from_next_line or width > 3 * LINE_PIXELS:
+            continue
+        if glyphs and glyphs[-1].right - left > min(width, glyphs[-1].width) / 2:
+            glyphs[-1] = Box.around([glyphs[-1], box])
+        else:
+            glyphs.append(box)
+    return glyphs
