@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.pdf import build_pdf
 from tests.support.scripted import scripted
-from tests.support.servers import Server, problem
+from tests.support.servers import PAGEMETER, Server, problem
 
 HEADER = "Pagemeter-Unread-Pages"
 DOCUMENT = scripted(build_pdf(7), unread=[2, 6, 7])
@@ -90,3 +90,15 @@ def test_unread_pages_count_as_waste_and_as_refunds(dsn):
             {"reason": "unread_pages", "count": 1, "pages": 3, "credits": "19.5", "rate": 1}
         ]
         assert 'pages_refunded_total{reason="unread_pages"} 3.0' in admin.get("/metrics").text
+
+
+def test_a_reseller_judges_the_whole_document_as_its_provider_would(server, dsn):
+    wholesale = server.account()
+    remote = {"provider": "mistral", "provider_url": server.url, "provider_key": wholesale.key}
+    with Server(PAGEMETER, database_url=dsn, price_per_page=10, **remote) as reseller:
+        retail = reseller.account()
+        assert retail.ocr(DOCUMENT).headers[HEADER] == "2,6,7"
+        refused = retail.ocr(scripted(build_pdf(3), unread=[1, 3]))
+        assert problem(refused) == (422, "illegible_document")
+        assert refused.json()["illegible_pages"] == [1, 3]
+        assert retail.balance() == "960"

@@ -106,3 +106,10 @@ def test_a_page_that_another_pagemeter_refunded_is_refunded_here(client, upstrea
     response = client.ocr(THREE, pages="1,3")
     assert response.headers["Pagemeter-Unread-Pages"] == "3"
     assert client.movements() == [("charge", "-13", None), ("refund", "6.5", "unread_pages")]
+
+
+def test_the_rest_of_a_call_that_was_refused_as_illegible_is_sent_again(client, upstream):
+    upstream.will((422, {}, b'{"illegible_pages": [2, 9]}'), pages(0, 1))
+    result = client.ocr(build_pdf(pages=5), pages="3-5").json()
+    assert [page["text"] for page in result["pages"]] == ["text 0", "[illegible]", "text 1"]
+    assert client.movements() == [("charge", "-19.5", None), ("refund", "6.5", "unread_pages")]

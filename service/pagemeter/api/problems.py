@@ -44,6 +44,7 @@ class MistralError(BaseModel):
     code: Code
     charge_id: UUID | None = None
     refunded: bool | None = None
+    illegible_pages: list[int] | None = Field(None, description="From 1.")
 
 
 def _problem_json(problem: Problem) -> str:

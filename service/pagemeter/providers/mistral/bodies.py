@@ -1,4 +1,4 @@
-"""Builds the request body and parses the response body. Both run in a worker process."""
+"""Builds the request body and parses the response bodies, in a worker process."""
 
 import json
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, StrictInt
 
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.excerpt import excerpt
@@ -47,6 +48,34 @@ class _Response(BaseModel):
     """`usage_info` is ignored, because only the pages that came back count."""
 
     pages: list[_Page]
+
+
+class _Refusal(BaseModel):
+    """Nothing else of an error is read: it may quote our key, or the document."""
+
+    illegible_pages: set[StrictInt]
+
+
+def read_refusal(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
+    """The pages for which another Pagemeter refused a call as mostly illegible, marked unread."""
+    try:
+        places = _Refusal.model_validate_json(body).illegible_pages
+    except ValueError:
+        return []
+    return [
+        PageResult(
+            number=number,
+            text=ILLEGIBLE,
+            source="ocr",
+            legible=False,
+            charged=False,
+            width=None,
+            height=None,
+            lines=[],
+        )
+        for place, number in enumerate(numbers, 1)
+        if place in places
+    ]
 
 
 def read_response(body: bytes, numbers: Sequence[int]) -> list[PageResult]:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Final
 
@@ -80,20 +81,36 @@ class MistralProvider:
     async def read(
         self, request: OcrRequest, on_inference: Callable[[int], None]
     ) -> list[PageResult]:
-        run, seconds = self._pool.run, self._seconds
+        seconds = self._seconds
         deadline = time.monotonic() + seconds
         try:
             async with asyncio.timeout(seconds):
-                body = await run(bodies.write_request, request, self._model, timeout=seconds)
-                on_inference(len(request.numbers))
-                response = await self._post_with_retries(body, deadline)
-                return await run(bodies.read_response, response, request.numbers, timeout=seconds)
+                return await self._read(request, on_inference, deadline)
         except TimeoutError:
             raise Problem(Code.PROVIDER_TIMEOUT, cause=f"no answer in {seconds:g} s") from None
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=str(error)) from None
 
-    async def _post_with_retries(self, request: bytes, deadline: float) -> bytes:
+    async def _read(
+        self, request: OcrRequest, on_inference: Callable[[int], None], deadline: float
+    ) -> list[PageResult]:
+        run, seconds, numbers = self._pool.run, self._seconds, request.numbers
+        body = await run(bodies.write_request, request, self._model, timeout=seconds)
+        on_inference(len(numbers))
+        status, answer = await self._post_with_retries(body, deadline)
+        if status == 200:
+            return await run(bodies.read_response, answer, numbers, timeout=seconds)
+
+        # Another Pagemeter refuses a call that is mostly illegible. The call may be only one batch
+        # of a legible job, so its other pages are sent again, and the pipeline judges the whole.
+        pages = await run(bodies.read_refusal, answer, numbers, timeout=seconds)
+        if not pages:
+            raise _failure(status)
+        if rest := sorted(set(numbers) - {page.number for page in pages}):
+            pages += await self._read(replace(request, numbers=rest), lambda _: None, deadline)
+        return pages
+
+    async def _post_with_retries(self, request: bytes, deadline: float) -> tuple[int, bytes]:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(_TransientError),
             wait=_wait_seconds,
@@ -106,18 +123,16 @@ class MistralProvider:
             cause = f"{error.cause}, on attempt {retrying.statistics['attempt_number']}"
             raise Problem(Code.PROVIDER_FAILED, cause=cause) from None
 
-    async def _post(self, request: bytes) -> bytes:
-        # An error's body is never read: it may quote our key, or the document.
+    async def _post(self, request: bytes) -> tuple[int, bytes]:
+        """Return the status and body of a 200 or a 422, and raise for any other."""
         try:
             async with self._client.stream("POST", self._url, content=request) as response:
                 status = response.status_code
-                cause = f"the provider answered {status}"
                 if status in _TRANSIENT_STATUSES:
-                    raise _TransientError(
-                        cause, _parse_retry_after(response.headers.get("Retry-After", ""))
-                    )
-                if status != 200:
-                    raise Problem(_DOCUMENT_FAULTS.get(status, Code.PROVIDER_FAILED), cause=cause)
+                    retry_after = _parse_retry_after(response.headers.get("Retry-After", ""))
+                    raise _TransientError(f"the provider answered {status}", retry_after)
+                if status not in (200, 422):
+                    raise _failure(status)
                 body = bytearray()
                 async for chunk in response.aiter_bytes():
                     body += chunk
@@ -125,9 +140,14 @@ class MistralProvider:
                         raise Problem(
                             Code.PROVIDER_FAILED, cause="the provider's answer is too large"
                         )
-                return bytes(body)
+                return status, bytes(body)
         except httpx.RequestError as error:
             raise _TransientError(f"the call failed with {type(error).__name__}") from None
+
+
+def _failure(status: int) -> Problem:
+    code = _DOCUMENT_FAULTS.get(status, Code.PROVIDER_FAILED)
+    return Problem(code, cause=f"the provider answered {status}")
 
 
 def _parse_retry_after(retry_after: str) -> float:
