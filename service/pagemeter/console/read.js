@@ -37,7 +37,7 @@ export function readView(bytesMax) {
     const options = h("form", { onchange: () => offer.reload(), onsubmit: (event) => event.preventDefault() }, row(
       field("Pages", { name: "pages", placeholder: "All, or 1-3,7" }),
       choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
-      field("Language", { name: "language", placeholder: "If not Latin: ru, ar, ko…" })));
+      field("Language", { name: "language", placeholder: "Detected, or a list: en,ru" })));
     const offer = loader(async () => {
       if (file.size > bytesMax) return notice("error", `A document may be at most ${bytesMax.toLocaleString("en")} bytes.`);
       const query = values(options);

@@ -16,6 +16,11 @@ Source = Literal["ocr", "text_layer"]
 ILLEGIBLE: Final = "[illegible]"
 """The text of a word that stands for print that could not be read."""
 
+# A stamp or a formula does not make a page illegible. A paragraph in five does.
+LEGIBLE_GAP_SHARE_MAX: Final = 0.2
+# A page of which less than half was read is not worth its price.
+READ_GAP_SHARE_MAX: Final = 0.5
+
 
 @dataclass(frozen=True, slots=True)
 class Font:
@@ -87,13 +92,27 @@ class Page:
     width: int
     height: int
     source: Source
-    is_legible: bool
     blocks: Sequence[Block]
     """In reading order."""
 
     @property
     def lines(self) -> list[Line]:
         return [line for block in self.blocks for line in block.lines]
+
+    @property
+    def is_legible(self) -> bool:
+        return self._gap_share <= LEGIBLE_GAP_SHARE_MAX
+
+    @property
+    def is_read(self) -> bool:
+        return self._gap_share <= READ_GAP_SHARE_MAX
+
+    @cached_property
+    def _gap_share(self) -> float:
+        """By length in line heights, so that a headline weighs no more than its letters."""
+        words = [word for line in self.lines for word in line.words if word.box.height]
+        gaps = sum(word.box.aspect for word in words if word.text == ILLEGIBLE)
+        return gaps and gaps / sum(word.box.aspect for word in words)
 
 
 def join_words(words: Iterable[Word]) -> str:

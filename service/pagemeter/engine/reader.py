@@ -55,4 +55,4 @@ def open_document(document: Document, models: Models) -> DocumentReader:
 
 def _lay_out(number: int, width: int, height: int, transcript: Transcript) -> Page:
     blocks = find_blocks(transcript.phrases)
-    return Page(number, width, height, transcript.source, transcript.is_legible, blocks)
+    return Page(number, width, height, transcript.source, blocks)

@@ -1,5 +1,8 @@
-"""Pages in scripts that the bundled models lack: marked illegible, or read by Tesseract."""
+"""Pages in scripts that the bundled models lack: read by Tesseract, or marked as gaps."""
 
+# ruff: noqa: RUF001
+
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,23 +11,25 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.engine.ocr.languages import Languages
-from pagemeter.providers import OcrRequest
+from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.reader import ImageReader
+from pagemeter.export.serialize import serialize_page
 from tests.fixtures.scans import as_scanned, encode
 
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 INSTALLED = Languages.installed().tesseract
 
-pytestmark = [
-    pytest.mark.anyio,
-    pytest.mark.skipif(not FONT.exists(), reason="needs Debian's fonts-dejavu-core"),
-]
-needs_russian = pytest.mark.skipif(
-    "rus" not in INSTALLED, reason="needs Tesseract and its Russian language"
+pytestmark = pytest.mark.skipif(not FONT.exists(), reason="needs Debian's fonts-dejavu-core")
+needs_tesseract = pytest.mark.skipif(
+    not {"ara", "rus"} <= INSTALLED, reason="needs Tesseract with Arabic and Russian"
 )
 
 ENGLISH = ["Payment is due in thirty days", "Please keep the packaging"]
 RUSSIAN = ["Договор поставки товара", "Оплата через десять дней"]
+ARABIC = "يرجى الدفع خلال ثلاثين يوما من تاريخ الفاتورة"
+GEORGIAN = "გადახდა ხდება ათი დღის ვადაში"
 
 
 def sheet(*lines):
@@ -57,58 +62,113 @@ def clouds():
     return Image.fromarray(coarse).resize((560, 200), Image.Resampling.BICUBIC)
 
 
-@pytest.fixture
-def read_in(provider):
-    async def read_in(language, image):
-        order = OcrRequest(
-            Document(encode(image), Format.PNG, 1), [1], OcrOptions(language=language)
-        )
-        provider.check(order)
-        [page] = await provider.read(order, lambda pages: None)
-        return page
-
-    return read_in
+def barcode():
+    bars = np.random.default_rng(3).integers(0, 2, 120, np.uint8).repeat(3) * 255
+    image = sheet(ENGLISH[0], "")
+    image.paste(Image.fromarray(np.tile(bars, (30, 1))), (30, 80))
+    return image
 
 
-ILLEGIBLE = {
+def signature():
+    image, t = sheet(ENGLISH[0], "", ""), np.linspace(0, 30, 400)
+    x, y = 60 + 8 * t + 14 * np.cos(t), 115 + 24 * np.sin(1.3 * t) * np.cos(t / 5)
+    ImageDraw.Draw(image).line(list(zip(x, y, strict=True)), "black", 2)
+    return image
+
+
+@pytest.fixture(scope="module")
+def read():
+    models = load_models(Languages())
+
+    def read(image, language=None, installed=("ara", "rus")):
+        document = Document(encode(image), Format.PNG, 1)
+        reader = ImageReader(document, replace(models, languages=Languages(frozenset(installed))))
+        return serialize_page(reader.read_page(1, OcrOptions(language=language)))
+
+    return read
+
+
+UNREAD = {
     "Russian": RUSSIAN,
-    "Russian capitals, which look Latin": ["СРОК ОПЛАТЫ ТОВАРА", "АКТ СВЕРКИ РАСЧЕТОВ"],  # noqa: RUF001
+    "Russian capitals, which look Latin": ["СРОК ОПЛАТЫ ТОВАРА", "АКТ СВЕРКИ РАСЧЕТОВ"],
     "Hebrew": ["התשלום בתוך שלושים יום"],
-    "Arabic": ["يرجى الدفع خلال ثلاثين يوما من تاريخ الفاتورة"],
-    "Greek": ["Η πληρωμή γίνεται εντός μηνός"],  # noqa: RUF001
+    "Arabic": [ARABIC],
+    "Greek": ["Η πληρωμή γίνεται εντός μηνός"],
     "Vietnamese": ["Thanh toán trong ba mươi ngày"],
-    "half Russian": ENGLISH + RUSSIAN,
 }
-LEGIBLE = {
+WITHOUT_GAPS = {
     "blank": sheet,
     "drawing": drawing,
     "no shapes": clouds,
+    "barcode": barcode,
+    "signature": signature,
     "leaders and rules": lambda: sheet("Preface " + "." * 40 + " 7", "Name " + "_" * 28),
     "formula": lambda: sheet("Δx = λ sin(θ + φ) / 2π"),
-    "one foreign word": lambda: sheet(*ENGLISH, *ENGLISH, "Спасибо"),
+}
+DETECTED = {
+    "a page": RUSSIAN,
+    "one word": ["Спасибо"],
+    "words after a label": [ENGLISH[0], "Buyer: Северная фабрика, Москва"],
+    "a look-alike word": ["Sent to Москва on 12 March by rail"],
+    "look-alike capitals": [ENGLISH[0], "САХАР"],
+    "numbers and codes": ["Итого: 540,00 руб. INV-2041"],
+    "Arabic within English": ["Customer: شركة النور and partners"],
+    "two scripts": [*RUSSIAN, ARABIC, ENGLISH[0]],
 }
 
 
-@pytest.mark.parametrize("lines", ILLEGIBLE.values(), ids=list(ILLEGIBLE))
-async def test_text_that_was_not_read_is_illegible(read_in, lines):
-    assert not (await read_in(None, sheet(*lines))).legible
+@pytest.mark.parametrize("lines", UNREAD.values(), ids=list(UNREAD))
+def test_page_that_was_not_read_is_one_gap_and_free(read, lines):
+    page = read(sheet(*lines), installed=())
+    assert (page.text, page.legible, page.charged) == (ILLEGIBLE, False, False)
+    assert [line.text for line in page.lines] == [ILLEGIBLE]
 
 
-@pytest.mark.parametrize("draw", LEGIBLE.values(), ids=list(LEGIBLE))
-async def test_page_that_lost_little_or_no_text_is_legible(read_in, draw):
-    assert (await read_in(None, draw())).legible
+@pytest.mark.parametrize(("english", "legible"), [(1, False), (3, True)])
+def test_unread_line_is_a_gap_in_its_place(read, english, legible):
+    page = read(sheet(ENGLISH[0], RUSSIAN[0], *ENGLISH * english), installed=())
+    assert page.text.splitlines() == [ENGLISH[0], ILLEGIBLE, *ENGLISH * english]
+    assert page.lines[1].box == pytest.approx((30, 68, 380, 98), abs=14)
+    assert (page.legible, page.charged) == (legible, True)
 
 
-async def test_noisy_scan_is_legible(read_in):
-    page = await read_in("en", noisy(sheet(*ENGLISH)))
-    assert (page.text.splitlines(), page.legible) == (ENGLISH, True)
+def test_sure_words_beside_a_gap_are_kept(read):
+    page = read(sheet(*ENGLISH, "Seller: თბილისი ქარხანა 2026"), installed=())
+    assert page.text.splitlines() == [*ENGLISH, f"Seller: {ILLEGIBLE} 2026"]
 
 
-@needs_russian
-@pytest.mark.parametrize("degrees", [0, 90, 184])
-async def test_russian_is_read_upright_and_boxed_as_shown(read_in, degrees):
+@pytest.mark.parametrize("draw", WITHOUT_GAPS.values(), ids=list(WITHOUT_GAPS))
+def test_what_is_not_print_is_no_gap(read, draw):
+    page = read(draw(), installed=())
+    assert ILLEGIBLE not in page.text
+    assert (page.legible, page.charged) == (True, True)
+
+
+def test_noisy_scan_keeps_its_words_and_starts_no_tesseract(read):
+    lines = [*ENGLISH, "CHECK THE TAX BOX"]
+    # Tesseract would fail, since it has no such language.
+    page = read(noisy(sheet(*lines)), installed=["chr_missing"])
+    assert (page.text.splitlines(), page.legible) == (lines, True)
+
+
+@needs_tesseract
+@pytest.mark.parametrize("lines", DETECTED.values(), ids=list(DETECTED))
+def test_script_is_detected(read, lines):
+    assert read(sheet(*lines)).text.splitlines() == lines
+
+
+@needs_tesseract
+@pytest.mark.parametrize("line", [GEORGIAN, *UNREAD["Greek"], *UNREAD["Hebrew"]])
+def test_script_that_is_not_installed_is_a_gap(read, line):
+    lines = [*RUSSIAN, ENGLISH[0]]
+    assert read(sheet(*lines, line)).text.splitlines() == [*lines, ILLEGIBLE]
+
+
+@needs_tesseract
+@pytest.mark.parametrize(("degrees", "language"), [(0, "ru"), (90, "en,ru"), (184, None)])
+def test_russian_is_read_upright_and_boxed_as_shown(read, degrees, language):
     shown = sheet(*RUSSIAN).rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
-    page = await read_in("ru", shown)
+    page = read(shown, language)
     assert (page.text.splitlines(), page.legible) == (RUSSIAN, True)
     assert all(0.8 < line.confidence <= 1 for line in page.lines)
     boxes = np.array([line.box for line in page.lines])
@@ -116,21 +176,19 @@ async def test_russian_is_read_upright_and_boxed_as_shown(read_in, degrees):
     assert [*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)] == pytest.approx(ink, abs=16)
 
 
-@needs_russian
-async def test_russian_table_keeps_its_rows_and_its_latin_words(read_in):
+@needs_tesseract
+def test_russian_table_keeps_its_rows_and_its_latin_words(read):
     rows = ["Доставка товара\t720.50", "Принтер Hewlett Jet\t154.00"]
-    page = await read_in("rus", sheet(*rows))
-    assert page.text.splitlines() == [row.replace("\t", " ") for row in rows]
+    assert read(sheet(*rows), "rus").text.splitlines() == [row.replace("\t", " ") for row in rows]
 
 
-@needs_russian
-async def test_page_in_another_script_than_the_one_asked_for_is_illegible(read_in):
-    assert not (await read_in("ru", sheet(*ILLEGIBLE["Arabic"]))).legible
+@needs_tesseract
+def test_only_the_named_languages_are_tried(read):
+    assert read(sheet(ARABIC), "ru").text == ILLEGIBLE
 
 
-@pytest.mark.skipif("ara" not in INSTALLED, reason="needs Tesseract and its Arabic")
-async def test_arabic_row_is_read_from_the_right(read_in):
+@needs_tesseract
+def test_arabic_row_is_read_from_the_right(read):
     left = "المبلغ المطلوب من الشركة"
     right = "التاريخ"
-    page = await read_in("ar", sheet(f"{left}\t{right}"))
-    assert page.text == f"{right} {left}"
+    assert read(sheet(f"{left}\t{right}"), "ar").text == f"{right} {left}"

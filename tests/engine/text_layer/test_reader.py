@@ -6,6 +6,7 @@ from pathlib import Path
 import pikepdf
 import pypdfium2
 import pytest
+from PIL import ImageOps
 
 from pagemeter.errors import Problem
 from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text, widget
@@ -145,9 +146,10 @@ async def test_other_scripts_need_no_language(read, name, lines):
 async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
     with pypdfium2.PdfDocument(FIXTURES / "browser_arabic.pdf") as pdf:
         scan = pdf[0].render(3, crop=(200, 740, 0, 0)).to_pil().convert("L")
+    scan = ImageOps.mirror(scan)  # No installed language reads this.
     scans = "".join(picture(72, y, 412, 52) for y in range(300, 700, 52))
     [page] = await read(digital_pdf(scans + text(500, 40, "Copy 12"), image=scan))
-    assert (page.legible, page.text.splitlines()[-1]) == (False, "Copy 12")
+    assert (page.legible, page.charged, page.text) == (False, False, "[illegible]")
 
 
 @pytest.mark.slow

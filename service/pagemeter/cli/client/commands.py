@@ -18,7 +18,7 @@ def ocr(
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
-    language: Annotated[str | None, Option(help="An ISO 639 code, such as ru.")] = None,
+    language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
     max_credits: Annotated[
         str | None, Option(metavar="N", help="Stop if the total is more.")
     ] = None,

@@ -1,22 +1,12 @@
 """The bundled recognizer: a PP-OCR network with greedy CTC decoding."""
 
-import re
 from collections.abc import Sequence
-from typing import Final
 
 import numpy as np
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.network import Network, to_batch
 from pagemeter.engine.ocr.recognition import Character
-
-# Poor scans of a script that it knows stay above this.
-RELIABLE_CONFIDENCE_MIN: Final = 0.85
-
-# It knows some letters of Greek and Vietnamese, and confidently drops the others. Greek shows as
-# two whole words, unlike a formula. Vietnamese shows by letters that only it has.
-_GREEK_WORD: Final = r"\b(?:(?=[^\W\d]{5})\w*[\u0391-\u03c9]|[\u03b1-\u03c9]{3})"
-_PARTLY_KNOWN_SCRIPT: Final = re.compile(rf"{_GREEK_WORD}.*{_GREEK_WORD}|[ƠơƯư]|\bđ")
 
 
 class CtcRecognizer:
@@ -28,9 +18,6 @@ class CtcRecognizer:
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         # Lines go singly, since a batch spends most of its time on padding.
         return [self._recognize(line) for line in lines]
-
-    def is_reliable(self, text: str, confidence: float) -> bool:
-        return confidence >= RELIABLE_CONFIDENCE_MIN and not _PARTLY_KNOWN_SCRIPT.search(text)
 
     def _recognize(self, line: Pixels) -> list[Character]:
         width = line.shape[1]

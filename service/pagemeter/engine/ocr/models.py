@@ -9,10 +9,9 @@ import cv2
 from pagemeter.engine.ocr import openvino_network
 from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
 from pagemeter.engine.ocr.detection import Detector
-from pagemeter.engine.ocr.languages import Languages, tesseract_name
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.network import Network
 from pagemeter.engine.ocr.recognition import Recognizer
-from pagemeter.engine.ocr.tesseract import TesseractRecognizer
 
 # Enough for every width of line.
 RECOGNIZER_KERNELS_MAX: Final = 5000
@@ -26,11 +25,6 @@ class Models:
     recognizer: Recognizer
     """The bundled one."""
     languages: Languages
-
-    def recognizer_for(self, language: str | None) -> Recognizer:
-        """`language` must have passed `Languages.check`."""
-        name = tesseract_name(language)
-        return TesseractRecognizer(name, self.languages) if name else self.recognizer
 
 
 def load_models(languages: Languages) -> Models:

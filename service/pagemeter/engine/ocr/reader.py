@@ -5,40 +5,40 @@ shows the text.
 """
 
 from dataclasses import dataclass
-from typing import Final, Self
+from typing import Self
 
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.ocr.baseline_shifts import mark_baseline_shifts
 from pagemeter.engine.ocr.detection import Detector
-from pagemeter.engine.ocr.legibility import unread_length
+from pagemeter.engine.ocr.languages import Candidates
+from pagemeter.engine.ocr.legibility import mark_gaps
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.orientation import find_page_angle, read_upright
+from pagemeter.engine.ocr.other_scripts import read_other_scripts
 from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
 from pagemeter.engine.ocr.vertical import complete_vertical_text
 from pagemeter.engine.ocr.words import to_phrase
 from pagemeter.engine.transcript import Transcript
-
-# Below this, a recognition is mostly of specks, rules or pictures.
-CONFIDENCE_MIN: Final = 0.5
 
 
 @dataclass(frozen=True)
 class Ocr:
     detector: Detector
     recognizer: Recognizer
+    languages: Candidates
 
     @classmethod
     def for_language(cls, models: Models, language: str | None) -> Self:
-        return cls(models.detector, models.recognizer_for(language))
+        return cls(models.detector, models.recognizer, models.languages.candidates(language))
 
     def read(self, image: PageImage) -> Transcript:
         boxes = self.detector.detect(image.pixels, image.dpi)
         reader = BoxReader(image.pixels, self.recognizer)
         angle = find_page_angle(reader, boxes)
         recognitions = read_upright(reader, boxes, angle)
+        recognitions, angle = read_other_scripts(reader, recognitions, angle, self.languages)
         recognitions = add_missed_ink(image.pixels, reader, recognitions, angle)
         recognitions = [mark_baseline_shifts(complete_vertical_text(r)) for r in recognitions]
-        phrases = [to_phrase(r) for r in recognitions if r.confidence >= CONFIDENCE_MIN]
-        phrases = [phrase.transformed(image.scale) for phrase in phrases]
-        return Transcript(phrases, unread_length=unread_length(recognitions))
+        phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
+        return Transcript([phrase.transformed(image.scale) for phrase in phrases])

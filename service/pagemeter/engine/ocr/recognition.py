@@ -22,9 +22,6 @@ class Recognizer(Protocol):
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         """Each line's characters, spaces included, in reading order."""
 
-    def is_reliable(self, text: str, confidence: float) -> bool:
-        """Whether this is what the line says, and not a guess at an unknown script."""
-
 
 @dataclass(frozen=True, eq=False)
 class Recognition:
@@ -32,6 +29,8 @@ class Recognition:
     image: Pixels
     characters: Sequence[Character]
     recognizer: Recognizer
+    language: str | None = None
+    """The Tesseract language that read what the recognizer could not."""
 
     @cached_property
     def text(self) -> str:
@@ -46,10 +45,6 @@ class Recognition:
         """How much print the box holds, whatever was read."""
         return count_strokes(self.image)
 
-    @property
-    def is_reliable(self) -> bool:
-        return self.recognizer.is_reliable(self.text, self.confidence)
-
 
 class BoxReader:
     """Recognizes boxes of one image, and remembers the results."""
@@ -59,7 +54,6 @@ class BoxReader:
         self._known: dict[RotatedBox, Recognition] = {}
 
     def read(self, boxes: Sequence[RotatedBox]) -> list[Recognition]:
-        """Pass many boxes at once, since each call to Tesseract starts a process."""
         new = [box for box in boxes if box not in self._known]
         images = [crop_line(self._pixels, box) for box in new]
         results = self._recognizer.recognize(images)

@@ -6,24 +6,18 @@ handled as for any other language. Nothing touches the disk.
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from statistics import fmean
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 import cv2
 import numpy as np
 
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.recognition import Character
 from pagemeter.engine.scripts import is_right_to_left
 
 # Tesseract misses print that touches the edge.
 MARGIN_PIXELS: Final = 12
-# Poor scans of a script that it knows stay above this. A word below it may be an address or a
-# brand in Latin letters, so its line is read again with English. Adding English from the start
-# turns good words into Latin look-alikes.
-RELIABLE_CONFIDENCE_MIN: Final = 0.6
 
 # Page segmentation modes. The raw one reads worse, but reads lines that the other takes for noise.
 _SINGLE_LINE: Final = "7"
@@ -36,41 +30,19 @@ _OPTIONS: Final = (
 _DIRECTION_MARKS: Final = str.maketrans("", "", "\u200e\u200f")
 
 
-class TesseractRecognizer:
-    def __init__(self, name: str, languages: Languages) -> None:
-        self._name, self._has_english = name, "eng" in languages.tesseract
-
-    def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
-        results = _run(lines, self._name, _SINGLE_LINE)
-
-        def retry(is_wanted: Callable[[list[Character]], bool], names: str, mode: str) -> None:
-            indexes = [index for index, result in enumerate(results) if is_wanted(result)]
-            others = _run([lines[index] for index in indexes], names, mode)
-            for index, other in zip(indexes, others, strict=True):
-                results[index] = max(results[index], other, key=_confidence)
-
-        retry(lambda result: not result, self._name, _RAW_LINE)
-        if self._has_english:
-            retry(_has_unsure_word, f"{self._name}+eng", _SINGLE_LINE)
-        return results
-
-    def is_reliable(self, text: str, confidence: float) -> bool:
-        return confidence >= RELIABLE_CONFIDENCE_MIN
+def recognize(lines: Sequence[Pixels], language: str) -> list[list[Character]]:
+    """Each line's characters, spaces included, in reading order."""
+    results = _run(lines, language, _SINGLE_LINE)
+    empty = [line for line, result in zip(lines, results, strict=True) if not result]
+    retried = iter(_run(empty, language, _RAW_LINE))
+    return [result or next(retried) for result in results]
 
 
-def _confidence(characters: list[Character]) -> float:
-    return fmean(character.confidence for character in characters) if characters else 0
-
-
-def _has_unsure_word(characters: list[Character]) -> bool:
-    return any(character.confidence < RELIABLE_CONFIDENCE_MIN for character in characters)
-
-
-def _run(lines: Sequence[Pixels], names: str, mode: str) -> list[list[Character]]:
+def _run(lines: Sequence[Pixels], language: str, mode: str) -> list[list[Character]]:
     if not lines:
         return []
     output = subprocess.run(
-        ["tesseract", "stdin", "stdout", "-l", names, "--psm", mode, *_OPTIONS],
+        ["tesseract", "stdin", "stdout", "-l", language, "--psm", mode, *_OPTIONS],
         input=cv2.imencodemulti(".tiff", [_frame(line) for line in lines])[1].tobytes(),
         env=os.environ | {"OMP_THREAD_LIMIT": "1"},
         capture_output=True,

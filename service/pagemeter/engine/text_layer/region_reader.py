@@ -8,11 +8,10 @@ from typing import Final
 import numpy as np
 from cachetools import LRUCache
 
-from pagemeter.datamodel.page import Line, Phrase, Word
+from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
 from pagemeter.engine.layout.blocks import find_lines
-from pagemeter.engine.ocr.legibility import UNREAD_SHARE_MAX
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import TextLayer
 from pagemeter.engine.text_layer.font_check import fold
@@ -22,8 +21,10 @@ from pagemeter.engine.transcript import Transcript
 LONE_CHARACTER_CONFIDENCE_MIN: Final = 0.9
 # OCR that matches the layer this well found a shadow or an outline of the same text.
 DUPLICATE_SIMILARITY_MIN: Final = 0.8
-# A logo that cannot be read does not make a page illegible. That takes this share of the page.
+# A logo that cannot be read is not a gap. That takes this share of the page, or a line of print
+# that is this many times as long as it is high.
 ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
+ILLEGIBLE_ASPECT_MIN: Final = 8
 CACHED_REGIONS_MAX: Final = 256
 
 
@@ -37,19 +38,15 @@ class RegionReader:
         if not layer.ocr_regions:
             return Transcript(layer.phrases, "text_layer")
         background = layer.render_background(page)
-        found, unread, unread_area = list[Phrase](), 0.0, 0.0
+        found: list[Phrase] = []
         for region in layer.ocr_regions:
             transcript = self._read(background[region.slices], page.dpi, ocr)
             moved = [p.transformed(dx=region.left, dy=region.top) for p in transcript.phrases]
-            for line in find_lines(moved):
+            is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
+            for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
                 if _is_text(line) and not _is_duplicate(line, layer.words):
                     found += line.phrases
-            unread += transcript.unread_length
-            unread_area += 0 if transcript.is_legible else region.area
-        total = unread + sum(phrase.box.aspect for phrase in layer.phrases)
-        is_large = unread_area >= ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
-        unread = unread if is_large and unread > UNREAD_SHARE_MAX * total else 0
-        return Transcript(layer.phrases + found, "ocr" if found or unread else "text_layer", unread)
+        return Transcript(layer.phrases + found, "ocr" if found else "text_layer")
 
     def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> Transcript:
         pixels = np.ascontiguousarray(view)
@@ -58,6 +55,10 @@ class RegionReader:
         if key not in self._cache:
             self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi))
         return self._cache[key]
+
+
+def _is_logo(phrase: Phrase) -> bool:
+    return phrase.text == ILLEGIBLE and phrase.box.aspect < ILLEGIBLE_ASPECT_MIN
 
 
 def _is_text(line: Line) -> bool:

@@ -1,0 +1,149 @@
+"""Judges what the bundled model read: which words are sure, and which show another script."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes
+from pagemeter.engine.ocr.recognition import Character, Recognition
+from pagemeter.engine.ocr.skipped_print import SPACE_PIXELS_MIN, is_pattern
+from pagemeter.engine.ocr.tokens import UNREAD, Token, tokenize
+
+# The model's guesses at an unknown script stay below this, unless the letters look Latin.
+SURE_CONFIDENCE_MIN: Final = 0.95
+# The model is this sure of clear Latin print, and seldom of a look-alike with small letters.
+CERTAIN_CONFIDENCE_MIN: Final = 0.99
+CERTAIN_LETTERS_MIN: Final = 4
+# Poor scans of a script that it knows stay above this.
+RELIABLE_CONFIDENCE_MIN: Final = 0.85
+# Most of what the detector finds in photos and drawings is shorter, or has fewer strokes.
+PRINT_ASPECT_MIN: Final = 2
+PRINT_STROKES_PER_HEIGHT_MIN: Final = 1.2
+# A Latin letter has about two strokes, and few words average more than this.
+STROKES_PER_LETTER_MAX: Final = 3
+
+# The model knows some letters of Greek and Vietnamese, and confidently drops the others. A Greek
+# word is longer than the terms of a formula. Vietnamese shows by letters that only it has.
+_LETTER: Final = r"[A-Za-z\u00c0-\u03ff]"
+GREEK_WORD: Final = re.compile(
+    rf"\b(?:(?={_LETTER}{{5}}){_LETTER}*[\u0391-\u03c9]|[\u03b1-\u03c9]{{3}})"
+)
+VIETNAMESE: Final = re.compile("[ƠơƯư]|(?<!\\w)[đĐ][àáâăèéêìíòóôùú]")
+# What the model gives for Cyrillic and Greek letters that resemble Latin ones. Two digits in a row
+# make a number.
+_LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxy0346]+")
+# Only a dictionary tells these from Cyrillic. Common English ones are not worth a look in it.
+_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:[ABCEHKMOPTX]{5,}|OOO|[O3]AO)\b")
+_ENGLISH_WORDS: Final = """
+    ABATE ACCEPT APACHE ATTACH ATTACK ATTEMPT BATCH BEACH BECAME BECOME BOOTH BOTTOM CACHE CATCH
+    CHEAP CHECK CHECKBOOK CHECKBOX COACH COCOA COMBAT COMBO COMET COMMA COMPACT COMPETE EXACT EXCEPT
+    EXEMPT EXPECT HATCH MATCH MATTE OMAHA PACKET PATCH PEACE PEACH PHOTO POCKET POTATO TACOMA
+    TAMPA TEACH TEETH THEME THETA TOBACCO TOMATO TOOTH
+"""
+_ENGLISH_CAPITALS: Final = frozenset(_ENGLISH_WORDS.split())
+# Small Cyrillic letters look like Latin capitals, so a word comes back as `MockBa` or `py6`.
+_INNER_CAPITAL: Final = re.compile(r"[a-z][BHKMT]|[a-z]{2}6")
+_CHINESE_OR_JAPANESE: Final = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+_LATIN: Final = re.compile(r"[!-\u024f\u2010-\u20bf]+")
+
+
+def is_print(line: Recognition) -> bool:
+    """Whether the box holds text, as opposed to a picture, a signature or a pattern."""
+    aspect = line.box.aspect
+    if aspect < PRINT_ASPECT_MIN or line.strokes < PRINT_STROKES_PER_HEIGHT_MIN * aspect:
+        return False
+    is_row_of_shapes = len(line.text) > 2 and len(set(line.text) - {" "}) == 1
+    return (UNREAD in line.text or not is_row_of_shapes) and not is_pattern(line.image)
+
+
+def is_misread(line: Recognition) -> bool:
+    """Whether a line, with its skipped print marked, holds print that the model could not read."""
+    is_doubtful = (
+        UNREAD in line.text
+        or line.confidence < RELIABLE_CONFIDENCE_MIN
+        or VIETNAMESE.search(line.text)
+        or len(GREEK_WORD.findall(line.text)) > 1
+        or (looks_foreign(line.text) and any(map(is_foreign_guess, tokenize(line))))
+    )
+    return bool(is_doubtful) and is_print(line)
+
+
+def looks_foreign(text: str) -> bool:
+    """Whether text that reads well may hold a Cyrillic or Greek word in look-alike letters."""
+    return any(GREEK_WORD.search(word) or is_transliterated(word) for word in text.split())
+
+
+def is_foreign_guess(token: Token) -> bool:
+    return token.confidence < SURE_CONFIDENCE_MIN and looks_foreign(token.text)
+
+
+def has_foreign_capitals(characters: Sequence[Character]) -> bool:
+    """Doubtful letters are ignored, since they may stand for ones that Latin lacks."""
+    text = "".join(
+        c.text for c in characters if c.confidence >= SURE_CONFIDENCE_MIN or c.text == " "
+    )
+    return any(word not in _ENGLISH_CAPITALS for word in _LOOK_ALIKE_CAPITALS.findall(text))
+
+
+def may_be_foreign(line: Recognition) -> bool:
+    """Whether a line is worth reading in a language that is known to be on its page."""
+    return not line.text or any(
+        not is_sure(token) or (is_look_alike(token.text) and not token.text.isdigit())
+        for token in tokenize(line)
+    )
+
+
+def is_transliterated(word: str) -> bool:
+    return len(word) > 2 and is_look_alike(word) and bool(_INNER_CAPITAL.search(word))
+
+
+def is_look_alike(word: str) -> bool:
+    return bool(_LOOK_ALIKE.fullmatch(re.sub(r"\W", "", word)))
+
+
+def is_sure(token: Token) -> bool:
+    """Whether it is a number or a word in a script that the model knows, and surely read."""
+    is_known = is_latin(token.text) or _CHINESE_OR_JAPANESE.search(token.text)
+    return token.confidence >= SURE_CONFIDENCE_MIN and bool(is_known) and not token.is_unread
+
+
+def is_unambiguous(token: Token) -> bool:
+    """Whether it is sure, and cannot be a Cyrillic or Greek word of the same shapes."""
+    text = token.text
+    if not is_look_alike(text):
+        return is_sure(token)
+    is_word = sum(map(str.islower, text)) >= CERTAIN_LETTERS_MIN and not is_transliterated(text)
+    return is_word and token.confidence >= CERTAIN_CONFIDENCE_MIN
+
+
+def is_latin(word: str) -> bool:
+    """Numbers count."""
+    return any(map(str.isalnum, word)) and bool(_LATIN.fullmatch(word))
+
+
+def read_alone(line: Recognition, token: Token) -> Token | None:
+    """The number or Latin word in the token's place, if there surely is one.
+
+    The model often skips such a word along with its foreign neighbours, yet reads it by itself.
+    """
+    if token.width < LINE_PIXELS // 2:
+        return None
+    start = max(0, token.start - SPACE_PIXELS_MIN)
+    image = np.ascontiguousarray(line.image[:, start : token.stop + SPACE_PIXELS_MIN])
+    [characters] = line.recognizer.recognize([image])
+    words = tokenize(replace(line, image=image, characters=characters))
+    if len(words) != 1 or not is_unambiguous(word := words[0]):
+        return None
+    if len(word.text) < 2 or word.confidence < CERTAIN_CONFIDENCE_MIN:
+        return None
+    strokes_max = STROKES_PER_LETTER_MAX * len(word.text)
+    if not word.text.isascii() or count_strokes(image) > strokes_max:
+        return None
+    width, line_width = image.shape[1], line.image.shape[1]
+    moved = [
+        c._replace(position=(start + c.position * width) / line_width) for c in word.characters
+    ]
+    return replace(token, characters=moved)

@@ -1,0 +1,71 @@
+"""Finds the print in a line for which the recognizer gave no character.
+
+The bundled model skips most words of a script that it does not know, and stays sure of the rest.
+"""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Final
+
+import numpy as np
+
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes, ink_mask
+from pagemeter.engine.ocr.recognition import Character, Recognition
+from pagemeter.engine.ocr.tokens import MIDDLE_ROWS, UNREAD, inked_columns, widest_blank
+
+# Ink this close to a character's center may be part of it.
+COVERED_PIXELS: Final = LINE_PIXELS // 2
+# A checkbox, a bullet or a cell's border has fewer strokes. Two or three letters have this many.
+SKIPPED_STROKES_MIN: Final = 4
+# Letters are closer together than this, and words are further apart.
+SPACE_PIXELS_MIN: Final = LINE_PIXELS // 6
+LETTER_PIXELS: Final = LINE_PIXELS // 4
+# Text is less like itself than this when it is shifted. Barcodes and rows of like shapes are more.
+PATTERN_CORRELATION_MIN: Final = 0.8
+
+
+def mark_skipped(line: Recognition) -> Recognition:
+    """With `UNREAD` characters where print was skipped. The line itself, if none was."""
+    is_inked = inked_columns(line.image)
+    width = len(is_inked)
+    is_skipped = np.ones(width, bool)
+    for character in line.characters:
+        if not character.text.isspace():
+            center = int(character.position * width)
+            is_skipped[max(0, center - COVERED_PIXELS) : center + COVERED_PIXELS] = False
+    edges = np.flatnonzero(np.diff(is_skipped, prepend=False, append=False)).reshape(-1, 2)
+    unread = [
+        Character(UNREAD, (x + int(is_inked[x:stop].argmax())) / width, 0)
+        for start, stop in edges.tolist()
+        if stop - start > COVERED_PIXELS and _holds_letters(line.image[:, start:stop])
+        for x in range(start, stop, LETTER_PIXELS)
+        if is_inked[x : min(stop, x + LETTER_PIXELS)].any()
+    ]
+    if not unread:
+        return line
+    marked = sorted([*line.characters, *unread], key=lambda character: character.position)
+    characters = marked[:1]
+    for before, after in pairwise(marked):
+        if UNREAD in (before.text, after.text):
+            span = int(before.position * width), int(after.position * width)
+            left, right = widest_blank(is_inked, *span)
+            if right - left > SPACE_PIXELS_MIN:
+                characters.append(after._replace(text=" "))
+        characters.append(after)
+    return replace(line, characters=characters)
+
+
+def is_pattern(image: Pixels) -> bool:
+    """Whether the ink repeats downwards, as a barcode does, or sideways, as a border does."""
+    ink = ink_mask(image)[MIDDLE_ROWS].astype(np.float32)
+    ink -= ink.mean(axis=1, keepdims=True)
+    energy, (height, width) = float(np.mean(ink**2)), ink.shape
+    products = [np.mean(ink[height // 3 :] * ink[: -(height // 3)])]
+    shifts = range(LETTER_PIXELS, min(2 * LINE_PIXELS, width // 3))
+    products += [np.mean(ink[:, shift:] * ink[:, :-shift]) for shift in shifts]
+    return bool(max(products) >= PATTERN_CORRELATION_MIN * energy)
+
+
+def _holds_letters(image: Pixels) -> bool:
+    return count_strokes(image) >= SKIPPED_STROKES_MIN and not is_pattern(image)
