@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Final
 
 import numpy as np
 
 from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes
 from pagemeter.engine.ocr.recognition import Character, Recognition
-from pagemeter.engine.ocr.skipped_print import SPACE_PIXELS_MIN, is_pattern
-from pagemeter.engine.ocr.tokens import UNREAD, Token, tokenize
+from pagemeter.engine.ocr.skipped_print import CHINESE_OR_JAPANESE, SPACE_PIXELS_MIN, is_pattern
+from pagemeter.engine.ocr.tokens import UNREAD, Token, split_at_spaces, tokenize
 
 # The model's guesses at an unknown script stay below this, unless the letters look Latin.
 SURE_CONFIDENCE_MIN: Final = 0.95
@@ -19,6 +20,9 @@ CERTAIN_CONFIDENCE_MIN: Final = 0.99
 CERTAIN_LETTERS_MIN: Final = 4
 # Poor scans of a script that it knows stay above this.
 RELIABLE_CONFIDENCE_MIN: Final = 0.85
+# No word of a line that otherwise reads well falls below this, unless it is in another script.
+GUESS_CONFIDENCE_MAX: Final = 0.7
+GUESS_LETTERS_MIN: Final = 3
 # Most of what the detector finds in photos and drawings is shorter, or has fewer strokes.
 PRINT_ASPECT_MIN: Final = 2
 PRINT_STROKES_PER_HEIGHT_MIN: Final = 1.2
@@ -46,7 +50,6 @@ _ENGLISH_WORDS: Final = """
 _ENGLISH_CAPITALS: Final = frozenset(_ENGLISH_WORDS.split())
 # Small Cyrillic letters look like Latin capitals, so a word comes back as `MockBa` or `py6`.
 _INNER_CAPITAL: Final = re.compile(r"[a-z][BHKMT]|[a-z]{2}6")
-_CHINESE_OR_JAPANESE: Final = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 _LATIN: Final = re.compile(r"[!-\u024f\u2010-\u20bf]+")
 
 
@@ -64,11 +67,17 @@ def is_misread(line: Recognition) -> bool:
     is_doubtful = (
         UNREAD in line.text
         or line.confidence < RELIABLE_CONFIDENCE_MIN
+        or any(map(_is_guess, split_at_spaces(line.characters)))
         or VIETNAMESE.search(line.text)
         or len(GREEK_WORD.findall(line.text)) > 1
         or (looks_foreign(line.text) and any(map(is_foreign_guess, tokenize(line))))
     )
     return bool(is_doubtful) and is_print(line)
+
+
+def _is_guess(word: Sequence[Character]) -> bool:
+    letters = [character.confidence for character in word if character.text.isalpha()]
+    return len(letters) >= GUESS_LETTERS_MIN and fmean(letters) < GUESS_CONFIDENCE_MAX
 
 
 def looks_foreign(text: str) -> bool:
@@ -106,7 +115,7 @@ def is_look_alike(word: str) -> bool:
 
 def is_sure(token: Token) -> bool:
     """Whether it is a number or a word in a script that the model knows, and surely read."""
-    is_known = is_latin(token.text) or _CHINESE_OR_JAPANESE.search(token.text)
+    is_known = is_latin(token.text) or CHINESE_OR_JAPANESE.search(token.text)
     return token.confidence >= SURE_CONFIDENCE_MIN and bool(is_known) and not token.is_unread
 
 

@@ -62,26 +62,28 @@ def _with_gaps(line: Recognition, is_rare: bool) -> Recognition:
     if not tokens:
         return with_gaps(line, [Token([], 0, width).as_unread(width)])
     is_worn = is_rare and UNREAD not in line.text
-    confidence_min = WORN_CONFIDENCE_MIN if is_worn else doubts.RELIABLE_CONFIDENCE_MIN
-    doubtful = sum(token.width for token in tokens if not _is_plausible(token, confidence_min))
+    doubtful = sum(token.width for token in tokens if not _is_plausible(token, is_worn))
     is_foreign = 2 * doubtful > sum(token.width for token in tokens)
     is_vietnamese = bool(doubts.VIETNAMESE.search(line.text))
 
     def judged(token: Token) -> Token:
         if is_vietnamese and any(map(str.isalpha, token.text)):
             return token.as_unread(width)  # Any word may have lost a letter.
-        if doubts.is_unambiguous(token) or (
-            not is_foreign and _is_plausible(token, confidence_min)
-        ):
+        if doubts.is_unambiguous(token) or (not is_foreign and _is_plausible(token, is_worn)):
             return token
         return doubts.read_alone(line, token) or token.as_unread(width)
 
     return with_gaps(line, [judged(token) for token in tokens])
 
 
-def _is_plausible(token: Token, confidence_min: float) -> bool:
-    is_foreign = token.is_unread or doubts.looks_foreign(token.text)
-    return token.confidence >= confidence_min and not is_foreign
+def _is_plausible(token: Token, is_worn: bool) -> bool:
+    if token.is_unread or doubts.looks_foreign(token.text):
+        return False
+    # Guesses at an unknown script come as small letters. Capitals lose confidence to their case.
+    is_lenient = is_worn and 2 * sum(map(str.islower, token.text)) <= len(token.text)
+    return token.confidence >= (
+        WORN_CONFIDENCE_MIN if is_lenient else doubts.RELIABLE_CONFIDENCE_MIN
+    )
 
 
 def with_gaps(line: Recognition, tokens: Sequence[Token]) -> Recognition:

@@ -109,5 +109,5 @@ def _in_reading_order(tokens: Sequence[Token]) -> list[Token]:
 
     ordered: list[Token] = []
     for opposed, run in groupby(placed, is_opposed):
-        ordered += reversed(list(run)) if opposed else run
+        ordered += list(run)[:: -1 if opposed else 1]
     return ordered

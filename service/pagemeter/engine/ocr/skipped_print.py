@@ -3,6 +3,7 @@
 The bundled model skips most words of a script that it does not know, and stays sure of the rest.
 """
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Final
@@ -12,10 +13,20 @@ import numpy as np
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes, ink_mask
 from pagemeter.engine.ocr.recognition import Character, Recognition
-from pagemeter.engine.ocr.tokens import MIDDLE_ROWS, UNREAD, inked_columns, widest_blank
+from pagemeter.engine.ocr.tokens import (
+    MIDDLE_ROWS,
+    UNREAD,
+    inked_columns,
+    split_at_spaces,
+    widest_blank,
+)
+
+CHINESE_OR_JAPANESE: Final = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 
 # Ink this close to a character's center may be part of it.
 COVERED_PIXELS: Final = LINE_PIXELS // 2
+# A lone character below this is a guess at one letter of a skipped word.
+LONE_CONFIDENCE_MIN: Final = 0.7
 # A checkbox, a bullet or a cell's border has fewer strokes. Two or three letters have this many.
 SKIPPED_STROKES_MIN: Final = 4
 # Letters are closer together than this, and words are further apart.
@@ -30,10 +41,10 @@ def mark_skipped(line: Recognition) -> Recognition:
     is_inked = inked_columns(line.image)
     width = len(is_inked)
     is_skipped = np.ones(width, bool)
-    for character in line.characters:
-        if not character.text.isspace():
-            center = int(character.position * width)
-            is_skipped[max(0, center - COVERED_PIXELS) : center + COVERED_PIXELS] = False
+    for word in split_at_spaces(line.characters):
+        if len(word) > 1 or word[0].confidence >= LONE_CONFIDENCE_MIN:
+            for center in (int(character.position * width) for character in word):
+                is_skipped[max(0, center - COVERED_PIXELS) : center + COVERED_PIXELS] = False
     edges = np.flatnonzero(np.diff(is_skipped, prepend=False, append=False)).reshape(-1, 2)
     unread = [
         Character(UNREAD, (x + int(is_inked[x:stop].argmax())) / width, 0)
@@ -50,7 +61,9 @@ def mark_skipped(line: Recognition) -> Recognition:
         if UNREAD in (before.text, after.text):
             span = int(before.position * width), int(after.position * width)
             left, right = widest_blank(is_inked, *span)
-            if right - left > SPACE_PIXELS_MIN:
+            # Chinese and Japanese have no spaces, yet a gap should not take their whole line.
+            is_unspaced = CHINESE_OR_JAPANESE.search(before.text + after.text)
+            if right - left > SPACE_PIXELS_MIN or is_unspaced:
                 characters.append(after._replace(text=" "))
         characters.append(after)
     return replace(line, characters=characters)

@@ -58,8 +58,7 @@ class Token:
 
 def tokenize(recognition: Recognition) -> list[Token]:
     """In reading order."""
-    runs = groupby(recognition.characters, lambda character: character.text.isspace())
-    groups = [list(characters) for is_space, characters in runs if not is_space]
+    groups = split_at_spaces(recognition.characters)
     if not groups:
         return []
     is_inked = inked_columns(recognition.image)
@@ -75,6 +74,11 @@ def tokenize(recognition: Recognition) -> list[Token]:
         inked = np.flatnonzero(is_inked[start:stop]).tolist() or [0, stop - start - 1]
         tokens[index] = Token(groups[index], start + inked[0], start + inked[-1] + 1)
     return [tokens[index] for index in range(len(groups))]
+
+
+def split_at_spaces(characters: Iterable[Character]) -> list[list[Character]]:
+    runs = groupby(characters, lambda character: character.text.isspace())
+    return [list(run) for is_space, run in runs if not is_space]
 
 
 def with_tokens(recognition: Recognition, tokens: Iterable[Token]) -> Recognition:
