@@ -75,6 +75,16 @@ def noise(size_bytes: int) -> bytes:
     return Random(0).randbytes(size_bytes)
 
 
+def both_allowances() -> bytes:
+    """The steps for decryption are used up, and then the others, on pages that are slow to walk."""
+    lock, kids = Encryption(6), [ref(3), *[ref(4)] * 200_000]
+    objects = page_tree(2, root={"Kids": kids, "Count": len(kids)})
+    writer = Writer(first_spare=5, seal=lock.seal)
+    writer.pack({3: objects.pop(3) + noise(4 * MIB)}, encoding=PLAIN)
+    writer.add_all(objects)
+    return bytes(writer.xref_stream(**lock.trailer))
+
+
 def predicted(predictor: int, *tags: int, columns: int) -> bytes:
     encoding = Encoding(predictor=predictor, tags=tags or (2,), columns=columns)
     pages, size_bytes = (60, 50 * KIB) if tags or predictor == 2 else (16, MIB)
@@ -89,9 +99,11 @@ def millions_of_rows() -> bytes:
 
 def huffman_tables() -> bytes:
     """Thousands of tiny blocks, each with a code of its own."""
-    deflater = zlib.compressobj(wbits=-15, strategy=zlib.Z_HUFFMAN_ONLY)
-    block = deflater.compress(b"a" * 24) + deflater.flush(zlib.Z_FULL_FLUSH)
-    stored = b"\x78\x9c" + filled(block, 400 * KIB)
+    # Four empty dynamic blocks of 90 bits each, which zlib itself would never write.
+    blocks = bytes.fromhex(
+        "04c081000000000090ff6b100007020000000040feaf41001c080000000000f9bf060170200000000000e4ff1a"
+    )
+    stored = b"\x78\x9c" + filled(blocks, 400 * KIB)
     writer = Writer()
     for _ in range(64):
         writer.xref_stream(encoding=PLAIN, edit=lambda _: stored, Filter=b"/FlateDecode")
@@ -215,6 +227,8 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     "AES-256 streams": lambda: page_per_stream(300, noise(64 * KIB), Encryption(6), encoding=PLAIN),
     "tiny RC4 streams": lambda: page_per_stream(12_000, b"", Encryption(3)),
     "tiny AES-256 streams": lambda: page_per_stream(12_000, b"", Encryption(6)),
+    "tiny AES-128 streams": lambda: page_per_stream(12_000, b"", Encryption(4)),
+    "both allowances of steps": both_allowances,
     "escapes in /U": lambda: build_pdf(
         3, encryption=Encryption(3, entries={"U": b"(%s)" % filled(b"\\1", MIB)})
     ),

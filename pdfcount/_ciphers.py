@@ -6,7 +6,7 @@ constant time.
 
 import struct
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 BLOCK_BYTES: Final = 16
@@ -57,19 +57,18 @@ def aes_cbc_encrypt(key: bytes, iv: bytes, plain: bytes) -> bytes:
 
 def aes_cbc_decrypt(key: bytes, iv: bytes, ciphertext: bytes) -> bytes:
     """FIPS 197, 5.3.5 (the equivalent inverse cipher), on whole blocks."""
-    last, *middle, first = [_by_rows(_BLOCK.pack(*words)) for words in _round_keys(key)]
-    box = _forward().box
-    middle = [_unmix(round_key.translate(box)).to_bytes(BLOCK_BYTES) for round_key in middle]
+    round_keys = _inverse_round_keys(key)
     chunks = (ciphertext[at : at + _CHUNK_BYTES] for at in range(0, len(ciphertext), _CHUNK_BYTES))
-    out = b"".join(_decrypt_blocks(chunk, first, middle[::-1], last) for chunk in chunks)
+    out = b"".join(_decrypt_blocks(chunk, round_keys) for chunk in chunks)
     return _xor(out, (iv + ciphertext)[: len(out)])
 
 
-def _decrypt_blocks(data: bytes, first: bytes, middle: list[bytes], last: bytes) -> bytearray:
+def _decrypt_blocks(data: bytes, round_keys: list[bytes]) -> bytearray:
     """Take all blocks through each round together, which CBC allows only in decryption.
 
     Every step is then a call that loops in C: a slice, a `translate`, or an XOR of long integers.
     """
+    first, *middle, last = round_keys
     size, blocks = len(data), len(data) // BLOCK_BYTES
 
     def add_key(state: int, round_key: bytes) -> bytes:
@@ -125,6 +124,14 @@ def _round_keys(key: bytes) -> list[list[int]]:
             word = word.translate(box)
         words.append(words[-length] ^ int.from_bytes(word))
     return [words[i : i + 4] for i in range(0, len(words), 4)]
+
+
+@lru_cache(maxsize=1)  # With AES-256, all of a file's streams have the same key.
+def _inverse_round_keys(key: bytes) -> list[bytes]:
+    """In the order of use, and row by row."""
+    last, *middle, first = [_by_rows(_BLOCK.pack(*words)) for words in _round_keys(key)]
+    box = _forward().box  # It cancels the InvSubBytes of `_unmix`.
+    return [first, *(_unmix(k.translate(box)).to_bytes(BLOCK_BYTES) for k in middle[::-1]), last]
 
 
 class _Round(NamedTuple):

@@ -50,8 +50,8 @@ GEOMETRY_FAILURES_MAX: Final = 3
 STEPS_MAX: Final = 1_000_000
 
 # Decryption takes time but keeps almost no memory, so it has these steps before it draws on the
-# others. A 1,000-page manual with AES-256 and over 100 links a page needs them.
-CIPHER_STEPS_MAX: Final = 500_000
+# others. A 1,000-page manual with AES-256 and 100 links a page needs them.
+CIPHER_STEPS_MAX: Final = 700_000
 
 STEPS_PER_ITEM: Final = 2  # of an array or a dictionary
 STEPS_PER_MEMBER: Final = 1  # of an object stream, read or not
@@ -61,13 +61,13 @@ STEPS_PER_STREAM: Final = 20
 STEPS_PER_SUBSECTION: Final = 5
 STEPS_PER_NODE: Final = 4
 STEPS_PER_BOX: Final = 6
-STEPS_PER_KEY: Final = 160  # setting up a cipher
+STEPS_PER_KEY: Final = 140  # setting up a cipher
 STEPS_PER_ENCRYPTED_BLOCK: Final = 8  # AES, a block at a time, in revision 6's password hash
 AES_BYTES_PER_STEP: Final = {16: 13, 32: 10}  # decrypted, by the length of the key
 RC4_BYTES_PER_STEP: Final = 6
 COPIED_BYTES_PER_STEP: Final = 100  # kept in memory, and not otherwise read
 SCANNED_BYTES_PER_STEP: Final = 48  # passed over by a regular expression or a slice
-DEFLATED_BYTES_PER_STEP: Final = 20  # a dozen bytes can make zlib build new Huffman tables
+DEFLATED_BYTES_PER_STEP: Final = 12  # a dozen bytes can make zlib build new Huffman tables
 SUMMED_BYTES_PER_STEP: Final = 12  # un-predicted a column at a time
 PREDICTED_BYTES_PER_STEP: Final = 2  # un-predicted a byte at a time
 
