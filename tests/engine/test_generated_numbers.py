@@ -1,8 +1,20 @@
 """A seeded sample of benchmarks/numbers.py."""
 
+import random
+
 import pytest
 
-from tests.fixtures.financial import Sheet, wrong_numbers
+from tests.fixtures.financial import KINDS, Sheet, make_sheet, wrong_numbers
+from tests.fixtures.producers import reportlab
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", KINDS)
+async def test_every_number_of_a_digital_page_is_right(read, kind, seed):
+    sheet = make_sheet(kind, seed)
+    [page] = await read(reportlab(sheet, random.Random(f"reportlab-{kind}-{seed}")))
+    assert wrong_numbers(sheet, page.text) == []
 
 
 @pytest.mark.parametrize(

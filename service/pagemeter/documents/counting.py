@@ -25,9 +25,16 @@ def count(data: bytes, pixels_max: int) -> tuple[Format, int]:
 
 
 def count_and_validate(data: bytes, pixels_max: int) -> tuple[Format, int, bool]:
-    """Also validates a short PDF, to save sending it twice. Only `validate` raises a failure."""
+    """Also validates a short PDF, to save sending it twice. Only `validate` raises a failure.
+
+    A placeholder is refused here, before any charge. None is long.
+    """
+    # Here, because the server imports this module to name its functions.
+    from pagemeter.documents.placeholders import refuse_placeholder
+
     format, page_count = count(data, pixels_max)
     if format is Format.PDF and page_count <= SHORT_PAGES_MAX:
+        refuse_placeholder(data)
         with suppress(pdfcount.Refusal):
             return format, page_count, bool(pdfcount.read_pages(data))
     return format, page_count, False

@@ -66,7 +66,7 @@ def verify_image(data: bytes, format: Format) -> None:
     with open_image(io.BytesIO(data), format) as image:
         image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
         image.load()
-    if format is not Format.WEBP and (damage := _find_damage(_decoder_warnings(data), data)):
+    if format is not Format.WEBP and (damage := find_damage(decoder_warnings(data), data)):
         raise _damaged(f"the {format} decoder says: {damage}")
 
 
@@ -95,27 +95,38 @@ def _damaged(cause: str) -> Problem:
     return Problem(Code.UNREADABLE_DOCUMENT, detail, cause=cause)
 
 
-def _find_damage(warnings: str, data: bytes) -> str | None:
+def find_damage(
+    warnings: str, data: bytes, stray_bytes_max: int = JPEG_STRAY_BYTES_MAX
+) -> str | None:
     stray = _JPEG_LEFT_OVER.search(warnings)
-    if stray and int(stray[1]) > JPEG_STRAY_BYTES_MAX and _JPEG_PADDED_END not in data:
+    if stray and int(stray[1]) > stray_bytes_max and _JPEG_PADDED_END not in data:
         return stray[0]
     lost = _LOST_DATA.search(warnings)
     return lost[0] if lost else None
 
 
-def _decoder_warnings(data: bytes) -> str:
+def decoder_warnings(data: bytes) -> str:
     """Pillow silently fills in lost rows. OpenCV lets libjpeg and libpng print warnings."""
     import cv2  # Here, because the server imports this module to name its functions.
     import numpy as np
 
-    with tempfile.TemporaryFile() as printed:
+    # Some sizes, such as 1 by 1, cannot be shrunk.
+    with captured_stderr() as printed, suppress(cv2.error):
+        cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
+    return printed.getvalue()
+
+
+@contextmanager
+def captured_stderr() -> Iterator[io.StringIO]:
+    """Once the block ends, it holds what native libraries printed."""
+    printed = io.StringIO()
+    with tempfile.TemporaryFile() as file:
         stderr = os.dup(2)
         try:
-            os.dup2(printed.fileno(), 2)
-            with suppress(cv2.error):  # Some sizes, such as 1 by 1, cannot be shrunk.
-                cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_8)
+            os.dup2(file.fileno(), 2)
+            yield printed
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
-        printed.seek(0)
-        return printed.read().decode(errors="replace")
+        file.seek(0)
+        printed.write(file.read().decode(errors="replace"))

@@ -3,6 +3,7 @@
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Page
+from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import decode_image
 from pagemeter.engine.layout.blocks import find_blocks
@@ -32,17 +33,20 @@ class PdfReader:
 
     def __init__(self, document: Document, models: Models) -> None:
         self._pdf, self._models = Pdf(document), models
+        self._integrity = IntegrityCheck(document.data, document.page_count)
         self._font_check = FontCheck(self._pdf, models.recognizer)
         self._regions = RegionReader()
 
     def read_page(self, number: int, options: OcrOptions) -> Page:
         ocr = Ocr.for_language(self._models, options.language)
         with self._pdf.page(number) as page:
+            self._integrity.check(page, number)
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
         return _lay_out(number, page.width, page.height, transcript)
 
     def close(self) -> None:
+        self._integrity.close()
         self._pdf.close()
 
 

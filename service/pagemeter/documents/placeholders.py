@@ -1,0 +1,55 @@
+"""Refuses a PDF whose pages only stand in for its real content. This runs in a worker."""
+
+import io
+from contextlib import suppress
+
+import pikepdf
+
+from pagemeter.errors import Code, Problem
+
+
+def refuse_placeholder(data: bytes) -> None:
+    # What qpdf cannot parse shows no sign of being a placeholder, and PDFium may yet read it.
+    with (
+        suppress(pikepdf.PdfError, pikepdf.PasswordError),
+        pikepdf.open(
+            io.BytesIO(data), attempt_recovery=False, inherit_page_attributes=False
+        ) as pdf,
+    ):
+        if _is_dynamic_xfa(pdf.Root):
+            raise Problem(
+                Code.UNREADABLE_DOCUMENT,
+                "The PDF is a dynamic XFA form, and its pages hold only a placeholder. "
+                "Open it in Adobe Acrobat Reader, print it to a new PDF, and send that.",
+                cause="dynamic XFA form",
+            )
+        if _is_portfolio(pdf.Root):
+            raise Problem(
+                Code.UNREADABLE_DOCUMENT,
+                "The PDF is a portfolio, and its pages hold only a cover. "
+                "Save the files inside it, and send each of them.",
+                cause="portfolio",
+            )
+
+
+def _is_dynamic_xfa(catalog: pikepdf.Object) -> bool:
+    """A form with real pages repeats its fields as PDF fields. A dynamic one only signatures."""
+    has_xfa = _entry(catalog, "/AcroForm", "/XFA") is not None
+    if not has_xfa or _entry(catalog, "/NeedsRendering") is not True:
+        return False
+    fields = _entry(catalog, "/AcroForm", "/Fields")
+    return not isinstance(fields, pikepdf.Array) or all(
+        _entry(field, "/FT") == "/Sig" for field in fields.as_list()
+    )
+
+
+def _is_portfolio(catalog: pikepdf.Object) -> bool:
+    files = _entry(catalog, "/Names", "/EmbeddedFiles")
+    has_files = any(isinstance(_entry(files, key), pikepdf.Array) for key in ("/Names", "/Kids"))
+    return has_files and isinstance(_entry(catalog, "/Collection"), pikepdf.Dictionary)
+
+
+def _entry(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, pikepdf.Dictionary) else None
+    return value
