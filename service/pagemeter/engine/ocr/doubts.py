@@ -10,8 +10,9 @@ import numpy as np
 
 from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes
 from pagemeter.engine.ocr.recognition import Character, Recognition
-from pagemeter.engine.ocr.skipped_print import CHINESE_OR_JAPANESE, SPACE_PIXELS_MIN, is_pattern
+from pagemeter.engine.ocr.skipped_print import SPACE_PIXELS_MIN, is_pattern
 from pagemeter.engine.ocr.tokens import UNREAD, Token, split_at_spaces, tokenize
+from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
 
 # The model's guesses at an unknown script stay below this, unless the letters look Latin.
 SURE_CONFIDENCE_MIN: Final = 0.95
@@ -39,8 +40,9 @@ VIETNAMESE: Final = re.compile("[ƠơƯư]|(?<!\\w)[đĐ][àáâăèéêìíòó
 # What the model gives for Cyrillic and Greek letters that resemble Latin ones. Two digits in a row
 # make a number.
 _LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxy0346]+")
+# `III` and `bI` stand for one letter each.
 # Only a dictionary tells these from Cyrillic. Common English ones are not worth a look in it.
-_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:[ABCEHKMOPTX]{5,}|OOO|[O3]AO)\b")
+_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:(?:[ABCEHKMOPTX]|III|bI){5,}|OOO|[O3]AO)\b")
 _ENGLISH_WORDS: Final = """
     ABATE ACCEPT APACHE ATTACH ATTACK ATTEMPT BATCH BEACH BECAME BECOME BOOTH BOTTOM CACHE CATCH
     CHEAP CHECK CHECKBOOK CHECKBOX COACH COCOA COMBAT COMBO COMET COMMA COMPACT COMPETE EXACT EXCEPT

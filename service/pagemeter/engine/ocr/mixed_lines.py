@@ -36,7 +36,7 @@ def merge(
 ) -> MixedLine:
     """`line` is the bundled model's, with its skipped print marked."""
     ours, theirs = tokenize(line), tokenize(replace(line, characters=characters))
-    latin = sum(t.width for t in ours if _is_latin_word(t))
+    latin = sum(t.width for t in ours if _is_latin_word(t) and not _is_foreign(t))
     unsure = sum(t.width for t in ours if not doubts.is_sure(t) or _is_foreign(t))
     is_foreign = unsure > latin if latin else is_foreign_page or unsure > 0
     kept = [
@@ -88,8 +88,8 @@ def _overrules(theirs: Token, ours: Token, language: str, is_foreign_line: bool)
     if theirs.text.isascii() or theirs.confidence < OVERRULING_CONFIDENCE_MIN:
         return False
     is_known = theirs.confidence >= DICTIONARY_CONFIDENCE_MIN
-    if not doubts.is_latin(ours.text):
-        return is_known  # Korean can pass for Chinese.
+    if not doubts.is_latin(ours.text) or theirs.text.startswith("№"):
+        return is_known  # Korean can pass for Chinese, and the numero sign for an N.
     if language == "vie" or (theirs.width > 2 * ours.width and not ours.text.isdigit()):
         return True  # The bundled model dropped letters.
     if is_known and doubts.has_foreign_capitals(ours.characters):

@@ -3,7 +3,6 @@
 The bundled model skips most words of a script that it does not know, and stays sure of the rest.
 """
 
-import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Final
@@ -20,8 +19,7 @@ from pagemeter.engine.ocr.tokens import (
     split_at_spaces,
     widest_blank,
 )
-
-CHINESE_OR_JAPANESE: Final = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
 
 # Ink this close to a character's center may be part of it.
 COVERED_PIXELS: Final = LINE_PIXELS // 2

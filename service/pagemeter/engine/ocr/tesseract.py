@@ -27,7 +27,8 @@ _OPTIONS: Final = (
     # Only the TSV has confidences, and only the plain text has Korean's spaces right.
     *("-c", "tessedit_create_tsv=1", "-c", "tessedit_create_txt=1", "-c", "page_separator="),
 )
-_DIRECTION_MARKS: Final = str.maketrans("", "", "\u200e\u200f")
+# Direction marks are dropped. Its Greek has the micro sign for mu.
+_CORRECTIONS: Final = str.maketrans("\u00b5", "\u03bc", "\u200e\u200f")
 
 
 def recognize(lines: Sequence[Pixels], language: str) -> list[list[Character]]:
@@ -52,7 +53,7 @@ def _run(lines: Sequence[Pixels], language: str, mode: str) -> list[list[Charact
     words: list[list[str]] = [[] for _ in lines]
     index = 0
     # After the header come each frame's rows of TSV, and then its plain text.
-    for row in output.translate(_DIRECTION_MARKS).split("\n")[1:]:
+    for row in output.translate(_CORRECTIONS).split("\n")[1:]:
         match row.split("\t"):
             case [_, frame, *_, left, _, width, _, percent, word]:
                 index = int(frame) - 1
