@@ -110,6 +110,8 @@ DETECTED = {
     "one word": ["Спасибо"],
     "words after a label": [ENGLISH[0], "Buyer: Северная фабрика, Москва"],
     "a look-alike word": ["Sent to Москва on 12 March by rail"],
+    "a word with skipped letters": ["Contact: Сергей Орлов, manager"],
+    "the numero sign": ["Счёт № 17 от 3 марта"],
     "look-alike capitals": [ENGLISH[0], "САХАР"],
     "numbers and codes": ["Итого: 540,00 руб. INV-2041"],
     "Arabic within English": ["Customer: شركة النور and partners"],
@@ -130,6 +132,11 @@ def test_unread_line_is_a_gap_in_its_place(read, english, legible):
     assert page.text.splitlines() == [ENGLISH[0], ILLEGIBLE, *ENGLISH * english]
     assert page.lines[1].box == pytest.approx((30, 68, 380, 98), abs=14)
     assert (page.legible, page.charged) == (legible, True)
+
+
+def test_word_that_lost_a_letter_is_a_gap(read):
+    page = read(sheet(*ENGLISH, "The word договор means contract"), installed=())
+    assert page.text.splitlines() == [*ENGLISH, f"The word {ILLEGIBLE} means contract"]
 
 
 def test_sure_words_beside_a_gap_are_kept(read):

@@ -105,7 +105,7 @@ def _shifted(line: Recognition, shifts: list[int], glyphs: list[Box | None]) -> 
 
 def _match_glyphs(recognition: Recognition) -> list[Box | None]:
     """Each character's ink. Positions are coarse, so where the counts agree, the order decides."""
-    glyphs = _find_glyphs(recognition)
+    glyphs = find_glyphs(recognition)
     characters = recognition.characters
     xs = np.array([character.position for character in characters]) * recognition.image.shape[1]
     printed = [index for index, character in enumerate(characters) if not character.text.isspace()]
@@ -124,7 +124,7 @@ def _match_glyphs(recognition: Recognition) -> list[Box | None]:
     return matched
 
 
-def _find_glyphs(recognition: Recognition) -> list[Box]:
+def find_glyphs(recognition: Recognition) -> list[Box]:
     """From the left. Components that lie above one another, as in `i` or `%`, are one glyph."""
     _, _, stats, _ = cv2.connectedComponentsWithStats(ink_mask(recognition.image).view(np.uint8))
     glyphs: list[Box] = []

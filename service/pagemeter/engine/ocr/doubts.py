@@ -36,13 +36,15 @@ _LETTER: Final = r"[A-Za-z\u00c0-\u03ff]"
 GREEK_WORD: Final = re.compile(
     rf"\b(?:(?={_LETTER}{{5}}){_LETTER}*[\u0391-\u03c9]|[\u03b1-\u03c9]{{3}})"
 )
-VIETNAMESE: Final = re.compile("[ƠơƯư]|(?<!\\w)[đĐ][àáâăèéêìíòóôùú]")
+VIETNAMESE: Final = re.compile(
+    rf"[ƠơƯư]|\b[đĐ][àáâăèéêìíòóôùú]|{UNREAD}[^{UNREAD}]*[ăđĐ]|[ăđĐ][^ăđĐ]*{UNREAD}"
+)
 # What the model gives for Cyrillic and Greek letters that resemble Latin ones. Two digits in a row
 # make a number.
-_LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxy0346]+")
-# `III` and `bI` stand for one letter each.
+_LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxyèéí0346]+")
+# `II`, `III` and `bI` are what remains of wider Cyrillic letters.
 # Only a dictionary tells these from Cyrillic. Common English ones are not worth a look in it.
-_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:(?:[ABCEHKMOPTX]|III|bI){5,}|OOO|[O3]AO)\b")
+_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:(?:[ABCEHKMOPTX]|I{2,3}+|bI){5,}|OOO|[O3]AO)\b")
 _ENGLISH_WORDS: Final = """
     ABATE ACCEPT APACHE ATTACH ATTACK ATTEMPT BATCH BEACH BECAME BECOME BOOTH BOTTOM CACHE CATCH
     CHEAP CHECK CHECKBOOK CHECKBOX COACH COCOA COMBAT COMBO COMET COMMA COMPACT COMPETE EXACT EXCEPT
@@ -92,10 +94,9 @@ def is_foreign_guess(token: Token) -> bool:
 
 
 def has_foreign_capitals(characters: Sequence[Character]) -> bool:
-    """Doubtful letters are ignored, since they may stand for ones that Latin lacks."""
-    text = "".join(
-        c.text for c in characters if c.confidence >= SURE_CONFIDENCE_MIN or c.text == " "
-    )
+    """Also tried without the doubtful letters, which may stand for ones that Latin lacks."""
+    sure = [c for c in characters if c.confidence >= SURE_CONFIDENCE_MIN or c.text == " "]
+    text = " ".join("".join(c.text for c in spelling) for spelling in (characters, sure))
     return any(word not in _ENGLISH_CAPITALS for word in _LOOK_ALIKE_CAPITALS.findall(text))
 
 

@@ -15,6 +15,8 @@ from pagemeter.engine.scripts import is_right_to_left
 
 # Tesseract is this sure only of a word in its dictionary.
 DICTIONARY_CONFIDENCE_MIN: Final = 0.945
+# Short English words, such as `on` and `copy`, can have the shapes of a Russian one.
+COINCIDENT_LETTERS_MAX: Final = 4
 # Tesseract's words below this are mostly wrong, even in a line that it reads well.
 WORD_CONFIDENCE_MIN: Final = 0.3
 # Tesseract's word is preferred to a sure one with the same shapes from this confidence on.
@@ -90,9 +92,12 @@ def _overrules(theirs: Token, ours: Token, language: str, is_foreign_line: bool)
     is_known = theirs.confidence >= DICTIONARY_CONFIDENCE_MIN
     if not doubts.is_latin(ours.text) or theirs.text.startswith("№"):
         return is_known  # Korean can pass for Chinese, and the numero sign for an N.
-    if language == "vie" or (theirs.width > 2 * ours.width and not ours.text.isdigit()):
+    is_longer = len(theirs.text) >= 2 * len(ours.text) > 2 or theirs.width > 2 * ours.width
+    if language == "vie" or (is_longer and not any(map(str.isdigit, ours.text))):
         return True  # The bundled model dropped letters.
-    if is_known and doubts.has_foreign_capitals(ours.characters):
+    is_small_look_alike = doubts.is_look_alike(ours.text) and any(map(str.islower, ours.text))
+    is_no_coincidence = len(theirs.text) > min(len(ours.text), COINCIDENT_LETTERS_MAX)
+    if is_known and (_is_foreign(ours) or (is_small_look_alike and is_no_coincidence)):
         return True
     if doubts.is_unambiguous(ours):
         return is_known and is_foreign_line and doubts.is_look_alike(ours.text)

@@ -76,7 +76,7 @@ class _Page:
         ]
         is_foreign = 2 * total_length(suspects) > total_length(lines)
         suspects.sort(key=lambda line: (-marked[line].text.count(UNREAD), -line.box.aspect))
-        if not any(doubts.VIETNAMESE.search(line.text) for line in lines):
+        if not any(doubts.VIETNAMESE.search(line.text) for line in marked.values()):
             candidates = candidates.without_latin()
         results: dict[Recognition, dict[str, MixedLine]] = {line: {} for line in lines}
         return cls(candidates, marked, suspects, is_foreign, results, set())

@@ -8,8 +8,10 @@ from itertools import pairwise
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.baseline_shifts import find_glyphs
 from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes, ink_mask
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.ocr.tokens import (
@@ -17,6 +19,7 @@ from pagemeter.engine.ocr.tokens import (
     UNREAD,
     inked_columns,
     split_at_spaces,
+    tokenize,
     widest_blank,
 )
 from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
@@ -30,6 +33,11 @@ SKIPPED_STROKES_MIN: Final = 4
 # Letters are closer together than this, and words are further apart.
 SPACE_PIXELS_MIN: Final = LINE_PIXELS // 6
 LETTER_PIXELS: Final = LINE_PIXELS // 4
+# A piece of a broken letter is nearer than this to its character. A skipped letter seldom is.
+SKIPPED_LETTER_DISTANCE_PIXELS: Final = 19
+# Punctuation, and the stems of broken letters, are lower or narrower.
+GLYPH_HEIGHT_PIXELS_MIN: Final = 13
+GLYPH_WIDTH_PIXELS_MIN: Final = 9
 # Text is less like itself than this when it is shifted. Barcodes and rows of like shapes are more.
 PATTERN_CORRELATION_MIN: Final = 0.8
 
@@ -38,19 +46,8 @@ def mark_skipped(line: Recognition) -> Recognition:
     """With `UNREAD` characters where print was skipped. The line itself, if none was."""
     is_inked = inked_columns(line.image)
     width = len(is_inked)
-    is_skipped = np.ones(width, bool)
-    for word in split_at_spaces(line.characters):
-        if len(word) > 1 or word[0].confidence >= LONE_CONFIDENCE_MIN:
-            for center in (int(character.position * width) for character in word):
-                is_skipped[max(0, center - COVERED_PIXELS) : center + COVERED_PIXELS] = False
-    edges = np.flatnonzero(np.diff(is_skipped, prepend=False, append=False)).reshape(-1, 2)
-    unread = [
-        Character(UNREAD, (x + int(is_inked[x:stop].argmax())) / width, 0)
-        for start, stop in edges.tolist()
-        if stop - start > COVERED_PIXELS and _holds_letters(line.image[:, start:stop])
-        for x in range(start, stop, LETTER_PIXELS)
-        if is_inked[x : min(stop, x + LETTER_PIXELS)].any()
-    ]
+    columns = _skipped_words(line, is_inked) + _skipped_letters(line)
+    unread = [Character(UNREAD, x / width, 0) for x in columns]
     if not unread:
         return line
     marked = sorted([*line.characters, *unread], key=lambda character: character.position)
@@ -65,6 +62,53 @@ def mark_skipped(line: Recognition) -> Recognition:
                 characters.append(after._replace(text=" "))
         characters.append(after)
     return replace(line, characters=characters)
+
+
+def _skipped_words(line: Recognition, is_inked: NDArray[np.bool_]) -> list[int]:
+    """Inked columns, about a letter apart, in the stretches that are far from any character."""
+    width = len(is_inked)
+    is_skipped = np.ones(width, bool)
+    for word in split_at_spaces(line.characters):
+        if len(word) > 1 or word[0].confidence >= LONE_CONFIDENCE_MIN:
+            for center in (int(character.position * width) for character in word):
+                is_skipped[max(0, center - COVERED_PIXELS) : center + COVERED_PIXELS] = False
+    edges = np.flatnonzero(np.diff(is_skipped, prepend=False, append=False)).reshape(-1, 2)
+    return [
+        x + int(is_inked[x:stop].argmax())
+        for start, stop in edges.tolist()
+        if stop - start > COVERED_PIXELS and _holds_letters(line.image[:, start:stop])
+        for x in range(start, stop, LETTER_PIXELS)
+        if is_inked[x : min(stop, x + LETTER_PIXELS)].any()
+    ]
+
+
+def _skipped_letters(line: Recognition) -> list[int]:
+    """The centers of the glyphs within words for which no character is left."""
+    if not any(map(str.isalpha, line.text)) or CHINESE_OR_JAPANESE.search(line.text):
+        return []
+    width = line.image.shape[1]
+    centers = np.array([c.position * width for c in line.characters if not c.text.isspace()])
+    glyphs = [
+        g
+        for g in find_glyphs(line)
+        if g.height >= GLYPH_HEIGHT_PIXELS_MIN and g.width >= GLYPH_WIDTH_PIXELS_MIN
+    ]
+    in_words = {
+        glyph
+        for pair in pairwise(glyphs)
+        if pair[1].left - pair[0].right < SPACE_PIXELS_MIN
+        for glyph in pair
+    }
+    far = [g for g in in_words if abs(centers - g.x).min() >= SKIPPED_LETTER_DISTANCE_PIXELS]
+    for token in tokenize(line) if far else []:
+        inside = [glyph for glyph in glyphs if token.start <= glyph.x < token.stop]
+        if len(inside) <= len(token.text.strip(".,:")):  # Positions are coarse.
+            far = [glyph for glyph in far if glyph not in inside]
+    return [int(g.x) for g in far if not is_pattern(line.image[:, _around(g.x)])]
+
+
+def _around(x: float) -> slice:
+    return slice(max(0, int(x) - LINE_PIXELS), int(x) + LINE_PIXELS)
 
 
 def is_pattern(image: Pixels) -> bool:
