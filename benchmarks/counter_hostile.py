@@ -28,6 +28,7 @@ from tests.fixtures.pdf_writer import (
     Writer,
     dictionary,
     ref,
+    spell,
 )
 
 KIB, MIB = 2**10, 2**20
@@ -49,7 +50,9 @@ def in_each_page(value: bytes, key: str = "X") -> bytes:
 
 
 def with_kids(kids: list[bytes], objects: dict[int, bytes] | None = None, **options: Any) -> bytes:
-    return bytes(build_pdf(1, count=len(kids), root={"Kids": kids}, objects=objects, **options))
+    """/Kids is an object of its own, so that it is the walk that reads it."""
+    objects = {4: spell(kids)} | (objects or {})
+    return bytes(build_pdf(1, count=len(kids), root={"Kids": ref(4)}, objects=objects, **options))
 
 
 def bomb(size_bytes: int, layers: int = 1) -> bytes:
@@ -78,7 +81,8 @@ def noise(size_bytes: int) -> bytes:
 def both_allowances() -> bytes:
     """The steps for decryption are used up, and then the others, on pages that are slow to walk."""
     lock, kids = Encryption(6), [ref(3), *[ref(4)] * 200_000]
-    objects = page_tree(2, root={"Kids": kids, "Count": len(kids)})
+    cropped = {"CropBox": [1, 1, 9, 9], "Rotate": 90, "UserUnit": 2}
+    objects = page_tree(2, root={"Kids": kids, "Count": len(kids)}, page=cropped)
     writer = Writer(first_spare=5, seal=lock.seal)
     writer.pack({3: objects.pop(3) + noise(4 * MIB)}, encoding=PLAIN)
     writer.add_all(objects)
@@ -187,7 +191,7 @@ def overlapping_objects() -> bytes:
     for number in numbers:
         writer.rows[number] = Row(1, len(writer.data))
         writer.data += b"%d 0 obj<<%%" % number
-    writer.lines(b"", b">>", b"endobj")
+    writer.lines(b"", b"/A 0>>", b"endobj")
     return bytes(writer.table())
 
 
@@ -260,7 +264,7 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     "boxes of words": lambda: in_each_page(b"[%s]" % filled(b"1e "), "MediaBox"),
     "50 MiB of brackets": lambda: in_root(filled(b"[", FULL)),
     "one key, again and again": lambda: in_each_page(filled(b"0/N[[[0]]]/X ") + b"0"),
-    "a full heap, then a bomb": lambda: full_heap_then_bomb(b"/\xff%x 300 300 R", 420_000),
+    "a full heap, then a bomb": lambda: full_heap_then_bomb(b"/\xfe%x 300 300 R", 420_000),
     "the same, in arrays": lambda: full_heap_then_bomb(b"/%x[]", 460_000),
     "the same, after junk": lambda: b"junk" + full_heap_then_bomb(b"/%x 300 300 R", 200_000),
     # Regular expressions
