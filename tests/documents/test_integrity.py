@@ -11,7 +11,14 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
 from pagemeter.errors import Problem
-from tests.fixtures.damaged import FULL_PAGE, IMAGES, content_pdf, huge_image_pdf, image_pdf
+from tests.fixtures.damaged import (
+    FULL_PAGE,
+    IMAGES,
+    content_pdf,
+    huge_image_pdf,
+    image_pdf,
+    with_indirect_filter,
+)
 from tests.fixtures.digital import digital_pdf, paragraph, picture, text
 
 PROSE = paragraph(f"Invoice {4711 + 37 * row} is due within thirty days." for row in range(20))
@@ -87,6 +94,10 @@ def test_a_scan_is_checked_under_an_outer_filter(change, refused):
 
     filters = [Name.ASCII85Decode, Name.DCTDecode]
     assert is_refused(image_pdf("DCTDecode", wrapped, Filter=filters)) == refused
+
+
+def test_a_filter_may_be_an_indirect_object():
+    assert not is_refused(with_indirect_filter(image_pdf("DCTDecode")))
 
 
 def test_an_unknown_filter_is_refused():

@@ -121,7 +121,9 @@ def _last_filter(stream: pikepdf.Object) -> tuple[str | None, object, bytes]:
 
 
 def _name(value: object) -> str:
-    return value.unparse().decode("latin-1") if isinstance(value, pikepdf.Name) else "/Unknown"
+    if not isinstance(value, pikepdf.Name):
+        return "/Unknown"
+    return value.unparse(resolved=True).decode("latin-1")
 
 
 def _copy_integers(parameters: object) -> pikepdf.Dictionary | None:
