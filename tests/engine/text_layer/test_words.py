@@ -34,6 +34,16 @@ CASES = {
         shown("[(T) -20 (o)] TJ [-160] TJ " + letter_spaced("tal 318.40", 0.16)),
         ["Total 318.40"],
     ),
+    "a letter-spaced number": (shown(letter_spaced("90215", 0.2)), ["90215"]),
+    "letters in cells": (
+        "".join(text(72 + 15 * day, 700, letter) for day, letter in enumerate("MTWTFSS")),
+        ["M T W T F S S"],
+    ),
+    "small cents": (shown("(Pay 19) Tj" + shifted("95", size=7, rise=0)), ["Pay 19 95"]),
+    "a line drawn font by font": (
+        shown("[(Net) -850 (4.75)] TJ") + shown("(-) Tj", x=96.5, font="T"),
+        ["Net -4.75"],
+    ),
     "digits in cells": (shown(letter_spaced("12345", 0.5)), ["1 2 3 4 5"]),
     "words of one letter": (
         shown("[(is) -300 (a) -300 (b) -300 (c) -300 (or)] TJ"),
@@ -70,6 +80,10 @@ CASES = {
     "a minus mapped to a space": (
         text(72, 700, "North") + text(200, 700, "\u20134.72", font="P"),
         ["North -4.72"],
+    ),
+    "a euro sign made of a letter and rules": (
+        "0.5 w 71 705.5 m 78 705.5 l S 71 703.5 m 78 703.5 l S " + shown("(C5.49 for C12) Tj"),
+        ["€5.49 for C12"],
     ),
     "boxes in Wingdings": (
         "".join(

@@ -5,7 +5,7 @@ is a gutter with running text on both sides: there the left is read before the r
 are in line heights, so any unit will do. The page must be upright, with y pointing down.
 """
 
-from bisect import bisect
+from bisect import bisect, insort
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -26,6 +26,8 @@ PADDING_HEIGHTS: Final = 0.4
 BLOCK_GAP_HEIGHTS_MIN: Final = 0.8
 # Cells are a table when this share of their rows has something on both sides of the gutter.
 TABLE_ROWS_SHARE_MIN: Final = 0.8
+# A fragment is compared with this many on each side, so that a very wide row stays cheap.
+NEIGHBOURS_MAX: Final = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ class Fragment:
 Region: TypeAlias = list[Fragment]
 """Fragments in order from the top."""
 
+_left: Final = attrgetter("left")
 _middle: Final = attrgetter("middle")
 
 
@@ -82,7 +85,10 @@ def _split(region: Region) -> list[Region] | None:
         return None
     unit = median(fragment.height for fragment in prose)
     best, best_height = None, 0.0
+    full_height = region[-1].bottom - region[0].top
     for x in _column_starts(prose, unit):
+        if best_height + unit >= full_height:
+            break
         for band in _bands(region, prose, x, unit):
             band = _trim(band, x, unit)
             height = band[-1].bottom - band[0].top if band else 0
@@ -190,10 +196,10 @@ def _rows(region: Region) -> list[Region]:
     rows: list[Region] = []
     for fragment in region:
         if rows and _joins(rows[-1], fragment):
-            rows[-1].append(fragment)
+            insort(rows[-1], fragment, key=_left)
         else:
             rows.append([fragment])
-    return [sorted(row, key=lambda fragment: fragment.left) for row in rows]
+    return rows
 
 
 def _joins(row: Region, fragment: Fragment) -> bool:
@@ -201,7 +207,8 @@ def _joins(row: Region, fragment: Fragment) -> bool:
         return min(fragment.right, other.right) - max(fragment.left, other.left)
 
     # The nearest neighbour decides, so that a row can follow a curl in the paper.
-    nearest = max(row, key=overlap)
+    place = bisect(row, fragment.left, key=_left)
+    nearest = max(row[max(0, place - NEIGHBOURS_MAX) : place + NEIGHBOURS_MAX], key=overlap)
     stacked = overlap(nearest) > 0.8 * min(fragment.width, nearest.width)
     shared = min(fragment.bottom, nearest.bottom) - max(fragment.top, nearest.top)
     return not stacked and shared > 0.5 * min(fragment.height, nearest.height)

@@ -5,11 +5,20 @@ import unicodedata
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Final
 
 from pagemeter.engine.scripts import RIGHT_TO_LEFT
-from pagemeter.engine.text_layer.glyphs import Edges, Glyph, edges_around, turn, without
+from pagemeter.engine.text_layer.glyphs import (
+    SPACE_EMS_MIN,
+    Edges,
+    Glyph,
+    Space,
+    edges_around,
+    turn,
+    without,
+)
 
 # Fake bold and shadows are offset by less. A double letter is offset by a whole width.
 OVERPRINT_EMS_MAX: Final = 0.15
@@ -62,18 +71,18 @@ def _is_copy(glyph: Glyph, first: Glyph) -> bool:
 
 
 def attach_accents(glyphs: list[Glyph]) -> list[Glyph]:
-    """TeX draws an accent as a glyph of its own, before or after its letter."""
-    attached = set()
-    for index, accent in enumerate(glyphs):
-        if accent.text not in _COMBINING:
-            continue
+    """TeX draws an accent as a glyph of its own, which PDFium may move far from its letter."""
+    if not (accents := [glyph for glyph in glyphs if glyph.text in _COMBINING]):
+        return glyphs
+    attached, center = set(), attrgetter("center")
+    bases = sorted((g for g in glyphs if g.text.isalpha() and g.text not in _COMBINING), key=center)
+    for accent in accents:
+        reach = accent.style.size / 4
+        low, high = (bisect(bases, accent.center + dx, key=center) for dx in (-reach, reach))
         letters = [
             letter
-            for letter in glyphs[max(0, index - 2) : index + 3]
-            if letter.text[0].isalpha()
-            and letter.text not in _COMBINING
-            and letter.left < accent.center < letter.right
-            and letter.shares_line_with(accent)
+            for letter in bases[low:high]
+            if letter.shares_line_with(accent) and letter.left < accent.center < letter.right
         ]
         if letters:
             letter = min(letters, key=lambda letter: abs(letter.center - accent.center))
@@ -128,6 +137,28 @@ def drop_filled_blanks(glyphs: list[Glyph], fields: Sequence[Edges]) -> list[Gly
             if any(left < end and start < right for _, start, end in written[low:high]):
                 dropped.update(blank)
     return without(glyphs, dropped)
+
+
+def interleave_lines(glyphs: list[Glyph]) -> list[Glyph]:
+    """LibreOffice draws a line font by font, leaving gaps for the glyphs of the others."""
+    lines = groupby(glyphs, lambda glyph: (glyph.style.direction, round(glyph.style.baseline, 1)))
+    return [glyph for _, line in lines for glyph in _from_the_left(list(line))]
+
+
+def _from_the_left(line: list[Glyph]) -> list[Glyph]:
+    if not any(glyph.right < last.left for last, glyph in pairwise(line)):
+        return line
+    ordered = sorted(line, key=attrgetter("center"))
+    collides = any(glyph.center < last.right for last, glyph in pairwise(ordered))
+    if collides or any(g.style.span_boxes or RIGHT_TO_LEFT.match(g.text) for g in line):
+        return line
+    ordered[0].space = line[0].space
+    drawn_in_turn = set(pairwise(line))
+    for last, glyph in pairwise(ordered):
+        if (last, glyph) not in drawn_in_turn:
+            touches = glyph.gap_to(last) < SPACE_EMS_MIN * glyph.style.size
+            glyph.space = Space.NONE if touches else Space.WRITTEN
+    return ordered
 
 
 def _blanks(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:

@@ -38,9 +38,12 @@ def _follows(before: LayerWord, word: LayerWord) -> bool:
     """Either way along the line, since Arabic and Hebrew run to the left."""
     last, this = before.box, word.box
     (x0, y0), (x1, y1) = last.center(last.angle), this.center(last.angle)
-    height = (max if before.level or word.level else min)(last.height, this.height)
+    has_script = bool(before.level or word.level)
+    height = (max if has_script else min)(last.height, this.height)
+    # A subscript may follow a superscript, a whole line lower.
+    is_attached = has_script and not word.has_space_before
     return (
         abs(math.remainder(last.angle - this.angle, math.tau)) < ANGLE_TOLERANCE_RADIANS
-        and abs(y1 - y0) < BASELINE_SHIFT_HEIGHTS_MAX * height
+        and (is_attached or abs(y1 - y0) < BASELINE_SHIFT_HEIGHTS_MAX * height)
         and abs(x1 - x0) - (last.length + this.length) / 2 < GAP_HEIGHTS_MAX * height
     )

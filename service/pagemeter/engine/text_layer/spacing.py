@@ -14,11 +14,15 @@ TRACKING_EMS_MAX: Final = 0.8
 # The word space of letter-spaced text is narrower.
 GAP_EMS_MAX: Final = 2
 # A pair such as `To` is set closer by less.
-KERNING_EMS_MAX: Final = 0.18
+KERNING_EMS_MAX: Final = 0.15
+# TeX shrinks a word space no further, so closer glyphs are of one word, whatever they are.
+WORD_SPACE_EMS_MIN: Final = 0.21
+# Letters centred in cells, such as a calendar's days, leave gaps that differ by more.
+UNEVEN_EMS_MIN: Final = 0.04
 GLYPHS_MIN: Final = 3
 
 # Evenly spaced digits may be separate numbers, and `a + b` is a formula. These are neither.
-_WORD_OR_AMOUNT: Final = re.compile(r"[^\W\d_]{3}.|.[^\W\d_]{3}|\d[.,/:]\d\d|[$€£]\d\d")
+_WORD_OR_AMOUNT: Final = re.compile(r"[^\W\d_]{2}[\w.:-].|.[^\W\d_]{3}|\d[.,/:-]\d\d|[$€£#]\d\d")
 
 
 def close_letter_spacing(glyphs: list[Glyph]) -> list[Glyph]:
@@ -34,7 +38,8 @@ def close_letter_spacing(glyphs: list[Glyph]) -> list[Glyph]:
         )
         if _joins_whole_words(glyphs, start, stop, tracking):
             continue
-        if tracking < SPACE_EMS_MIN or _WORD_OR_AMOUNT.search(text):
+        is_even = 2 * sum(abs(gap - tracking) < UNEVEN_EMS_MIN for gap in gaps) > len(gaps)
+        if is_even and (tracking < WORD_SPACE_EMS_MIN or _WORD_OR_AMOUNT.search(text)):
             known.add(setting)
         doubtful.append((run, tracking, setting))
     # A bare number is letter-spaced if words on the page are set in the same way.

@@ -1,11 +1,16 @@
 """Glyphs whose font or outline says more than their Unicode mapping does."""
 
 import re
+from bisect import bisect
 from functools import lru_cache
 from typing import Final
 
+import pypdfium2.raw as pdfium
+
+from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.superscripts import to_superscript
-from pagemeter.engine.text_layer.glyphs import Glyph, Ink, is_dash
+from pagemeter.engine.text_layer.actual_text import address
+from pagemeter.engine.text_layer.glyphs import Edges, Glyph, Handle, Ink, is_dash
 
 CHECKED: Final = "☒"
 UNCHECKED: Final = "☐"
@@ -25,6 +30,7 @@ _SYMBOL_FONTS: Final = {
     "wingdings.?2": _table("*\xa3", "QRST☑", {"O": "✗", "P": "✓"}),
     "wingdings(?!.?3)": _table("opqr\xa8❑❒□◻", "x\xfd\xfe☑⌧", {"\xfb": "✗", "\xfc": "✓"}),
 }
+_BARRED: Final = {"C": "€", "Y": "¥"}
 # Latin letters, digits and signs that are never a flat bar, and codes that stand for nothing.
 _NEVER_A_DASH: Final = re.compile(r"(?![-_~=\xac\xaf])[\x00-\u024f\ue000-\uf8ff\ufffd]")
 
@@ -42,6 +48,31 @@ def name_symbols(glyphs: list[Glyph]) -> list[Glyph]:
                 # A font's own superior figures are often mapped to plain digits.
                 glyph.text, glyph.ink = to_superscript(glyph.text), None
     return glyphs
+
+
+def join_currency_bars(glyphs: list[Glyph], page: PdfPage) -> list[Glyph]:
+    """In a font with no euro sign, TeX draws a `C` and two rules across it."""
+    letters = [g for g in glyphs if g.ink and g.text in _BARRED and not g.style.direction]
+    if not letters:
+        return glyphs
+    paths = page.handle.get_objects([pdfium.FPDF_PAGEOBJ_PATH], max_depth=1)
+    bars = sorted(((path.get_bounds(), address(path.raw)) for path in paths), key=_bottom)
+    for letter in letters:
+        em, baseline = letter.style.size, letter.style.baseline
+        low, high = (bisect(bars, baseline + ems * em, key=_bottom) for ems in (0.1, 0.55))
+        across = [
+            handle
+            for (left, bottom, right, top), handle in bars[low:high]
+            if left < letter.center < right and 2 * (top - bottom) < right - left < em
+        ]
+        if len(across) == 2:
+            letter.text, letter.ink = _BARRED[letter.text], None
+            letter.objects += tuple(across)
+    return glyphs
+
+
+def _bottom(bar: tuple[Edges, Handle]) -> float:
+    return bar[0][1]
 
 
 def _is_superior(ink: Ink) -> bool:

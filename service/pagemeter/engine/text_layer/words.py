@@ -24,13 +24,15 @@ from pagemeter.engine.text_layer.glyphs import (
 )
 from pagemeter.engine.text_layer.normalize import normalize
 from pagemeter.engine.text_layer.spacing import close_letter_spacing
-from pagemeter.engine.text_layer.symbols import BOXES, name_symbols
+from pagemeter.engine.text_layer.symbols import BOXES, join_currency_bars, name_symbols
 from pagemeter.engine.text_layer.vertical import turn_columns
 
 # A wider gap, in line heights, is between cells or columns. A space is about a quarter.
 GAP_HEIGHTS_MAX: Final = 0.7
 # PDFium adds a space before punctuation in another font, and inside a span. A true one is wider.
 SPACE_HEIGHTS_MIN: Final = 0.1
+# Much smaller digits, such as the cents of a price, are another number.
+DIGIT_SIZE_SHARE_MIN: Final = 0.75
 
 # By name, since PDFium derives the weight from a stem width that is often wrong.
 _BOLD_NAME: Final = re.compile(r"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx")
@@ -80,10 +82,12 @@ class PageTransform:
 def extract_words(page: PdfPage, fields: Sequence[Edges] = ()) -> list[LayerWord]:
     """In the order in which they are drawn. `fields` are where a form's values stand."""
     glyphs = name_symbols(extract_glyphs(page))
+    glyphs = join_currency_bars(glyphs, page)
     glyphs = overlaps.drop_overprints(glyphs)
     glyphs = overlaps.attach_accents(glyphs)
     glyphs = overlaps.join_arabic_ligatures(glyphs)
     glyphs = overlaps.drop_filled_blanks(glyphs, fields)
+    glyphs = overlaps.interleave_lines(glyphs)
     glyphs = turn_columns(glyphs)
     glyphs = close_letter_spacing(glyphs)
     glyphs = mark_levels(glyphs)
@@ -108,7 +112,9 @@ def _group(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
                     glyph.space = Space.NONE
             elif glyph.space is Space.NONE and _are_apart(last, glyph, gap):
                 glyph.space = Space.INFERRED
-            is_alike = (glyph.style.font, glyph.level) == (last.style.font, last.level)
+            # An exponent is converted whole, though TeX takes its point from another font.
+            is_same_font = glyph.style.font == last.style.font
+            is_alike = glyph.level == last.level and (is_same_font or glyph.level != 0)
             if glyph.space is not Space.NONE or not is_alike:
                 yield word
                 word = []
@@ -126,6 +132,10 @@ def _are_apart(last: Glyph, glyph: Glyph, gap: float) -> bool:
     """Whether PDFium has missed a space. `gap` is in line heights."""
     if gap >= GAP_HEIGHTS_MAX or last.text in BOXES or glyph.text in BOXES:
         return True
+    if last.style is not glyph.style and (last.text + glyph.text).isdigit() and not glyph.level:
+        small, large = sorted((last.style.size, glyph.style.size))
+        if not last.level and small < DIGIT_SIZE_SHARE_MIN * large:
+            return True
     # Where the writing turns round, it puts the space at the wrong end of the word.
     return gap >= SPACE_HEIGHTS_MIN and _runs_left(last) != _runs_left(glyph)
 
