@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.fixtures.financial import KINDS, Sheet, make_sheet, wrong_numbers
-from tests.fixtures.producers import reportlab
+from tests.fixtures.producers import clean_scan, reportlab
 
 
 @pytest.mark.anyio
@@ -31,3 +31,12 @@ async def test_every_number_of_a_digital_page_is_right(read, kind, seed):
 def test_the_comparison_finds_changed_lost_and_invented_numbers(text, wrong):
     sheet = Sheet("", [], [], ["$75¹", "\u2013", "\u22121 234,50"])
     assert wrong_numbers(sheet, text) == wrong
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("kind", "seed"), [("form", 0), ("form", 1), ("invoice", 2)])
+async def test_every_number_of_a_clean_scan_is_right(read, kind, seed):
+    sheet, name = make_sheet(kind, seed), f"reportlab-{kind}-{seed}"
+    pdf = reportlab(sheet, random.Random(name))
+    [page] = await read(clean_scan(pdf, random.Random(name)))
+    assert wrong_numbers(sheet, page.text) == []

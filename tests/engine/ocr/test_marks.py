@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.missed_text import find_missed_text
+from tests.fixtures.digital import digital_pdf, text
 from tests.fixtures.scans import as_scanned, encode, text_image, write
 
 pytestmark = pytest.mark.anyio
@@ -85,6 +86,13 @@ async def test_checkboxes_are_read_beside_their_labels(read):
     draw.line((28, 114, 35, 124, 54, 96), "black", 3)  # It runs out of its box.
     expected = ["Any claims? ☐ Yes ☒ No", "☒ Send me a copy"]
     assert await lines_of(read, as_scanned(image, -0.7)) == expected
+
+
+async def test_checkboxes_that_a_digital_page_draws_are_read(read):
+    boxes = "72 698 10 10 re 72 678 10 10 re S 74 683 m 76 680 l 81 687 l S 72 658 10 10 re f\n"
+    labels = text(90, 700, "By post") + text(90, 680, "By courier") + text(90, 660, "A bullet")
+    [page] = await read(digital_pdf(boxes + labels))
+    assert page.text.splitlines() == ["☐ By post", "☒ By courier", "A bullet"]
 
 
 async def test_a_sideways_table_is_read_in_its_own_direction(read):

@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Final
 
-import cv2
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.line_image import LINE_PIXELS, ink_mask
+from pagemeter.engine.ocr.glyphs import match_glyphs
+from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.superscripts import to_subscript, to_superscript
 
@@ -18,10 +18,12 @@ from pagemeter.engine.superscripts import to_subscript, to_superscript
 RAISE_MIN: Final = 0.34
 DROP_MIN: Final = 0.1
 # A comma, a quotation mark or a degree sign is lower, and an ordinary digit is higher.
-SHIFTED_HEIGHTS: Final = 0.42, 0.86
+SHIFTED_HEIGHTS: Final = 0.42, 0.95
 # The baseline is taken from this near, since a long line may curve.
 NEIGHBOUR_PIXELS: Final = 5 * LINE_PIXELS
-FADED_CONTRAST_SHARE: Final = 0.25
+# The paper under a true superscript has less of this faint ink.
+FADED_CONTRAST_SHARE: Final = 0.2
+FADED_AREA_SHARE: Final = 0.04
 _DESCENDERS: Final = "gjpqyJQ"
 
 
@@ -30,7 +32,7 @@ def mark_baseline_shifts(recognition: Recognition) -> Recognition:
     if len(text) < 2 or not any(map(str.isdecimal, text)):
         return recognition
     characters = recognition.characters
-    glyphs = _match_glyphs(recognition)
+    glyphs = match_glyphs(recognition)
     on_baseline = [
         glyph
         for character, glyph in zip(characters, glyphs, strict=True)
@@ -42,7 +44,13 @@ def mark_baseline_shifts(recognition: Recognition) -> Recognition:
     shifts = [0] * len(characters)
     for index, (character, glyph) in enumerate(zip(characters, glyphs, strict=True)):
         follows_digit = index and characters[index - 1].text.isdecimal()
-        if glyph and (character.text.isdecimal() or (follows_digit and character.text.isalpha())):
+        # Where blur has joined a digit to its footnote mark, only the mark is raised.
+        is_shared = glyph and glyph in glyphs[index + 1 : index + 2] and glyph.width < glyph.height
+        if (
+            glyph
+            and not is_shared
+            and (character.text.isdecimal() or (follows_digit and character.text.isalpha()))
+        ):
             shift = _shift(glyph, on_baseline, capital_height)
             shifts[index] = 0 if shift and _has_faded(glyph, shift, recognition.image) else shift
     if not any(shifts):
@@ -72,7 +80,7 @@ def _has_faded(glyph: Box, shift: int, image: Pixels) -> bool:
     rest = glyph.moved(0, shift * (0.8 * glyph.height + 3))
     rest = Box.centered(rest.x, rest.y, glyph.width, 0.6 * glyph.height)
     faint = levels[rest.slices] > FADED_CONTRAST_SHARE * levels[glyph.slices].max()
-    return bool(faint.sum() > 0.1 * faint.size)
+    return bool(faint.sum() > FADED_AREA_SHARE * faint.size)
 
 
 def _extend_over_signs(shifts: list[int], line: Recognition, glyphs: list[Box | None]) -> None:
@@ -101,40 +109,3 @@ def _shifted(line: Recognition, shifts: list[int], glyphs: list[Box | None]) -> 
             run = [run[min(n, len(run) - 1)]._replace(text=new) for n, new in enumerate(text)]
         result += run
     return result
-
-
-def _match_glyphs(recognition: Recognition) -> list[Box | None]:
-    """Each character's ink. Positions are coarse, so where the counts agree, the order decides."""
-    glyphs = find_glyphs(recognition)
-    characters = recognition.characters
-    xs = np.array([character.position for character in characters]) * recognition.image.shape[1]
-    printed = [index for index, character in enumerate(characters) if not character.text.isspace()]
-    matched: list[Box | None] = [None] * len(characters)
-    if not glyphs:
-        return matched
-    centers = np.array([glyph.x for glyph in glyphs])
-    nearest = abs(centers - xs[:, np.newaxis]).argmin(axis=1)
-    for _, pairs in groupby(enumerate(printed), lambda pair: pair[1] - pair[0]):
-        word = [index for _, index in pairs]
-        span = range(nearest[word[0]], nearest[word[-1]] + 1)
-        for index, glyph in zip(
-            word, span if len(span) == len(word) else nearest[word], strict=True
-        ):
-            matched[index] = glyphs[glyph]
-    return matched
-
-
-def find_glyphs(recognition: Recognition) -> list[Box]:
-    """From the left. Components that lie above one another, as in `i` or `%`, are one glyph."""
-    _, _, stats, _ = cv2.connectedComponentsWithStats(ink_mask(recognition.image).view(np.uint8))
-    glyphs: list[Box] = []
-    for left, top, width, height, area in sorted(stats[1:].tolist()):
-        box = Box(left, top, left + width, top + height)
-        is_from_next_line = box.bottom < LINE_PIXELS / 5 or box.top > LINE_PIXELS * 5 / 6
-        if area < 6 or is_from_next_line or width > 3 * LINE_PIXELS:
-            continue
-        if glyphs and glyphs[-1].right - left > min(width, glyphs[-1].width) / 2:
-            glyphs[-1] = Box.around([glyphs[-1], box])
-        else:
-            glyphs.append(box)
-    return glyphs

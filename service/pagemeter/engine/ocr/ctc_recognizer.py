@@ -14,6 +14,7 @@ class CtcRecognizer:
         self._network = network
         # The first symbol is CTC's blank.
         self._alphabet = ["", *network.metadata("character").split("\n"), " "]
+        self._ascii = [n for n, text in enumerate(self._alphabet) if "!" <= text <= "~"]
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         # Lines go singly, since a batch spends most of its time on padding.
@@ -28,7 +29,7 @@ class CtcRecognizer:
         symbols = probabilities.argmax(axis=1)
         step_share = padded_width / width / len(symbols)
         steps = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0)).tolist()
-        return [
+        characters = [
             Character(
                 self._alphabet[symbols[step]],
                 min(1, (step + 0.5) * step_share),
@@ -36,3 +37,7 @@ class CtcRecognizer:
             )
             for step in steps
         ]
+        if len(steps) == 1:
+            likeliest = self._alphabet[self._ascii[probabilities[steps[0], self._ascii].argmax()]]
+            return [characters[0]._replace(digit=likeliest if likeliest.isdecimal() else "")]
+        return characters

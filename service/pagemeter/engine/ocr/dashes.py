@@ -10,10 +10,10 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.ocr.ink import Component, Ink, row_of
 
 # In line heights, from a hyphen to an em dash.
-LENGTHS: Final = 0.14, 1.1
+LENGTHS: Final = 0.11, 1.1
 THICKNESSES: Final = 0, 0.2
 # A full stop or a speck is rounder, and a hair or a scratch fills less of its box.
-ASPECT_MIN: Final = 1.6
+ASPECT_MIN: Final = 1.5
 FILLED_SHARE_MIN: Final = 0.6
 # A dash is level with the middle of its row. An underscore or an underline is further off.
 ROW_OFFSET_LINES_MAX: Final = 0.25
@@ -33,11 +33,9 @@ def find_dashes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]:
 
 
 def _is_alone(component: Component, row: Box, ink: Ink) -> bool:
-    """It may be close to its row's text, as a minus is, and to a table's vertical rules."""
+    """It may be close to its row's text, as a minus is, and to a table's rules."""
     box = component.box
     dx, dy = (share * ink.line_height for share in CLEARANCE_LINES)
     left = max(box.left - dx, row.right) if row.right <= box.x else box.left - dx
     right = min(box.right + dx, row.left) if box.x <= row.left else box.right + dx
-    around = ink.mask[Box(left, box.top - dy, right, box.bottom + dy).slices]
-    is_rule = around.mean(axis=0) > 0.9
-    return bool(around[:, ~is_rule].sum() <= 1.3 * component.area)
+    return not ink.has_neighbour(component, Box(left, box.top - dy, right, box.bottom + dy))

@@ -13,7 +13,7 @@ from pagemeter.datamodel.geometry import Box, RotatedBox, rotate
 from pagemeter.documents.raster import Pixels
 
 # The page is scaled to this line height, at which a hyphen is still two pixels thick.
-LINE_PIXELS: Final = 32
+LINE_PIXELS: Final = 40
 PIXELS_MAX: Final = 12_000_000
 # A page on which no line was detected is taken to have room for this many.
 LINES_PER_PAGE: Final = 60
@@ -23,6 +23,7 @@ STROKE_LINES_MAX: Final = 1.5
 CONTRAST_SHARE_MIN: Final = 0.3
 # Of 255. The grain of paper stays below it.
 CONTRAST_MIN: Final = 14
+RULE_LINES_MIN: Final = 2
 
 Mask = NDArray[np.bool_]
 
@@ -68,6 +69,13 @@ class Ink:
 
     def count(self, box: Box) -> int:
         return int(np.count_nonzero(self.mask[box.slices]))
+
+    def has_neighbour(self, component: Component, box: Box) -> bool:
+        """Whether the box holds other ink than the component, specks and long rules."""
+        labels = np.unique(self._labels[box.slices])
+        _, _, widths, heights, areas = self._stats[labels[labels != component.label]].T
+        is_short = np.maximum(widths, heights) < RULE_LINES_MIN * self.line_height
+        return bool((is_short & (areas > component.area / 3)).any())
 
     def upright(self, box: RotatedBox) -> Box:
         box = box.facing(self.angle).transformed(self._scale)

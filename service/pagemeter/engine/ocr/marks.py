@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
@@ -11,8 +12,8 @@ from pagemeter.engine.ocr.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.dashes import find_dashes
 from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.missed_text import LINE_ASPECT_MIN, find_missed_text
-from pagemeter.engine.ocr.orientation import CONFIDENCE_SURE, runs_along
-from pagemeter.engine.ocr.recognition import BoxReader, Character, Recognition
+from pagemeter.engine.ocr.orientation import CONFIDENCE_CERTAIN, CONFIDENCE_SURE, runs_along
+from pagemeter.engine.ocr.recognition import BoxReader, Recognition
 from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
 
 # A sideways table has at least this many lines. A note up the margin has no cells to complete.
@@ -20,8 +21,8 @@ SIDEWAYS_LINES_MIN: Final = 3
 # A speck or a stray stroke passes for one of these characters, but less confidently.
 LONE_GLYPH_CONFIDENCE_MIN: Final = 0.9
 _LONE_GLYPHS: Final = re.compile(r"[-+(]?[\d$€£%+A-Za-z][\d.,%A-Za-z]*\)?")
-# No checkbox is read as one of these. The square is a bold letter, or a box with an entry.
-_UNLIKE_CHECKBOX: Final = re.compile(r"(?i)[2-9a-ce-np-uwyz]")
+# A checkbox or its tick passes for one of these.
+_LIKE_CHECKBOX: Final = "0ODXxVv"
 
 
 def add_missed_ink(
@@ -36,25 +37,35 @@ def add_missed_ink(
             recognitions = _with_checkboxes(ink, rows, reader, recognitions)
             recognitions = _with_dashes(ink, rows, reader, recognitions)
             recognitions += _missed_text(ink, rows, reader, recognitions)
-    return recognitions
+    return (
+        recognitions if _has_chinese_or_japanese(recognitions) else [*map(_as_digit, recognitions)]
+    )
 
 
 def _is_line(recognition: Recognition) -> bool:
     return len(recognition.text) > 1 and recognition.confidence >= CONFIDENCE_SURE
 
 
+def _has_chinese_or_japanese(page: Sequence[Recognition]) -> bool:
+    return any(len(CHINESE_OR_JAPANESE.findall(r.text)) > 1 for r in page if _is_line(r))
+
+
+def _as_digit(recognition: Recognition) -> Recognition:
+    """With no context, a slashed zero or a seven passes for a Chinese character."""
+    match recognition.characters:
+        case [lone] if lone.digit and CHINESE_OR_JAPANESE.match(lone.text):
+            return replace(recognition, characters=[lone._replace(text=lone.digit)])
+    return recognition
+
+
 def _with_checkboxes(
     ink: Ink, rows: Sequence[Box], reader: BoxReader, recognitions: list[Recognition]
 ) -> list[Recognition]:
     """A line that holds a checkbox is cut there, and its pieces are read again."""
-    is_chinese_or_japanese = sum(len(CHINESE_OR_JAPANESE.findall(r.text)) > 2 for r in recognitions)
+    is_chinese_or_japanese = _has_chinese_or_japanese(recognitions)
     for state, box in find_checkboxes(ink, rows):
         touched = [r for r in recognitions if ink.upright(r.box).contains(box.x, box.y)]
-        inside = "".join(c.text for r in touched for c in _characters_in(box, r, ink))
-        # Many Chinese characters are square frames.
-        if _UNLIKE_CHECKBOX.search(inside) or (
-            is_chinese_or_japanese and CHINESE_OR_JAPANESE.search(inside)
-        ):
+        if any(_is_character(box, r, ink, is_chinese_or_japanese) for r in touched):
             continue
         pieces = [piece for r in touched for piece in _pieces_beside(box, r.box, ink)]
         recognitions = [r for r in recognitions if r not in touched]
@@ -62,15 +73,21 @@ def _with_checkboxes(
     return recognitions
 
 
-def _characters_in(box: Box, recognition: Recognition, ink: Ink) -> list[Character]:
-    line = ink.upright(recognition.box)
-    reach = max(box.width, 0.8 * line.height) / 2  # The frame may be only a part of a character.
-    return [
-        character
-        for character in recognition.characters
-        if abs(line.left + character.position * line.width - box.x) <= reach
-        and character.confidence >= CONFIDENCE_SURE
-    ]
+def _is_character(frame: Box, line: Recognition, ink: Ink, is_chinese_or_japanese: bool) -> bool:
+    """Whether the frame is a square glyph, or a box with an entry, that was read confidently."""
+    upright, characters = ink.upright(line.box), line.characters
+    reach = max(frame.width, 0.8 * upright.height) / 2  # It may be only a part of a character.
+    for index, character in enumerate(characters):
+        distance = abs(upright.left + character.position * upright.width - frame.x)
+        if distance > reach or character.confidence < CONFIDENCE_SURE:
+            continue
+        if CHINESE_OR_JAPANESE.match(character.text):
+            return is_chinese_or_japanese
+        nearby = "".join(c.text for c in characters[max(0, index - 1) : index + 2])
+        is_in_word = len(nearby.replace(" ", "")) > 1 and character.confidence >= CONFIDENCE_CERTAIN
+        if character.text.isalnum() and (is_in_word or character.text not in _LIKE_CHECKBOX):
+            return True
+    return False
 
 
 def _pieces_beside(box: Box, line: RotatedBox, ink: Ink) -> Iterator[RotatedBox]:
@@ -95,7 +112,7 @@ def _with_dashes(
 
 def _is_numeral_one(touched: Sequence[Recognition], page: Sequence[Recognition]) -> bool:
     is_one = any(r.text == "一" and r.confidence >= CONFIDENCE_SURE for r in touched)
-    return is_one and any(_is_line(r) and CHINESE_OR_JAPANESE.search(r.text) for r in page)
+    return is_one and _has_chinese_or_japanese(page)
 
 
 def _missed_text(

@@ -14,6 +14,7 @@ from pagemeter.engine.ocr.languages import Candidates
 from pagemeter.engine.ocr.legibility import mark_gaps
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.models import Models
+from pagemeter.engine.ocr.numbers import check_numbers
 from pagemeter.engine.ocr.orientation import find_page_angle, read_upright
 from pagemeter.engine.ocr.other_scripts import read_other_scripts
 from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
@@ -39,6 +40,7 @@ class Ocr:
         recognitions = read_upright(reader, boxes, angle)
         recognitions, angle = read_other_scripts(reader, recognitions, angle, self.languages)
         recognitions = add_missed_ink(image.pixels, reader, recognitions, angle)
-        recognitions = [mark_baseline_shifts(complete_vertical_text(r)) for r in recognitions]
+        for correct in (complete_vertical_text, check_numbers, mark_baseline_shifts):
+            recognitions = [correct(recognition) for recognition in recognitions]
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
         return Transcript([phrase.transformed(image.scale) for phrase in phrases])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.baseline_shifts import find_glyphs
+from pagemeter.engine.ocr.glyphs import find_glyphs
 from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes, ink_mask
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.ocr.tokens import (

@@ -1,17 +1,21 @@
 """Completes a page's text layer with OCR of whatever else is drawn on the page."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Final
 
 import numpy as np
 from cachetools import LRUCache
 
+from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
 from pagemeter.engine.layout.blocks import find_lines
+from pagemeter.engine.ocr.checkboxes import find_checkboxes
+from pagemeter.engine.ocr.ink import Ink
+from pagemeter.engine.ocr.orientation import runs_along
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import TextLayer
 from pagemeter.engine.text_layer.font_check import fold
@@ -46,6 +50,7 @@ class RegionReader:
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
                 if _is_text(line) and not _is_duplicate(line, layer.words):
                     found += line.phrases
+            found += _checkboxes(background, region, layer.phrases, found)
         return Transcript(layer.phrases + found, "ocr" if found else "text_layer")
 
     def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> Transcript:
@@ -55,6 +60,24 @@ class RegionReader:
         if key not in self._cache:
             self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi))
         return self._cache[key]
+
+
+def _checkboxes(
+    background: Pixels, region: Box, labels: Sequence[Phrase], found: Sequence[Phrase]
+) -> Iterator[Phrase]:
+    """Checkboxes that are drawn beside the layer's text, where OCR sees no label for them."""
+    beside = [
+        label.box.transformed(dx=-region.left, dy=-region.top)
+        for label in labels
+        if region.top <= label.box.y <= region.bottom and runs_along(label.box, 0)
+    ]
+    if not beside:
+        return
+    ink, taken = Ink(background[region.slices], 0, beside), [p.box.bounds for p in found]
+    for state, upright in find_checkboxes(ink, [ink.upright(label) for label in beside]):
+        box = ink.on_page(upright).transformed(dx=region.left, dy=region.top)
+        if not any(bounds.contains(box.x, box.y) for bounds in taken):
+            yield Phrase([Word(state, box)], box)
 
 
 def _is_logo(phrase: Phrase) -> bool:
