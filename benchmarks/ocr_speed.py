@@ -34,7 +34,7 @@ from pagemeter.documents.sniff import sniff
 from pagemeter.engine.ocr import openvino_network
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.export.serialize import serialize_page
-from pagemeter.process_pool.pool import WORKER_ENV
+from pagemeter.process_pool.environment import WORKER_ENV
 
 if TYPE_CHECKING:
     from pagemeter.documents.raster import PageImage

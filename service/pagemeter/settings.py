@@ -12,6 +12,8 @@ from pagemeter.credits import Price
 from pagemeter.errors import SetupError, explain
 
 MIB: Final = 1024 * 1024
+# The largest image fits. A worker is killed a little past this, and so stays under 2 GB.
+WORKER_BYTES_MAX: Final = 1700 * MIB
 MISTRAL_URL: Final = HttpUrl("https://api.mistral.ai")
 
 
@@ -45,6 +47,9 @@ class Settings(BaseSettings):
     max_queued_pages: int = Field(default=10_000, gt=0)
     max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
     max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)
+    max_wasted_cpu_seconds: float = Field(default=600, ge=0.01)
+    max_free_cpu_seconds: float = Field(default=900, ge=0.01)
+    max_worker_bytes: int = Field(default=WORKER_BYTES_MAX, gt=0)
     max_open_jobs: int = Field(default=100, gt=0)
     max_stored_bytes: int = Field(default=1024 * MIB, gt=0)
 

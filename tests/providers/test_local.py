@@ -12,7 +12,8 @@ import pytest
 from pagemeter.datamodel.document import Document
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
-from pagemeter.process_pool import Pool
+from pagemeter.process_pool import Pool, Turn
+from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.local.worker import OcrWorker
 from tests.fixtures import scans
@@ -34,9 +35,9 @@ FAULTY = {
 
 
 @asynccontextmanager
-async def provider_of_its_own(workers, page_seconds=120):
+async def provider_of_its_own(workers, limits=None):
     others = set(psutil.Process().children())
-    provider = LocalProvider(workers, page_seconds, Languages())
+    provider = LocalProvider(workers, 120, Languages(), limits)
     try:
         await provider.start()
         yield provider, set(psutil.Process().children()) - others
@@ -76,22 +77,23 @@ async def test_cancelled_read_starts_no_more_pages(read):
 
 
 async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(read, monkeypatch):
-    calls, run = [], Pool.run
+    calls, run, tidy, tidied = [], Turn.run, Pool.run_in_idle_workers, asyncio.Future()
 
-    async def noted(pool, function, *args, timeout):
-        outcome = await run(pool, function, *args, timeout=timeout)
-        calls.append((pool, function, *args))
-        return outcome
+    async def noted(turn, function, *args, timeout):
+        calls.append(args)
+        return await run(turn, function, *args, timeout=timeout)
+
+    async def noted_tidy(pool, *args):
+        await tidy(pool, *args)
+        tidied.set_result(pool)
 
     async with provider_of_its_own(2) as (provider, _):
-        monkeypatch.setattr(Pool, "run", noted)
+        monkeypatch.setattr(Turn, "run", noted)
+        monkeypatch.setattr(Pool, "run_in_idle_workers", noted_tidy)
         await read(LONG_SCAN, 12, provider=provider)
-        assert sum(isinstance(call[-1], Document) for call in calls) == 2
-        pool, _, task, _ = calls[0]
-        async with asyncio.timeout(30):
-            while sum(call[1] is OcrWorker.close_documents for call in calls) < 2:
-                await asyncio.sleep(0.01)
-        asked_again = [run(pool, OcrWorker.read_page, task, None, timeout=30) for _ in range(2)]
+        assert 2 <= sum(isinstance(document, Document) for _, document in calls) <= 3  # A spare.
+        pool, (task, _) = await asyncio.wait_for(tidied, 30), calls[0]
+        asked_again = [pool.run(OcrWorker.read_page, task, None, timeout=30) for _ in range(2)]
         assert await asyncio.gather(*asked_again) == [None, None]
 
 
@@ -119,11 +121,12 @@ def kill_once_busy(worker):
 
 
 async def test_hung_worker_is_a_timeout(read):
-    async with provider_of_its_own(1, page_seconds=0.1) as (provider, [worker]):
+    async with provider_of_its_own(1, WorkerLimits(stall_seconds=2)) as (provider, [worker]):
         worker.suspend()
         with pytest.raises(Problem) as failed:
             await read(SHORT_SCAN, provider=provider)
         assert failed.value.code is Code.PROVIDER_TIMEOUT
+        assert not failed.value.is_caller_fault
         assert not worker.is_running()
 
 

@@ -7,19 +7,19 @@ from pagemeter.datamodel.document import Document
 from pagemeter.documents import counting
 from pagemeter.errors import Code, Problem
 from pagemeter.observability.metrics import STAGE_SECONDS
-from pagemeter.process_pool import Pool, WorkerFailed, WorkerTimeout
+from pagemeter.process_pool import Pool, WorkerFailed
 
 T = TypeVar("T")
 
-# The counter needs 2 s at worst. The largest image takes longer to decode on a busy machine.
-INSPECTION_SECONDS_MAX: Final = 60
+# The counter needs 2 s at worst, and decoding the largest image several times that.
+INSPECTION_CPU_SECONDS_MAX: Final = 60
 
 
 class Inspector:
     """It has workers of its own, so that a quote never waits behind inference."""
 
     def __init__(
-        self, pool: Pool, pixels_max: int, seconds: float = INSPECTION_SECONDS_MAX
+        self, pool: Pool, pixels_max: int, seconds: float = INSPECTION_CPU_SECONDS_MAX
     ) -> None:
         self._pool, self._pixels_max, self._seconds = pool, pixels_max, seconds
 
@@ -37,8 +37,6 @@ class Inspector:
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:
             return await self._pool.run(function, *args, timeout=self._seconds)
-        except WorkerTimeout as error:
-            raise Problem(Code.UNREADABLE_DOCUMENT, cause=f"inspection: {error}") from None
         except WorkerFailed as error:
             raise Problem(Code.UNAVAILABLE, cause=f"inspection: {error}", retry_after=1) from None
 

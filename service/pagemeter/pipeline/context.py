@@ -15,6 +15,7 @@ from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.capacity import Capacity, Reservation
+from pagemeter.process_pool.meter import metered
 from pagemeter.settings import Settings
 
 
@@ -76,16 +77,16 @@ class ActiveRequests:
                 db, key, lease_id, self._lease_ttl, self._default_price_millicredits
             )
         bind_contextvars(account=caller.name)
-        context = self._active[lease_id] = RequestContext(lease_id, caller, self._bytes.reserve())
-        try:
-            with context.buffered:
+        with metered(caller.id), self._bytes.reserve() as buffered:
+            context = self._active[lease_id] = RequestContext(lease_id, caller, buffered)
+            try:
                 yield context
-        finally:
-            del self._active[lease_id]
-            if context.must_release_lease:
-                with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
-                    async with self._database.connect() as db:
-                        await leases.release(db, lease_id)
+            finally:
+                del self._active[lease_id]
+                if context.must_release_lease:
+                    with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
+                        async with self._database.connect() as db:
+                            await leases.release(db, lease_id)
 
     async def renew(self) -> None:
         """Extend the leases and charges, and interrupt each request that has been refunded."""

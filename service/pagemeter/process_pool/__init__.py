@@ -1,5 +1,13 @@
-"""Worker processes, which keep parsing, rendering and inference off the event loop."""
+"""Worker processes, which keep parsing, rendering and inference off the event loop.
 
-from pagemeter.process_pool.pool import Pool, WorkerFailed, WorkerTimeout
+pool         runs calls in processes, and decides who is at fault when one fails
+scheduler    shares a pool between accounts
+meter        names the account that work is done for, and adds up its CPU time
+worker       one process, and the limits on its CPU time and memory
+environment  the variables that a process is given
+"""
 
-__all__ = ["Pool", "WorkerFailed", "WorkerTimeout"]
+from pagemeter.process_pool.pool import Pool, Turn
+from pagemeter.process_pool.worker import WorkerFailed, WorkerTimeout
+
+__all__ = ["Pool", "Turn", "WorkerFailed", "WorkerTimeout"]

@@ -1,6 +1,7 @@
 """A worker process. It answers calls until its pool's end of the socket closes."""
 
 import pickle
+import resource
 import signal
 import socket
 import sys
@@ -13,22 +14,26 @@ def run_call(request: bytes, state: list[object]) -> object:
     try:
         call: Call = pickle.loads(request)
         del request  # It may hold a large document.
-        signal.alarm(int(call.seconds) + 2)  # Ends a hung call even if the pool has died meanwhile.
-        if call.make_state and not state:
-            state.append(call.make_state())
-        return call.function(*state, *call.args)
+        # The pool enforces the limit. This ends an endless call even if the pool has died.
+        signal.setitimer(signal.ITIMER_PROF, call.cpu_seconds + 2)
+        result = call.function(*state, *call.args)
+        if not call.makes_state:
+            return result
+        state.append(result)
+        return None
     except Problem as problem:
         return problem
     except Exception as error:  # noqa: BLE001 - the pool raises it again as WorkerFailed
         return Failure(describe(error))
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def main() -> None:
-    # Ctrl-C and service managers signal the whole group, but the server drains first.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # Terminals and service managers signal the whole group, but the server drains first.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would put documents on disk.
     state: list[object] = []
     with socket.socket(fileno=int(sys.argv[1])) as pool, pool.makefile("rb") as requests:
         while header := requests.read(FRAME_LENGTH.size):

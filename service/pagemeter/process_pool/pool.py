@@ -1,151 +1,167 @@
-"""A process pool in which a crash or a hang costs one call.
+"""A process pool that accounts share fairly, and in which a crash or a hang costs one call.
 
 The standard library's pool cannot end one hung call, and one dead worker fails every call.
 """
 
 import asyncio
 import os
-import pickle
-import socket
-import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
 from pagemeter.errors import Code, Problem
-from pagemeter.process_pool.budget import CPU_BUDGET_EXCEEDED
-from pagemeter.process_pool.protocol import FRAME_LENGTH, Call, Failure
+from pagemeter.process_pool.environment import worker_environment
+from pagemeter.process_pool.meter import Meter, current_meter
+from pagemeter.process_pool.protocol import Call
+from pagemeter.process_pool.scheduler import SPARE_SLOTS, Scheduler
+from pagemeter.process_pool.worker import Worker, WorkerCrashed, WorkerFailed, WorkerLimits
 
 T = TypeVar("T")
 
-
-# Libraries read these as they are imported. A process for each core is faster than threads.
-WORKER_ENV: Final = {
-    "ORT_DISABLE_TELEMETRY": "1",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Otherwise glibc raises this threshold to 32 MiB, and the heap keeps growing.
-    "MALLOC_MMAP_THRESHOLD_": str(8 * 1024 * 1024),
-    # Setting that also freezes this one, at a value that would free each line's buffers.
-    "MALLOC_TRIM_THRESHOLD_": str(32 * 1024 * 1024),
-}
-
-
-class WorkerFailed(Exception):
-    """The worker died, or the call raised something other than a `Problem`."""
-
-
-class WorkerTimeout(WorkerFailed):
-    """The call timed out, and its worker was killed."""
+# Loading the models takes about a second.
+START_CPU_SECONDS_MAX: Final = 120
+# A turn that lasts this long may last much longer, so a worker is prepared for the next account.
+LONG_TURN_SECONDS: Final = 2
 
 
 @dataclass
-class _Worker:
-    process: asyncio.subprocess.Process
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
-    caller: int = 0
-    """The task that it served last."""
+class Turn:
+    """The use of one worker, for one or more calls."""
 
-    @classmethod
-    async def spawn(cls, env: Mapping[str, str]) -> "_Worker":
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, writer = await asyncio.open_unix_connection(sock=ours)
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "pagemeter.process_pool", str(theirs.fileno())),
-                pass_fds=[theirs.fileno()],
-                stdin=asyncio.subprocess.DEVNULL,
-                # Native libraries print parts of documents in their warnings.
-                stdout=asyncio.subprocess.DEVNULL,
-                stderr=asyncio.subprocess.DEVNULL,
-                env=env,
-            )
-        return cls(process, reader, writer)
-
-    async def call(self, call: Call) -> Any:
-        request = pickle.dumps(call)
-        self.writer.writelines([FRAME_LENGTH.pack(len(request)), request])
-        (length,) = FRAME_LENGTH.unpack(await self.reader.readexactly(FRAME_LENGTH.size))
-        return pickle.loads(await self.reader.readexactly(length))
-
-    async def kill(self) -> None:
-        self.writer.transport.abort()
-        with suppress(ProcessLookupError):
-            self.process.kill()
-        await self.process.wait()
-
-
-class Pool:
-    """Runs module-level functions in `size` processes, first come, first served.
-
-    Each process calls `make_state` once, and passes its result to each function, before `args`.
-    """
-
-    def __init__(self, size: int, make_state: Callable[[], object] | None = None) -> None:
-        self.size, self._make_state = size, make_state
-        # A process that opens untrusted files has no use for the database's password.
-        self._env = {k: v for k, v in os.environ.items() if not k.startswith(("PAGEMETER_", "PG"))}
-        self._env.update(WORKER_ENV)
-        self._slots = asyncio.Semaphore(size)
-        self._idle: list[_Worker] = []
-        self._calls: set[asyncio.Task[Any]] = set()
+    worker: Worker
+    _start_worker: Callable[[], Awaitable[Worker]]
 
     async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
         """Return what `function(*args)` returns, or raise the `Problem` that it raises.
 
-        The timeout starts when a worker takes the call. A call that is cancelled after that
-        finishes, and its result is discarded, which is cheaper than starting a new worker. A task
-        gets the worker that it had last, if that is idle, so that it finds that worker's state.
+        `timeout` counts CPU seconds, so a busy machine cannot use it up. The document is blamed,
+        with a 422, for too much CPU time or memory, and for a crash that a new worker repeats.
+        Any other failure is ours, and raises `WorkerFailed`.
         """
-        await self._slots.acquire()
-        request = Call(function, args, timeout, self._make_state)
-        call = asyncio.create_task(self._call(request, id(asyncio.current_task())))
-        self._calls.add(call)
-        call.add_done_callback(self._end_call)
-        outcome: T | Exception = await asyncio.shield(call)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        call, meter = Call(function, args, timeout), current_meter()
+        result: T
+        try:
+            result = await self.worker.call(call, meter)
+        except WorkerCrashed:
+            self.worker = await self._start_worker()
+            try:
+                result = await self.worker.call(call, meter)
+            except WorkerCrashed as crash:
+                raise Problem(Code.UNREADABLE_DOCUMENT, cause=f"{crash}, twice") from None
+        return result
+
+
+class Pool:
+    """Runs module-level functions in `size` processes, and in a few spare ones when it must.
+
+    Each process calls `make_state` once, and passes its result to each function, before `args`.
+    `inherit` names the environment variables that it needs beyond the usual ones.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        make_state: Callable[[], object] | None = None,
+        limits: WorkerLimits | None = None,
+        inherit: Collection[str] = (),
+    ) -> None:
+        self.size, self._make_state, self._limits = size, make_state, limits or WorkerLimits()
+        self._env = worker_environment(inherit)
+        self._scheduler = Scheduler(size)
+        self._workers: list[Worker] = []
+        self._idle: list[Worker] = []
+        self._preparing: asyncio.Task[None] | None = None
+        self._is_closed = False
+
+    async def start(self) -> None:
+        """Start `size` workers now. Otherwise each starts when it is first needed."""
+        self._idle += await asyncio.gather(*(self._start_worker() for _ in range(self.size)))
+
+    async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
+        """Wait for a turn, and make one call in it."""
+        async with self.turn() as turn:
+            return await turn.run(function, *args, timeout=timeout)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[Turn]:
+        """A task gets the worker that it had last, if that is idle, and so finds its state."""
+        async with self._scheduler.slot(current_meter().account_id):
+            turn = Turn(await self._take_worker(), self._start_worker)
+            timer = asyncio.get_running_loop().call_later(LONG_TURN_SECONDS, self._prepare_worker)
+            try:
+                yield turn
+            finally:
+                timer.cancel()
+                await self._put_back(turn.worker)
+
+    async def run_in_idle_workers(self, function: Callable[..., object], *args: Any) -> None:
+        """For quick housekeeping, in one worker at a time. A worker that fails is dropped."""
+        for worker in list(self._idle):
+            if worker in self._idle:
+                self._idle.remove(worker)
+                with suppress(Problem, WorkerFailed):
+                    await worker.call(Call(function, args, START_CPU_SECONDS_MAX), Meter())
+                await self._put_back(worker)
 
     async def close(self) -> None:
-        for call in self._calls:
-            call.cancel()
-        await asyncio.gather(*self._calls, return_exceptions=True)
-        while self._idle:
-            await self._idle.pop().kill()
+        self._is_closed = True
+        if self._preparing:
+            self._preparing.cancel()
+        await asyncio.gather(*(worker.kill() for worker in self._workers))
+        if self._preparing:
+            await asyncio.wait([self._preparing])
 
-    def _end_call(self, call: asyncio.Task[Any]) -> None:
-        self._calls.discard(call)
-        self._slots.release()
-
-    async def _call(self, call: Call, caller: int) -> Any:
-        worker = await self._take_worker(caller)
+    async def _take_worker(self) -> Worker:
+        caller = id(asyncio.current_task())
+        worker = self._pop_idle(caller)
+        if not worker and self._preparing and not self._preparing.done():
+            await asyncio.wait([self._preparing])
+            worker = self._pop_idle(caller)
+        worker = worker or await self._start_worker()
         worker.caller = caller
-        try:
-            async with asyncio.timeout(call.seconds):
-                outcome = await worker.call(call)
-        except TimeoutError:
-            await worker.kill()
-            return WorkerTimeout(f"no answer in {call.seconds:g} s")
-        except (EOFError, OSError):
-            await worker.kill()
-            if worker.process.returncode == CPU_BUDGET_EXCEEDED:
-                return Problem(Code.UNREADABLE_DOCUMENT, cause="it used up its CPU budget")
-            return WorkerFailed(f"the worker ended with status {worker.process.returncode}")
-        except asyncio.CancelledError:
-            await worker.kill()
-            raise
-        self._idle.append(worker)
-        return WorkerFailed(outcome.summary) if isinstance(outcome, Failure) else outcome
+        return worker
 
-    async def _take_worker(self, caller: int) -> _Worker:
+    def _pop_idle(self, caller: int) -> Worker | None:
+        # A worker that died while idle is no document's fault.
+        self._idle = [worker for worker in self._idle if worker.is_alive]
         self._idle.sort(key=lambda worker: worker.caller == caller)
-        while self._idle:
-            worker = self._idle.pop()
-            if worker.process.returncode is None and not worker.reader.at_eof():
-                return worker
-            await worker.kill()  # It died while idle, which is no document's fault.
-        return await _Worker.spawn(self._env)
+        return self._idle.pop() if self._idle else None
+
+    async def _put_back(self, worker: Worker) -> None:
+        if worker.is_alive and not worker.is_bloated:
+            self._idle.append(worker)
+        else:
+            await worker.kill()
+            self._prepare_worker()
+
+    def _prepare_worker(self) -> None:
+        """If no worker is idle, start one now, so that the next call need not wait for that."""
+
+        async def prepare() -> None:
+            with suppress(WorkerFailed):  # The call that needs a worker will report it.
+                self._idle.append(await self._start_worker())
+
+        is_full = sum(worker.is_alive for worker in self._workers) >= self.size + SPARE_SLOTS
+        is_preparing = self._preparing and not self._preparing.done()
+        if not (self._idle or is_full or is_preparing or self._is_closed):
+            self._preparing = asyncio.create_task(prepare())
+
+    async def _start_worker(self) -> Worker:
+        worker = await Worker.spawn(self._env, self._limits)
+        for dead in [known for known in self._workers if not known.is_alive]:
+            self._workers.remove(dead)
+            dead.disconnect()
+        self._workers.append(worker)
+        # The start is a call of its own, so that no document is metered or blamed for it.
+        call = Call(
+            self._make_state or os.getpid, (), START_CPU_SECONDS_MAX, bool(self._make_state)
+        )
+        try:
+            await worker.call(call, Meter())
+        except BaseException as error:
+            await worker.kill()
+            if isinstance(error, Problem | WorkerCrashed):
+                raise WorkerFailed(f"the worker could not start: {error}") from None
+            raise
+        return worker

@@ -12,8 +12,9 @@ FRAME_LENGTH = struct.Struct("!Q")
 class Call:
     function: Callable[..., Any]
     args: tuple[Any, ...]
-    seconds: float
-    make_state: Callable[[], object] | None
+    cpu_seconds: float
+    makes_state: bool = False
+    """The worker keeps the result, and passes it to each later function."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.pipeline.process import Processor
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.process_pool import Pool
+from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers import Provider
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
@@ -47,7 +48,8 @@ class ProcessConfig:
 def make_provider(settings: Settings, workers: int) -> Provider:
     if settings.provider == "mistral":
         return MistralProvider(settings)
-    return LocalProvider(workers, settings.page_seconds, Languages.installed())
+    limits = WorkerLimits(settings.max_worker_bytes)
+    return LocalProvider(workers, settings.page_seconds, Languages.installed(), limits)
 
 
 @asynccontextmanager
@@ -55,7 +57,8 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
     settings, provider, workers = config.settings, config.provider, config.workers
     async with open_database(settings) as database, AsyncExitStack() as stack:
         # At least two processes each, so that one slow file does not block all the others.
-        inspector = Inspector(Pool(max(workers, 2)), settings.max_image_pixels)
+        limits = WorkerLimits(settings.max_worker_bytes)
+        inspector = Inspector(Pool(max(workers, 2), limits=limits), settings.max_image_pixels)
         background_pool = open_background_pool(settings, max(workers // 2, 2))
         for close in (inspector.aclose, background_pool.aclose, provider.close):
             stack.push_async_callback(close)

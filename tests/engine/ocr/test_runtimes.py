@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from pagemeter.engine.ocr import openvino_network
-from pagemeter.process_pool.pool import WORKER_ENV
+from pagemeter.process_pool.environment import WORKER_ENV
 from tests.fixtures.scans import encode, text_image
 
 SCRIPT = """

@@ -1,8 +1,8 @@
 """Hands pages to OCR processes. The server itself opens no document."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Final
 from uuid import UUID
@@ -10,12 +10,11 @@ from uuid import UUID
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
-from pagemeter.process_pool import Pool, WorkerFailed, WorkerTimeout
+from pagemeter.process_pool import Pool, Turn, WorkerFailed, WorkerTimeout
+from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers.local.worker import OcrWorker, PageTask
 from pagemeter.providers.protocol import OcrRequest
 
-# Loading takes about a second, but far longer from a cold disk on a busy machine.
-START_SECONDS_MAX: Final = 120
 # A job's document stays open this long after a batch, so that the next need not parse it again.
 BETWEEN_BATCHES_SECONDS: Final = 5
 
@@ -23,18 +22,22 @@ BETWEEN_BATCHES_SECONDS: Final = 5
 class LocalProvider:
     name = "local"
 
-    def __init__(self, workers: int, page_seconds: float, languages: Languages) -> None:
-        self._pool = Pool(workers, partial(OcrWorker, languages))
+    def __init__(
+        self,
+        workers: int,
+        page_seconds: float,
+        languages: Languages,
+        limits: WorkerLimits | None = None,
+    ) -> None:
+        self._pool = Pool(workers, partial(OcrWorker, languages), limits)
         self._languages = languages
         self._page_seconds = page_seconds
-        # Pages wait here and not in the pool, so that a page is reported only once it starts.
-        self._slots = asyncio.Semaphore(workers)
         self._active_ids: list[UUID] = []  # What workers should keep open, once for each request.
         self._released = asyncio.Event()
         self._cleaner: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        await self._close_all_documents()  # A worker loads its models on its first call.
+        await self._pool.start()
         self._cleaner = asyncio.create_task(self._close_idle_documents())
 
     async def close(self) -> None:
@@ -54,9 +57,10 @@ class LocalProvider:
 
         async def read_remaining() -> None:
             for number in remaining:
-                async with self._slots:
-                    on_inference(1)
-                    pages.append(await self._read_page(request, number))
+                with _naming_page(number):
+                    async with self._pool.turn() as turn:
+                        on_inference(1)
+                        pages.append(await self._read_page(turn, request, number))
 
         if keeps_open := len(request.numbers) > 1:
             self._active_ids.append(document_id)
@@ -77,19 +81,12 @@ class LocalProvider:
         self._active_ids.remove(document_id)
         self._released.set()
 
-    async def _read_page(self, request: OcrRequest, number: int) -> PageResult:
+    async def _read_page(self, turn: Turn, request: OcrRequest, number: int) -> PageResult:
         active_ids = frozenset(self._active_ids)
         task = PageTask(request.document.document_id, number, request.options, active_ids)
-        run = partial(self._pool.run, OcrWorker.read_page, task, timeout=self._page_seconds)
-        try:
-            # The document is sent only to a worker that says that it lacks it.
-            page = await run(None) or await run(request.document)
-        except WorkerTimeout as error:
-            # A page can be built to hang, which must not make the pages before it free.
-            cause = f"page {number}: {error}"
-            raise Problem(Code.PROVIDER_TIMEOUT, cause=cause, caller_fault=True) from error
-        except WorkerFailed as error:
-            raise Problem(Code.PROVIDER_FAILED, cause=f"page {number}: {error}") from error
+        run = partial(turn.run, OcrWorker.read_page, task, timeout=self._page_seconds)
+        # The document is sent only to a worker that says that it lacks it.
+        page = await run(None) or await run(request.document)
         assert page is not None
         return page
 
@@ -98,10 +95,16 @@ class LocalProvider:
         while await self._released.wait():
             self._released.clear()
             if not self._active_ids:
-                with suppress(WorkerFailed):
-                    await self._close_all_documents()
+                await self._pool.run_in_idle_workers(OcrWorker.close_documents, frozenset())
 
-    async def _close_all_documents(self) -> None:
-        close = OcrWorker.close_documents
-        run = partial(self._pool.run, close, frozenset(), timeout=START_SECONDS_MAX)
-        await asyncio.gather(*(run() for _ in range(self._pool.size)))
+
+@contextmanager
+def _naming_page(number: int) -> Iterator[None]:
+    try:
+        yield
+    except WorkerFailed as error:
+        code = Code.PROVIDER_TIMEOUT if isinstance(error, WorkerTimeout) else Code.PROVIDER_FAILED
+        raise Problem(code, cause=f"page {number}: {error}") from error
+    except Problem as problem:
+        problem.cause = f"page {number}: {problem.cause}"
+        raise
