@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from mistralai.client import Mistral
-from mistralai.client.errors import MistralError
+from mistralai.client.errors import HTTPValidationError, MistralError
 
 from tests.fixtures.pdf import build_pdf
 from tests.fixtures.scans import encode, text_image
@@ -76,10 +76,18 @@ def test_the_sdk_uploads_signs_reads_and_deletes(sdk, server, client):
     assert client.balance() == "902.5"
 
 
+def test_the_sdk_parses_a_bad_parameter(sdk):
+    with pytest.raises(HTTPValidationError) as raised:
+        sdk.ocr.process(model=MODEL, document=inline(FIVE), pages=[9])
+    [fault] = raised.value.data.detail
+    assert (raised.value.status_code, fault.loc, fault.type) == (422, ["pages"], "invalid_request")
+
+
 def test_the_sdk_shows_our_errors(sdk, client):
     with pytest.raises(MistralError, match="does not hold the pages") as raised:
         sdk.ocr.process(model=MODEL, document=inline(build_pdf(3, count=2)))
-    assert raised.value.status_code == 422
+    assert raised.value.status_code == 400
+    assert raised.value.raw_response.json()["type"] == "document_parser_invalid_file"
     assert raised.value.raw_response.json()["refunded"] is True
     assert client.balance() == "1000"
 
@@ -117,7 +125,7 @@ REFUSED = {
 
 @pytest.mark.parametrize("fields", REFUSED.values(), ids=list(REFUSED))
 def test_what_we_cannot_do_is_refused_for_free(client, fields):
-    assert error(ocr(client, **{"document": inline(FIVE)} | fields)) == (400, "invalid_request")
+    assert error(ocr(client, **{"document": inline(FIVE)} | fields)) == (422, "invalid_request")
     assert client.movements() == []
 
 
@@ -161,7 +169,7 @@ def test_files_expire_and_count_against_a_quota(dsn):
     with Server(database_url=dsn, **limits) as server:
         client = server.account()
         assert error(ocr(client, inline(FIVE + b"\n"))) == (413, "document_too_large")
-        assert error(upload(client, b"words")) == (415, "unsupported_format")
+        assert error(upload(client, b"words")) == (400, "unsupported_format")
         first, second = upload(client).json(), upload(client, expiry="1").json()
         assert [f["expires_at"] - f["created_at"] for f in (first, second)] == [86_400, 3600]
         assert error(upload(client)) == (413, "storage_full")

@@ -1,5 +1,6 @@
 """Error responses: RFC 9457, or the format of the API that a path emulates."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,6 +19,16 @@ PROBLEM_JSON: Final = "application/problem+json"
 DISCARDED_BYTES_MAX: Final = 100 * 1024 * 1024
 CHARGE_ID_HEADER: Final = "Pagemeter-Charge-Id"
 
+_BAD_FILE_CODES: Final = (
+    Code.UNSUPPORTED_FORMAT,
+    Code.PASSWORD_REQUIRED,
+    Code.UNREADABLE_DOCUMENT,
+    Code.PAGE_COUNT_MISMATCH,
+    Code.ILLEGIBLE_DOCUMENT,
+)
+# A message about one parameter starts with its name.
+_NAMED_PARAMETER: Final = re.compile(r"([\w.-]+): ")
+
 
 class ProblemBody(BaseModel):
     type: str = "about:blank"
@@ -34,14 +45,21 @@ class ProblemBody(BaseModel):
     languages: list[str] | None = Field(None, description="The languages that this server reads.")
 
 
-class MistralError(BaseModel):
-    """It has no `detail`, which Mistral's SDK would take for a list."""
+class ParameterError(BaseModel):
+    loc: list[str]
+    msg: str
+    type: Code
 
+
+class MistralError(BaseModel):
     object: Literal["error"] = "error"
     message: str
     type: str
-    param: None = None
+    param: str | None = None
     code: Code
+    detail: list[ParameterError] | None = Field(
+        None, description="Present on a 422.", exclude_if=lambda detail: detail is None
+    )
     charge_id: UUID | None = None
     refunded: bool | None = None
     illegible_pages: list[int] | None = Field(None, description="From 1.")
@@ -58,14 +76,31 @@ def _problem_json(problem: Problem) -> str:
     return ProblemBody.model_validate(fields | problem.fields).model_dump_json(exclude_none=True)
 
 
+def _mistral_status(problem: Problem) -> int:
+    """Mistral answers a bad file with 400, and a bad parameter with 422."""
+    if _is_bad_file(problem):
+        return 400
+    return 422 if (problem.code, problem.status) == (Code.INVALID_REQUEST, 400) else problem.status
+
+
+def _is_bad_file(problem: Problem) -> bool:
+    return problem.status in (415, 422) and problem.code in _BAD_FILE_CODES
+
+
 def _mistral_json(problem: Problem) -> str:
+    status = _mistral_status(problem)
     types = {401: "authentication_error", 429: "rate_limit_error"}
-    default = "server_error" if problem.status >= 500 else "invalid_request_error"
-    fields = {
+    kind = types.get(status, "server_error" if status >= 500 else "invalid_request_error")
+    fields: dict[str, object] = {
         "message": problem.detail,
-        "type": types.get(problem.status, default),
+        "type": "document_parser_invalid_file" if _is_bad_file(problem) else kind,
         "code": problem.code,
     }
+    if status == 422:
+        named = _NAMED_PARAMETER.match(problem.detail)
+        location = named[1].split(".") if named else []
+        fields["param"] = named and named[1]
+        fields["detail"] = [ParameterError(loc=location, msg=problem.detail, type=problem.code)]
     return MistralError.model_validate(fields | problem.fields).model_dump_json()
 
 
@@ -74,11 +109,14 @@ class ErrorFormat:
     model: type[BaseModel]
     media_type: str
     render: Callable[[Problem], str]
+    status: Callable[[Problem], int] = lambda problem: problem.status
 
 
 _DEFAULT_FORMAT: Final = ErrorFormat(ProblemBody, PROBLEM_JSON, _problem_json)
 # Chosen by path and not by route, so that a 404 or 405 has the right format too.
-_FORMATS_BY_PREFIX: Final = {"/v1/": ErrorFormat(MistralError, "application/json", _mistral_json)}
+_FORMATS_BY_PREFIX: Final = {
+    "/v1/": ErrorFormat(MistralError, "application/json", _mistral_json, _mistral_status)
+}
 
 
 def error_format(path: str) -> ErrorFormat:
@@ -108,4 +146,4 @@ def error_response(request: Request, problem: Problem) -> Response:
         headers["Connection"] = "close"
 
     format = error_format(request.scope["path"])
-    return Response(format.render(problem), problem.status, headers, format.media_type)
+    return Response(format.render(problem), format.status(problem), headers, format.media_type)
