@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     provider_key: SecretStr | None = None
     provider_model: str = "mistral-ocr-latest"
     provider_seconds: float = Field(default=300, gt=0)
+    provider_max_bytes: int = Field(default=50_000_000, gt=0)
     page_seconds: float = Field(default=120, gt=0)
 
     lease_seconds: float = Field(default=30, ge=1, le=3600)

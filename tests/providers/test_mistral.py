@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 
@@ -6,8 +7,9 @@ import pytest
 from PIL import Image
 
 from tests.fixtures.pdf import build_pdf
-from tests.support.postgres import create_database
-from tests.support.servers import PAGEMETER, Server, problem
+from tests.support.postgres import create_database, sql
+from tests.support.scripted import scripted
+from tests.support.servers import PAGEMETER, Server, eventually, problem
 from tests.support.upstream import DROP, HANG, Upstream, pages
 
 THREE = build_pdf(pages=3)
@@ -54,6 +56,7 @@ def test_chosen_pages_go_as_a_file_of_their_own(client, upstream):
 
 
 MISMATCH, FAILED = (502, "page_count_mismatch"), (502, "provider_failed")
+UNREADABLE, LIMITED = (422, "unreadable_document"), (429, "too_many_requests")
 FAULTS = {
     "too few, whatever the usage says": (pages(0, 1, processed=3), MISMATCH, 1),
     "too many": (pages(0, 1, 2, 3), MISMATCH, 1),
@@ -64,9 +67,13 @@ FAULTS = {
     "other JSON": ((200, {}, LEAK), FAILED, 1),
     "401": ((401, {}, LEAK), FAILED, 1),
     "a redirect": ((307, {"Location": "/elsewhere"}, b""), FAILED, 1),
-    "422": ((422, {}, LEAK), (422, "unreadable_document"), 1),
-    "429 past the deadline": ((429, {"Retry-After": 60}, LEAK), FAILED, 1),
-    "429 until a date": ((429, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}, b""), FAILED, 1),
+    "a bad file": ((400, {}, b'{"type": "document_parser_invalid_file"}'), UNREADABLE, 1),
+    "a bad file at 0.1.0": ((422, {}, b'{"code": "unreadable_document"}'), UNREADABLE, 1),
+    "a bad model": ((400, {}, b'{"type": "invalid_model", "code": 1500}'), FAILED, 1),
+    "a bad parameter": ((422, {}, LEAK), FAILED, 1),
+    "too large at any size": ((413, {}, LEAK), (413, "document_too_large"), 2),
+    "429 for long": ((429, {"Retry-After": 60}, LEAK), LIMITED, 1),
+    "429 until a date": ((429, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}, b""), LIMITED, 1),
     "500": ((500, {}, LEAK), FAILED, 4),
     "hangs": (HANG, (504, "provider_timeout"), 1),
 }
@@ -109,7 +116,77 @@ def test_a_page_that_another_pagemeter_refunded_is_refunded_here(client, upstrea
 
 
 def test_the_rest_of_a_call_that_was_refused_as_illegible_is_sent_again(client, upstream):
-    upstream.will((422, {}, b'{"illegible_pages": [2, 9]}'), pages(0, 1))
+    upstream.will((400, {}, b'{"illegible_pages": [2, 9]}'), pages(0, 1))
     result = client.ocr(build_pdf(pages=5), pages="3-5").json()
     assert [page["text"] for page in result["pages"]] == ["text 0", "[illegible]", "text 1"]
     assert client.movements() == [("charge", "-19.5", None), ("refund", "6.5", "unread_pages")]
+
+
+def keys(upstream):
+    return [call["headers"]["Idempotency-Key"] for call in upstream.calls]
+
+
+def test_a_retry_has_the_same_key_and_another_purchase_does_not(client, upstream):
+    upstream.will(DROP, pages(0))
+    for key in "ab":
+        assert client.ocr(THREE, {"Idempotency-Key": key}, pages="2").is_success
+    first, retry, other = keys(upstream)
+    assert first == retry != other
+
+
+def test_a_rate_limit_is_passed_on_and_is_not_the_callers_waste(server, client, upstream):
+    upstream.will((429, {"Retry-After": 60}, b""))
+    response = client.ocr(THREE)
+    assert (response.status_code, response.headers["Retry-After"]) == (429, "60")
+    wasted = "SELECT wasted_pages FROM charges WHERE id = $1"
+    assert sql(server.settings["database_url"], wasted, response.json()["charge_id"])[0][0] == 0
+
+
+def test_a_batch_has_one_retry_budget_and_one_key(client, upstream):
+    upstream.will((502, {}, b'{"code": "provider_failed", "refunded": true}'))
+    assert client.ended(client.submit(THREE, pages="2"))["reason"] == "provider_failed"
+    assert (len(upstream.calls), len(set(keys(upstream)))) == (4, 1)
+
+
+def test_a_job_waits_out_more_failures_than_its_budget(client, upstream):
+    upstream.will(DROP, (503, {}, b""), (429, {}, b""), (500, {}, b""), pages(0, 1, 2))
+    assert client.ended(client.submit(THREE))["state"] == "settled"
+    assert (len(upstream.calls), len(set(keys(upstream)))) == (5, 1)
+
+
+def test_a_jobs_batches_wait_together_until_its_deadline(server, client, upstream):
+    upstream.will((503, {"Retry-After": 3600}, b""))
+    job_id, dsn = client.submit(build_pdf(pages=50)), server.settings["database_url"]
+    waiting = "SELECT 1 FROM pgqueuer WHERE execute_after > now() + interval '50 minutes'"
+    eventually(lambda: len(sql(dsn, waiting)) == 10)
+    assert len(upstream.calls) <= 2  # A worker takes two batches at once.
+    sql(dsn, "UPDATE charges SET expires_at = now() WHERE id = $1", job_id)
+    assert (client.ended(job_id)["reason"], client.balance()) == ("abandoned", "1000")
+
+
+def test_a_call_that_is_too_large_is_split(client, upstream):
+    upstream.will((413, {}, b""), pages(0, 1))
+    result = client.ocr(build_pdf(pages=4)).json()
+    assert [page["text"] for page in result["pages"]] == ["text 0", "text 1"] * 2
+
+
+def test_illegible_pages_that_are_not_listed_are_found_by_splitting(client, upstream):
+    refusal = (422, {}, b'{"code": "illegible_document"}')
+    upstream.will(refusal, pages(0), refusal, pages(0))
+    assert [page["charged"] for page in client.ocr(THREE).json()["pages"]] == [True, False, True]
+
+
+def test_another_pagemeters_own_refusals_are_understood(short_lease_server, client, upstream):
+    other = short_lease_server.account()
+
+    def refusal(data):
+        url = f"data:application/pdf;base64,{base64.b64encode(data).decode()}"
+        answer = other.post("/v1/ocr", json={"document": {"document_url": url}})
+        return answer.status_code, {}, answer.content
+
+    upstream.will(refusal(build_pdf(3, count=2)))
+    assert problem(client.ocr(THREE)) == UNREADABLE
+    # Whichever batch goes first is refused whole, and the other two are legible.
+    upstream.will(refusal(scripted(build_pdf(5), illegible=[1, 2, 3, 4, 5])), pages(0, 1, 2, 3, 4))
+    job = client.ended(client.submit(build_pdf(15)))
+    assert (job["state"], job["credits"], job["refunded_credits"]) == ("settled", "65", "32.5")

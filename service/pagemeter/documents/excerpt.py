@@ -1,8 +1,14 @@
-"""Some of a document's pages, as a file of their own. This runs in a worker."""
+"""Some of a document's pages, as a file of their own. This runs in a worker.
+
+The same pages always give the same bytes, so that a remote server can recognize a retry.
+Libraries are imported where they are used, because the server imports this module too.
+"""
 
 import io
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
+
+from PIL import Image, TiffImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.images import open_page
@@ -10,56 +16,105 @@ from pagemeter.errors import Code, Problem, describe
 
 # Only sets the size of the paper. No frame is scaled.
 TIFF_DPI: Final = 200
+# A frame that was a JPEG gets the first of these at which it does not grow.
+JPEG_QUALITIES: Final = (90, 80, 70, 55, 40, 25, 10)
+# The PDF objects around one frame, with a full palette, take less than this.
+FRAME_OVERHEAD_BYTES: Final = 4096
 
 
-def excerpt(document: Document, numbers: Sequence[int]) -> Document:
-    if document.format is Format.TIFF and document.page_count > 1:
-        # Servers differ on whether they read past a TIFF's first frame.
-        return Document(_tiff_excerpt(document, numbers), Format.PDF, len(numbers))
-    if len(numbers) == document.page_count:
+def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document:
+    """A file of at most `bytes_max`. If not all the pages fit, it holds only the first ones."""
+    is_tiff = document.format is Format.TIFF
+    # Servers differ on whether they read past a TIFF's first frame.
+    is_whole = len(numbers) == document.page_count and not (is_tiff and len(numbers) > 1)
+    if is_whole and len(document.data) <= bytes_max:
         return document
-    return Document(_pdf_excerpt(document, numbers), Format.PDF, len(numbers))
+    if is_tiff and (part := _tiff_excerpt(document, numbers, bytes_max)):
+        return part
+    if document.format is Format.PDF and (part := _pdf_excerpt(document, numbers, bytes_max)):
+        return part
+    detail = f"Page {numbers[0]:,} alone is over the OCR engine's limit of {bytes_max:,} bytes."
+    raise Problem(Code.DOCUMENT_TOO_LARGE, detail)
 
 
-def _pdf_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
-    import pypdfium2 as pdfium  # Here, because the server imports this module too.
+def _pdf_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document | None:
+    import pikepdf
+    import pypdfium2 as pdfium
+
+    try:
+        with pikepdf.open(io.BytesIO(_with_fields_drawn(document, numbers))) as whole:
+            if len(whole.pages) != document.page_count:
+                raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"qpdf sees {len(whole.pages)} pages")
+            while numbers:
+                with pikepdf.new() as part:
+                    # Unlike `pages.extend`, this keeps form fields, and hidden layers hidden.
+                    part.add_pages_from(whole, [n - 1 for n in numbers], outlines="ignore")
+                    part.remove_unreferenced_resources()  # Pages may share one list of all images.
+                    saved = io.BytesIO()
+                    part.save(saved, deterministic_id=True, min_version=whole.pdf_version)
+                if len(data := saved.getvalue()) <= bytes_max:
+                    return Document(data, Format.PDF, len(numbers))
+                numbers = numbers[: len(numbers) // 2]
+    except (pdfium.PdfiumError, pikepdf.PdfError) as error:
+        raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
+    return None
+
+
+def _with_fields_drawn(document: Document, numbers: Sequence[int]) -> bytes:
+    """A filled-in field may have no appearance. PDFium makes one as it loads the page."""
+    import pypdfium2 as pdfium
 
     from pagemeter.documents.loading import load_page
 
-    saved = io.BytesIO()
-    try:
-        with pdfium.PdfDocument(document.data) as whole, pdfium.PdfDocument.new() as part:
-            if len(whole) != document.page_count:
-                raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"PDFium sees {len(whole)} pages")
-            # Importing a page leaves the form behind. Loading it first draws its fields' values.
-            for number in numbers:
-                load_page(whole, number).close()
-            part.import_pages(whole, [number - 1 for number in numbers])
-            part.save(saved)
-    except pdfium.PdfiumError as error:
-        raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
-    return saved.getvalue()
-
-
-def _tiff_excerpt(document: Document, numbers: Sequence[int]) -> bytes:
-    import pypdfium2 as pdfium
-
-    from pagemeter.documents.flattening import flatten
-
-    saved = io.BytesIO()
-    with pdfium.PdfDocument.new() as part:
+    with pdfium.PdfDocument(document.data) as pdf:
+        if len(pdf) != document.page_count:
+            raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"PDFium sees {len(pdf)} pages")
+        if pdf.get_formtype() == pdfium.raw.FORMTYPE_NONE:
+            return document.data
         for number in numbers:
-            single = io.BytesIO()
-            with open_page(document, number) as frame:
-                flat = flatten(frame)
-                # Black and white stays so, since a fax would be ten times the size as a JPEG.
-                flat = (
-                    flat.point(lambda level: 255 * (level > 127), "1")
-                    if frame.mode == "1"
-                    else flat
-                )
-                flat.save(single, "PDF", resolution=TIFF_DPI)
-            with pdfium.PdfDocument(single.getvalue()) as one:
-                part.import_pages(one)
-        part.save(saved)
-    return saved.getvalue()
+            load_page(pdf, number).close()
+        pdf.save(saved := io.BytesIO(), flags=pdfium.raw.FPDF_REMOVE_SECURITY)
+        return saved.getvalue()
+
+
+def _tiff_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document | None:
+    import img2pdf
+
+    pictures = []
+    for number in numbers:
+        with open_page(document, number) as frame:
+            assert isinstance(frame, TiffImagePlugin.TiffImageFile)
+            picture = _encode_frame(frame)
+        if (bytes_max := bytes_max - len(picture) - FRAME_OVERHEAD_BYTES) < 0:
+            break
+        pictures.append(picture)
+    if not pictures:
+        return None
+    data = img2pdf.convert(pictures, nodate=True, engine=img2pdf.Engine.internal)
+    return Document(data, Format.PDF, len(pictures))
+
+
+def _encode_frame(frame: TiffImagePlugin.TiffImageFile) -> bytes:
+    """A file that a PDF can hold as it is. It is lossless, unless the frame was not."""
+    from pagemeter.documents.flattening import flatten, pixel_aspect
+
+    dpi = TIFF_DPI, TIFF_DPI / pixel_aspect(frame)
+    pixels = frame.copy()  # It is no longer a TIFF, so flattening does not stretch it.
+    if pixels.mode not in ("1", "P") or pixels.has_transparency_data:
+        pixels = flatten(pixels)
+    pixels.info.clear()
+    if pixels.mode == "L" and not any(pixels.histogram()[1:255]):
+        pixels = pixels.convert("1", dither=Image.Dither.NONE)
+
+    def encode(format: str, **options: Any) -> bytes:
+        pixels.save(saved := io.BytesIO(), format, dpi=dpi, **options)
+        return saved.getvalue()
+
+    if pixels.mode == "1":  # Group 4 suits print, and Deflate suits halftones.
+        return min(encode("TIFF", compression="group4", strip_size=2**31), encode("PNG"), key=len)
+    if pixels.mode == "P" or "jpeg" not in frame.info["compression"]:
+        return encode("PNG")
+    tags = TiffImagePlugin.STRIPBYTECOUNTS, TiffImagePlugin.TILEBYTECOUNTS
+    stored_bytes = sum(sum(frame.tag_v2.get(tag, ())) for tag in tags)
+    jpegs = (encode("JPEG", quality=quality, optimize=True) for quality in JPEG_QUALITIES)
+    return next((jpeg for jpeg in jpegs if len(jpeg) <= stored_bytes), None) or encode("JPEG")

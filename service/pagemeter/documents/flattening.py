@@ -13,7 +13,7 @@ STRETCH_MAX: Final = 2.5
 
 def flatten(image: Image.Image) -> Image.Image:
     """Grey or RGB. Pillow applies a TIFF's orientation as it loads it, but no other format's."""
-    stretch = _stretch(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
+    stretch = pixel_aspect(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
     image.load()
     flat = _opaque(image)
     if stretch == 1:
@@ -22,7 +22,7 @@ def flatten(image: Image.Image) -> Image.Image:
     return flat.resize(size, Image.Resampling.BICUBIC)
 
 
-def _stretch(image: TiffImagePlugin.TiffImageFile) -> float:
+def pixel_aspect(image: TiffImagePlugin.TiffImageFile) -> float:
     """A pixel's height over its width, as a viewer shows it."""
     across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
     if image.tag_v2.get(ExifTags.Base.Orientation) in (5, 6, 7, 8):

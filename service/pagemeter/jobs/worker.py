@@ -16,12 +16,14 @@ from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.jobs import store
+from pagemeter.jobs.outages import Outages
 from pagemeter.jobs.store import Batch
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import count_refusal
 from pagemeter.pipeline import finalize
 from pagemeter.pipeline.process import Processor
 from pagemeter.providers import OcrRequest
+from pagemeter.providers.protocol import ProviderUnavailable
 from pagemeter.settings import Settings
 
 # A batch that has failed or killed its worker this often will do so again.
@@ -39,13 +41,14 @@ class JobWorker:
         self._waste_allowance_pages = settings.max_wasted_pages
         self._cache: TTLCache[UUID, OcrRequest] = TTLCache(CACHED_DOCUMENTS_MAX, CACHE_SECONDS)
         self._load_lock, self._retry_lock = asyncio.Lock(), asyncio.Lock()
+        self._outages = Outages()
 
     async def handle(self, payload: bytes) -> timedelta | None:
         batch = store.BATCH_JSON.validate_json(payload)
         bind_contextvars(charge_id=str(batch.job_id), batch=batch.position)
         async with self._database.connect() as db:
             attempts, delay = await store.attempts_and_delay(db, batch, self._waste_allowance_pages)
-        if delay:
+        if delay := delay or self._outages.remaining_wait(batch.job_id):
             return delay
         # Retries run one at a time. If a crash lost several batches, only the one that caused it
         # then uses up its attempts.
@@ -70,6 +73,13 @@ class JobWorker:
                 async with self._database.connect() as db:
                     await store.undo_attempt(db, batch)
             raise
+        except ProviderUnavailable as outage:
+            # The job waits until its charge expires, which refunds it.
+            log.warning("provider unavailable", code=outage.code, cause=outage.cause)
+            wait = self._outages.record(batch.job_id, outage.retry_after or 0)
+            async with self._database.connect() as db:
+                await store.undo_attempt(db, batch)
+            return wait
         except Exception as error:  # noqa: BLE001 - any failure must end in a retry or a refund
             problem = as_problem(error)
             log.warning(
@@ -87,7 +97,9 @@ class JobWorker:
         # Recorded in the database, because any process may refund the job and count its waste.
         async with self._database.connect() as db:
             await store.record_inference(db, batch)
-        pages = await self._processor.read(replace(request, numbers=numbers), lambda _: None)
+        request = replace(request, numbers=numbers, purchase_id=batch.job_id)
+        pages = await self._processor.read(request, lambda _: None)
+        self._outages.clear(batch.job_id)
         async with self._database.connect() as db:
             await store.save_pages(db, batch, pages)
 

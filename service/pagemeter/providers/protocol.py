@@ -1,12 +1,14 @@
 """The interface of an OCR provider."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
+from uuid import UUID, uuid4
 
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
 from pagemeter.datamodel.responses import PageResult
+from pagemeter.errors import Code, Problem
 
 InferenceCallback = Callable[[int], None]
 
@@ -18,7 +20,19 @@ class OcrRequest:
     """The pages to read: from 1, ascending, none repeated."""
     options: OcrOptions = DEFAULT_OPTIONS
     is_batch: bool = False
-    """More requests for the same document are likely to follow."""
+    """More requests for the same document are likely to follow, and the job retries them."""
+    purchase_id: UUID = field(default_factory=uuid4, compare=False)
+    """The same in every attempt at one purchase, so that a remote server can bill it once."""
+
+
+class ProviderUnavailable(Problem):
+    """The provider is down or rate-limited. A job waits for it."""
+
+    def __init__(
+        self, code: Code, cause: str, retry_after: int | None = None, detail: str | None = None
+    ) -> None:
+        super().__init__(code, detail, cause=cause, retry_after=retry_after)
+        self.is_caller_fault = False
 
 
 class Provider(Protocol):

@@ -1,7 +1,9 @@
 """Builds the request body and parses the response bodies, in a worker process."""
 
+import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, StrictInt
@@ -15,12 +17,23 @@ from pagemeter.errors import Code, Problem
 from pagemeter.providers.protocol import OcrRequest
 
 
-def write_request(request: OcrRequest, model: str) -> bytes:
+@dataclass(frozen=True)
+class Call:
+    numbers: Sequence[int]
+    body: bytes
+    idempotency_key: str
+
+
+def write_call(request: OcrRequest, model: str, document_bytes_max: int) -> Call:
+    """A call for the request's first pages: all of them, if they fit the size limit."""
     # The API does not say how it numbers a subset, so the wanted pages go as a file of their own.
-    document = excerpt(request.document, request.numbers)
+    document = excerpt(request.document, request.numbers, document_bytes_max)
     kind = "document_url" if document.format is Format.PDF else "image_url"
     url = data_url(document.data, document.format)
-    return json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()
+    body = json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()
+    # The key covers the body, since a server refuses a known key with another model or file.
+    key = f"{request.purchase_id}-{request.numbers[0]}-{hashlib.sha256(body).hexdigest()[:16]}"
+    return Call(request.numbers[: document.page_count], body, key)
 
 
 def _without_lone_surrogates(text: object) -> object:
@@ -50,32 +63,17 @@ class _Response(BaseModel):
     pages: list[_Page]
 
 
-class _Refusal(BaseModel):
-    """Nothing else of an error is read: it may quote our key, or the document."""
-
-    illegible_pages: set[StrictInt]
-
-
-def read_refusal(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
-    """The pages for which another Pagemeter refused a call as mostly illegible, marked unread."""
-    try:
-        places = _Refusal.model_validate_json(body).illegible_pages
-    except ValueError:
-        return []
-    return [
-        PageResult(
-            number=number,
-            text=ILLEGIBLE,
-            source="ocr",
-            legible=False,
-            charged=False,
-            width=None,
-            height=None,
-            lines=[],
-        )
-        for place, number in enumerate(numbers, 1)
-        if place in places
-    ]
+def unread_page(number: int) -> PageResult:
+    return PageResult(
+        number=number,
+        text=ILLEGIBLE,
+        source="ocr",
+        legible=False,
+        charged=False,
+        width=None,
+        height=None,
+        lines=[],
+    )
 
 
 def read_response(body: bytes, numbers: Sequence[int]) -> list[PageResult]:

@@ -2,28 +2,26 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
-from typing import Final
+from typing import Final, cast
 
 import httpx
 from tenacity import (
     AsyncRetrying,
     RetryCallState,
-    retry_if_exception_type,
+    retry_if_exception,
     stop_after_attempt,
     stop_before_delay,
-    wait_exponential,
-    wait_random,
 )
 
+from pagemeter.backoff import parse_retry_after, with_jitter
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed
 from pagemeter.providers.mistral import bodies
-from pagemeter.providers.protocol import OcrRequest
+from pagemeter.providers.mistral.refusals import Refusal, RetryableFailure
+from pagemeter.providers.protocol import InferenceCallback, OcrRequest, ProviderUnavailable
 from pagemeter.settings import MIB, Settings
 
 ATTEMPTS_MAX: Final = 4
@@ -31,26 +29,24 @@ FIRST_BACKOFF_SECONDS: Final = 0.25
 CONNECT_SECONDS_MAX: Final = 10
 # A dense page is about 10 KB of text, and we ask for no images.
 RESPONSE_BYTES_MAX: Final = 128 * MIB
-
-_TRANSIENT_STATUSES: Final = (408, 429, 500, 502, 503, 504)
-# These statuses blame the document, so they stay 4xx. Clients retry a 5xx, which cannot help.
-_DOCUMENT_FAULTS: Final = {
-    413: Code.DOCUMENT_TOO_LARGE,
-    415: Code.UNREADABLE_DOCUMENT,
-    422: Code.UNREADABLE_DOCUMENT,
-}
-_BACKOFF: Final = wait_exponential(FIRST_BACKOFF_SECONDS) + wait_random(0, FIRST_BACKOFF_SECONDS)
+# An error lists at most the numbers of a call's pages.
+ERROR_BYTES_MAX: Final = MIB
+# Mistral's limit for one call.
+CALL_PAGES_MAX: Final = 1000
+# A longer `Retry-After` is passed on, so that the caller's request and lease are not held for it.
+WAIT_SECONDS_MAX: Final = 5
 
 
-class _TransientError(Exception):
-    def __init__(self, cause: str, retry_after_seconds: float = 0) -> None:
-        self.cause, self.retry_after_seconds = cause, retry_after_seconds
+def _is_worth_retrying(error: BaseException) -> bool:
+    is_transient = isinstance(error, ProviderUnavailable | RetryableFailure)
+    return is_transient and (cast(Problem, error).retry_after or 0) <= WAIT_SECONDS_MAX
 
 
 def _wait_seconds(state: RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
-    assert isinstance(error, _TransientError)
-    return max(_BACKOFF(state), error.retry_after_seconds)
+    assert isinstance(error, Problem)
+    backoff = FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1)
+    return with_jitter(max(backoff, error.retry_after or 0))
 
 
 class MistralProvider:
@@ -60,6 +56,7 @@ class MistralProvider:
         base = str(settings.provider_url).rstrip("/").removesuffix("/ocr").removesuffix("/v1")
         self._url = f"{base}/v1/ocr"
         self._model, self._seconds = settings.provider_model, settings.provider_seconds
+        self._document_bytes_max = settings.provider_max_bytes
         headers = {"Content-Type": "application/json"}
         if settings.provider_key:
             headers["Authorization"] = f"Bearer {settings.provider_key.get_secret_value()}"
@@ -78,9 +75,7 @@ class MistralProvider:
     def check(self, request: OcrRequest) -> None:
         """The API takes neither a mode nor a language: the server decides both."""
 
-    async def read(
-        self, request: OcrRequest, on_inference: Callable[[int], None]
-    ) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
         seconds = self._seconds
         deadline = time.monotonic() + seconds
         try:
@@ -92,68 +87,76 @@ class MistralProvider:
             raise Problem(Code.PROVIDER_FAILED, cause=str(error)) from None
 
     async def _read(
-        self, request: OcrRequest, on_inference: Callable[[int], None], deadline: float
+        self, request: OcrRequest, on_inference: InferenceCallback, deadline: float
     ) -> list[PageResult]:
-        run, seconds, numbers = self._pool.run, self._seconds, request.numbers
-        body = await run(bodies.write_request, request, self._model, timeout=seconds)
-        on_inference(len(numbers))
-        status, answer = await self._post_with_retries(body, deadline)
-        if status == 200:
-            return await run(bodies.read_response, answer, numbers, timeout=seconds)
-
-        # Another Pagemeter refuses a call that is mostly illegible. The call may be only one batch
-        # of a legible job, so its other pages are sent again, and the pipeline judges the whole.
-        pages = await run(bodies.read_refusal, answer, numbers, timeout=seconds)
-        if not pages:
-            raise _failure(status)
-        if rest := sorted(set(numbers) - {page.number for page in pages}):
-            pages += await self._read(replace(request, numbers=rest), lambda _: None, deadline)
+        """Make as many calls as the server's limits need."""
+        run, seconds = self._pool.run, self._seconds
+        pages: list[PageResult] = []
+        waiting, sent, pages_max = list(request.numbers), set[int](), CALL_PAGES_MAX
+        while waiting:
+            part = replace(request, numbers=waiting[:pages_max])
+            call = await run(
+                bodies.write_call, part, self._model, self._document_bytes_max, timeout=seconds
+            )
+            on_inference(len(set(call.numbers) - sent))
+            sent.update(call.numbers)
+            done = call.numbers
+            try:
+                answer = await self._post_with_retries(call, request.is_batch, deadline)
+                pages += await run(bodies.read_response, answer, call.numbers, timeout=seconds)
+            except Problem as problem:
+                # Another Pagemeter refuses a call that is mostly illegible. The call may be one
+                # part of a legible document, so the rest is sent again, and the pipeline judges.
+                done = _illegible_numbers(problem, call.numbers)
+                pages += map(bodies.unread_page, done)
+                if not done:
+                    may_split = problem.code in (Code.DOCUMENT_TOO_LARGE, Code.ILLEGIBLE_DOCUMENT)
+                    if not may_split or len(call.numbers) == 1:
+                        raise
+                    pages_max = len(call.numbers) // 2
+            waiting = sorted(set(waiting) - set(done))
         return pages
 
-    async def _post_with_retries(self, request: bytes, deadline: float) -> tuple[int, bytes]:
+    async def _post_with_retries(self, call: bodies.Call, is_batch: bool, deadline: float) -> bytes:
+        attempts = 1 if is_batch else ATTEMPTS_MAX  # A job has a retry budget of its own.
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(_TransientError),
+            retry=retry_if_exception(_is_worth_retrying),
             wait=_wait_seconds,
-            stop=stop_after_attempt(ATTEMPTS_MAX) | stop_before_delay(deadline - time.monotonic()),
+            stop=stop_after_attempt(attempts) | stop_before_delay(deadline - time.monotonic()),
             reraise=True,
         )
-        try:
-            return await retrying(self._post, request)
-        except _TransientError as error:
-            cause = f"{error.cause}, on attempt {retrying.statistics['attempt_number']}"
-            raise Problem(Code.PROVIDER_FAILED, cause=cause) from None
+        return await retrying(self._post, call)
 
-    async def _post(self, request: bytes) -> tuple[int, bytes]:
-        """Return the status and body of a 200 or a 422, and raise for any other."""
+    async def _post(self, call: bodies.Call) -> bytes:
+        """Return the body of a 200, and raise for any other answer."""
+        headers, status = {"Idempotency-Key": call.idempotency_key}, None
         try:
-            async with self._client.stream("POST", self._url, content=request) as response:
-                status = response.status_code
-                if status in _TRANSIENT_STATUSES:
-                    retry_after = _parse_retry_after(response.headers.get("Retry-After", ""))
-                    raise _TransientError(f"the provider answered {status}", retry_after)
-                if status not in (200, 422):
-                    raise _failure(status)
-                body = bytearray()
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > RESPONSE_BYTES_MAX:
-                        raise Problem(
-                            Code.PROVIDER_FAILED, cause="the provider's answer is too large"
-                        )
-                return status, bytes(body)
+            async with self._client.stream(
+                "POST", self._url, content=call.body, headers=headers
+            ) as response:
+                if (status := response.status_code) == 200:
+                    return await _read_body(response, RESPONSE_BYTES_MAX)
+                refusal = Refusal.parse(await _read_body(response, ERROR_BYTES_MAX))
         except httpx.RequestError as error:
-            raise _TransientError(f"the call failed with {type(error).__name__}") from None
+            cause = f"the call failed with {type(error).__name__}"
+            if status == 200:
+                raise RetryableFailure(cause) from None
+            raise ProviderUnavailable(Code.PROVIDER_FAILED, cause) from None
+        raise refusal.as_problem(status, parse_retry_after(response.headers.get("Retry-After", "")))
 
 
-def _failure(status: int) -> Problem:
-    code = _DOCUMENT_FAULTS.get(status, Code.PROVIDER_FAILED)
-    return Problem(code, cause=f"the provider answered {status}")
+async def _read_body(response: httpx.Response, bytes_max: int) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > bytes_max:
+            raise Problem(Code.PROVIDER_FAILED, cause="the provider's answer is too large")
+    return bytes(body)
 
 
-def _parse_retry_after(retry_after: str) -> float:
-    """The header holds seconds or a date."""
-    with suppress(ValueError):
-        return float(retry_after)
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0
+def _illegible_numbers(problem: Problem, numbers: Sequence[int]) -> Sequence[int]:
+    """Version 0.1.0 does not list them, so its refusal is clear only for a single page."""
+    if problem.code is not Code.ILLEGIBLE_DOCUMENT:
+        return []
+    places = set(cast(list[int], problem.fields["illegible_pages"]))
+    return [n for place, n in enumerate(numbers, 1) if place in places or len(numbers) == 1]
