@@ -1,6 +1,7 @@
 """The pages, text and pictures of a document, as far as they can be found without OCR."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -28,8 +29,22 @@ STAMP_CHARACTERS_MAX: Final = 300
 SCAN_SHARE_MIN: Final = 0.5
 
 
+@dataclass(frozen=True, eq=False)
+class SourceFile:
+    """Two files are never equal: one that is sent twice counts twice."""
+
+    size_bytes: int
+    refused_as: str | None = None
+    """Its kind, if Claude takes no file of that kind."""
+
+    @property
+    def base64_bytes(self) -> int:
+        return 4 * math.ceil(self.size_bytes / 3)
+
+
 @dataclass(frozen=True)
 class PageContent:
+    file: SourceFile
     width: float
     """With `height`: points for a PDF's page, pixels for an image."""
     height: float
@@ -48,7 +63,8 @@ class Contents:
     """This and the next two fields are the rest of a prompt, which every scenario sends."""
     pictures: list[PageContent] = field(default_factory=list)
     framing_tokens: int = 0
-    has_encrypted_pdf: bool = False
+    prompt_bytes: int = 0
+    """The size of a JSON request, without its files."""
 
     def add_document(self, data: bytes) -> None:
         document = self._open(data)
@@ -59,7 +75,7 @@ class Contents:
     def add_picture(self, data: bytes) -> None:
         if data.startswith(b"GIF8"):  # Models take GIF, though we do not read it.
             with open_image(io.BytesIO(data), "GIF") as image:
-                self.pictures.append(PageContent(*image.size, is_pdf=False))
+                self.pictures.append(PageContent(SourceFile(len(data)), *image.size, is_pdf=False))
         elif (document := self._open(data)).format is Format.PDF:
             self.pages += self._pdf_pages(document)
         else:
@@ -80,19 +96,21 @@ class Contents:
 
     def _pdf_pages(self, document: Document) -> Iterator[PageContent]:
         with closing(Pdf(document)) as pdf:
-            self.has_encrypted_pdf |= pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
+            is_encrypted = pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
+            file = SourceFile(len(document.data), "encrypted PDF" if is_encrypted else None)
             font_check = FontCheck(pdf, self._recognizer)
             for number, size in pdf.sizes.items():
                 with pdf.page(number) as page:
                     yield PageContent(
-                        size.width, size.height, True, *_text_and_pictures(page, font_check)
+                        file, size.width, size.height, True, *_text_and_pictures(page, font_check)
                     )
 
 
 def _frames(document: Document) -> Iterator[PageContent]:
+    file = SourceFile(len(document.data), "TIFF" if document.format is Format.TIFF else None)
     for number in range(1, document.page_count + 1):
         with open_page(document, number) as image:
-            yield PageContent(*image.size, is_pdf=False)
+            yield PageContent(file, *image.size, is_pdf=False)
 
 
 def _text_and_pictures(page: PdfPage, font_check: FontCheck) -> tuple[str | None, float]:

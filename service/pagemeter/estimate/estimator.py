@@ -6,16 +6,14 @@ from typing import Final
 
 from pagemeter.estimate import images
 from pagemeter.estimate.contents import Contents, PageContent
-from pagemeter.estimate.models import LONG_WINDOW, Model
+from pagemeter.estimate.models import Model
+from pagemeter.estimate.request_limits import why_claude_rejects
 from pagemeter.estimate.schemas import Estimate, EstimateOptions, Scenario, TextTokens, Tokens, Usd
 from pagemeter.estimate.text import TokenCounter
 
 TYPICAL_PAGE: Final = Tokens(min=1500, max=3000)
 # For a prompt's own text, when there is no vocabulary: from easy prose to digits and symbols.
 BYTES_PER_TOKEN: Final = (7, 1)
-# The most pages or images that Claude accepts in one request.
-PAGES_MAX: Final = 600
-PAGES_MAX_BELOW_LONG_WINDOW: Final = 100
 
 
 class Estimator:
@@ -66,24 +64,17 @@ class Estimator:
             for count in (tokens.min, tokens.max)
         )
         usd = Usd(min=min(low) * options.times, max=max(high) * options.times)
-        sends_encrypted_pdf = contents.has_encrypted_pdf and any(
-            page.is_pdf for page in as_pictures
-        )
-        if reason := self._why_it_does_not_fit(tokens, len(pictures), sends_encrypted_pdf):
+        window = self._model.window
+        reason = self._model.is_claude and why_claude_rejects(contents, pictures, window)
+        if reason := reason or self._why_over_window(tokens):
             self._notes[name] = reason
-        return Scenario(tokens=tokens, usd=usd, fits=not reason if self._model.window else None)
+            return Scenario(tokens=tokens, usd=usd, fits=False)
+        return Scenario(tokens=tokens, usd=usd, fits=True if window else None)
 
-    def _why_it_does_not_fit(
-        self, tokens: Tokens, pictures: int, sends_encrypted_pdf: bool
-    ) -> str | None:
+    def _why_over_window(self, tokens: Tokens) -> str | None:
         if (window := self._model.window) is None:
             return None
-        pages_max = PAGES_MAX if window >= LONG_WINDOW else PAGES_MAX_BELOW_LONG_WINDOW
         input_tokens_max = window - self._options.output_tokens
-        if sends_encrypted_pdf:
-            return "Claude takes no encrypted PDF."
-        if pictures > pages_max:
-            return f"One request holds at most {pages_max} pages or images."
         if tokens.max > input_tokens_max:
             verb = "is" if tokens.min > input_tokens_max else "may be"
             return f"It {verb} over the window of {window:,} tokens."

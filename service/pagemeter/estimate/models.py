@@ -19,7 +19,9 @@ _FIRST_PARTY: Final = ("anthropic", "openai", "deepseek")
 # An id copied from a terminal may contain ANSI codes, and the code for bold resembles `[1m]`.
 _LONG_WINDOW_SUFFIX: Final = re.compile(r"(?i)(?<!\x1b)\[1m\]$")
 _ANSI_ESCAPE: Final = re.compile(r"(?i)\x1b\[[0-9;]*[a-z]\]?|\[[0-9;]*m\]")
-_CLAUDE: Final = re.compile(r"claude-(?:[a-z]+-)?v?(\d+)(?:-(\d)\b)?")
+_CLAUDE: Final = re.compile(r"claude-(?:[a-z]+-)?v?(\d+)(?:[-.](\d\d?)\b)?")
+# Bedrock's ids start with a region or a vendor, as in `us.anthropic.claude-opus-4-7`.
+_BEDROCK_ID: Final = re.compile(r"[a-z-]+\.[a-z]")
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,12 @@ class Model:
     window: int | None
 
     @property
+    def is_claude(self) -> bool:
+        return "claude" in self.info.id
+
+    @property
     def claude_version(self) -> tuple[int, int] | None:
-        found = _CLAUDE.match(self.info.id)
-        return (int(found[1]), int(found[2] or 0)) if found else None
+        return _claude_version(self.info.id)
 
     def prices(
         self, input_tokens: int, output_tokens: int = 0, cached_tokens: int = 0
@@ -52,17 +57,23 @@ class Model:
 def find(given: str) -> Model:
     wants_long = bool(_LONG_WINDOW_SUFFIX.search(given.strip()))
     name = _ANSI_ESCAPE.sub("", given).strip().lower()
-    prefix, _, model_id = name.rpartition("/")
+    # A reseller's own ids may hold a slash too, as in `openrouter/anthropic/claude-opus-4.7`.
+    prefix, model_id = name.split("/", 1) if "/" in name else ("", name)
+    if not prefix and _BEDROCK_ID.match(name):
+        prefix = "aws"
     providers = sorted(
         get_snapshot().providers, key=lambda provider: provider.id not in _FIRST_PARTY
     )
     for provider in providers:
         if not _is_candidate(provider, prefix, model_id) or not (
-            info := provider.find_model(model_id)
+            info := provider.find_model(model_id, all_providers=providers)
         ):
             continue
         # The library matches by prefix, and would take "4-55" for "4-5".
         if re.match(rf"{re.escape(info.id)}[0-9a-z]", model_id):
+            continue
+        version = _claude_version(info.id)
+        if version and (_claude_version(model_id) or version)[1] not in (0, version[1]):
             continue
         window = max(info.context_window or 0, LONG_WINDOW) if wants_long else info.context_window
         model = Model(provider, info, window)
@@ -74,10 +85,16 @@ def find(given: str) -> Model:
     raise Problem(Code.INVALID_REQUEST, f"model: {name!r} is not known. The nearest are {near}.")
 
 
+def _claude_version(model_id: str) -> tuple[int, int] | None:
+    found = _CLAUDE.search(model_id)
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
 def _is_candidate(provider: Provider, prefix: str, name: str) -> bool:
     """Resellers have prices of their own, and are used only when they are named."""
     if prefix:
-        return provider.id == prefix
+        aliases = provider.provider_match
+        return provider.id == prefix or bool(aliases and aliases.is_match(prefix))
     return provider.id in _FIRST_PARTY or bool(
         provider.model_match and provider.model_match.is_match(name)
     )

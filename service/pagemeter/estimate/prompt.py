@@ -86,6 +86,8 @@ def walk(data: bytes, contents: Contents) -> None:
             contents.texts.append(_to_json(value))
         if key in _CONVERSATION:
             _Walker(contents).visit(value, key, key, 0)
+    files = {page.file for page in (*contents.pages, *contents.pictures)}
+    contents.prompt_bytes = len(data) - sum(file.base64_bytes for file in files)
 
 
 class _Walker:

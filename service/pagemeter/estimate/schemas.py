@@ -45,7 +45,7 @@ class Scenario(BaseModel):
     tokens: Tokens = Field(description="The input of one request.")
     usd: Usd = Field(description="For input and output, multiplied by `times`.")
     fits: bool | None = Field(
-        description="Whether `tokens.max` fits. Null if the window is not known."
+        description="Whether the model takes it. Null if that rests on an unknown window."
     )
 
 

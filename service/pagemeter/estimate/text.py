@@ -56,7 +56,7 @@ def counter_for(model: Model, tokenizer_path: str | None) -> TokenCounter | None
     if not (vocabulary := _load_vocabulary(time.monotonic() // FETCH_AGAIN_SECONDS)):
         return None
     with suppress(KeyError):
-        if tiktoken.encoding_name_for_model(model.info.id) == VOCABULARY:
+        if tiktoken.encoding_name_for_model(model.info.id.rpartition("/")[2]) == VOCABULARY:
             return TokenCounter(f"BPE, by {VOCABULARY}", vocabulary.encode_ordinary)
     growth = NEWER_CLAUDE_GROWTH if (model.claude_version or ()) >= (4, 7) else Fraction(1)
     basis = f"BPE, by {VOCABULARY} as a stand-in"
