@@ -13,6 +13,10 @@ CREATE TABLE accounts (
     webhook_url text,
     webhook_secret text,
     low_balance_millicredits bigint DEFAULT 100000 NOT NULL,
+    old_webhook_secrets text[] DEFAULT '{}'::text[] NOT NULL,
+    old_webhook_secrets_until timestamp with time zone,
+    webhook_disabled_at timestamp with time zone,
+    low_balance_sent boolean DEFAULT false NOT NULL,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
     CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
     CONSTRAINT no_overdraft CHECK ((balance_millicredits >= 0)),
@@ -31,7 +35,7 @@ ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_name_key UNIQUE (name);
 ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
-CREATE TRIGGER enqueue_low_balance_webhook AFTER UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN (((new.balance_millicredits < new.low_balance_millicredits) AND (old.balance_millicredits >= new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
+CREATE TRIGGER enqueue_low_balance_webhook BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN ((new.low_balance_sent OR (new.balance_millicredits < new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
 CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 
@@ -232,6 +236,7 @@ CREATE INDEX ledger_entries_account_id_kind_id_idx ON ledger_entries USING btree
 CREATE UNIQUE INDEX one_entry_per_reference ON ledger_entries USING btree (account_id, reference) WHERE (reference IS NOT NULL);
 CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
 CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+CREATE TRIGGER reset_low_balance_sent AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.kind = 'grant'::text)) EXECUTE FUNCTION reset_low_balance_sent();
 CREATE TRIGGER update_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION update_balance();
 ALTER TABLE ONLY ledger_entries
     ADD CONSTRAINT ledger_entries_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
@@ -431,9 +436,14 @@ CREATE FUNCTION enqueue_low_balance_webhook() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    PERFORM enqueue_webhook(NEW.id, 'balance.low', jsonb_build_object(
-        'balance', NEW.balance_millicredits, 'low_balance', NEW.low_balance_millicredits));
-    RETURN NULL;
+    IF NEW.balance_millicredits >= NEW.low_balance_millicredits THEN
+        NEW.low_balance_sent := false;
+    ELSIF NEW.balance_millicredits < OLD.balance_millicredits AND NOT NEW.low_balance_sent THEN
+        NEW.low_balance_sent := true;
+        PERFORM enqueue_webhook(NEW.id, 'balance.low', jsonb_build_object(
+            'balance', NEW.balance_millicredits, 'low_balance', NEW.low_balance_millicredits));
+    END IF;
+    RETURN NEW;
 END $$;
 
 CREATE FUNCTION enqueue_webhook(account bigint, event text, facts jsonb) RETURNS void
@@ -568,6 +578,14 @@ BEGIN
     END IF;
     DELETE FROM leases WHERE id = charge;
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
+END $$;
+
+CREATE FUNCTION reset_low_balance_sent() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE accounts SET low_balance_sent = false WHERE id = NEW.account_id AND low_balance_sent;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[]) RETURNS SETOF charges

@@ -1,17 +1,22 @@
 import asyncio
+import json
+import ssl
 import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
-from standardwebhooks import Webhook
+import trustme
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from pagemeter.accounts import accounts
 from pagemeter.webhooks import sender
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
-from tests.support.servers import eventually, problem
+from tests.support.servers import eventually, pagemeter, problem
 
 LIAR = build_pdf(3, count=2)
 
@@ -22,18 +27,31 @@ class Hook(BaseHTTPRequestHandler):
         self.server.calls.append((self.path, body, dict(self.headers)))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
         self.send_header("Location", "/elsewhere")
+        self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
         pass
 
 
+@contextmanager
+def listening(tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as http:
+        if tls:
+            http.socket = tls.wrap_socket(http.socket, server_side=True)
+        http.calls, http.statuses, http.retry_after = [], [], ""
+        http.url = f"{'https' if tls else 'http'}://127.0.0.1:{http.server_port}/t0ken"
+        threading.Thread(target=http.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield http
+        finally:
+            http.shutdown()
+
+
 @pytest.fixture
 def receiver(server, client):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as http:
-        threading.Thread(target=http.serve_forever, args=[0.02], daemon=True).start()
-        http.calls, http.statuses = [], []
-        terms = {"webhook_url": f"http://127.0.0.1:{http.server_port}/t0ken", "low_balance": "980"}
+    with listening() as http:
+        terms = {"webhook_url": http.url, "low_balance": "980"}
         account = server.admin().patch(f"/admin/accounts/{client.name}", json=terms).json()
 
         def events(count):
@@ -41,15 +59,23 @@ def receiver(server, client):
             verifier = Webhook(account["webhook_secret"])
             return [verifier.verify(body, headers) for _, body, headers in http.calls]
 
-        http.events = events
+        http.events, http.secret = events, account["webhook_secret"]
         yield http
-        http.shutdown()
 
 
 def waiting(server):
     return sql(
         server.settings["database_url"], "SELECT 1 FROM pgqueuer WHERE entrypoint = 'webhook'"
     )
+
+
+async def event_for(database, url):
+    async with database.transaction() as tx:
+        await accounts.create(tx, "a", accounts.AccountSettings(webhook_url=url))
+    facts = '{"balance": 1, "low_balance": 2}'
+    sql(database.dsn, f"SELECT enqueue_webhook(1, 'balance.low', '{facts}')")
+    [[payload]] = sql(database.dsn, "SELECT payload FROM pgqueuer")
+    return payload
 
 
 def test_jobs_refunds_and_a_low_balance_are_sent_once_each(server, client, receiver):
@@ -114,13 +140,7 @@ async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database):
         lambda _, out: callers.append(out), "127.0.0.1"
     ) as silent:
         url = "http://{}:{}/".format(*silent.sockets[0].getsockname())
-        async with database.transaction() as tx:
-            await accounts.create(tx, "a", accounts.AccountSettings(webhook_url=url))
-        sql(
-            database.dsn,
-            """SELECT enqueue_webhook(1, 'balance.low', '{"balance": 1, "low_balance": 2}')""",
-        )
-        [[payload]] = sql(database.dsn, "SELECT payload FROM pgqueuer")
+        payload = await event_for(database, url)
         async with httpx.AsyncClient(trust_env=False) as http:
             webhooks = sender.WebhookSender(database, http, timeout_seconds=0.3)
             await webhooks.handle(payload)
@@ -128,3 +148,94 @@ async def test_an_endpoint_that_hangs_gets_one_delivery_at_a_time(database):
         for caller in callers:
             caller.close()
     assert (len(callers), all(waits)) == (2, True)
+
+
+@pytest.mark.anyio
+async def test_waits_have_jitter_honour_retry_after_and_end_after_three_days(database):
+    with listening() as hook:
+        hook.statuses, message = [503] * 10, json.loads(await event_for(database, hook.url))
+        async with httpx.AsyncClient(trust_env=False) as http:
+
+            async def wait_at(hours):
+                occurred = datetime.now(UTC) - timedelta(hours=hours)
+                aged = json.dumps(message | {"timestamp": occurred.isoformat()}).encode()
+                wait = await sender.WebhookSender(database, http).handle(aged)
+                return wait and wait / timedelta(hours=1)
+
+            waits = {await wait_at(48) for _ in range(3)}
+            assert (len(waits), min(waits) >= 10, max(waits) <= 12.5) == (3, True, True)
+            assert 0 < await wait_at(71) <= 1
+            assert await wait_at(72) is None
+            hook.retry_after = "3600"
+            assert 1 <= await wait_at(0) <= 1.25
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("name", "is_trusted", "deliveries"),
+    [("127.0.0.1", True, 1), ("127.0.0.1", False, 0), ("other.test", True, 0)],
+)
+async def test_https_delivers_only_to_a_valid_certificate(
+    database, tmp_path, monkeypatch, name, is_trusted, deliveries
+):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(tls)
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    with listening(tls) as hook:
+        payload = await event_for(database, hook.url)
+        async with httpx.AsyncClient() as http:
+            wait = await sender.WebhookSender(database, http).handle(payload)
+    assert (len(hook.calls), wait is None) == (deliveries, bool(deliveries))
+
+
+def test_a_410_stops_the_events_until_the_url_is_set_again(server, client, receiver):
+    admin, home = server.admin(), f"/admin/accounts/{client.name}"
+    receiver.statuses = [410]
+    client.ocr(LIAR)
+    eventually(lambda: admin.get(home).json()["webhook_disabled_at"])
+    client.ocr(LIAR)
+    eventually(lambda: not waiting(server))
+    assert len(receiver.calls) == 1
+    admin.patch(home, json={"webhook_url": receiver.url})
+    charge_id = client.ocr(LIAR).json()["charge_id"]
+    assert receiver.events(2)[1]["data"]["id"] == charge_id
+
+
+def test_old_secrets_sign_until_their_overlap_ends(server, client, receiver):
+    def next_delivery():
+        receiver.calls.clear()
+        client.ocr(LIAR)
+        return eventually(lambda: receiver.calls)[0][1:]
+
+    def rotate(**params):
+        route = f"/admin/accounts/{client.name}/webhook-secret"
+        return server.admin().post(route, params=params).json()["webhook_secret"]
+
+    command = "account", "rotate-webhook-secret", client.name, "--json"
+    second = json.loads(pagemeter(*command, **server.settings).stdout)["webhook_secret"]
+    secrets, delivery = {receiver.secret, second, rotate()}, next_delivery()
+    assert [Webhook(secret).verify(*delivery)["account"] for secret in secrets] == [client.name] * 3
+
+    newest, delivery = rotate(overlap_hours=0), next_delivery()
+    assert Webhook(newest).verify(*delivery)
+    for secret in secrets:
+        with pytest.raises(WebhookVerificationError):
+            Webhook(secret).verify(*delivery)
+
+
+def test_an_account_without_a_url_has_no_secret_to_rotate(server, client):
+    refused = server.admin().post(f"/admin/accounts/{client.name}/webhook-secret")
+    assert problem(refused) == (409, "conflict")
+
+
+def test_an_account_that_starts_low_is_told_once_for_each_grant(server):
+    with listening() as hook:
+        client = server.account(credits="20", webhook_url=hook.url)
+        client.ocr(build_pdf(1))
+        client.ocr(build_pdf(2))
+        server.admin().post(f"/admin/accounts/{client.name}/credits", json={"amount": "19"})
+        client.ocr(build_pdf(3))
+        eventually(lambda: not waiting(server))
+    balances = sorted(json.loads(body)["data"]["balance"] for _, body, _ in hook.calls)
+    assert balances == ["0", "13.5"]

@@ -2,8 +2,8 @@
 
 import base64
 import secrets
-from datetime import datetime
-from typing import Annotated, Any
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Final
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
 from sqlalchemy import Row, func, select, update
@@ -16,6 +16,8 @@ from pagemeter.errors import Code, Problem
 
 # A name goes into URLs, shell commands and terminals as it is.
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+-]*$", max_length=100)]
+# A rotation whose answer was lost is repeated, and the receiver may still have the first secret.
+OLD_SECRETS_MAX: Final = 5
 
 
 class AccountSettings(BaseModel):
@@ -30,11 +32,16 @@ class AccountSettings(BaseModel):
         names = {"price_per_page": "price_millicredits", "low_balance": "low_balance_millicredits"}
         values = self.model_dump(include=set(AccountSettings.model_fields), exclude_unset=only_set)
         if "webhook_url" in values:
-            # Used only if the account has no secret. To rotate it, clear the URL first.
-            secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-            values["webhook_secret"] = self.webhook_url and secret
+            # Used only if the account has no secret.
+            values["webhook_secret"] = self.webhook_url and _new_secret()
             values["webhook_url"] = self.webhook_url and str(self.webhook_url)
         return {names.get(field, field): value for field, value in values.items()}
+
+
+class Rotation(BaseModel, extra="forbid"):
+    overlap_hours: float = Field(
+        24, ge=0, le=24 * 30, description="How long the old secret signs too. 0 ends it now."
+    )
 
 
 class Account(BaseModel):
@@ -46,6 +53,9 @@ class Account(BaseModel):
     low_balance: Millicredits
     webhook_url: str | None
     webhook_secret: str | None = Field(description="Verifies its webhooks.", repr=False)
+    webhook_disabled_at: datetime | None = Field(
+        description="When its URL answered 410. Setting `webhook_url` starts the events again."
+    )
     created_at: datetime
 
 
@@ -82,8 +92,51 @@ async def change(db: Connection, name: str, settings: AccountSettings) -> Accoun
     if changes := settings.columns(only_set=True):
         if secret := changes.get("webhook_secret"):
             changes["webhook_secret"] = func.coalesce(accounts.c.webhook_secret, secret)
+        elif "webhook_url" in changes:
+            changes["old_webhook_secrets"] = []
+        if "webhook_url" in changes:
+            changes["webhook_disabled_at"] = None
+        if changes.keys() & {"webhook_url", "low_balance_millicredits"}:
+            changes["low_balance_sent"] = False
         await db.execute(update(accounts).where(accounts.c.name == name).values(changes))
     return await get(db, name)
+
+
+async def rotate_webhook_secret(tx: Connection, name: str, rotation: Rotation) -> Account:
+    """Make a new secret. The old ones sign beside it for a time, so that no event is rejected."""
+    await tx.execute(select(accounts.c.id).where(accounts.c.name == name).with_for_update())
+    account = await get(tx, name)
+    if not account.webhook_url:
+        raise Problem(Code.CONFLICT, f"{name!r} has no webhook URL, so it has no secret.")
+    await tx.execute(
+        update(accounts)
+        .where(accounts.c.id == account.id)
+        .values(
+            webhook_secret=_new_secret(),
+            old_webhook_secrets=(await signing_secrets(tx, account.id))[:OLD_SECRETS_MAX],
+            old_webhook_secrets_until=func.now() + timedelta(hours=rotation.overlap_hours),
+        )
+    )
+    return await get(tx, name)
+
+
+async def signing_secrets(db: Connection, account_id: int) -> list[str]:
+    """The secrets that sign the account's webhooks now, newest first."""
+    overlaps = accounts.c.old_webhook_secrets_until > func.clock_timestamp()
+    query = select(accounts.c.webhook_secret, accounts.c.old_webhook_secrets, overlaps)
+    current, old, is_overlap = (await db.execute(query.where(accounts.c.id == account_id))).one()
+    return [current, *(old if is_overlap else [])] if current else []
+
+
+async def disable_webhook(db: Connection, account_id: int, url: str) -> bool:
+    """Stop the account's events, unless its URL is no longer this one."""
+    same = update(accounts).where(accounts.c.id == account_id, accounts.c.webhook_url == url)
+    disabled = same.values(webhook_disabled_at=func.now()).returning(accounts.c.id)
+    return await db.scalar(disabled) is not None
+
+
+def _new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
 def _account(row: Row[Any]) -> Account:

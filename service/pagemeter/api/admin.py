@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts import accounts, keys
-from pagemeter.accounts.accounts import Account, AccountSettings, Name
+from pagemeter.accounts.accounts import Account, AccountSettings, Name, Rotation
 from pagemeter.accounts.keys import Key, NewKey
 from pagemeter.api.auth import ADMIN
 from pagemeter.api.ledger_export import CSV, ledger_response
@@ -61,6 +61,15 @@ async def change_account(
     """Change the settings that are given, and keep the others."""
     async with service.database.connect() as db:
         return await accounts.change(db, name, body)
+
+
+@routes.add("POST", "/admin/accounts/{name}/webhook-secret", ADMIN, response=Account)
+async def rotate_webhook_secret(
+    service: Service, *, name: Path[Name], query: Query[Rotation]
+) -> Account:
+    """Replace the webhook secret. For a time, events are signed with the old one too."""
+    async with service.database.transaction() as tx:
+        return await accounts.rotate_webhook_secret(tx, name, query)
 
 
 @routes.add(

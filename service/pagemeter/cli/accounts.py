@@ -67,7 +67,9 @@ def list_accounts(as_json: AsJson = False) -> None:
     from pagemeter.cli.database import run_in_transaction
 
     print_models(
-        run_in_transaction(accounts.list_all), as_json, exclude={"webhook_url", "webhook_secret"}
+        run_in_transaction(accounts.list_all),
+        as_json,
+        exclude={"webhook_url", "webhook_secret", "webhook_disabled_at"},
     )
 
 
@@ -104,6 +106,24 @@ def set_settings(
     if not settings.model_fields_set:
         raise typer.BadParameter("give at least one option to set")
     _print_account(run_in_transaction(lambda tx: accounts.change(tx, name, settings)), as_json)
+
+
+@app.command()
+def rotate_webhook_secret(
+    name: str,
+    overlap_hours: Annotated[
+        float | None, Option(help="How long the old secret signs too; 24 by default.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace an account's webhook secret, and print the new one."""
+    from pagemeter.accounts import accounts
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
+
+    rotation = validate_options(accounts.Rotation, overlap_hours=overlap_hours)
+    account = run_in_transaction(lambda tx: accounts.rotate_webhook_secret(tx, name, rotation))
+    _print_account(account, as_json)
 
 
 def credit(

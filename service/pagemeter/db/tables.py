@@ -31,7 +31,11 @@ accounts = Table(
     Column("concurrency", Integer),
     Column("webhook_url", Text),
     Column("webhook_secret", Text),
+    Column("old_webhook_secrets", ARRAY(Text)),
+    Column("old_webhook_secrets_until", Timestamp),
+    Column("webhook_disabled_at", Timestamp),
     Column("low_balance_millicredits", BigInteger),
+    Column("low_balance_sent", Boolean),
     Column("created_at", Timestamp),
 )
 

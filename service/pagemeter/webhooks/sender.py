@@ -1,6 +1,7 @@
 """Delivers the events that the database has enqueued, signed as Standard Webhooks."""
 
 import asyncio
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, Literal
 from uuid import UUID
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from standardwebhooks import Webhook
 
 from pagemeter.accounts import accounts
+from pagemeter.backoff import parse_retry_after, with_jitter
 from pagemeter.billing import charges
 from pagemeter.billing.charges import Receipt
 from pagemeter.credits import Millicredits
@@ -19,10 +21,10 @@ from pagemeter.observability.logs import log
 TOPIC: Final = "webhook"  # The SQL function `enqueue_webhook` uses this name too.
 DELIVERIES_AT_ONCE: Final = 32
 DELIVERY_SECONDS_MAX: Final = 15
-# Each wait is twice the event's age, within these bounds.
+# Each wait is twice the event's age, within these bounds, and then jittered.
 WAIT_MIN: Final = timedelta(seconds=2)
 WAIT_MAX: Final = timedelta(hours=10)
-AGE_MAX: Final = timedelta(hours=24)
+AGE_MAX: Final = timedelta(days=3)
 
 EventType = Literal[
     "job.settled", "job.refunded", "charge.refunded", "charge.partially_refunded", "balance.low"
@@ -51,6 +53,13 @@ class Event(BaseModel):
     data: Receipt | LowBalance
 
 
+@dataclass(frozen=True)
+class _Failure:
+    cause: str
+    is_gone: bool = False
+    retry_after_seconds: int = 0
+
+
 class WebhookSender:
     def __init__(
         self,
@@ -67,12 +76,13 @@ class WebhookSender:
         message = _Message.model_validate_json(payload)
         async with self._database.connect() as db:
             account = await accounts.get_by_id(db, message.account_id)
+            signers = map(Webhook, await accounts.signing_secrets(db, account.id))
             data = (
                 LowBalance(**message.facts)
                 if message.type == "balance.low"
                 else await charges.get_receipt(db, account.id, UUID(message.facts["charge_id"]))
             )
-        if not (account.webhook_url and account.webhook_secret):
+        if not account.webhook_url or account.webhook_disabled_at:
             return None
         occurred_at = message.timestamp.astimezone(UTC)
         event = Event(type=message.type, timestamp=occurred_at, account=account.name, data=data)
@@ -81,7 +91,7 @@ class WebhookSender:
             "content-type": "application/json",
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Webhook(account.webhook_secret).sign(message_id, now, body),
+            "webhook-signature": " ".join(signer.sign(message_id, now, body) for signer in signers),
         }
         if not (failure := await self._post(account.id, account.webhook_url, body, headers)):
             return None
@@ -90,21 +100,29 @@ class WebhookSender:
             "account": account.name,
             "type": event.type,
             "id": message_id,
-            "cause": failure,
+            "cause": failure.cause,
         }
-        if (age := now - occurred_at) > AGE_MAX:
+        if failure.is_gone:
+            async with self._database.connect() as db:
+                is_disabled = await accounts.disable_webhook(db, account.id, account.webhook_url)
+            if is_disabled:
+                log.error("webhook disabled", **log_fields)
+                return None
+        if (age := now - occurred_at) >= AGE_MAX:
             log.error("webhook given up", **log_fields)
             return None
         log.warning("webhook failed", **log_fields)
-        return min(max(2 * age, WAIT_MIN), WAIT_MAX)
+        backoff = min(max(2 * age, WAIT_MIN), WAIT_MAX).total_seconds()
+        wait = timedelta(seconds=with_jitter(max(backoff, failure.retry_after_seconds)))
+        return min(wait, AGE_MAX - age)
 
     async def _post(
         self, account_id: int, url: str, body: str, headers: dict[str, str]
-    ) -> str | None:
-        """Return the cause of a failure, or None. It reads no body and follows no redirect."""
+    ) -> _Failure | None:
+        """Return None for a delivery. It reads no body and follows no redirect."""
         # An endpoint that hangs gets one delivery at a time, so that it cannot fill every slot.
         if account_id in self._probing:
-            return "the endpoint is hanging"
+            return _Failure("the endpoint is hanging")
         probes = self._hanging & {account_id}
         self._probing |= probes
         self._hanging -= probes
@@ -113,11 +131,15 @@ class WebhookSender:
                 asyncio.timeout(self._timeout_seconds),
                 self._client.stream("POST", url, content=body, headers=headers) as response,
             ):
-                return None if response.is_success else f"the answer was {response.status_code}"
+                if response.is_success:
+                    return None
+                status, retry_after = response.status_code, response.headers.get("Retry-After", "")
+                cause = f"the answer was {status}"
+                return _Failure(cause, status == 410, parse_retry_after(retry_after))
         except TimeoutError:
             self._hanging.add(account_id)
-            return "no answer in time"
+            return _Failure("no answer in time")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            return type(error).__name__
+            return _Failure(type(error).__name__)
         finally:
             self._probing -= probes
