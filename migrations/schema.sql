@@ -151,14 +151,15 @@ ALTER TABLE ONLY files
 
 CREATE TABLE idempotency_keys (
     account_id bigint NOT NULL,
-    key text NOT NULL,
+    key text,
     fingerprint bytea NOT NULL,
-    charge_id uuid NOT NULL
+    charge_id uuid NOT NULL,
+    request_hash bytea
 );
 ALTER TABLE ONLY idempotency_keys
-    ADD CONSTRAINT idempotency_keys_charge_id_key UNIQUE (charge_id);
-ALTER TABLE ONLY idempotency_keys
-    ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (account_id, key);
+    ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (charge_id);
+CREATE INDEX idempotency_keys_request_hash_idx ON idempotency_keys USING btree (request_hash);
+CREATE UNIQUE INDEX one_charge_per_key ON idempotency_keys USING btree (account_id, key) WHERE (key IS NOT NULL);
 ALTER TABLE ONLY idempotency_keys
     ADD CONSTRAINT idempotency_keys_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -371,7 +372,8 @@ CREATE UNIQUE INDEX pgqueuer_statistics_unique_count ON pgqueuer_statistics USIN
 CREATE TABLE results (
     charge_id uuid NOT NULL,
     body bytea,
-    expires_at timestamp with time zone NOT NULL
+    expires_at timestamp with time zone NOT NULL,
+    kept_after_fetch interval
 );
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
@@ -506,7 +508,15 @@ BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
 
-CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval) RETURNS record
+CREATE FUNCTION mark_fetched(charge uuid) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE results SET expires_at = clock_timestamp() + kept_after_fetch, kept_after_fetch = NULL
+        WHERE charge_id = charge AND kept_after_fetch IS NOT NULL AND expires_at > now();
+END $$;
+
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -527,9 +537,24 @@ BEGIN
             LEFT JOIN results r ON r.charge_id = c.id
             WHERE k.account_id = account AND k.key = request_key
                 AND (c.state = 'open' OR r.expires_at > now());
-        IF FOUND THEN
-            RETURN;
-        END IF;
+    ELSIF replay_window > '0' THEN
+        -- Requests with keys of their own can share a hash. A result is preferred to a wait.
+        SELECT CASE c.state WHEN 'open' THEN 'request_in_progress' ELSE 'replayed' END,
+               c.id, r.body, c.unread_pages
+            INTO outcome, earlier_id, earlier_result, earlier_unread_pages
+            FROM idempotency_keys k
+            JOIN charges c ON c.id = k.charge_id
+            LEFT JOIN results r ON r.charge_id = c.id
+            WHERE k.request_hash = new_hash AND c.account_id = account
+                AND (c.state = 'open' OR (c.closed_at > now() - replay_window
+                                          AND r.body IS NOT NULL AND r.expires_at > now()))
+            ORDER BY c.closed_at DESC NULLS LAST LIMIT 1;
+    END IF;
+    IF outcome = 'replayed' THEN
+        PERFORM mark_fetched(earlier_id);
+    END IF;
+    IF outcome IS NOT NULL THEN
+        RETURN;
     END IF;
 
     wait := waste_wait(account, waste_allowance);
@@ -546,10 +571,11 @@ BEGIN
         VALUES (new_id, account, pages, unit_price,
                 price, document_format, provider_name, clock_timestamp() + term);
     balance_millicredits := balance_millicredits - price;
-    IF request_key IS NOT NULL THEN
-        INSERT INTO idempotency_keys VALUES (account, request_key, request_fingerprint, new_id)
-            ON CONFLICT (account_id, key)
-            DO UPDATE SET fingerprint = request_fingerprint, charge_id = new_id;
+    IF request_fingerprint IS NOT NULL THEN
+        INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)
+            VALUES (account, request_key, request_fingerprint, new_hash, new_id)
+            ON CONFLICT (account_id, key) WHERE key IS NOT NULL
+            DO UPDATE SET fingerprint = request_fingerprint, request_hash = new_hash, charge_id = new_id;
     END IF;
 END $$;
 
@@ -588,7 +614,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[]) RETURNS SETOF charges
+CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 BEGIN
@@ -596,7 +622,9 @@ BEGIN
                        unread_pages = unread, wasted_pages = cardinality(unread)
         WHERE id = charge AND state = 'open';
     IF FOUND THEN
-        INSERT INTO results (charge_id, body, expires_at) VALUES (charge, result, now() + kept);
+        INSERT INTO results (charge_id, body, expires_at, kept_after_fetch)
+            VALUES (charge, result, now() + greatest(kept, kept_unfetched),
+                    CASE WHEN kept_unfetched IS NOT NULL THEN kept END);
     END IF;
     DELETE FROM leases WHERE id = charge;
     RETURN QUERY SELECT * FROM charges WHERE id = charge;

@@ -38,6 +38,8 @@ class Settings(BaseSettings):
     upload_seconds: float = Field(default=600, gt=0)
     drain_seconds: float = Field(default=20, ge=0)
     result_hours: float = Field(default=24, gt=0, le=24 * 366)
+    unfetched_result_hours: float = Field(default=7 * 24, gt=0, le=24 * 366)
+    replay_minutes: float = Field(default=10, ge=0, le=24 * 60)
     job_hours: float = Field(default=24, gt=0, le=24 * 366)
     file_hours: float = Field(default=24, gt=0, le=24 * 366)
 

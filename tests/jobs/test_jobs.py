@@ -31,7 +31,8 @@ def test_a_job_gives_what_ocr_gives_and_leaves_no_document(server, client):
     assert problem(client.delete(f"/jobs/{job_id}")) == (409, "conflict")
 
     client.delete(f"/charges/{job_id}/result")
-    assert client.job(job_id) == job | {"result": None}
+    gone = {"result": None, "result_state": "deleted", "result_expires_at": None}
+    assert client.job(job_id) == job | gone | {"detail": "The result was deleted."}
     assert client.movements() == [("charge", "-71.5", None)]
 
 

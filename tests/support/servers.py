@@ -21,6 +21,7 @@ from pagemeter.db import Database
 ROOT = Path(__file__).parents[2]
 PAGEMETER = [sys.executable, "-m", "pagemeter"]
 SCRIPTED = [sys.executable, "-m", "tests.support.scripted"]
+DETECT_RETRIES = {"replay_minutes": ""}  # An empty setting counts as unset.
 
 
 def environment(**settings):
@@ -105,11 +106,15 @@ class Process:
 
 
 class Server(Process):
-    """`pagemeter serve`, with the scripted provider unless another program is given."""
+    """`pagemeter serve`, with the scripted provider unless another program is given.
+
+    Tests and benchmarks send one document many times and mean each as a purchase, so a repeat with
+    no key is not taken for a retry. Pass `**DETECT_RETRIES` for the product's default.
+    """
 
     def __init__(self, program=SCRIPTED, port=0, workers=1, jobs=True, **settings):
         options = [f"--port={port}", f"--workers={workers}", "--jobs" if jobs else "--no-jobs"]
-        super().__init__([*program, "serve", *options], **settings)
+        super().__init__([*program, "serve", *options], **{"replay_minutes": 0} | settings)
         self._clients = []
 
     @property

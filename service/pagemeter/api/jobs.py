@@ -8,7 +8,13 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
-from pagemeter.api.ocr import ReadHeaders, ReadQuery, cancel_on_disconnect, unread_pages_header
+from pagemeter.api.ocr import (
+    REPLAYED_HEADER,
+    ReadHeaders,
+    ReadQuery,
+    cancel_on_disconnect,
+    unread_pages_header,
+)
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
@@ -33,12 +39,14 @@ async def submit_job(
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
     data = await read_document(request, context, service.settings)
-    params = RequestParams(query.options, query.pages, **headers.model_dump())
+    params = RequestParams(query.options, query.pages, **headers.model_dump(), route="/jobs")
     with cancel_on_disconnect(request, context, params):
         job, result = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
     response = _job_response(job, result, 202)
     response.headers.update({"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)})
+    if job.id != context.id:
+        response.headers.update(REPLAYED_HEADER)
     return response
 
 

@@ -1,12 +1,13 @@
 """Quoting and reading a document."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from structlog.contextvars import bind_contextvars
@@ -31,6 +32,7 @@ routes = Routes("Reading")
 
 # nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
 UNREAD_HEADER_BYTES_MAX: Final = 2000
+REPLAYED_HEADER: Final = {"Idempotent-Replayed": "true"}
 
 
 class ReadQuery(OcrOptions, frozen=True):
@@ -48,6 +50,13 @@ class QuoteHeaders(BaseModel):
         pattern=r"^[ -~]{1,255}$",
         description="A repeat with the same key gets the same result, and pays nothing.",
     )
+
+    @field_validator("idempotency_key", mode="before")
+    @classmethod
+    def _unquote(cls, key: str) -> str:
+        """The IETF draft sends the key as a structured field's string. Most clients do not."""
+        quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key)
+        return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
 
 
 class ReadHeaders(QuoteHeaders):
@@ -67,7 +76,7 @@ async def read(
 ) -> Response:
     """Read a document, and pay for its pages."""
     data = await read_document(request, context, service.settings)
-    params = RequestParams(query.options, query.pages, **headers.model_dump())
+    params = RequestParams(query.options, query.pages, **headers.model_dump(), route="/ocr")
     with cancel_on_disconnect(request, context, params):
         stored = await service.pipeline.read(context, data, params)
     return await result_response(request, stored)
@@ -122,6 +131,7 @@ def cancel_on_disconnect(
 
     async def watch() -> None:
         await request.receive()  # After the body, only the disconnection is left to come.
+        context.is_disconnected = True
         if params.idempotency_key is None:
             context.interrupt(Problem(Code.CANCELLED, cause="the client hung up"))
 
@@ -134,7 +144,7 @@ def cancel_on_disconnect(
 
 def receipt_headers(stored: StoredResult) -> dict[str, str]:
     bind_contextvars(charge_id=str(stored.charge_id))
-    replayed = {"Idempotent-Replayed": "true"} if stored.replayed else {}
+    replayed = REPLAYED_HEADER if stored.replayed else {}
     return {CHARGE_ID_HEADER: str(stored.charge_id), **replayed, **unread_pages_header(stored)}
 
 

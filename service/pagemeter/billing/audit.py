@@ -53,6 +53,10 @@ _CHECKS: Final = (
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
        FROM charges WHERE kept_until > clock_timestamp()
            AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)""",
+    """SELECT format('charge %s: its result expires at %s, but is owed until %s',
+                     c.id, r.expires_at, c.kept_until)
+       FROM charges c JOIN results r ON r.charge_id = c.id
+       WHERE c.kept_until > greatest(r.expires_at, clock_timestamp())""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
                     sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced

@@ -19,13 +19,16 @@ Each transition is one transaction, in which Postgres also does the following:
                      open      settle                        refund
     ledger entry     charge    refund *                      refund
     daily usage      added     added *                       added
-    idempotency key  bound     kept                          freed
+    key and hash     bound     kept                          freed
     request's lease  kept      released                      released
     job's rows       added     deleted                       deleted
     webhook          none      charge.partially_refunded *,  charge.refunded,
                                job.settled                   job.refunded
 
     * Only if the result has unread pages, and only for those.
+
+`open` makes no charge for a retry. It finds the earlier charge by the idempotency key or, if the
+request has none, by its hash. It then replays that charge's result, or raises `InProgress`.
 
 A debit that takes the balance below the account's threshold also enqueues `balance.low`.
 """
@@ -52,7 +55,7 @@ EnqueueJob = Callable[[Connection, OpenCharge], Awaitable[None]]
 # Postgres restarts in less than this, so a restart discards no finished work.
 CLOSE_RETRY_SECONDS: Final = 4
 
-_retry_while_unavailable: Final = retry(
+retry_while_unavailable: Final = retry(
     retry=retry_if_exception_type(DatabaseUnavailable),
     stop=stop_after_delay(CLOSE_RETRY_SECONDS),
     wait=wait_fixed(0.2),
@@ -68,47 +71,62 @@ class ChargeService:
         self._lease_ttl = timedelta(seconds=settings.lease_seconds)
         self._job_ttl = timedelta(hours=settings.job_hours)
         self._result_ttl = timedelta(hours=settings.result_hours)
+        self._unfetched_ttl = timedelta(hours=settings.unfetched_result_hours)
+        self._replay_window = timedelta(minutes=settings.replay_minutes)
         self._waste_allowance_pages = settings.max_wasted_pages
 
     async def open(
         self, request: ChargeRequest, enqueue: EnqueueJob | None = None
     ) -> OpenCharge | StoredResult:
-        """Debit the price, or return the stored result that the idempotency key replays.
+        """Debit the price, or return the stored result if the request is a retry.
 
         A job passes `enqueue`, which runs in the same transaction: both commit, or neither does.
         """
         assert request.is_job == (enqueue is not None)
-        allowance = self._waste_allowance_pages
+        allowance, window = self._waste_allowance_pages, self._replay_window
         with STAGE_SECONDS.labels("charge").time():
             if enqueue is None:
                 async with self._database.connect() as db:
-                    return await charges.open_charge(db, request, self._lease_ttl, allowance)
+                    return await charges.open_charge(
+                        db, request, self._lease_ttl, allowance, window
+                    )
             async with self._database.transaction(timeout=BULK_SECONDS) as tx:
-                opened = await charges.open_charge(tx, request, self._job_ttl, allowance)
+                opened = await charges.open_charge(tx, request, self._job_ttl, allowance, window)
                 if isinstance(opened, OpenCharge):
                     await enqueue(tx, opened)
                 return opened
+
+    @retry_while_unavailable
+    async def is_open(self, charge_id: UUID) -> bool:
+        async with self._database.connect() as db:
+            return await charges.is_open(db, charge_id)
 
     async def renew(self, charge_ids: Collection[UUID]) -> Sequence[UUID]:
         """Extend the expiry of these charges, and return those that were already refunded."""
         async with self._database.connect() as db:
             return await charges.renew(db, charge_ids, self._lease_ttl)
 
-    async def settle(self, request: ChargeRequest, stored: StoredResult) -> Receipt:
-        """Store the result and refund its unread pages, unless the charge was refunded first."""
-        assert stored.charge_id == request.id
+    async def settle(
+        self, request: ChargeRequest, stored: StoredResult, *, is_awaited: bool = False
+    ) -> Receipt:
+        """Store the result and refund its unread pages, unless the charge was refunded first.
 
-        @_retry_while_unavailable
+        Unless a client is waiting for it, the result is kept for longer, until it is fetched.
+        """
+        assert stored.charge_id == request.id
+        unfetched_ttl = None if is_awaited else self._unfetched_ttl
+
+        @retry_while_unavailable
         async def attempt() -> Receipt:
             # No client is waiting on a job, so it can allow a slow write more time.
             timeout = BULK_SECONDS if request.is_job else TIMEOUT_SECONDS
             async with self._database.connect(timeout) as db:
-                return await charges.settle(db, stored, self._result_ttl)
+                return await charges.settle(db, stored, self._result_ttl, unfetched_ttl)
 
         with STAGE_SECONDS.labels("settle").time():
             return await attempt()
 
-    @_retry_while_unavailable
+    @retry_while_unavailable
     async def refund(
         self, charge_id: UUID, problem: Problem, inferred_pages: int
     ) -> Receipt | None:

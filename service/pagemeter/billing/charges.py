@@ -7,15 +7,16 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from sqlalchemy import Row, select, text, update
 
 from pagemeter.credits import Millicredits, format_credits
+from pagemeter.datamodel.responses import ResultStatus
 from pagemeter.db import Connection
 from pagemeter.db.expiry import extend_expiry
-from pagemeter.db.tables import charges
+from pagemeter.db.tables import charges, results
 from pagemeter.errors import Code, Problem
-from pagemeter.storage.results import StoredResult
+from pagemeter.storage.results import RESULT_STATUS, StoredResult
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,15 @@ class ChargeRequest:
     fingerprint: bytes | None = None
     """A hash of the document and the options, which a repeat of the key must match."""
     is_job: bool = False
+    request_hash: bytes | None = None
+    """A hash of the API key, the route and the fingerprint. It finds a retry that has no key."""
 
     @property
     def price_millicredits(self) -> int:
         return self.page_count * self.unit_price_millicredits
 
 
-class Receipt(BaseModel):
+class Receipt(ResultStatus):
     id: UUID
     state: Literal["open", "settled", "refunded"]
     page_count: int
@@ -63,7 +66,7 @@ class OpenCharge:
 
 
 class InProgress(Problem):
-    """The same request, under the same key, has a charge that is still open."""
+    """The request is a retry of one whose charge is still open."""
 
     def __init__(self, charge_id: UUID) -> None:
         super().__init__(Code.REQUEST_IN_PROGRESS, retry_after=1)
@@ -72,9 +75,12 @@ class InProgress(Problem):
 
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
-    " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance)"
+    " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance,"
+    " :request_hash, :replay_window)"
 )
-_SETTLE = text("SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages)")
+_SETTLE = text(
+    "SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages, :unfetched_ttl)"
+)
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _REFUND_EXPIRED = text("""
@@ -86,10 +92,19 @@ _REFUND_EXPIRED = text("""
 
 
 async def open_charge(
-    db: Connection, request: ChargeRequest, ttl: timedelta, waste_allowance_pages: int
+    db: Connection,
+    request: ChargeRequest,
+    ttl: timedelta,
+    waste_allowance_pages: int,
+    replay_window: timedelta = timedelta(0),
 ) -> OpenCharge | StoredResult:
-    """Debit the price, or return the stored result that the idempotency key replays."""
-    values = {**vars(request), "ttl": ttl, "allowance": waste_allowance_pages}
+    """Debit the price, or return the stored result if the request is a retry."""
+    values = {
+        **vars(request),
+        "ttl": ttl,
+        "allowance": waste_allowance_pages,
+        "replay_window": replay_window,
+    }
     row = (await db.execute(_OPEN, values)).one()
     if row.outcome == "charged":
         if request.is_job:
@@ -123,9 +138,11 @@ def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
     return Problem(code, detail, credits=price, balance=balance, page_count=request.page_count)
 
 
-async def settle(db: Connection, stored: StoredResult, ttl: timedelta) -> Receipt:
+async def settle(
+    db: Connection, stored: StoredResult, ttl: timedelta, unfetched_ttl: timedelta | None = None
+) -> Receipt:
     """Store the result and refund its unread pages. The receipt shows if a refund came first."""
-    closed = await db.execute(_SETTLE, {**vars(stored), "ttl": ttl})
+    closed = await db.execute(_SETTLE, {**vars(stored), "ttl": ttl, "unfetched_ttl": unfetched_ttl})
     return _receipt(closed.one())
 
 
@@ -141,6 +158,11 @@ async def refund(
     }
     row = (await db.execute(_REFUND, values)).one_or_none()
     return _receipt(row) if row else None
+
+
+async def is_open(db: Connection, charge_id: UUID) -> bool:
+    query = select(charges.c.state == "open").where(charges.c.id == charge_id)
+    return bool(await db.scalar(query))
 
 
 async def renew(db: Connection, charge_ids: Collection[UUID], ttl: timedelta) -> Sequence[UUID]:
@@ -162,7 +184,11 @@ async def refund_one_expired(db: Connection) -> UUID | None:
 async def get_receipt(
     db: Connection, account_id: int, charge_id: UUID, only_job: bool = False
 ) -> Receipt:
-    query = select(charges).where(charges.c.id == charge_id, charges.c.account_id == account_id)
+    query = (
+        select(charges, *RESULT_STATUS)
+        .outerjoin(results, results.c.charge_id == charges.c.id)
+        .where(charges.c.id == charge_id, charges.c.account_id == account_id)
+    )
     row = (await db.execute(query)).one_or_none()
     if row is None or (only_job and not row.is_job):
         raise Problem(Code.NOT_FOUND)

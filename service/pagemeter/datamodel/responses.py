@@ -47,7 +47,16 @@ class Result(Quote):
     pages: list[PageResult]
 
 
-class Job(BaseModel):
+class ResultStatus(BaseModel):
+    result_state: Literal["available", "deleted", "expired"] | None = Field(
+        None, description="Null unless the charge has settled."
+    )
+    result_expires_at: datetime | None = Field(
+        None, description="While it is available. The first fetch of a result changes this."
+    )
+
+
+class Job(ResultStatus):
     id: UUID = Field(description="Also its charge's id.")
     state: Literal["queued", "running", "settled", "refunded"]
     page_count: int
@@ -55,7 +64,7 @@ class Job(BaseModel):
     credits: Millicredits = Field(description="The price, less `refunded_credits`.")
     refunded_credits: Millicredits = Field(description="Given back for unread pages.")
     reason: str | None = Field(description="Why it was refunded in full.")
-    detail: str | None = Field(description="The reason, as a sentence.")
+    detail: str | None = Field(description="Why it was refunded, or why its result is gone.")
     created_at: datetime
     closed_at: datetime | None
     result: Result | None = Field(None, description="Once settled, for as long as it is kept.")

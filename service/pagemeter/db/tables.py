@@ -9,6 +9,7 @@ from sqlalchemy import (
     DateTime,
     Double,
     Integer,
+    Interval,
     LargeBinary,
     MetaData,
     Numeric,
@@ -86,6 +87,7 @@ results = Table(
     Column("charge_id", Uuid),
     Column("body", LargeBinary),
     Column("expires_at", Timestamp),
+    Column("kept_after_fetch", Interval),
 )
 
 idempotency_keys = Table(
@@ -94,6 +96,7 @@ idempotency_keys = Table(
     Column("account_id", BigInteger),
     Column("key", Text),
     Column("fingerprint", LargeBinary),
+    Column("request_hash", LargeBinary),
     Column("charge_id", Uuid),
 )
 

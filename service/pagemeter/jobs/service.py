@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
-from pagemeter.billing.charge_service import ChargeService
+from pagemeter.billing.charge_service import ChargeService, retry_while_unavailable
 from pagemeter.billing.charges import InProgress, OpenCharge, Receipt, get_receipt
 from pagemeter.datamodel.responses import Job
-from pagemeter.db import Connection, Database
+from pagemeter.db import Connection, Database, DatabaseUnavailable
 from pagemeter.errors import Code, Problem
 from pagemeter.jobs import store
 from pagemeter.pipeline import finalize
 from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage import results
-from pagemeter.storage.results import StoredResult
+from pagemeter.storage.results import WHY_GONE, StoredResult
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,10 @@ class JobService:
     async def submit(
         self, context: RequestContext, data: bytes, params: RequestParams
     ) -> tuple[Job, StoredResult | None]:
-        """Charge and enqueue in one transaction. A repeated key returns the job that it made."""
+        """Charge and enqueue in one transaction. A retry returns the earlier request's job.
+
+        Once it has committed, nothing here refunds the job, since a retry may already have its id.
+        """
         request, charge_request = await self.admission.price(context, data, params, is_job=True)
         account_id = context.caller.id
 
@@ -37,17 +40,20 @@ class JobService:
                 detail = f"The account has {self.open_jobs_max:,} jobs open. Wait for one to end."
                 raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=5)
             await store.add(tx, charge, request)
+            context.raise_if_interrupted()  # A client that has gone would never learn the job's id.
 
+        job_id, outage = context.id, None
         try:
-            charge = await self.admission.charge(context, charge_request, enqueue)
+            if isinstance(opened := await self.charges.open(charge_request, enqueue), StoredResult):
+                job_id = opened.charge_id
         except InProgress as running:
-            return await self.get(account_id, running.charge_id)
-        if isinstance(charge, StoredResult):
-            return await self.get(account_id, charge.charge_id)
-        # A caller who gets an error, or no response, would never learn the job's id.
-        async with finalize.refund_on_error(self.charges, context), context.interruptible():
-            return await self.get(account_id, context.id)
-        return await self.get(account_id, context.id)  # It settled before it could be refunded.
+            job_id = running.charge_id
+        except DatabaseUnavailable as error:
+            outage = error  # The job may have committed, with only the database's reply lost.
+        try:
+            return await retry_while_unavailable(self.get)(account_id, job_id)
+        except Problem as error:
+            raise finalize.outcome_unknown(job_id, outage or error) from error
 
     async def get(self, account_id: int, job_id: UUID) -> tuple[Job, StoredResult | None]:
         """Return the job, and separately its result, whose JSON may be too large to parse."""
@@ -56,9 +62,10 @@ class JobService:
             progress = await store.progress(db, job_id)
             receipt = await get_receipt(db, account_id, job_id, only_job=True)
             result = None
-            if receipt.state == "settled":
+            if receipt.result_state == "available":
                 with suppress(Problem):
                     result = await results.get(db, account_id, job_id)
+                receipt = await get_receipt(db, account_id, job_id)  # A fetch changes the expiry.
         return _job(receipt, progress), result
 
     async def cancel(self, account_id: int, job_id: UUID) -> Job:
@@ -81,5 +88,6 @@ def _job(receipt: Receipt, progress: store.Progress) -> Job:
         | {
             "state": open_state if receipt.state == "open" else receipt.state,
             "pages_done": done[receipt.state],
+            "detail": WHY_GONE.get(receipt.result_state or "", receipt.detail),
         }
     )

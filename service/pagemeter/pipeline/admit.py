@@ -1,11 +1,11 @@
 """The first step: count and price a document, then open its charge. A refusal here is free."""
 
 import asyncio
-import hashlib
 import json
 from dataclasses import dataclass
+from hashlib import sha256
 
-from pagemeter.billing.charge_service import ChargeService, EnqueueJob
+from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
 from pagemeter.db import DatabaseUnavailable
@@ -27,6 +27,10 @@ class RequestParams:
     idempotency_key: str | None = None
     first_page: int = 1
     """The number that `pages` gives to the first page."""
+    route: str = ""
+    """A request with no idempotency key is a retry only of one on the same route."""
+    waits_for_key: bool = False
+    """Whether a repeat of a key that is still running waits for it, instead of getting 409."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Admission:
         numbers = select_pages(params.pages, document.page_count, self.pages_max, params.first_page)
         request = OcrRequest(document, numbers, params.options)
         self.provider.check(request)
-        key = params.idempotency_key
+        digest = await asyncio.to_thread(fingerprint, request, is_job)
         return request, ChargeRequest(
             id=context.id,
             account_id=context.caller.id,
@@ -54,17 +58,19 @@ class Admission:
             format=document.format,
             provider=self.provider.name,
             cap_millicredits=params.cap_millicredits,
-            idempotency_key=key,
-            fingerprint=await asyncio.to_thread(fingerprint, request, is_job) if key else None,
+            idempotency_key=params.idempotency_key,
+            fingerprint=digest,
             is_job=is_job,
+            request_hash=sha256(context.key_digest + digest + params.route.encode()).digest(),
         )
 
     async def charge(
-        self, context: RequestContext, request: ChargeRequest, enqueue: EnqueueJob | None = None
+        self, context: RequestContext, request: ChargeRequest
     ) -> OpenCharge | StoredResult:
-        """Open the charge, or return the stored result that the idempotency key replays."""
+        """Open a request's charge, or return the stored result if the request is a retry."""
+        context.raise_if_interrupted()
         try:
-            return await self.charges.open(request, enqueue)
+            return await self.charges.open(request)
         except DatabaseUnavailable as error:
             # The charge may have committed, with only the database's reply lost.
             raise await refund_request(self.charges, context, error) or error from error
@@ -81,7 +87,7 @@ def fingerprint(request: OcrRequest, is_job: bool) -> bytes:
     parts: list[object] = [request.numbers, options.mode, options.language, is_job]
     if others := options.model_dump(exclude={"mode", "language"}, exclude_defaults=True):
         parts.append(others)
-    digest = hashlib.sha256(request.document.data)
+    digest = sha256(request.document.data)
     # Sets are sorted, because their order differs from one process to the next.
     digest.update(json.dumps(parts, sort_keys=True, default=sorted).encode())
     return digest.digest()

@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts import leases
+from pagemeter.accounts import keys, leases
 from pagemeter.accounts.keys import Caller
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
@@ -27,6 +27,9 @@ class RequestContext:
     caller: Caller
     buffered: Reservation
     """Its share of the bytes that this process may buffer."""
+    key_digest: bytes
+    """Identifies the API key that the request came with."""
+    is_disconnected: bool = False
     must_release_lease: bool = True
     """False once closing the charge will release it. If that fails, the lease expires."""
     inferred_pages: int = 0
@@ -42,11 +45,14 @@ class RequestContext:
         if self._scope and not self._scope.expired():
             self._scope.reschedule(0)
 
+    def raise_if_interrupted(self) -> None:
+        if self._interruption:
+            raise self._interruption
+
     @asynccontextmanager
     async def interruptible(self) -> AsyncIterator[None]:
         """Mark work that may be interrupted. Opening or closing a charge never is."""
-        if self._interruption:
-            raise self._interruption
+        self.raise_if_interrupted()
         try:
             async with asyncio.timeout(None) as self._scope:
                 yield
@@ -78,7 +84,8 @@ class ActiveRequests:
             )
         bind_contextvars(account=caller.name)
         with metered(caller.id), self._bytes.reserve() as buffered:
-            context = self._active[lease_id] = RequestContext(lease_id, caller, buffered)
+            context = RequestContext(lease_id, caller, buffered, keys.digest(key))
+            self._active[lease_id] = context
             try:
                 yield context
             finally:

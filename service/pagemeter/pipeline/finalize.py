@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Final
+from uuid import UUID
 
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import OpenCharge
@@ -16,8 +17,8 @@ from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
 
 _OUTCOME_UNKNOWN: Final = (
-    "The database did not confirm the state of this charge. If it is open, it will be refunded. "
-    "If it has settled, its result is at /charges/{charge_id}/result."
+    "The database did not confirm the state of this charge. Send the same request again, "
+    "or look for its receipt at /charges/{charge_id}."
 )
 
 
@@ -109,10 +110,16 @@ async def refund_request(
     except DatabaseUnavailable as error:
         receipt, problem = None, error
     if receipt is None:  # A charge in flight may still commit. It will expire and be refunded.
-        unknown = Problem(Code.UNAVAILABLE, _OUTCOME_UNKNOWN, cause=problem.cause, retry_after=2)
-        return unknown.with_fields(charge_id=context.id, refunded=False)
-    if receipt.state == "settled":
+        return outcome_unknown(context.id, problem)
+    if receipt.reason is None:
         return None
-    if receipt.reason != problem.code:  # It had already expired and been refunded.
-        problem = Problem(Code.ABANDONED, cause=problem.cause)
+    if receipt.reason != problem.code:  # Another process refunded it first.
+        problem = Problem(Code(receipt.reason), receipt.detail, cause=problem.cause)
     return problem.with_fields(charge_id=context.id, refunded=True)
+
+
+def outcome_unknown(charge_id: UUID, problem: Problem) -> Problem:
+    """The error for a charge that may or may not stand, because `problem` hid the outcome."""
+    detail = _OUTCOME_UNKNOWN.format(charge_id=charge_id)
+    unknown = Problem(Code.UNAVAILABLE, detail, cause=problem.cause, retry_after=2)
+    return unknown.with_fields(charge_id=charge_id, refunded=False)

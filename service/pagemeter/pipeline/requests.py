@@ -1,8 +1,12 @@
 """Runs the pipeline's steps within one request."""
 
+import asyncio
 from dataclasses import dataclass
+from typing import Final
+from uuid import UUID
 
 from pagemeter.billing.charge_service import ChargeService
+from pagemeter.billing.charges import ChargeRequest, InProgress
 from pagemeter.datamodel.responses import Quote
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline import finalize
@@ -10,7 +14,12 @@ from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.process import Processor
+from pagemeter.providers import OcrRequest
 from pagemeter.storage.results import StoredResult
+
+# A retry polls, because its first attempt may run on any server and LISTEN does not work through
+# a connection pooler. It holds a lease meanwhile, so an account's concurrency bounds the polling.
+POLL_SECONDS: Final = 0.2
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,32 @@ class Pipeline:
     async def read(
         self, context: RequestContext, data: bytes, params: RequestParams
     ) -> StoredResult:
+        """Read the document, or return the result of the request that this one retries."""
         request, charge_request = await self.admission.price(context, data, params)
+        while True:
+            try:
+                return await self._attempt(context, request, charge_request)
+            except InProgress as running:
+                if params.idempotency_key and not params.waits_for_key:
+                    raise
+                # If that charge settles, the next attempt replays it. If it is refunded, one of
+                # the requests that waited opens a new charge, and the others wait for that one.
+                await self._wait_until_closed(context, running.charge_id)
+
+    async def _wait_until_closed(self, context: RequestContext, charge_id: UUID) -> None:
+        """A charge always closes, since one whose server has died expires and is refunded."""
+        while True:
+            async with context.interruptible():
+                await asyncio.sleep(POLL_SECONDS)
+            # Even with a key there is no work to finish, and the next retry needs the lease.
+            if context.is_disconnected:
+                raise Problem(Code.CANCELLED, cause="the client hung up")
+            if not await self.charges.is_open(charge_id):
+                return
+
+    async def _attempt(
+        self, context: RequestContext, request: OcrRequest, charge_request: ChargeRequest
+    ) -> StoredResult:
         with self.queued_pages.reserve(charge_request.page_count):
             charge = await self.admission.charge(context, charge_request)
             if isinstance(charge, StoredResult):
@@ -34,7 +68,9 @@ class Pipeline:
                     pages = await self.processor.read(request, context.record_inference)
                 result = finalize.build_result(charge, request.numbers, pages)
                 context.must_release_lease = False
-                receipt = await self.charges.settle(charge_request, result)
+                receipt = await self.charges.settle(
+                    charge_request, result, is_awaited=not context.is_disconnected
+                )
                 if receipt.state != "settled":
                     raise Problem(Code.ABANDONED)
         return result

@@ -1,11 +1,15 @@
-"""A settled charge's result, kept until it expires or its owner deletes it."""
+"""A settled charge's result, kept until it expires or its owner deletes it.
+
+A result that no client was waiting for has a long expiry, which its first fetch replaces with the
+usual one.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final
 from uuid import UUID
 
-from sqlalchemy import func, select, text, update
+from sqlalchemy import case, func, select, text, update
 
 from pagemeter.db import Connection
 from pagemeter.db.tables import charges, idempotency_keys, results
@@ -21,6 +25,19 @@ _PURGE: Final = text("""
     SELECT count(*) FROM expired
 """)
 
+_IS_CURRENT: Final = results.c.expires_at > func.now()
+_IS_AVAILABLE: Final = _IS_CURRENT & results.c.body.is_not(None)
+# The columns of `ResultStatus`, for a query of charges with an outer join to their results.
+RESULT_STATUS: Final = (
+    case(
+        (_IS_AVAILABLE, "available"),
+        (_IS_CURRENT, "deleted"),
+        (charges.c.state == "settled", "expired"),
+    ).label("result_state"),
+    case((_IS_AVAILABLE, results.c.expires_at)).label("result_expires_at"),
+)
+WHY_GONE: Final = {"deleted": "The result was deleted.", "expired": "The result has expired."}
+
 
 @dataclass(frozen=True)
 class StoredResult:
@@ -34,16 +51,18 @@ class StoredResult:
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     unread_pages = await _require_settled(db, account_id, charge_id)
-    kept = (results.c.charge_id == charge_id) & (results.c.expires_at > func.now())
-    body = await db.scalar(select(results.c.body).where(kept))
-    if body is None:
-        raise Problem(Code.RESULT_GONE)
-    return StoredResult(charge_id, body, unread_pages)
+    await db.execute(select(func.mark_fetched(charge_id)))
+    query = select(results.c.body).where(results.c.charge_id == charge_id, _IS_CURRENT)
+    row = (await db.execute(query)).one_or_none()
+    if row is None or row.body is None:
+        raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if row else "expired"])
+    return StoredResult(charge_id, row.body, unread_pages)
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
     """Delete the body. The row stays until it expires, so a repeated key is not charged again."""
     await _require_settled(db, account_id, charge_id)
+    await db.execute(select(func.mark_fetched(charge_id)))
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
 
 
@@ -54,7 +73,7 @@ async def charge_for_key(db: Connection, account_id: int, key: str) -> UUID | No
         select(keys.c.charge_id)
         .outerjoin(results, results.c.charge_id == keys.c.charge_id)
         .where(keys.c.account_id == account_id, keys.c.key == key)
-        .where(results.c.expires_at.is_(None) | (results.c.expires_at > func.now()))
+        .where(results.c.expires_at.is_(None) | _IS_CURRENT)
     )
     return (await db.execute(query)).scalar_one_or_none()
 

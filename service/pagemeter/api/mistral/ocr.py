@@ -42,7 +42,14 @@ async def mistral_ocr(
     data = await _document(service, context, parsed.source)
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
-    params = RequestParams(query, parsed.options.pages, **headers.model_dump(), first_page=0)
+    params = RequestParams(
+        query,
+        parsed.options.pages,
+        **headers.model_dump(),
+        first_page=0,
+        route="/v1/ocr",
+        waits_for_key=True,  # Mistral's SDK does not retry a 409.
+    )
     with cancel_on_disconnect(request, context, params):
         stored = await pipeline.read(context, data, params)
     # In a thread, because a worker process could fail and lose a result that is paid for.
