@@ -81,7 +81,8 @@ async def event_for(database, url):
 def test_jobs_refunds_and_a_low_balance_are_sent_once_each(server, client, receiver):
     refunded = client.ended(client.submit(LIAR))["id"]
     client.ocr(build_pdf(3))
-    settled = client.ended(client.submit(build_pdf(1)))["id"]  # From 980.5 to 974.
+    settled = client.submit(build_pdf(1))  # From 980.5 to 974.
+    eventually(lambda: client.get(f"/charges/{settled}").json()["closed_at"])
     client.ocr(build_pdf(1))
     eventually(lambda: not waiting(server))
 
