@@ -70,6 +70,7 @@ CORRUPTIONS = {
         "refunded, but has a result",
     ),
     "a lost result": ("DELETE FROM results", "its result is missing"),
+    "a result that expires early": ("UPDATE results SET expires_at = now()", "but is owed until"),
     "a charge left open": (
         """DELETE FROM results; UPDATE charges SET state = 'open', closed_at = NULL,
             expires_at = now() - interval '31 seconds' WHERE page_count = 1""",

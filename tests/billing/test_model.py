@@ -55,7 +55,7 @@ class BillingMachine(RuleBasedStateMachine):
         self.account = self.do(
             onboarding.open_account, onboarding.NewAccount(name=uuid4().hex, credits="40")
         )
-        self.granted, self.references, self.charges = 40_000, {}, []
+        self.granted, self.references, self.charges, self.settled = 40_000, {}, [], []
 
     def do(self, function, *args):
         """The function's result, or its problem's code."""
@@ -98,20 +98,26 @@ class BillingMachine(RuleBasedStateMachine):
         overdue=st.booleans(),
     )
     def charge(self, pages, key, cap, overdue):
+        digest = b"%d" % pages
         request = ChargeRequest(
-            uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, b"%d" % pages
+            uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, digest, False, digest
         )
+        ttl = -HOUR if overdue else HOUR
         expected = self.expected(request)
-        assert (
-            self.do(charges.open_charge, request, -HOUR if overdue else HOUR, WASTE_PAGES_MAX)
-            == expected
-        )
+        assert self.do(charges.open_charge, request, ttl, WASTE_PAGES_MAX, HOUR) == expected
         if not isinstance(expected, OpenCharge):
             return multiple()
         self.charges.append(Charge(request, overdue))
         return self.charges[-1]
 
     def expected(self, request):
+        if not request.idempotency_key:
+            same = [c for c in self.charges if c.request.request_hash == request.request_hash]
+            if kept := [charge for charge in same if charge.result]:
+                last = max(kept, key=self.settled.index)
+                return StoredResult(last.request.id, last.result, last.unread, replayed=True)
+            if any(charge.state == "open" for charge in same):
+                return Code.REQUEST_IN_PROGRESS
         for earlier in self.charges if request.idempotency_key else []:
             if (
                 earlier.request.idempotency_key == request.idempotency_key
@@ -139,6 +145,7 @@ class BillingMachine(RuleBasedStateMachine):
         unread = sorted(unread)[: charge.request.page_count - 1]
         if charge.state == "open":
             charge.state, charge.result, charge.unread = "settled", result, unread
+            self.settled.append(charge)
         receipt = self.do(charges.settle, StoredResult(charge.request.id, result, unread), HOUR)
         assert (receipt.state, receipt.unread_pages) == (charge.state, charge.unread)
         assert receipt.refunded_credits == PRICE * len(charge.unread)

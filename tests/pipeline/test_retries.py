@@ -38,9 +38,17 @@ def test_a_key_cannot_be_used_for_another_request(client, document, options):
     assert client.movements() == [CHARGE]
 
 
-@pytest.mark.parametrize("key", ["", "k" * 256, "é".encode()])
+@pytest.mark.parametrize("key", ["", '""', "k" * 256, "é".encode()])
 def test_a_key_that_cannot_be_kept_is_refused(client, key):
     assert problem(client.ocr(TWO, {"Idempotency-Key": key})) == (400, "invalid_request")
+
+
+@pytest.mark.parametrize(
+    ("bare", "quoted"), [("k", '"k"'), ('a"\\', r'"a\"\\"'), ("k" * 255, f'"{"k" * 255}"')], ids=len
+)
+def test_a_key_in_quotes_is_the_same_key(client, bare, quoted):
+    first, again = (client.ocr(TWO, {"Idempotency-Key": key}) for key in (bare, quoted))
+    assert first.json()["id"] == again.json()["id"]
 
 
 def test_a_key_is_free_again_after_a_refund(client):

@@ -139,6 +139,27 @@ def test_a_charge_whose_answer_is_lost_is_refunded(relayed):
     assert client.movements() == [CHARGE, ("refund", "13", "unavailable")]
 
 
+def test_a_job_whose_commit_is_not_confirmed_is_found(relayed, gate):
+    relay, server = relayed
+    client = server.account()
+    relay.lose_answer_holding(b"COMMIT")
+    job_id = client.submit(scripted(TWO, gate=gate))
+    assert relay.to_lose is None
+    gate.touch()
+    assert client.ended(job_id)["state"] == "settled"
+    assert client.movements() == [CHARGE]
+
+
+def test_the_caller_is_told_the_reason_of_a_refund_made_elsewhere(
+    short_lease_server, gate, threads
+):
+    client, dsn = short_lease_server.account(), short_lease_server.settings["database_url"]
+    reading = threads.submit(client.ocr, scripted(TWO, gate=gate))
+    sql(dsn, "SELECT refund_charge($1, 'provider_timeout', 'Too slow.', 0)", client.charged())
+    assert problem(reading.result()) == (504, "provider_timeout")
+    assert reading.result().json().items() >= {"detail": "Too slow.", "refunded": True}.items()
+
+
 def test_a_settle_whose_answer_is_lost_is_delivered(relayed):
     relay, server = relayed
     client = server.account()

@@ -2,7 +2,10 @@
 
 import http.client
 import json
+import select
 import socket
+import socketserver
+import threading
 
 
 def begin_post(client, path, headers):
@@ -19,6 +22,35 @@ def post(client, path, body, headers=()):
     connection = begin_post(client, path, {"Content-Length": len(body), **dict(headers)})
     connection.sendall(body)
     return connection
+
+
+class CuttingProxy(socketserver.ThreadingTCPServer):
+    """Stands before a server, and breaks the connection in place of the first answer."""
+
+    daemon_threads = True
+
+    def __init__(self, client):
+        super().__init__(("127.0.0.1", 0), _Proxied)
+        self.upstream, self.has_cut = (client.base_url.host, client.base_url.port), False
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Proxied(socketserver.BaseRequestHandler):
+    def handle(self):
+        with socket.create_connection(self.server.upstream) as upstream:
+            while True:
+                source = select.select([self.request, upstream], [], [])[0][0]
+                if not (data := source.recv(65536)):
+                    return
+                if source is upstream and not self.server.has_cut:
+                    self.server.has_cut = True
+                    return
+                (self.request if source is upstream else upstream).sendall(data)
 
 
 def answer(connection):
