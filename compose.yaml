@@ -20,8 +20,6 @@ services:
 
   postgres:
     image: postgres:18
-    # Keeps the text of results out of the database's own log.
-    command: [postgres, -c, log_error_verbosity=terse, -c, log_parameter_max_length=0]
     environment:
       POSTGRES_USER: pagemeter
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -15,6 +15,10 @@ def test_a_live_backup_of_the_embedded_database_moves_to_a_server(
         client = old.client(old.wait_for(r"API_KEY=(\S+)")[1])
         result, job_id = client.ocr(build_pdf(2), key).json(), client.submit(build_pdf(7))
         assert pagemeter("backup", backup, **old.settings).returncode == 0
+        backup.write_text("last night's")
+        assert "--force" in pagemeter("backup", backup, **old.settings).stderr
+        assert backup.read_text() == "last night's"
+        assert pagemeter("backup", "--force", backup, **old.settings).returncode == 0
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
 
     whole = backup.read_bytes()

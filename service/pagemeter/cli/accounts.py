@@ -49,7 +49,7 @@ def create(
         webhook_url=webhook_url,
         low_balance=low_balance,
     )
-    opened = run_in_transaction(lambda tx: onboarding.open_account(tx, new))
+    opened = run_in_transaction(lambda tx: onboarding.open_account(tx, new), may_create=True)
     shown = opened.model_dump(mode="json")
     if as_json:
         print_json(shown)

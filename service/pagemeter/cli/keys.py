@@ -31,7 +31,7 @@ def create(
     async def make(tx: "Connection") -> keys.NewKey:
         return await keys.create(tx, None if name is None else await accounts.get(tx, name))
 
-    key = run_in_transaction(make)
+    key = run_in_transaction(make, may_create=admin)
     if as_json:
         print_json(key.model_dump(mode="json"))
     else:

@@ -1,6 +1,6 @@
 """Commands that run and maintain the service."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,11 +59,18 @@ def _config(context: typer.Context, workers: int | None, take_jobs: bool) -> "Pr
 
 
 def migrate() -> None:
-    """Bring the database's schema up to date."""
-    from pagemeter.cli.database import run_in_transaction
-    from pagemeter.db.migrate import revision
+    """Create the database, or bring its schema up to date."""
+    import asyncio
 
-    typer.echo(f"The database is up to date, at revision {run_in_transaction(revision)}.")
+    from pagemeter.db import open_database
+    from pagemeter.db.migrate import revision
+    from pagemeter.settings import load_settings
+
+    async def run() -> None:
+        async with open_database(load_settings()) as database:
+            typer.echo(f"The database is up to date, at revision {await revision(database)}.")
+
+    asyncio.run(run())
 
 
 def audit() -> None:
@@ -83,37 +90,47 @@ def audit() -> None:
     raise typer.Exit(1 if report.faults else 0)
 
 
-def backup(file: Path) -> None:
+def backup(
+    file: Path, force: Annotated[bool, Option("--force", help="Replace the file.")] = False
+) -> None:
     """Write a snapshot of the database. The service may be running."""
     from pagemeter.db.backup import back_up
+    from pagemeter.db.migrate import require_revision
 
-    _transfer(back_up, file, needs_empty=False)
+    async def save(database: "Database") -> None:
+        await require_revision(database)
+        back_up(database, file, overwrite=force)
+
+    _transfer(save, file, may_create=False)
     typer.echo(f"Saved to {one_line(file)}.")
 
 
 def restore(file: Path) -> None:
-    """Load a backup into an empty database."""
+    """Load a backup into an empty database, and bring its schema up to date."""
     from pagemeter.db.backup import restore
+    from pagemeter.db.migrate import migrate, revision
 
-    _transfer(restore, file, needs_empty=True)
+    async def load(database: "Database") -> None:
+        if await revision(database) is not None:
+            raise SetupError(
+                "The database is not empty. Check PAGEMETER_DATABASE_URL or _DATA_DIR."
+            )
+        restore(database, file)
+        await migrate(database)
+
+    _transfer(load, file, may_create=True)
     typer.echo("Restored. Check it with `pagemeter audit`.")
 
 
-def _transfer(move: Callable[["Database", Path], None], file: Path, needs_empty: bool) -> None:
+def _transfer(move: Callable[["Database"], Awaitable[None]], file: Path, may_create: bool) -> None:
     import asyncio
 
-    from pagemeter.db.backup import is_empty
     from pagemeter.db.startup import connect_database
     from pagemeter.settings import load_settings
 
     async def run() -> None:
-        async with connect_database(load_settings()) as database:
-            if await is_empty(database) != needs_empty:
-                fault = "is not empty" if needs_empty else "holds no Pagemeter data"
-                raise SetupError(
-                    f"The database {fault}. Check PAGEMETER_DATABASE_URL or _DATA_DIR."
-                )
-            move(database, file)
+        async with connect_database(load_settings(), may_create) as database:
+            await move(database)
 
     try:
         asyncio.run(run())

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import unquote, urlsplit
 
-from sqlalchemy import text
-
 from pagemeter.db.engine import Database
 from pagemeter.errors import SetupError
 
@@ -18,16 +16,13 @@ _DUMP_TRAILER: Final = b"-- PostgreSQL database dump complete"
 _VERSION_17_SETTING: Final = b"SET transaction_timeout = 0;"
 
 
-async def is_empty(database: Database) -> bool:
-    async with database.connect() as db:
-        return await db.scalar(text("SELECT to_regclass('alembic_version')")) is None
-
-
-def back_up(database: Database, target: Path) -> None:
+def back_up(database: Database, target: Path, overwrite: bool) -> None:
     """Write to a temporary file first, so that a failure leaves an earlier backup intact."""
     target = target.resolve()
     if target.exists() and not target.is_file():
         raise SetupError(f"{target} is not a plain file.")
+    if target.exists() and target.stat().st_size and not overwrite:
+        raise SetupError(f"{target} exists. Choose another name, or replace it with --force.")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup") as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)

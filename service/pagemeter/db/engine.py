@@ -10,10 +10,12 @@ from sqlalchemy import event, exc
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from pagemeter.db.embedded import EmbeddedServer
-from pagemeter.errors import Code, Problem
+from pagemeter.db.url import translate
+from pagemeter.errors import Code, Problem, SetupError
 
 Connection: TypeAlias = AsyncConnection
 
+POSTGRES_VERSION_MIN: Final = 15
 # A connection is held for one statement at a time, never while a page is read.
 CONNECTIONS_MAX: Final = 10
 # Our statements take milliseconds, so a longer wait means that the server is down.
@@ -23,6 +25,20 @@ BULK_SECONDS: Final = 60
 # Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
 TRANSIENT_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
 DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
+# A statement, because PgBouncer refuses these as start-up parameters. The money functions lock a
+# row and then read, which needs a fresh snapshot. The other settings keep rows and parameters out
+# of Postgres's log, and two of them need a privilege.
+_CONFIGURE_SESSION: Final = """
+    SELECT set_config(name, value, false)
+    FROM (VALUES
+        ('default_transaction_isolation', 'read committed'),
+        ('log_parameter_max_length_on_error', '0'),
+        ('log_parameter_max_length', '0'),
+        ('log_error_verbosity', 'terse')
+    ) AS wanted (name, value) JOIN pg_settings USING (name)
+    WHERE context = 'user' OR has_parameter_privilege(name, 'SET')
+"""
 
 
 class DatabaseUnavailable(Problem):
@@ -35,7 +51,9 @@ class DatabaseUnavailable(Problem):
 
 class Database:
     def __init__(self, dsn: str, embedded: EmbeddedServer | None = None) -> None:
-        self.dsn = dsn
+        url = translate(dsn)
+        self.dsn = url.dsn
+        self.connect_seconds = url.connect_seconds or TIMEOUT_SECONDS
         self.embedded = embedded
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
@@ -49,12 +67,15 @@ class Database:
 
     async def connect_driver(self) -> "asyncpg.Connection[asyncpg.Record]":
         # asyncpg reads the URL itself, because SQLAlchemy's reading of it loses `sslmode`.
-        return await asyncpg.connect(
-            self.dsn,
-            timeout=TIMEOUT_SECONDS,
-            # The money functions lock a row and then read, which needs a fresh snapshot.
-            server_settings={"default_transaction_isolation": "read committed"},
-        )
+        connection = await asyncpg.connect(self.dsn, timeout=self.connect_seconds)
+        try:
+            if (version := connection.get_server_version().major) < POSTGRES_VERSION_MIN:
+                raise SetupError(f"The database is PostgreSQL {version}; 15 or later is needed.")
+            await connection.execute(_CONFIGURE_SESSION, timeout=TIMEOUT_SECONDS)
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection
 
     @asynccontextmanager
     async def connect(self, timeout: float | None = TIMEOUT_SECONDS) -> AsyncIterator[Connection]:

@@ -6,11 +6,12 @@ from typing import Final
 import sqlalchemy
 from alembic import command, op
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import exc, func, select, text
 from sqlalchemy.util import await_only
 
-from pagemeter.db.engine import Connection, Database
+from pagemeter.db.engine import Database
 from pagemeter.errors import SetupError
 
 MIGRATION_LOCK: Final = int.from_bytes(b"pagemetr")
@@ -35,8 +36,33 @@ async def migrate(database: Database) -> None:
         raise SetupError(f"Cannot migrate the database: {error.orig}") from None
 
 
-async def revision(db: Connection) -> str:
-    return str(await db.scalar(text("SELECT version_num FROM alembic_version")))
+async def revision(database: Database) -> str | None:
+    """None if the database is empty."""
+    async with database.connect() as db:
+        if await db.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+            return None
+        return str(await db.scalar(text("SELECT version_num FROM alembic_version")))
+
+
+async def require_revision(database: Database) -> str:
+    if (found := await revision(database)) is None:
+        raise SetupError(
+            "The database holds no Pagemeter data. Check PAGEMETER_DATABASE_URL or _DATA_DIR, "
+            "or set it up with `pagemeter migrate`."
+        )
+    return found
+
+
+async def require_current(database: Database) -> None:
+    found = await require_revision(database)
+    newest, *earlier = (each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions())
+    if found in earlier:
+        raise SetupError(
+            f"The database is at revision {found}, and this Pagemeter needs {newest}. "
+            "Stop the earlier version's servers, and run `pagemeter migrate`."
+        )
+    if found != newest:
+        raise SetupError(f"The database belongs to a newer Pagemeter: it is at revision {found}.")
 
 
 def _upgrade(connection: sqlalchemy.Connection) -> None:

@@ -90,7 +90,7 @@ class Consumer:
             self._database.dsn,
             min_size=0,
             max_size=2,  # One is for LISTEN.
-            timeout=TIMEOUT_SECONDS,
+            timeout=self._database.connect_seconds,
             command_timeout=TIMEOUT_SECONDS,
         )
         try:
