@@ -36,6 +36,7 @@ class Settings(BaseSettings):
 
     lease_seconds: float = Field(default=30, ge=1, le=3600)
     upload_seconds: float = Field(default=600, gt=0)
+    download_seconds: float = Field(default=600, gt=0)
     drain_seconds: float = Field(default=20, ge=0)
     result_hours: float = Field(default=24, gt=0, le=24 * 366)
     unfetched_result_hours: float = Field(default=7 * 24, gt=0, le=24 * 366)
@@ -55,6 +56,7 @@ class Settings(BaseSettings):
     max_worker_bytes: int = Field(default=WORKER_BYTES_MAX, gt=0)
     max_open_jobs: int = Field(default=100, gt=0)
     max_stored_bytes: int = Field(default=1024 * MIB, gt=0)
+    max_total_stored_bytes: int = Field(default=10 * 1024 * MIB, gt=0)
 
     @field_validator("database_url")
     @classmethod

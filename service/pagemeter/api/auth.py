@@ -27,7 +27,7 @@ class Auth(Generic[Principal]):
     """OpenAPI security schemes, by name."""
 
 
-def _bearer_key(request: Request) -> str:
+def bearer_key(request: Request) -> str:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise Problem(Code.UNAUTHORIZED)
@@ -36,7 +36,7 @@ def _bearer_key(request: Request) -> str:
 
 @asynccontextmanager
 async def _account(request: Request, service: Service) -> AsyncIterator[Caller]:
-    key = _bearer_key(request)
+    key = bearer_key(request)
     async with service.database.connect() as db:
         caller = await keys.authenticate(db, key, service.settings.price_per_page)
     bind_contextvars(account=caller.name)
@@ -44,12 +44,12 @@ async def _account(request: Request, service: Service) -> AsyncIterator[Caller]:
 
 
 def _lease(request: Request, service: Service) -> AbstractAsyncContextManager[RequestContext]:
-    return service.requests.begin(_bearer_key(request))
+    return service.requests.begin(bearer_key(request))
 
 
 @asynccontextmanager
 async def _admin(request: Request, service: Service) -> AsyncIterator[None]:
-    key = _bearer_key(request)
+    key = bearer_key(request)
     async with service.database.connect() as db:
         await keys.authenticate_admin(db, key)
     yield

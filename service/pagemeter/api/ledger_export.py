@@ -33,15 +33,20 @@ async def ledger_response(
     is_full_export = "limit" not in query.model_fields_set
     query = query.model_copy(update={"limit": ENTRIES_MAX}) if is_full_export else query
 
-    async def rows(page: LedgerPage) -> AsyncIterator[str]:
+    async def read_lines(cursor: str | None) -> tuple[str, str | None]:
+        # Only the text waits for a slow client. The entries take far more memory.
+        page = await read(query.model_copy(update={"cursor": cursor}))
+        return _lines(map(_cells, page.entries)), page.next
+
+    async def rows(lines: str, cursor: str | None) -> AsyncIterator[str]:
         # Later entries have higher ids, so the export is the ledger as of its first page.
-        yield _lines([Entry.model_fields, *map(_cells, page.entries)])
-        while is_full_export and page.next:
-            page = await read(query.model_copy(update={"cursor": page.next}))
-            yield _lines(map(_cells, page.entries))
+        yield _lines([Entry.model_fields]) + lines
+        while is_full_export and cursor:
+            lines, cursor = await read_lines(cursor)
+            yield lines
 
     download = {"Content-Disposition": 'attachment; filename="ledger.csv"'}
-    return StreamingResponse(rows(await read(query)), headers=download, media_type=CSV)
+    return StreamingResponse(rows(*await read_lines(query.cursor)), 200, download, CSV)
 
 
 def _cells(entry: Entry) -> Iterable[object]:

@@ -2,13 +2,14 @@
 
 import secrets
 import time
+from http import HTTPMethod
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from pagemeter.api.problems import error_response
-from pagemeter.errors import as_problem
+from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import REQUESTS
 
@@ -19,6 +20,7 @@ CONTENT_SECURITY_POLICY = (
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     b"require-trusted-types-for 'script'"
 )
+_CLOSE = (b"connection", b"close")
 
 
 class RequestMiddleware:
@@ -29,6 +31,16 @@ class RequestMiddleware:
         request_id, began, status = secrets.token_hex(8), time.perf_counter(), 0
         clear_contextvars()
         bind_contextvars(request_id=request_id)
+
+        request = Request(scope)
+        # Until it is asked for, the client may or may not send the body, so the bytes that follow
+        # an early response could be either that or the next request.
+        is_body_withheld = "100-continue" in request.headers.get("expect", "").lower()
+
+        async def receive_body() -> Message:
+            nonlocal is_body_withheld
+            is_body_withheld = False
+            return await receive()
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -41,21 +53,25 @@ class RequestMiddleware:
                     (b"cache-control", b"no-store"),
                     (b"content-security-policy", CONTENT_SECURITY_POLICY),
                 ]
+                if is_body_withheld and _CLOSE not in message["headers"]:
+                    message["headers"].append(_CLOSE)
             await send(message)
 
         try:
-            await self._app(scope, receive, send_with_headers)
+            if "transfer-encoding" in request.headers and "content-length" in request.headers:
+                # A proxy may have ended the request elsewhere than we would.
+                raise Problem(Code.INVALID_REQUEST, "Send Content-Length or chunks, not both.")
+            await self._app(scope, receive_body, send_with_headers)
         except Exception as error:
             if status:
                 raise  # The response has started, so only closing the connection signals this.
-            await error_response(Request(scope), as_problem(error))(
-                scope, receive, send_with_headers
-            )
+            await error_response(request, as_problem(error))(scope, receive, send_with_headers)
         finally:
             # Log the route's pattern, because the URL can contain the caller's data.
             route = scope["route"].path if "route" in scope else None
-            REQUESTS.labels(scope["method"], route or "", status).inc()
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
+            REQUESTS.labels(method, route or "", status).inc()
             if route not in PROBES or status != 200:
                 ms = round((time.perf_counter() - began) * 1000, 1)
                 write = log.error if status >= 500 else log.info
-                write("request", method=scope["method"], route=route, status=status, ms=ms)
+                write("request", method=method, route=route, status=status, ms=ms)

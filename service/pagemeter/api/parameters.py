@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeVar, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import Request
@@ -70,11 +70,11 @@ class Parameter:
                 except ValidationError:
                     raise Problem(Code.NOT_FOUND) from None
             case Source.QUERY:
-                return validate(self.type, _unique(request.query_params.multi_items()))
+                return validate_pairs(self.type, request.query_params.multi_items())
             case Source.HEADER:
                 names = [field.alias for field in self.type.model_fields.values()]
                 sent = [(name, value) for name in names for value in request.headers.getlist(name)]
-                return validate(self.type, _unique(sent))
+                return validate_pairs(self.type, sent)
             case Source.BODY:
                 return validate(self.type, await read_small_body(request, settings))
             case Source.REQUEST:
@@ -90,10 +90,25 @@ def validate(model: type[Model], given: Mapping[str, Any] | bytes) -> Model:
         raise Problem(Code.INVALID_REQUEST, explain(error)) from None
 
 
-def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    values: dict[str, str] = {}
+def validate_pairs(model: type[Model], pairs: Iterable[tuple[str, str]]) -> Model:
+    """Only a field that is a list may be given more than once."""
+    values: dict[str, Any] = {}
     for name, value in pairs:
-        if name in values:
+        field = model.model_fields.get(name)
+        if field and get_origin(field.annotation) is list:
+            values.setdefault(name, []).append(value)
+        elif name in values:
             raise Problem(Code.INVALID_REQUEST, f"{name[:100]}: give it only once")
-        values[name] = value
-    return values
+        else:
+            values[name] = value
+    return validate(model, values)
+
+
+async def refuse_body(request: Request, settings: Settings) -> None:
+    """An empty JSON object passes, because some clients send one with every POST."""
+    has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
+    if has_body and b"".join((await read_small_body(request, settings)).split()) not in (
+        b"",
+        b"{}",
+    ):
+        raise Problem(Code.INVALID_REQUEST, "This route takes no body.")

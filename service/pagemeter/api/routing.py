@@ -10,6 +10,7 @@ checks both. Keyword-only arguments are read from the request, as `parameters.py
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from typing import Any, Concatenate, Final, Literal, TypedDict, Unpack, overload
 
@@ -18,9 +19,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import Auth, Principal
-from pagemeter.api.parameters import NoOptions, Parameter, Source
+from pagemeter.api.delivery import Deliveries
+from pagemeter.api.parameters import NoOptions, Parameter, Source, refuse_body
 from pagemeter.api.services import Service
+from pagemeter.pipeline.context import RequestContext
 
 JSON: Final = "application/json"
 BYTES: Final = "application/octet-stream"
@@ -60,13 +64,28 @@ class Endpoint:
     def status(self) -> int:
         return self.spec.get("status", 200)
 
-    async def serve(self, request: Request, service: Service) -> Response:
+    @property
+    def takes_body(self) -> bool:
+        return "upload" in self.spec or any(p.source is Source.BODY for p in self.parameters)
+
+    async def serve(self, request: Request, service: Service, deliveries: Deliveries) -> Response:
         async with self.auth.authenticate(request, service) as principal:
             values = {p.name: await p.read(request, service.settings) for p in self.parameters}
             values.pop(_NO_QUERY.name, None)
+            if not self.takes_body:
+                await refuse_body(request, service.settings)
             arguments = (service,) if principal is None else (service, principal)
-            reply = await self.handler(*arguments, **values)
-            return reply if isinstance(reply, Response) else json_response(reply, self.status)
+            build = partial(self._respond, arguments, values)
+            match principal:
+                case RequestContext(caller=caller):
+                    return await deliveries.perform(caller.id, build)
+                case Caller() if self.method == "GET":
+                    return await deliveries.fetch(principal.id, build)
+            return await build()
+
+    async def _respond(self, arguments: tuple[object, ...], values: dict[str, object]) -> Response:
+        reply = await self.handler(*arguments, **values)
+        return reply if isinstance(reply, Response) else json_response(reply, self.status)
 
 
 class Routes(list[Endpoint]):
@@ -101,12 +120,17 @@ def _parameters(handler: Callable[..., Reply]) -> list[Parameter]:
         for name, parameter in signature(handler).parameters.items()
         if parameter.kind is parameter.KEYWORD_ONLY
     ]
+    for parameter in parameters:
+        if parameter.source in (Source.QUERY, Source.BODY):
+            is_strict = parameter.type.model_config.get("extra") == "forbid"
+            assert is_strict, f"{parameter.type.__name__} would ignore an unknown field."
     if not any(parameter.source is Source.QUERY for parameter in parameters):
         parameters.append(_NO_QUERY)
     return sorted(parameters, key=lambda parameter: list(Source).index(parameter.source))
 
 
 def to_routes(endpoints: Iterable[Endpoint], service: Service) -> list[Route]:
+    deliveries = Deliveries()
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
     for endpoint in endpoints:
         by_path[endpoint.path][endpoint.method] = endpoint
@@ -114,7 +138,7 @@ def to_routes(endpoints: Iterable[Endpoint], service: Service) -> list[Route]:
     def route(path: str, methods: dict[str, Endpoint]) -> Route:
         async def dispatch(request: Request) -> Response:
             method = "GET" if request.method == "HEAD" else request.method
-            return await methods[method].serve(request, service)
+            return await methods[method].serve(request, service, deliveries)
 
         return Route(path, dispatch, methods=list(methods))
 

@@ -5,6 +5,7 @@ import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Final
 
 import uvicorn
@@ -14,6 +15,7 @@ from pagemeter.api.services import Service
 from pagemeter.db import Database
 from pagemeter.errors import Code, Problem, SetupError
 from pagemeter.observability.logs import configure_logging, log
+from pagemeter.server.protocol import HEAD_BYTES_MAX, BoundedProtocol
 from pagemeter.server.wiring import ProcessConfig, open_service
 
 # After the drain, this long is left to commit the refunds and to send the responses.
@@ -67,6 +69,8 @@ class _Server(uvicorn.Server):
         config = uvicorn.Config(
             create_app(service),
             lifespan="off",
+            http=partial(BoundedProtocol, service.settings),  # type: ignore[arg-type]
+            h11_max_incomplete_event_size=HEAD_BYTES_MAX,
             ws="none",
             log_config=None,
             access_log=False,

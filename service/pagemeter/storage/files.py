@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Final
@@ -13,14 +13,17 @@ from sqlalchemy import ColumnElement, Row, func, insert, select
 
 from pagemeter.datamodel.document import Format
 from pagemeter.db import Connection, Database
-from pagemeter.db.tables import files
+from pagemeter.db.tables import api_keys, files
 from pagemeter.errors import Code, Problem
 
 # Some clients upload a file for each read and never delete it.
 FILES_PER_ACCOUNT_MAX: Final = 100_000
-CHUNK_BYTES: Final = 512 * 1024
+# A download holds two of these while it waits for its client.
+CHUNK_BYTES: Final = 128 * 1024
+# A file's row, name and index entries, so that tiny files cannot fill the disk either.
+OVERHEAD_BYTES: Final = 4096
 
-_QUOTA_LOCKS: Final = 1  # The first half of an advisory lock's key.
+_QUOTA_LOCK: Final = int.from_bytes(b"pm_files")
 _LIVE: Final = files.c.expires_at > func.now()
 _METADATA: Final = [column for column in files.c if column.name not in ("body", "account_id")]
 
@@ -35,8 +38,15 @@ class File:
     created_at: datetime
     expires_at: datetime
 
-    def signature(self, until: int) -> str:
-        return hmac.new(self.signing_key, str(until).encode(), "sha256").hexdigest()
+    def signature(self, until: int, key_hash: bytes) -> str:
+        """It covers the API key that asked for it, and so ends when that is revoked."""
+        return hmac.new(self.signing_key, b"%d%b" % (until, key_hash), "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Quota:
+    account_bytes: int
+    total_bytes: int
 
 
 async def add(
@@ -46,17 +56,11 @@ async def add(
     format: Format,
     body: bytes,
     ttl: timedelta,
-    quota_bytes: int,
+    quota: Quota,
 ) -> File:
-    await tx.execute(select(func.pg_advisory_xact_lock(_QUOTA_LOCKS, account_id % 2**31)))
-    usage = select(func.count(), func.sum(files.c.size_bytes)).where(_visible_to(account_id))
-    count, size_bytes = (await tx.execute(usage)).one()
-    if count >= FILES_PER_ACCOUNT_MAX or (size_bytes or 0) + len(body) > quota_bytes:
-        raise Problem(
-            Code.STORAGE_FULL,
-            f"An account may store {quota_bytes:,} bytes, in {FILES_PER_ACCOUNT_MAX:,} files. "
-            "Delete some, or wait until they expire.",
-        )
+    # The first check keeps a refused file off the disk. The second decides between concurrent
+    # uploads, under a lock that is not held while the bytes are written.
+    await _check_quota(tx, account_id, quota, more_files=1, more_bytes=len(body))
     added = insert(files).values(
         id=uuid4(),
         account_id=account_id,
@@ -67,7 +71,35 @@ async def add(
         signing_key=secrets.token_bytes(32),
         expires_at=func.now() + ttl,
     )
-    return _file((await tx.execute(added.returning(*_METADATA))).one())
+    file = _file((await tx.execute(added.returning(*_METADATA))).one())
+    await tx.execute(select(func.pg_advisory_xact_lock(_QUOTA_LOCK)))
+    await _check_quota(tx, account_id, quota)
+    return file
+
+
+async def _check_quota(
+    tx: Connection, account_id: int, quota: Quota, more_files: int = 0, more_bytes: int = 0
+) -> None:
+    is_own, size = _visible_to(account_id), files.c.size_bytes
+    usage = select(
+        func.count().filter(is_own) + more_files,
+        func.coalesce(func.sum(size).filter(is_own), 0) + more_bytes,
+        func.coalesce(func.sum(size + OVERHEAD_BYTES), 0) + more_bytes,
+    )
+    own_files, own_bytes, total_bytes = (await tx.execute(usage)).one()
+    if own_files > FILES_PER_ACCOUNT_MAX or own_bytes > quota.account_bytes:
+        raise Problem(
+            Code.STORAGE_FULL,
+            f"An account may store {quota.account_bytes:,} bytes, in {FILES_PER_ACCOUNT_MAX:,} "
+            "files. Delete some, or wait until they expire.",
+        )
+    # No account may hold more than it leaves free, so the largest are refused first.
+    if own_bytes > quota.total_bytes - total_bytes - more_files * OVERHEAD_BYTES:
+        raise Problem(
+            Code.STORAGE_FULL,
+            "The server's storage is nearly full. Delete some files, or send the document inline.",
+            cause="over MAX_TOTAL_STORED_BYTES",
+        )
 
 
 async def get(db: Connection, account_id: int, file_id: UUID) -> File:
@@ -78,7 +110,14 @@ async def get(db: Connection, account_id: int, file_id: UUID) -> File:
 async def get_signed(db: Connection, file_id: UUID, until: int, signature: str) -> File:
     query = select(*_METADATA).where(files.c.id == file_id, _LIVE)
     file = _file((await db.execute(query)).one_or_none())
-    if until < time.time() or not hmac.compare_digest(file.signature(until), signature):
+    owner = select(files.c.account_id).where(files.c.id == file_id).scalar_subquery()
+    keys = (await db.execute(select(api_keys).where(api_keys.c.account_id == owner))).all()
+    signers = [key.hash for key in keys if not key.revoked_at]
+    # A URL that 0.1.0 signed covers no key, so it ends when any that could have signed it does.
+    if not any(key.revoked_at and key.revoked_at > file.created_at for key in keys):
+        signers.append(b"")
+    is_signed = any(hmac.compare_digest(file.signature(until, by), signature) for by in signers)
+    if until < time.time() or not is_signed:
         raise _missing()
     return file
 
@@ -99,10 +138,16 @@ async def stream(database: Database, file: File) -> AsyncIterator[bytes]:
 
 
 async def list_page(
-    db: Connection, account_id: int, search: str, offset: int, limit: int
+    db: Connection,
+    account_id: int,
+    search: str,
+    formats: Collection[Format],
+    offset: int,
+    limit: int,
 ) -> tuple[list[File], int]:
     """Return one page of files, newest first, and the total number of files."""
     wanted = _visible_to(account_id) & files.c.name.icontains(search, autoescape=True)
+    wanted &= files.c.format.in_(formats)
     query = select(*_METADATA).where(wanted).order_by(files.c.created_at.desc(), files.c.id)
     rows = await db.execute(query.offset(offset).limit(limit))
     total = (await db.execute(select(func.count()).where(wanted))).scalar_one()

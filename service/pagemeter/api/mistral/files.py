@@ -10,12 +10,14 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from pagemeter.accounts import keys
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, LEASE, PUBLIC
-from pagemeter.api.parameters import Path, Query, validate
+from pagemeter.api.auth import ACCOUNT, LEASE, PUBLIC, bearer_key
+from pagemeter.api.parameters import Path, Query, validate, validate_pairs
 from pagemeter.api.routing import BYTES, DOCUMENT, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_upload
+from pagemeter.datamodel.document import Format
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
@@ -50,11 +52,23 @@ class FileQuery(BaseModel, extra="forbid"):
     page_size: int = Field(100, ge=1, le=1000)
     include_total: bool = True
     search: str = Field("", max_length=1000, pattern=_NO_NUL, description="Part of a name.")
-    purpose: Literal["ocr"] = "ocr"
+    purpose: str = Field("ocr", description="Every file's is `ocr`.")
+    sample_type: list[str] = Field(["ocr_input"], description="Every file's is `ocr_input`.")
+    source: list[str] = Field(["upload"], description="Every file's is `upload`.")
+    mimetypes: list[str] = Field([], description="Any of these. By default, all.")
+
+    @property
+    def formats(self) -> list[Format]:
+        """The formats of the files that pass the filters."""
+        if not (
+            self.purpose == "ocr" and "ocr_input" in self.sample_type and "upload" in self.source
+        ):
+            return []
+        return [each for each in Format if not self.mimetypes or each.media_type in self.mimetypes]
 
 
 class UrlQuery(BaseModel, extra="forbid"):
-    expiry: int = Field(24, ge=1, le=168, description="Hours.")
+    expiry: int = Field(24, ge=1, le=168, description="Hours, if the file is kept so long.")
 
 
 class SignatureQuery(BaseModel, extra="forbid"):
@@ -108,10 +122,11 @@ async def upload_file(service: Service, context: RequestContext, *, request: Req
     """Store a document, for free, to be read later."""
     settings = service.settings
     upload = await read_upload(request, context, settings)
-    form = validate(UploadForm, dict(upload.fields))
+    form = validate_pairs(UploadForm, upload.fields)
     name = validate(FileName, {"filename": upload.name}).filename
     kept = timedelta(hours=min(form.expiry or settings.file_hours, settings.file_hours))
-    format, quota = sniff(upload.data), settings.max_stored_bytes
+    format = sniff(upload.data)
+    quota = files.Quota(settings.max_stored_bytes, settings.max_total_stored_bytes)
     async with service.database.transaction(timeout=BULK_SECONDS) as tx:
         file = await files.add(tx, context.caller.id, name, format, upload.data, kept, quota)
     return FileObject.of(file)
@@ -122,7 +137,9 @@ async def list_files(service: Service, caller: Caller, *, query: Query[FileQuery
     """The account's files, newest first."""
     offset = query.page * query.page_size
     async with service.database.connect() as db:
-        page, total = await files.list_page(db, caller.id, query.search, offset, query.page_size)
+        page, total = await files.list_page(
+            db, caller.id, query.search, query.formats, offset, query.page_size
+        )
     return FileList(data=[FileObject.of(file) for file in page], total=total)
 
 
@@ -153,11 +170,11 @@ async def download_file(service: Service, caller: Caller, *, id: Path[UUID]) -> 
 async def sign_url(
     service: Service, caller: Caller, *, request: Request, id: Path[UUID], query: Query[UrlQuery]
 ) -> SignedUrl:
-    """A URL for `document_url`. Whoever has it can also download the file."""
+    """A URL for `document_url`. Its holder can download the file, until this key is revoked."""
     async with service.database.connect() as db:
         file = await files.get(db, caller.id, id)
-    until = int(time.time()) + query.expiry * 3600
-    signed = f"until={until}&signature={file.signature(until)}"
+    until = int(min(time.time() + query.expiry * 3600, file.expires_at.timestamp()))
+    signed = f"until={until}&signature={file.signature(until, keys.digest(bearer_key(request)))}"
     return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{signed}")
 
 

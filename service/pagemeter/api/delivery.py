@@ -1,0 +1,108 @@
+"""Bounds the memory that responses hold while their clients read them.
+
+A handler returns either a `StreamingResponse`, which holds one chunk at a time, or a whole body.
+`Endpoint.serve` passes every account's response through here, so a new route needs nothing more.
+A large body counts against its account until it is sent, and `server/protocol.py` ends a
+connection whose client takes too long.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Final
+from weakref import WeakValueDictionary
+
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from pagemeter.errors import Code, Problem
+from pagemeter.settings import MIB
+
+# What a connection buffers at once. A body that is no larger is not counted.
+CHUNK_BYTES: Final = 64 * 1024
+# A result of 1,000 dense pages is about 10 MB, so an account can download several at once.
+ACCOUNT_BYTES_MAX: Final = 64 * MIB
+# Past this, each account is held to one large body, so that none is shut out by the others.
+PROCESS_BYTES_MAX: Final = 256 * MIB
+# A body's size is known only once it is built. This also leaves most of the database's
+# connections to other accounts.
+BUILDS_PER_ACCOUNT_MAX: Final = 3
+RETRY_SECONDS: Final = 5
+
+Build = Callable[[], Awaitable[Response]]
+
+
+@dataclass(eq=False)
+class _Account:
+    builds: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(BUILDS_PER_ACCOUNT_MAX)
+    )
+    readers: Counter[bytes] = field(default_factory=Counter)
+    """The number of clients that are reading each body."""
+
+    @property
+    def unsent_bytes(self) -> int:
+        return sum(map(len, self.readers))
+
+
+class Deliveries:
+    """The responses that this process is building or sending, by account."""
+
+    def __init__(self) -> None:
+        self._accounts = WeakValueDictionary[int, _Account]()
+
+    async def fetch(self, account_id: int, build: Build) -> Response:
+        """For a request that changes nothing, and so can be refused once its size is known."""
+        account = self._accounts.setdefault(account_id, _Account())
+        async with account.builds:
+            response = await build()
+        if not _is_large(response):
+            return response
+        if response.body not in account.readers:
+            self._require_room(account)
+        return _CountedResponse(response, account)
+
+    async def perform(self, account_id: int, build: Build) -> Response:
+        """For a request that may be charged: it is refused before it starts, or not at all."""
+        account = self._accounts.setdefault(account_id, _Account())
+        self._require_room(account)
+        response = await build()
+        return _CountedResponse(response, account) if _is_large(response) else response
+
+    def _require_room(self, account: _Account) -> None:
+        if account.readers and (
+            account.unsent_bytes >= ACCOUNT_BYTES_MAX
+            or sum(each.unsent_bytes for each in self._accounts.values()) >= PROCESS_BYTES_MAX
+        ):
+            detail = "The account has too many large responses unread. Read or close them first."
+            raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=RETRY_SECONDS)
+
+
+def _is_large(response: Response) -> bool:
+    return not isinstance(response, StreamingResponse) and len(response.body) > CHUNK_BYTES
+
+
+class _CountedResponse(Response):
+    """Counts against an account while it is sent. Readers of equal bodies share one copy."""
+
+    def __init__(self, response: Response, account: _Account) -> None:
+        self.status_code, self.raw_headers = response.status_code, response.raw_headers
+        self._account = account
+        body = bytes(response.body)
+        self._body = next((held for held in account.readers if held == body), body)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body, readers = self._body, self._account.readers
+        head = {"status": self.status_code, "headers": self.raw_headers}
+        readers[body] += 1
+        try:
+            await send({"type": "http.response.start", **head})
+            for start in range(0, len(body), CHUNK_BYTES):
+                chunk = body[start : start + CHUNK_BYTES]
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            await send({"type": "http.response.body"})
+        finally:
+            readers[body] -= 1
+            if not readers[body]:
+                del readers[body]

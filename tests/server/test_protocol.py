@@ -1,0 +1,169 @@
+"""Real clients' offers and expectations, and clients that stall or send too much."""
+
+import http.client
+import json
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+
+import psutil
+import pytest
+
+from pagemeter.api.delivery import ACCOUNT_BYTES_MAX
+from pagemeter.server.protocol import HEAD_BYTES_MAX
+from tests.fixtures.pdf import build_pdf
+from tests.support import wire
+from tests.support.postgres import create_database, sql
+from tests.support.servers import Server, eventually, problem
+
+RESULT_BYTES = 10_000_000
+
+
+@pytest.fixture(scope="module")
+def impatient(postgres):
+    deadlines = {"lease_seconds": 2, "upload_seconds": 2, "download_seconds": 1}
+    with Server(database_url=create_database(postgres), **deadlines) as started:
+        yield started
+
+
+def connect(client):
+    connection = socket.socket()
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    connection.settimeout(60)
+    connection.connect((client.base_url.host, client.base_url.port))
+    return connection
+
+
+def stall(client, path):
+    """Ask for a response, and read only its head."""
+    with connect(client) as connection:
+        head = f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {client.key}\r\n\r\n"
+        connection.sendall(head.encode())
+        response = http.client.HTTPResponse(connection)  # It keeps the socket open.
+    response.begin()
+    return response
+
+
+def large_result(server, client):
+    charge_id = client.ocr(build_pdf(1), {"Idempotency-Key": secrets.token_hex()}).json()["id"]
+    pad = "UPDATE results SET body = body || repeat(' ', $2)::bytea WHERE charge_id = $1"
+    sql(server.settings["database_url"], pad, charge_id, RESULT_BYTES, unguarded=True)
+    return f"/charges/{charge_id}/result"
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+@pytest.mark.parametrize("expect", ["Expect:", "Expect: 100-continue"])
+def test_an_upload_that_offers_http2_is_read(server, client, expect):
+    command = ["curl", "-sS", "--noproxy", "*", "--http2", "--data-binary", "@-", "-H", expect]
+    command += ["-H", f"Authorization: Bearer {client.key}", f"{server.url}/ocr"]
+    done = subprocess.run(command, input=build_pdf(3), capture_output=True, check=True)
+    assert len(json.loads(done.stdout)["pages"]) == 3
+    assert "upgrade" not in server.logged.lower()
+
+
+def test_refusing_a_body_that_was_not_asked_for_closes_the_connection(server):
+    expectation = {"Content-Length": 1000, "Expect": "100-continue"}
+    connection = wire.begin_post(server.client("wrong"), "/ocr", expectation)
+    with connection, connection.makefile("rb") as stream:
+        response = stream.read()
+    assert response.startswith(b"HTTP/1.1 401")
+    assert b"connection: close" in response.lower()
+
+
+def test_a_body_that_was_asked_for_keeps_the_connection(client):
+    pdf = build_pdf(1)
+    expectation = {"Content-Length": len(pdf), "Expect": "100-continue"}
+    with wire.begin_post(client, "/quote", expectation) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        connection.sendall(pdf)
+        assert wire.answer(connection)[0] == 200
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert wire.answer(connection) == (200, {"status": "ok"})
+
+
+def test_a_body_with_two_lengths_is_refused(client):
+    lengths = {"Content-Length": 5, "Transfer-Encoding": "chunked"}
+    with wire.begin_post(client, "/ocr", lengths) as connection:
+        assert wire.answer(connection)[0] == 400
+        assert connection.recv(1) == b""
+
+
+def test_headers_have_a_size_limit(client):
+    for size, status in ((HEAD_BYTES_MAX - 1000, 200), (HEAD_BYTES_MAX, 431)):
+        assert client.get("/healthz", headers={"Cookie": "x" * size}).status_code == status
+
+
+def test_an_invented_method_does_not_become_a_metric(server, client):
+    assert client.request("INVENTED", "/healthz").status_code == 405
+    assert "INVENTED" not in server.admin().get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"GET /healthz HTTP/1.1\r\nHost: ",
+        b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\nGET /healthz HTTP/1.1\r\nHost: ",
+        b"POST /ocr HTTP/1.1\r\nHost: x\r\nContent-Length: 100000\r\n\r\n",
+    ],
+    ids=["head", "second head", "refused body"],
+)
+def test_a_client_that_trickles_is_disconnected(impatient, start):
+    def is_closed():
+        with suppress(ConnectionError):
+            connection.sendall(b"x")
+            return False
+        return True
+
+    with connect(impatient.client()) as connection:
+        connection.sendall(start)
+        eventually(is_closed)
+
+
+def test_a_client_that_does_not_read_is_disconnected(impatient):
+    client = impatient.account()
+    with stall(client, large_result(impatient, client)) as response:
+        eventually(lambda: impatient.events(route="/charges/{id}/result"))
+        with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+            response.read()
+
+
+def test_the_deadline_of_one_response_does_not_end_the_next(impatient):
+    client = impatient.account()
+    path = large_result(impatient, client)
+    connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+    for _ in range(2):
+        connection.request("GET", path, headers=dict(client.headers))
+        assert len(connection.getresponse().read()) > RESULT_BYTES
+        time.sleep(1.2)
+    connection.close()
+
+
+@pytest.mark.parametrize("count", [30, pytest.param(200, marks=pytest.mark.slow)])
+def test_slow_readers_of_one_result_share_it(server, client, threads, count):
+    path, memory = large_result(server, client), psutil.Process(server.process.pid).memory_info
+    before = memory().rss
+    with ExitStack() as stack:
+        readers = [
+            stack.enter_context(r) for r in threads.map(stall, [client] * count, [path] * count)
+        ]
+        assert {reader.status for reader in readers} == {200}
+        assert memory().rss - before < 15 * RESULT_BYTES
+        assert readers[0].read() == client.get(path).content
+
+
+def test_an_account_with_too_much_unread_is_refused_for_free_and_alone(server, client):
+    other = server.account()
+    *paths, last = (
+        large_result(server, client) for _ in range(ACCOUNT_BYTES_MAX // RESULT_BYTES + 2)
+    )
+    balance = client.balance()
+    with ExitStack() as stack:
+        assert {stack.enter_context(stall(client, path)).status for path in paths} == {200}
+        assert problem(client.get(last)) == (429, "too_many_requests")
+        assert problem(client.ocr(build_pdf(2))) == (429, "too_many_requests")
+        assert client.balance() == balance
+        assert other.get(large_result(server, other)).status_code == 200
+    eventually(lambda: client.get(last).status_code == 200)
