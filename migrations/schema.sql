@@ -112,6 +112,19 @@ CREATE TRIGGER require_open_state BEFORE INSERT ON charges FOR EACH ROW WHEN ((n
 ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
+-- Table cpu_allowances
+
+CREATE TABLE cpu_allowances (
+    account_id bigint NOT NULL,
+    kind text NOT NULL,
+    full_at timestamp with time zone NOT NULL,
+    CONSTRAINT cpu_allowances_kind_check CHECK ((kind = ANY (ARRAY['free'::text, 'waste'::text])))
+);
+ALTER TABLE ONLY cpu_allowances
+    ADD CONSTRAINT cpu_allowances_pkey PRIMARY KEY (account_id, kind);
+ALTER TABLE ONLY cpu_allowances
+    ADD CONSTRAINT cpu_allowances_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
 -- Table daily_usage
 
 CREATE TABLE daily_usage (
@@ -187,7 +200,8 @@ CREATE TABLE jobs (
     document bytea NOT NULL,
     document_pages integer NOT NULL,
     balance_millicredits bigint NOT NULL,
-    options jsonb NOT NULL
+    options jsonb NOT NULL,
+    cpu_refill interval DEFAULT '00:00:00'::interval NOT NULL
 );
 ALTER TABLE ONLY jobs ALTER COLUMN document SET STORAGE EXTERNAL;
 ALTER TABLE ONLY jobs
@@ -393,6 +407,17 @@ CREATE TYPE pgqueuer_status AS ENUM (
     'failed'
 );
 
+CREATE FUNCTION add_job_cpu(job uuid, refill interval) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE jobs SET cpu_refill = cpu_refill + refill WHERE charge_id = job;
+    IF NOT FOUND THEN
+        PERFORM use_cpu_allowance(account_id, 'waste', refill * wasted_share(charges))
+            FROM charges WHERE id = job;
+    END IF;
+END $$;
+
 CREATE FUNCTION are_page_numbers(numbers integer[]) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -409,11 +434,29 @@ BEGIN
     millicredits := pages * charge.unit_price_millicredits;
 END $$;
 
+CREATE FUNCTION cpu_allowance_wait(account bigint, allowance text) RETURNS interval
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT full_at - interval '1 hour' - now() FROM cpu_allowances
+            WHERE account_id = account AND kind = allowance
+                AND full_at > now() + interval '1 hour');
+END $$;
+
 CREATE FUNCTION delete_job() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    priorities integer[] := ARRAY(
+        SELECT -queue_position FROM job_batches WHERE charge_id = NEW.id AND pages IS NULL);
+    refill interval;
 BEGIN
-    DELETE FROM jobs WHERE charge_id = NEW.id;
+    DELETE FROM pgqueuer
+        WHERE status = 'queued' AND entrypoint = 'read:' || NEW.provider
+            AND priority = ANY (priorities)
+            AND position(convert_to(NEW.id::text, 'UTF8') IN payload) > 0;
+    DELETE FROM jobs WHERE charge_id = NEW.id RETURNING cpu_refill INTO refill;
+    PERFORM use_cpu_allowance(NEW.account_id, 'waste', refill * wasted_share(NEW));
     RETURN NULL;
 END $$;
 
@@ -687,16 +730,33 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION use_cpu_allowance(account bigint, allowance text, refill interval) RETURNS void
+    LANGUAGE sql
+    AS $$
+    INSERT INTO cpu_allowances AS a
+    SELECT account, allowance, now() + least(refill, '2 hours') WHERE refill > '0'
+    ON CONFLICT (account_id, kind) DO UPDATE
+        SET full_at = least(greatest(a.full_at, now()) + refill, now() + interval '2 hours')
+$$;
+
 CREATE FUNCTION waste_wait(account bigint, allowance integer) RETURNS interval
     LANGUAGE plpgsql STABLE
     AS $$
 BEGIN
-    RETURN (SELECT max(closed_at) + interval '1 hour' - now()
+    RETURN (SELECT greatest(max(closed_at) + interval '1 hour' - now(),
+                            cpu_allowance_wait(account, 'waste'))
             FROM (SELECT closed_at, sum(wasted_pages) OVER (ORDER BY closed_at DESC) AS since_then
                   FROM charges WHERE account_id = account AND wasted_pages > 0
                       AND closed_at > now() - interval '1 hour') AS waste
             WHERE since_then >= allowance);
 END $$;
+
+CREATE FUNCTION wasted_share(charge charges) RETURNS double precision
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN charge.state = 'refunded' THEN least(charge.wasted_pages, 1)
+                ELSE charge.wasted_pages::double precision / charge.page_count END
+$$;
 
 CREATE SEQUENCE ledger_entry_ids
     START WITH 1

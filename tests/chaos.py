@@ -66,7 +66,7 @@ class Chaos:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
         self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2}
-        self.settings["max_wasted_pages"] = 10**9
+        self.settings["max_wasted_pages"] = self.settings["max_wasted_cpu_seconds"] = 10**9
         self.servers = [self.start_server(), self.start_server()]
         self.worker = stack.enter_context(Worker(**self.settings))
         self.accounts = [self.servers[0].account(GRANT_CREDITS, concurrency=16) for _ in range(4)]

@@ -50,7 +50,7 @@ async def test_a_worker_that_exits_costs_one_call(pool):
         (SPIN, 0.2, "CPU time"),
         (SPIN_IN_A_CHILD, 0.2, "CPU time"),
         ((exec, "import time; kept = b'x' * 300_000_000; time.sleep(60)"), 30, "memory"),
-        ((os.abort,), 30, "twice"),
+        ((os.abort,), 30, "status -6"),
     ],
 )
 async def test_the_document_is_blamed_for_cpu_time_memory_and_crashes(pool, call, timeout, cause):

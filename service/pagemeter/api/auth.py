@@ -47,6 +47,10 @@ def _lease(request: Request, service: Service) -> AbstractAsyncContextManager[Re
     return service.requests.begin(bearer_key(request))
 
 
+def _free_lease(request: Request, service: Service) -> AbstractAsyncContextManager[RequestContext]:
+    return service.requests.begin(_bearer_key(request), is_free=True)
+
+
 @asynccontextmanager
 async def _admin(request: Request, service: Service) -> AsyncIterator[None]:
     key = bearer_key(request)
@@ -59,4 +63,6 @@ PUBLIC: Final = Auth[None](lambda request, service: nullcontext(), {})
 ACCOUNT: Final = Auth(_account, {"accountKey": _BEARER})
 # An account's key, and one of its concurrency slots. For every route that takes a document.
 LEASE: Final = Auth(_lease, ACCOUNT.schemes)
+# The same, within the account's allowance of free CPU time.
+FREE_LEASE: Final = Auth(_free_lease, ACCOUNT.schemes)
 ADMIN: Final = Auth(_admin, {"adminKey": _BEARER})

@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, LEASE
+from pagemeter.api.auth import ACCOUNT, FREE_LEASE, LEASE
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
@@ -82,7 +82,7 @@ async def read(
     return await result_response(request, stored)
 
 
-@routes.add("POST", "/quote", LEASE, upload=DOCUMENT, response=Quote)
+@routes.add("POST", "/quote", FREE_LEASE, upload=DOCUMENT, response=Quote)
 async def quote(
     service: Service,
     context: RequestContext,
@@ -93,9 +93,9 @@ async def quote(
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
     data = await read_document(request, context, service.settings)
-    response = json_response(
-        await service.pipeline.quote(context, data, RequestParams(query.options, query.pages))
-    )
+    params = RequestParams(query.options, query.pages)
+    with cancel_on_disconnect(request, context, params):
+        response = json_response(await service.pipeline.quote(context, data, params))
     if headers.idempotency_key:
         async with service.database.connect() as db:
             if charge_id := await results.charge_for_key(

@@ -3,7 +3,8 @@
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
-from pagemeter.api.auth import LEASE
+from pagemeter.api.auth import FREE_LEASE
+from pagemeter.api.ocr import cancel_on_disconnect
 from pagemeter.api.parameters import Query
 from pagemeter.api.routing import DOCUMENT, Routes
 from pagemeter.api.services import Service
@@ -11,6 +12,7 @@ from pagemeter.api.uploads import read_document
 from pagemeter.documents import previews
 from pagemeter.documents.previews import Preview
 from pagemeter.documents.selection import select_pages
+from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
 
 routes = Routes("Reading")
@@ -20,13 +22,14 @@ class PreviewQuery(BaseModel, extra="forbid"):
     pages: str = Field("1", description=f"As for `/ocr`, but at most {previews.PAGES_MAX}.")
 
 
-@routes.add("POST", "/preview", LEASE, upload=DOCUMENT, response=Preview)
+@routes.add("POST", "/preview", FREE_LEASE, upload=DOCUMENT, response=Preview)
 async def preview(
     service: Service, context: RequestContext, *, request: Request, query: Query[PreviewQuery]
 ) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
     data = await read_document(request, context, service.settings)
-    async with context.interruptible():
-        document = await service.inspector.count(data)
-        numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
-        return await service.background_pool.run(previews.draw, document, numbers)
+    with cancel_on_disconnect(request, context, RequestParams()):
+        async with context.interruptible():
+            document = await service.inspector.count(data)
+            numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
+            return await service.background_pool.run(previews.draw, document, numbers)

@@ -126,9 +126,7 @@ def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
         case Code.INSUFFICIENT_CREDITS:
             limit = f"the balance is {balance}"
         case Code.TOO_MANY_REQUESTS:
-            detail = (
-                "Too many of this account's pages were read and then refunded in the last hour."
-            )
+            detail = "Too much of this account's work was done and then refunded in the last hour."
             return Problem(code, detail, retry_after=math.ceil(row.wait.total_seconds()))
         case Code.REQUEST_IN_PROGRESS:
             return InProgress(row.earlier_id)

@@ -61,13 +61,29 @@ def verify_image(data: bytes, format: Format) -> None:
     """Refuse a counted image that is cut off or corrupt. Bytes after its end are ignored."""
     if format is Format.TIFF:
         return  # Counting found every frame whole. A thousand are too many to decode twice.
+    if format is Format.WEBP:
+        decode_webp(data)
+        return
     with open_image(io.BytesIO(data), format) as image:
         image.verify()  # A PNG's checksums, which decoding skips.
     with open_image(io.BytesIO(data), format) as image:
         image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
         image.load()
-    if format is not Format.WEBP and (damage := find_damage(decoder_warnings(data), data)):
+    if damage := find_damage(decoder_warnings(data), data):
         raise _damaged(f"the {format} decoder says: {damage}")
+
+
+def decode_webp(data: bytes) -> Image.Image:
+    """Pillow would hold four copies of the pixels, which the largest image has no room for."""
+    import cv2  # Here, because the server imports this module to name its functions.
+    import numpy as np
+
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise _damaged("the WebP decoder failed")
+    to_rgb = cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB
+    pixels = cv2.cvtColor(pixels, to_rgb)
+    return Image.fromarray(pixels)
 
 
 @contextmanager

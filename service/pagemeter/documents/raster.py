@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.flattening import flatten
-from pagemeter.documents.images import open_page
+from pagemeter.documents.images import decode_webp, open_page
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Rows, columns and BGR channels, as the models were trained."""
@@ -50,7 +50,7 @@ def decode_image(document: Document, number: int) -> PageImage:
         width, height = stored.size
         downscale = math.ceil(math.sqrt(width * height / PIXELS_MAX))
         stored.draft(None, (math.ceil(width / downscale), math.ceil(height / downscale)))
-        image = flatten(stored)
+        image = flatten(decode_webp(document.data) if document.format is Format.WEBP else stored)
         orientation = _exif_orientation(stored)
         if document.format is Format.TIFF:
             width, height = image.size  # It is rotated and stretched by now.

@@ -1,5 +1,7 @@
 """The rows of open jobs. Closing a job's charge deletes them, so any update may match no row."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Final
@@ -63,6 +65,11 @@ class CompletedJob:
         return [page for batch in self.batches_json for page in _PAGES_JSON.validate_json(batch)]
 
 
+def batches_at_once(workers: int) -> int:
+    """Enough to fill every OCR process, and one more to cover the gaps between them."""
+    return math.ceil(workers / BATCH_PAGES) + 1
+
+
 def topic(provider: str) -> str:
     """A document goes only to a worker with the provider that it was charged for."""
     return f"read:{provider}"
@@ -72,6 +79,16 @@ async def count_open(db: Connection, account_id: int) -> int:
     return (
         await db.execute(select(func.count()).where(jobs.c.account_id == account_id))
     ).scalar_one()
+
+
+async def still_open(db: Connection, job_ids: Collection[UUID]) -> set[UUID]:
+    return set(await db.scalars(select(jobs.c.charge_id).where(jobs.c.charge_id.in_(job_ids))))
+
+
+async def account_of(db: Connection, job_id: UUID) -> int | None:
+    """None if the job is closed."""
+    query = select(jobs.c.account_id).where(jobs.c.charge_id == job_id)
+    return (await db.execute(query)).scalar_one_or_none()
 
 
 async def add(tx: Connection, charge: OpenCharge, request: OcrRequest) -> None:

@@ -1,51 +1,73 @@
 """Runs the pipeline's steps for jobs. The worker that finds no batch unread closes the job."""
 
 import asyncio
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Final
 from uuid import UUID
 
-from cachetools import TTLCache
 from structlog.contextvars import bind_contextvars
 
+from pagemeter.accounts.cpu_allowances import CpuAllowances
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import Receipt
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.jobs import store
+from pagemeter.jobs.open_jobs import OpenJobs
 from pagemeter.jobs.outages import Outages
 from pagemeter.jobs.store import Batch
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import count_refusal
 from pagemeter.pipeline import finalize
 from pagemeter.pipeline.process import Processor
+from pagemeter.process_pool.scheduler import Scheduler
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.protocol import ProviderUnavailable
 from pagemeter.settings import Settings
 
 # A batch that has failed or killed its worker this often will do so again.
 ATTEMPTS_MAX: Final = 4
-# A job's next batch is likely to come to this worker too, so its document is cached briefly.
-CACHED_DOCUMENTS_MAX: Final = 4
-CACHE_SECONDS: Final = 60
+# A batch that finds no slot in this time goes back to the queue, to let another account's by.
+SLOT_WAIT_SECONDS: Final = 1
 
 
 class JobWorker:
     def __init__(
-        self, database: Database, processor: Processor, charges: ChargeService, settings: Settings
+        self,
+        database: Database,
+        processor: Processor,
+        charges: ChargeService,
+        settings: Settings,
+        slots: int,
     ) -> None:
         self._database, self._processor, self._charges = database, processor, charges
         self._waste_allowance_pages = settings.max_wasted_pages
-        self._cache: TTLCache[UUID, OcrRequest] = TTLCache(CACHED_DOCUMENTS_MAX, CACHE_SECONDS)
-        self._load_lock, self._retry_lock = asyncio.Lock(), asyncio.Lock()
+        self._allowances = CpuAllowances(database, settings)
+        self._open_jobs, self._scheduler = OpenJobs(database), Scheduler(slots)
+        self._retry_lock = asyncio.Lock()
         self._outages = Outages()
+
+    def close(self) -> None:
+        self._open_jobs.close()
 
     async def handle(self, payload: bytes) -> timedelta | None:
         batch = store.BATCH_JSON.validate_json(payload)
         bind_contextvars(charge_id=str(batch.job_id), batch=batch.position)
+        async with self._database.connect() as db:
+            if (account_id := await store.account_of(db, batch.job_id)) is None:
+                return None
+        async with AsyncExitStack() as stack:
+            try:
+                async with asyncio.timeout(SLOT_WAIT_SECONDS):
+                    await stack.enter_async_context(self._scheduler.slot(account_id))
+            except TimeoutError:
+                return timedelta(0)
+            return await self._attempt_when_due(batch, account_id)
+
+    async def _attempt_when_due(self, batch: Batch, account_id: int) -> timedelta | None:
         async with self._database.connect() as db:
             attempts, delay = await store.attempts_and_delay(db, batch, self._waste_allowance_pages)
         if delay := delay or self._outages.remaining_wait(batch.job_id):
@@ -53,19 +75,22 @@ class JobWorker:
         # Retries run one at a time. If a crash lost several batches, only the one that caused it
         # then uses up its attempts.
         async with self._retry_lock if attempts else nullcontext():
-            return await self._attempt(batch)
+            return await self._attempt(batch, account_id)
 
-    async def _attempt(self, batch: Batch) -> timedelta | None:
+    async def _attempt(self, batch: Batch, account_id: int) -> timedelta | None:
         async with self._database.connect() as db:
             attempt = await store.begin_attempt(db, batch)
         if attempt is None:
-            self._cache.pop(batch.job_id, None)
             return None
         try:
             if attempt.number > ATTEMPTS_MAX:
                 raise Problem(Code.PROVIDER_FAILED, cause="the batch keeps killing its worker")
             if not attempt.is_read:
-                await self._read(batch, attempt.page_numbers)
+                async with (
+                    self._allowances.meter_batch(account_id, batch.job_id),
+                    self._open_jobs.while_open(batch.job_id),
+                ):
+                    await self._read(batch, attempt.page_numbers)
             await self._settle_if_complete(batch.job_id)
         except (asyncio.CancelledError, DatabaseUnavailable):
             # Neither a shutdown nor an outage is the batch's fault.
@@ -92,7 +117,7 @@ class JobWorker:
         return None
 
     async def _read(self, batch: Batch, numbers: list[int]) -> None:
-        if (request := await self._load_validated(batch.job_id)) is None:
+        if (request := await self._open_jobs.request(batch.job_id, self._load_validated)) is None:
             return
         # Recorded in the database, because any process may refund the job and count its waste.
         async with self._database.connect() as db:
@@ -104,22 +129,16 @@ class JobWorker:
             await store.save_pages(db, batch, pages)
 
     async def _load_validated(self, job_id: UUID) -> OcrRequest | None:
-        async with self._load_lock:
-            if cached := self._cache.get(job_id):
-                return cached
-            async with self._database.connect(BULK_SECONDS) as db:
-                request = await store.load_request(db, job_id)
-            if request is None:
-                return None
-            try:
-                self._processor.provider.check(request)
-            except Problem as problem:  # Retry, since another machine may have the language.
-                raise Problem(Code.PROVIDER_FAILED, cause=problem.detail) from None
-            await self._processor.validate(request)
-            self._cache[job_id] = request
-            # The cache evicts only when it is used, so an idle worker would keep the document.
-            asyncio.get_running_loop().call_later(CACHE_SECONDS + 1, self._cache.expire)
-            return request
+        async with self._database.connect(BULK_SECONDS) as db:
+            request = await store.load_request(db, job_id)
+        if request is None:
+            return None
+        try:
+            self._processor.provider.check(request)
+        except Problem as problem:  # Retry, since another machine may have the language.
+            raise Problem(Code.PROVIDER_FAILED, cause=problem.detail) from None
+        await self._processor.validate(request)
+        return request
 
     async def _settle_if_complete(self, job_id: UUID) -> None:
         async with self._database.connect(BULK_SECONDS) as db:
@@ -141,6 +160,5 @@ class JobWorker:
 
     def _on_closed(self, receipt: Receipt) -> None:
         """Log the receipt's outcome, since another process may have closed the job first."""
-        self._cache.pop(receipt.id, None)
         reason = {"code": receipt.reason} if receipt.reason else {}
         log.info("job ended", state=receipt.state, **reason)

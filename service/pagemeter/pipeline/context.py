@@ -10,10 +10,11 @@ from uuid import UUID, uuid4
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts import keys, leases
+from pagemeter.accounts.cpu_allowances import CpuAllowances
 from pagemeter.accounts.keys import Caller
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
-from pagemeter.errors import Code, Problem
+from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.pipeline.capacity import Capacity, Reservation
 from pagemeter.process_pool.meter import metered
 from pagemeter.settings import Settings
@@ -72,24 +73,38 @@ class ActiveRequests:
         self._default_price_millicredits = settings.price_per_page
         self._lease_ttl = timedelta(seconds=settings.lease_seconds)
         self._bytes = Capacity(settings.max_buffered_bytes, "buffered bytes")
+        self._allowances = CpuAllowances(database, settings)
         self._active: dict[UUID, RequestContext] = {}
 
     @asynccontextmanager
-    async def begin(self, key: str) -> AsyncIterator[RequestContext]:
-        """Authenticate, and take one of the account's leases for the length of the block."""
+    async def begin(self, key: str, is_free: bool = False) -> AsyncIterator[RequestContext]:
+        """Authenticate, and take one of the account's leases for the length of the block.
+
+        CPU time that the request uses and does not pay for comes out of the account's allowances.
+        """
         lease_id = uuid4()
         async with self._database.connect() as db:
             caller = await leases.take(
                 db, key, lease_id, self._lease_ttl, self._default_price_millicredits
             )
         bind_contextvars(account=caller.name)
-        with metered(caller.id), self._bytes.reserve() as buffered:
+        with metered(caller.id) as meter, self._bytes.reserve() as buffered:
             context = RequestContext(lease_id, caller, buffered, keys.digest(key))
             self._active[lease_id] = context
             try:
+                if is_free:
+                    await self._allowances.check_free(caller.id)
+                    meter.unpaid_share = 1
                 yield context
+            except Exception as error:
+                meter.unpaid_share = as_problem(error).is_caller_fault
+                raise
             finally:
                 del self._active[lease_id]
+                unpaid_seconds = meter.cpu_seconds * meter.unpaid_share
+                await self._allowances.use(
+                    caller.id, "free" if is_free else "waste", unpaid_seconds
+                )
                 if context.must_release_lease:
                     with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
                         async with self._database.connect() as db:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.documents.inspector import Inspector
 from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.process_pool.meter import current_meter
 from pagemeter.providers.protocol import InferenceCallback, OcrRequest, Provider
 
 
@@ -19,4 +20,7 @@ class Processor:
 
     async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
         with STAGE_SECONDS.labels("read").time():
-            return await self.provider.read(request, on_inference)
+            pages = await self.provider.read(request, on_inference)
+        unread = sum(not page.charged for page in pages)
+        current_meter().unpaid_share = unread / len(request.numbers)
+        return pages

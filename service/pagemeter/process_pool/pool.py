@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
-from pagemeter.errors import Code, Problem
+from pagemeter.errors import Problem
 from pagemeter.process_pool.environment import worker_environment
 from pagemeter.process_pool.meter import Meter, current_meter
 from pagemeter.process_pool.protocol import Call
@@ -36,8 +36,8 @@ class Turn:
         """Return what `function(*args)` returns, or raise the `Problem` that it raises.
 
         `timeout` counts CPU seconds, so a busy machine cannot use it up. The document is blamed,
-        with a 422, for too much CPU time or memory, and for a crash that a new worker repeats.
-        Any other failure is ours, and raises `WorkerFailed`.
+        with a 422, for too much CPU time, and for a crash or too much memory if a new worker
+        repeats it. Any other failure is ours, and raises `WorkerFailed`.
         """
         call, meter = Call(function, args, timeout), current_meter()
         result: T
@@ -48,7 +48,7 @@ class Turn:
             try:
                 result = await self.worker.call(call, meter)
             except WorkerCrashed as crash:
-                raise Problem(Code.UNREADABLE_DOCUMENT, cause=f"{crash}, twice") from None
+                raise crash.if_repeated from None
         return result
 
 
@@ -129,7 +129,7 @@ class Pool:
         return self._idle.pop() if self._idle else None
 
     async def _put_back(self, worker: Worker) -> None:
-        if worker.is_alive and not worker.is_bloated:
+        if worker.is_alive:
             self._idle.append(worker)
         else:
             await worker.kill()

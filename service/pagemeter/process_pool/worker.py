@@ -46,7 +46,11 @@ class WorkerTimeout(WorkerFailed):
 
 
 class WorkerCrashed(WorkerFailed):
-    """Native code in the worker aborted or faulted."""
+    """The worker aborted, faulted or ran out of memory, perhaps because of an earlier call."""
+
+    def __init__(self, if_repeated: Problem) -> None:
+        super().__init__(if_repeated.cause)
+        self.if_repeated = if_repeated
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,6 @@ class Worker:
     @property
     def is_alive(self) -> bool:
         return self._process.returncode is None and not self._reader.at_eof()
-
-    @property
-    def is_bloated(self) -> bool:
-        """It has kept so much memory that the next document could be blamed for it."""
-        return self._memory_bytes > self._limits.memory_bytes // 2
 
     async def call(self, call: Call, meter: Meter) -> Any:
         """Return the call's result, or raise. A worker that does not answer is killed."""
@@ -151,7 +150,7 @@ class Worker:
                 self._find_children()
             self._measure()
             if self._memory_bytes > self._limits.memory_bytes:
-                raise _too_costly("memory")
+                raise WorkerCrashed(_too_costly("memory"))
             if self._cpu_seconds > cpu_seconds_max:
                 raise _too_costly("CPU time")
             if self._cpu_seconds > cpu_seconds:
@@ -178,8 +177,10 @@ class Worker:
         status = self._process.returncode
         if status in _OUT_OF_CPU_TIME:
             return _too_costly("CPU time")
-        failure = WorkerCrashed if status in _FAULTS else WorkerFailed
-        return failure(f"the worker ended with status {status}")
+        cause = f"the worker ended with status {status}"
+        if status in _FAULTS:
+            return WorkerCrashed(Problem(Code.UNREADABLE_DOCUMENT, cause=cause))
+        return WorkerFailed(cause)
 
 
 def _too_costly(resource: str) -> Problem:

@@ -1,6 +1,5 @@
 """Builds the parts of a running process, and starts and stops them in order."""
 
-import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -82,10 +81,11 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         webhooks = WebhookSender(database, client)
         await consume(sender.TOPIC, webhooks.handle, sender.DELIVERIES_AT_ONCE)
         if config.take_jobs:
-            worker = JobWorker(database, processor, charges, settings)
-            # Enough batches to fill every OCR process, and one more to cover the gaps between them.
-            slots = math.ceil(workers / store.BATCH_PAGES) + 1
-            await consume(store.topic(provider.name), worker.handle, slots)
+            slots = store.batches_at_once(workers)
+            worker = JobWorker(database, processor, charges, settings, slots)
+            stack.callback(worker.close)
+            # One more, so that another account's batch is seen while one account holds every slot.
+            await consume(store.topic(provider.name), worker.handle, slots + 1)
 
         queued_pages = Capacity(settings.max_queued_pages, "queued pages")
         yield Service(

@@ -1,0 +1,68 @@
+"""Limits the workers' CPU time that an account uses and does not pay for, across all processes.
+
+Each allowance is a token bucket that refills in an hour. It is stored as the time at which it will
+be full again, so using a tenth of it moves that time on by six minutes.
+"""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Final, Literal, TypeAlias
+from uuid import UUID
+
+from sqlalchemy import func, select
+
+from pagemeter.db import Database, DatabaseUnavailable
+from pagemeter.errors import Code, Problem
+from pagemeter.process_pool.meter import metered
+from pagemeter.settings import Settings
+
+Kind: TypeAlias = Literal["free", "waste"]
+"""Quotes, previews and estimates are free. Waste is a read that the caller made fail."""
+
+# Recording less would cost about as much as the work itself.
+CPU_SECONDS_MIN: Final = 0.005
+
+
+class CpuAllowances:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._hourly_seconds: dict[Kind, float] = {
+            "free": settings.max_free_cpu_seconds,
+            "waste": settings.max_wasted_cpu_seconds,
+        }
+
+    async def check_free(self, account_id: int) -> None:
+        """Waste is checked as a charge opens, which lets a replay through."""
+        async with self._database.connect() as db:
+            wait = await db.scalar(select(func.cpu_allowance_wait(account_id, "free")))
+        if wait:
+            detail = "The account has used its allowance of free quotes, previews and estimates."
+            raise Problem(
+                Code.TOO_MANY_REQUESTS, detail, retry_after=math.ceil(wait.total_seconds())
+            )
+
+    async def use(self, account_id: int, kind: Kind, cpu_seconds: float) -> None:
+        if cpu_seconds >= CPU_SECONDS_MIN:
+            refill = self._refill_time(kind, cpu_seconds)
+            with suppress(DatabaseUnavailable):  # That must not replace the request's own outcome.
+                async with self._database.connect() as db:
+                    await db.execute(select(func.use_cpu_allowance(account_id, kind, refill)))
+
+    @asynccontextmanager
+    async def meter_batch(self, account_id: int, job_id: UUID) -> AsyncIterator[None]:
+        """The time is kept with the job. How the job closes decides how much of it is waste."""
+        with metered(account_id) as meter:
+            try:
+                yield
+            except Problem as problem:
+                await self.use(account_id, "waste", meter.cpu_seconds * problem.is_caller_fault)
+                raise
+        if meter.cpu_seconds >= CPU_SECONDS_MIN:
+            refill = self._refill_time("waste", meter.cpu_seconds)
+            async with self._database.connect() as db:
+                await db.execute(select(func.add_job_cpu(job_id, refill)))
+
+    def _refill_time(self, kind: Kind, cpu_seconds: float) -> timedelta:
+        return timedelta(hours=cpu_seconds / self._hourly_seconds[kind])
