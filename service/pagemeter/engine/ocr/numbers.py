@@ -1,7 +1,9 @@
 """Checks each number against its ink, and reads again the ones that do not fit it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 from typing import Final, cast
 
 import cv2
@@ -20,7 +22,15 @@ RAISED_DIGIT_ASPECT_MAX: Final = 0.85
 COMMA_DROP_MIN: Final = 0.1
 MINUS_ASPECT_MIN: Final = 1.3
 CONFIDENCE_MIN: Final = 0.9
+# A space adds about half of a digit's width. The pitch is known from this many pairs of digits.
+SPACE_PITCHES_MIN: Final = 1.38
+PITCH_PAIRS_MIN: Final = 4
 
+_AS_DIGITS: Final = str.maketrans("OoIil", "00111")
+_LIKE_NUMBER: Final = re.compile(r"[Ool]|[Iil]\d{1,2}")
+# In one number, only groups of three digits stand between two separators.
+_TWO_NUMBERS: Final = re.compile(r"[.,](?:\d{2}|\d{4,})[.,]\d")
+_AMOUNT: Final = re.compile(r"\W*\d[\d\W]*")
 _STARTS_WITH_AMOUNT: Final = re.compile(r"([.·]?) ?[$€£¥]?\d")
 _NUMBER: Final = re.compile(r"\D?\D?[\d.,]*\d\d[\d.,]*\W?")
 
@@ -28,7 +38,52 @@ _NUMBER: Final = re.compile(r"\D?\D?[\d.,]*\d\d[\d.,]*\W?")
 def check_numbers(line: Recognition) -> Recognition:
     if not any(map(str.isdecimal, line.text)):
         return line
-    return _with_signs(_with_separators(_with_raised_digits(_with_dropped_digits(line))))
+    for check in (_with_dropped_digits, _with_spaces, _with_raised_digits, _with_separators):
+        line = check(line)
+    return _with_signs(line)
+
+
+def as_their_columns(lines: Sequence[Recognition]) -> list[Recognition]:
+    """A lone `O` or an `l1` is a number if the cells above and below it are."""
+    return [
+        replace(
+            line,
+            characters=[c._replace(text=c.text.translate(_AS_DIGITS)) for c in line.characters],
+        )
+        if _LIKE_NUMBER.fullmatch(line.text)
+        and not line.text.isdecimal()
+        and _is_among_numbers(line, lines)
+        else line
+        for line in lines
+    ]
+
+
+def _is_among_numbers(cell: Recognition, lines: Sequence[Recognition]) -> bool:
+    x, y = cell.box.center(cell.box.angle)
+    places = ((line, *line.box.center(cell.box.angle)) for line in lines)
+    column = [
+        (abs(across - y), line.text)
+        for line, along, across in places
+        if abs(along - x) < line.box.length / 2
+        and not (line.text.isalpha() and _LIKE_NUMBER.fullmatch(line.text))
+    ]
+    nearest = [text for distance, text in sorted(column) if distance][:3]
+    return sum(bool(_AMOUNT.fullmatch(text)) for text in nearest) >= 2
+
+
+def _with_spaces(line: Recognition) -> Recognition:
+    """The numbers of two narrow columns can be read as one. Figures are set at an even pitch."""
+    characters = list(line.characters)
+    for indexes, glyphs in reversed(list(words_with_glyphs(line))):
+        word = "".join(characters[index].text for index in indexes)
+        pairs = [found.start() for found in re.finditer(r"\d(?=\d)", word)]
+        if len(word) == len(glyphs) and len(pairs) >= PITCH_PAIRS_MIN and _TWO_NUMBERS.search(word):
+            pitches = {n: glyphs[n + 1].x - glyphs[n].x for n in pairs}
+            limit = SPACE_PITCHES_MIN * median(pitches.values())
+            for n in reversed(pairs):
+                if pitches[n] > limit and glyphs[n + 1].left - glyphs[n].right > limit / 4:
+                    characters.insert(indexes[n + 1], characters[indexes[n]]._replace(text=" "))
+    return replace(line, characters=characters)
 
 
 def _with_dropped_digits(line: Recognition) -> Recognition:

@@ -14,7 +14,7 @@ from pagemeter.engine.ocr.languages import Candidates
 from pagemeter.engine.ocr.legibility import mark_gaps
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.models import Models
-from pagemeter.engine.ocr.numbers import check_numbers
+from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
 from pagemeter.engine.ocr.orientation import find_page_angle, read_upright
 from pagemeter.engine.ocr.other_scripts import read_other_scripts
 from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
@@ -42,5 +42,6 @@ class Ocr:
         recognitions = add_missed_ink(image.pixels, reader, recognitions, angle)
         for correct in (complete_vertical_text, check_numbers, mark_baseline_shifts):
             recognitions = [correct(recognition) for recognition in recognitions]
+        recognitions = as_their_columns(recognitions)
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
         return Transcript([phrase.transformed(image.scale) for phrase in phrases])

@@ -139,7 +139,8 @@ class FontCheck:
                     or not all(self._verdicts.get(claim, True) for _, claim in word.claims)
                 )
         except _OverBudgetError:
-            return set(words)
+            # So many readings with no fault show a sound producer, whose other fonts are trusted.
+            return set(words) if suspects or not evidence.is_consistent else set()
         return suspects
 
     def _check_claims(
