@@ -51,6 +51,17 @@ def test_the_migrations_make_what_the_installed_pgqueuer_needs(postgres, dsn):
     assert missing == [], "This version of PgQueuer needs a new migration."
 
 
+def test_a_key_that_was_stored_in_quotes_loses_them(dsn):
+    schema.migrate(dsn, "0002")
+    sql(dsn, "INSERT INTO accounts (name, concurrency) VALUES ('a', 1)")
+    charge = "SELECT open_charge(gen_random_uuid(), 1, 2, 0, NULL, 'pdf', 'p', '1 h', $1, '', 9)"
+    for key in (r'"a\"b"', "both", '"both"', '"half'):
+        sql(dsn, charge, key)
+    schema.migrate(dsn)
+    kept = {row["key"] for row in sql(dsn, "SELECT key FROM idempotency_keys")}
+    assert kept == {'a"b', "both", '"both"', '"half'}
+
+
 def test_an_open_job_keeps_its_options_and_progress(dsn):
     schema.migrate(dsn, "0002")
     for statement in (

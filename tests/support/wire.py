@@ -6,16 +6,24 @@ import select
 import socket
 import socketserver
 import threading
+from contextlib import ExitStack
 
 
-def begin_post(client, path, headers):
+def begin(client, method, path, headers):
     """Send a request's head, and return the socket."""
     url = client.base_url
     connection = socket.create_connection((url.host, url.port), timeout=30)
     lines = {"Host": url.host, "Authorization": f"Bearer {client.key}", **headers}
     head = "".join(f"{name}: {value}\r\n" for name, value in lines.items())
-    connection.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n".encode())
+    with ExitStack() as on_error:
+        on_error.enter_context(connection)
+        connection.sendall(f"{method} {path} HTTP/1.1\r\n{head}\r\n".encode())
+        on_error.pop_all()
     return connection
+
+
+def begin_post(client, path, headers):
+    return begin(client, "POST", path, headers)
 
 
 def post(client, path, body, headers=()):
