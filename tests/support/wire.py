@@ -5,6 +5,7 @@ import json
 import select
 import socket
 import socketserver
+import struct
 import threading
 from contextlib import ExitStack
 
@@ -33,7 +34,7 @@ def post(client, path, body, headers=()):
 
 
 class CuttingProxy(socketserver.ThreadingTCPServer):
-    """Stands before a server, and breaks the connection in place of the first answer."""
+    """Stands before a server, and resets the connection in place of the first answer."""
 
     daemon_threads = True
 
@@ -57,6 +58,9 @@ class _Proxied(socketserver.BaseRequestHandler):
                     return
                 if source is upstream and not self.server.has_cut:
                     self.server.has_cut = True
+                    no_linger = struct.pack("ii", 1, 0)
+                    self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+                    self.request.close()
                     return
                 (self.request if source is upstream else upstream).sendall(data)
 
