@@ -4,26 +4,43 @@ python -m tests.chaos [--requests 5000] [--kills 30] [--seed 1]
 """
 
 import argparse
+import base64
 import random
+import sys
 import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 import httpx
 
 from pagemeter.db.embedded import EmbeddedServer
 from tests.fixtures.pdf import build_pdf
+from tests.support import neighbours
 from tests.support.postgres import crash, sql
 from tests.support.scripted import scripted
-from tests.support.servers import Client, Server, Worker, eventually, pagemeter
+from tests.support.servers import (
+    DETECT_RETRIES,
+    PAGEMETER,
+    Client,
+    Server,
+    Worker,
+    eventually,
+    pagemeter,
+)
 
-PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 1_000_000
+PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 100_000_000
+CLIENTS, ACCOUNTS = 24, 4
+TIMEOUT_SECONDS = 30
+# A client that has had no final answer for this long fails the run, which would otherwise hang.
+PATIENCE_SECONDS = 300
+# A neighbour rests this many times as long as its visit took, which leaves the CPU to the clients.
+NEIGHBOUR_REST = 2
 
 
 @dataclass
@@ -34,105 +51,166 @@ class Request:
     account: int
     pages: int
     unread: list
-    keyed: bool
-    document: bytes
-    timeout: float
     route: str
-    cancels: bool
-    answers: list = field(
-        default_factory=list
-    )  # Each a status and a body, or None for no response.
+    body: dict = field(repr=False)
+    keyed: bool
+    retries: bool
+    mishap: str | None
+    """What the client does to its first attempt, or to its job."""
+    answers: list = field(default_factory=list)
+    """Each a status and a body, or None for no response."""
     cancellation: tuple | None = None
 
     @classmethod
     def draw(cls, seed, number):
         rng = random.Random(f"{seed} {number}")
-        is_job = rng.random() < 0.1
-        name, pages = f"request-{number}", rng.randint(1, 12 if is_job else 4)
+        route = rng.choice(["/ocr"] * 7 + ["/v1/ocr"] * 2 + ["/jobs"])
+        name, pages = f"request-{number}", rng.randint(1, 12 if route == "/jobs" else 4)
         fault = rng.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
         pdf = build_pdf(pages + (rng.random() < 0.05), count=pages)
         # Page 1 is always read, since its text names the request.
         unread = [number for number in range(2, pages + 1, 2) if rng.random() < 0.3]
         document = scripted(pdf, text=name, unread=unread, seconds=rng.random() * 0.2, **fault)
-        timeout = rng.choice([30] * 9 + [0.1])
-        route, cancels = ("/jobs", rng.random() < 0.2) if is_job else ("/ocr", False)
-        account, keyed = rng.randrange(4), rng.random() < 0.5
-        return cls(name, account, pages, unread, keyed, document, timeout, route, cancels)
+        body = {"content": document}
+        if route == "/v1/ocr":
+            url = f"data:application/pdf;base64,{base64.b64encode(document).decode()}"
+            body = {
+                "json": {"model": "m", "document": {"type": "document_url", "document_url": url}}
+            }
+        mishap = rng.choice([None] * 8 + ["hang up", "cut"] + ["cancel"] * 2 * (route == "/jobs"))
+        keyed = rng.random() < 0.4
+        retries = keyed or rng.random() < 0.8
+        return cls(
+            name, rng.randrange(ACCOUNTS), pages, unread, route, body, keyed, retries, mishap
+        )
 
 
 class Chaos:
     def __init__(self, stack, seed):
-        self.stack, self.seed, self.rng = stack, seed, random.Random(seed)
+        self.seed, self.rng = seed, random.Random(seed)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
-        self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2}
-        self.settings["max_wasted_pages"] = self.settings["max_wasted_cpu_seconds"] = 10**9
-        self.servers = [self.start_server(), self.start_server()]
-        self.worker = stack.enter_context(Worker(**self.settings))
-        self.accounts = [self.servers[0].account(GRANT_CREDITS, concurrency=16) for _ in range(4)]
+        self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2, **DETECT_RETRIES}
+        # Past an allowance a client would wait for up to an hour, and a neighbour would do no harm.
+        for allowance in ("max_wasted_pages", "max_wasted_cpu_seconds", "max_free_cpu_seconds"):
+            self.settings[allowance] = 10**9
+        self.servers = [Server(**self.settings), Server(**self.settings)]
+        self.worker = Worker(**self.settings)
+        stack.callback(self.stop_processes)
+        self.real_server = stack.enter_context(Server(PAGEMETER, jobs=False, **self.settings))
         self.urls = [server.url for server in self.servers]
-        self.http = stack.enter_context(Client("", None))
-        self.requests, self.kills, self.kills_done = [], Counter(), threading.Event()
+        new_account = self.real_server.account
+        self.accounts = [new_account(GRANT_CREDITS, concurrency=CLIENTS) for _ in range(ACCOUNTS)]
+        self.neighbours = {visit: new_account(GRANT_CREDITS) for visit in neighbours.ALL}
+        # One for each thread, since the cost of httpx's pool grows with the square of its size.
+        self.clients = [stack.enter_context(Client("", None)) for _ in range(CLIENTS)]
+        self.requests, self.kills, self.visits, self.replays = [], Counter(), Counter(), []
+        self.done = threading.Event()
 
-    def start_server(self):
-        return self.stack.enter_context(Server(**self.settings))
+    def stop_processes(self):
+        with ExitStack() as stack:
+            for process in (*self.servers, self.worker):
+                stack.push(process)
 
-    def kill_processes(self, kills):
-        while self.kills["server"] < kills:
-            time.sleep(self.rng.uniform(0.2, 1))
+    def replace(self, victim):
+        """Kill a process, delete its logs, and start another."""
+        victim.process.kill()
+        victim.__exit__()
+        return type(victim)(**self.settings)
+
+    def kill_processes(self, kills, requests):
+        """The kills are spread evenly over the requests."""
+        started = time.monotonic()
+        for number in range(1, kills + 1):
+            while not self.done.wait(self.rng.uniform(0.2, 1)):
+                if len(self.requests) >= requests * number / (kills + 1):
+                    break
+            if self.done.is_set():
+                return
             victim = self.rng.randrange(len(self.servers))
-            self.servers[victim].process.kill()
-            self.servers[victim] = self.start_server()
+            self.servers[victim] = self.replace(self.servers[victim])
             self.urls[victim] = self.servers[victim].url
             self.kills["server"] += 1
-            if self.kills["server"] % 2 == 0:
-                self.worker.process.kill()
-                self.worker = self.stack.enter_context(Worker(**self.settings))
+            if number % 2 == 0:
+                self.worker = self.replace(self.worker)
                 self.kills["worker"] += 1
-            if self.kills["server"] % 4 == 1:
+            if number % 4 == 1:
                 crash(self.postgres)
                 time.sleep(self.rng.uniform(0, 1))
                 self.postgres.ensure_running()
                 self.kills["postgres"] += 1
-                assert pagemeter("audit", database_url=self.postgres.dsn).returncode == 0
+                self.audit()
+            progress = f"{len(self.requests):,} requests, {number} kills"
+            print(f"{time.monotonic() - started:6.0f} s: {progress}", file=sys.stderr)
+        while len(self.requests) < requests and not self.done.wait(0.1):
+            pass
 
-    def send_requests(self, numbers, at_least):
-        while (number := next(numbers)) < at_least or not self.kills_done.is_set():
-            request = Request.draw(self.seed, number)
+    def send_neighbours(self, visits):
+        """Each visits in turn until the end, and at least once."""
+        for number, visit in enumerate(cycle(visits)):
+            if self.done.is_set() and number >= len(visits):
+                return
+            urls = [self.real_server.url] if visit in neighbours.ON_REAL_SERVER else self.urls
+            started = time.monotonic()
+            client = Client(random.choice(urls), self.neighbours[visit].key)
+            with client, suppress(*neighbours.CONNECTION_LOST):
+                visit(client)
+            self.visits[visit.__name__] += 1
+            self.done.wait(NEIGHBOUR_REST * (time.monotonic() - started))
+
+    def send_requests(self, http, numbers):
+        while not self.done.is_set():
+            request = Request.draw(self.seed, next(numbers))
             self.requests.append(request)
-            answer = self.attempt(request, request.timeout)
-            # Only a client with a key can safely retry, and it does until it has a final response.
-            while request.keyed and (answer is None or answer[0] in (409, 429, 503)):
-                time.sleep(0.1)
-                answer = self.attempt(request, 30)
-            if request.cancels and answer and answer[0] == 202:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            answer = self.attempt(http, request, deadline, request.mishap)
+            while request.retries and (answer is None or answer[0] in (409, 429, 503)):
+                time.sleep(0.25 if answer else 0)
+                answer = self.attempt(http, request, deadline)
+            if request.mishap == "cancel" and answer and answer[0] == 202:
                 time.sleep(random.uniform(0, 0.3))
-                request.cancellation = self.send(request, "DELETE", f"/jobs/{answer[1]['id']}")
+                path = f"/jobs/{answer[1]['id']}"
+                request.cancellation = self.send(http, request, "DELETE", path, deadline)
+            request.body = {}
 
-    def attempt(self, request, timeout):
-        answer = self.send(
-            request, "POST", request.route, content=request.document, timeout=timeout
-        )
+    def attempt(self, http, request, deadline, mishap=None):
+        answer = self.send(http, request, "POST", request.route, deadline, mishap, **request.body)
         request.answers.append(answer)
         return answer
 
-    def send(self, request, method, path, **options):
+    def send(self, http, request, method, path, deadline, mishap=None, **options):
         headers = {"Authorization": f"Bearer {self.accounts[request.account].key}"}
         headers |= {"Idempotency-Key": request.name} if request.keyed else {}
+        options |= {"headers": headers, "timeout": 0.1 if mishap == "hang up" else TIMEOUT_SECONDS}
         while True:
+            assert time.monotonic() < deadline, f"{request} never got a final answer"
             try:
-                url = random.choice(self.urls) + path
-                got = self.http.request(method, url, headers=headers, **options)
+                with http.stream(method, random.choice(self.urls) + path, **options) as got:
+                    if mishap == "cut":
+                        return None
+                    got.read()
             except httpx.ConnectError:
-                continue  # Nothing was sent.
+                time.sleep(0.01)  # Nothing was sent.
             except httpx.TransportError:
                 return None
-            return got.status_code, got.json()
+            else:
+                if "Idempotent-Replayed" in got.headers:
+                    self.replays.append("with a key" if request.keyed else "with no key")
+                return got.status_code, got.json()
+
+    def audit(self):
+        audit = pagemeter("audit", database_url=self.postgres.dsn)
+        assert audit.returncode == 0, audit.stdout + audit.stderr
+
+    def spent_millicredits(self, account):
+        query = "SELECT balance_millicredits FROM accounts WHERE name = $1"
+        return GRANT_CREDITS * 1000 - sql(self.postgres.dsn, query, account.name)[0][0]
 
     def check(self):
         dsn = self.postgres.dsn
-        eventually(lambda: not sql(dsn, "SELECT 1 FROM charges WHERE state = 'open'"), 180)
-        charges = {str(row["id"]): row for row in sql(dsn, _CHARGES)}
+        eventually(lambda: not sql(dsn, "SELECT 1 FROM charges WHERE state = 'open'"), 300)
+        names = [account.name for account in self.accounts]
+        charges = {str(row["id"]): row for row in sql(dsn, _CHARGES, names)}
         paid = defaultdict(list)
         for charge_id, charge in charges.items():
             assert (charge["state"] == "settled") == (charge["request"] is not None), charge
@@ -142,67 +220,81 @@ class Chaos:
         spent, counts = Counter(), Counter()
         for request in self.requests:
             bought = paid.pop(request.name, [])
-            counts[self.check_request(request, bought, charges)] += 1
+            counts[check_request(request, bought, charges)] += 1
             paid_pages = len(bought) * (request.pages - len(request.unread))
             spent[request.account] += paid_pages * PRICE_MILLICREDITS
         assert not paid, "these were paid for, but never asked for"
         for number, account in enumerate(self.accounts):
-            query = "SELECT balance_millicredits FROM accounts WHERE name = $1"
-            assert sql(dsn, query, account.name)[0][0] == GRANT_CREDITS * 1000 - spent[number]
-        audit = pagemeter("audit", database_url=dsn)
-        assert audit.returncode == 0, audit.stdout
+            assert self.spent_millicredits(account) == spent[number]
+        for visit, account in self.neighbours.items():
+            price = neighbours.PAGES_BOUGHT_MAX.get(visit, 0) * PRICE_MILLICREDITS
+            assert self.spent_millicredits(account) in (0, price), visit.__name__
+        self.audit()
         refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
         refunds["unread_pages"] = sum(bool(charge["unread_pages"]) for charge in charges.values())
-        return {"kills": self.kills, "requests": counts, "refunds": refunds}
+        return {
+            "kills": self.kills,
+            "neighbours": self.visits,
+            "requests": counts,
+            "replays": Counter(self.replays),
+            "refunds": refunds,
+        }
 
-    @staticmethod
-    def check_request(request, bought, charges):
-        assert len(bought) <= 1, f"{request} was paid for twice"
-        assert all(charges[id]["unread_pages"] == request.unread for id in bought), request
-        for status, body in filter(None, request.answers):
-            assert status != 500, request
-            if body.get("refunded"):
-                assert charges[body["charge_id"]]["reason"] == body["code"], request
-        status, body = request.answers[-1] or (None, {})
-        if status == 200:
-            assert bought == [body["id"]], request
-            numbers = range(1, request.pages + 1)
-            texts = ["[illegible]" if n in request.unread else request.name for n in numbers]
-            assert [page["text"] for page in body["pages"]] == texts, request
-            return "delivered"
-        if status == 202:
-            job = charges[body["id"]]
-            assert bought == [body["id"]] * (job["state"] == "settled"), request
-            assert job["pages"] in (None, request.pages), request
-            # A job is never swept, and what a cancel says of it stays true.
-            assert job["reason"] != "abandoned", request
-            if request.cancellation and request.cancellation[0] in (200, 409):
-                assert bool(bought) == (request.cancellation[0] == 409), request
-            return f"jobs {job['state']}"
-        if bought:
-            assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
-            return "settled with no response, and its result kept"
-        return "free"
+
+def check_request(request, bought, charges):
+    assert len(bought) <= 1, f"{request} was paid for twice"
+    assert all(charges[id]["unread_pages"] == request.unread for id in bought), request
+    for status, body in filter(None, request.answers):
+        assert status != 500, request
+        assert status != 409 or (request.keyed and request.route == "/ocr"), request
+        if body.get("refunded"):
+            assert charges[body["charge_id"]]["reason"] == body["code"], request
+    status, body = request.answers[-1] or (None, {})
+    if status == 200:
+        id_field, text_field = (
+            ("id", "text") if request.route == "/ocr" else ("charge_id", "markdown")
+        )
+        assert bought == [body[id_field]], request
+        numbers = range(1, request.pages + 1)
+        texts = ["[illegible]" if n in request.unread else request.name for n in numbers]
+        assert [page[text_field] for page in body["pages"]] == texts, request
+        return "delivered"
+    if status == 202:
+        job = charges[body["id"]]
+        assert bought == [body["id"]] * (job["state"] == "settled"), request
+        assert job["pages"] in (None, request.pages), request
+        # A job is never swept, and what a cancel says of it stays true.
+        assert job["reason"] != "abandoned", request
+        if request.cancellation and request.cancellation[0] in (200, 409):
+            assert bool(bought) == (request.cancellation[0] == 409), request
+        return f"jobs {job['state']}"
+    if bought:
+        assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
+        return "settled with no response, and its result kept"
+    return "free"
 
 
 _CHARGES = """
     SELECT id, state, reason, unread_pages, result #>> '{pages,0,text}' AS request,
            json_array_length(result -> 'pages') AS pages
     FROM charges LEFT JOIN results ON charge_id = id,
-         CAST(convert_from(body, 'UTF8') AS json) AS result"""
+         CAST(convert_from(body, 'UTF8') AS json) AS result
+    WHERE account_id IN (SELECT id FROM accounts WHERE name = ANY($1))"""
 
 
 def run(requests, kills, seed):
     with ExitStack() as stack:
         chaos, numbers = Chaos(stack, seed), count()
-        with ThreadPoolExecutor(16) as clients:
-            futures = [clients.submit(chaos.send_requests, numbers, requests) for _ in range(16)]
-            try:
-                chaos.kill_processes(kills)
+        with ThreadPoolExecutor(CLIENTS + 3) as threads:
+            futures = [threads.submit(chaos.send_requests, http, numbers) for http in chaos.clients]
+            futures += [threads.submit(chaos.send_neighbours, neighbours.ALL[n::2]) for n in (0, 1)]
+            killer = threads.submit(chaos.kill_processes, kills, requests)
+            try:  # Only the killer ends by itself. Any other thread that ends has failed.
+                wait([killer, *futures], return_when=FIRST_COMPLETED)
             finally:
-                chaos.kills_done.set()
-        for client in futures:
-            client.result()
+                chaos.done.set()
+        for future in (killer, *futures):
+            future.result()
         return chaos.check()
 
 

@@ -1,4 +1,5 @@
 from tests import chaos
+from tests.support import neighbours
 
 
 def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
@@ -6,3 +7,5 @@ def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
     assert outcome["requests"]["delivered"] > 100
     assert outcome["requests"]["jobs settled"] > 5
     assert outcome["refunds"]["abandoned"] > 0
+    assert outcome["replays"]["with no key"] > 5
+    assert len(outcome["neighbours"]) == len(neighbours.ALL)

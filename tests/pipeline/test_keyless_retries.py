@@ -161,12 +161,14 @@ def test_a_retry_that_takes_over_keeps_to_its_own_cap(client, await_requests, th
 
 def test_a_retry_takes_over_from_a_server_that_dies(dsn, client, threads, gate):
     document = scripted(TWO, gate=gate)
-    with Server(database_url=dsn, lease_seconds=2, jobs=False) as doomed:
-        with wire.post(doomed.client(client.key), "/ocr", document):
-            client.charged()
-            retry = threads.submit(client.ocr, document)
-            doomed.process.kill()
-            doomed.process.wait()
+    with (
+        Server(database_url=dsn, lease_seconds=2, jobs=False) as doomed,
+        wire.post(doomed.client(client.key), "/ocr", document),
+    ):
+        client.charged()
+        retry = threads.submit(client.ocr, document)
+        doomed.process.kill()
+        doomed.process.wait()
     gate.touch()
     assert retry.result().status_code == 200
     assert client.movements() == [CHARGE, ("refund", "13", "abandoned"), CHARGE]

@@ -48,7 +48,7 @@ def _lease(request: Request, service: Service) -> AbstractAsyncContextManager[Re
 
 
 def _free_lease(request: Request, service: Service) -> AbstractAsyncContextManager[RequestContext]:
-    return service.requests.begin(_bearer_key(request), is_free=True)
+    return service.requests.begin(bearer_key(request), is_free=True)
 
 
 @asynccontextmanager
