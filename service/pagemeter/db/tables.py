@@ -134,6 +134,7 @@ jobs = Table(
     Column("document_pages", Integer),
     Column("balance_millicredits", BigInteger),
     Column("options", JSONB),
+    Column("cpu_refill", Interval),
 )
 
 job_batches = Table(
