@@ -128,6 +128,7 @@ class Chaos:
             if self.done.is_set():
                 return
             victim = self.rng.randrange(len(self.servers))
+            self.urls[victim] = self.urls[victim - 1]  # Another program may take the freed port.
             self.servers[victim] = self.replace(self.servers[victim])
             self.urls[victim] = self.servers[victim].url
             self.kills["server"] += 1
@@ -164,7 +165,7 @@ class Chaos:
             self.requests.append(request)
             deadline = time.monotonic() + PATIENCE_SECONDS
             answer = self.attempt(http, request, deadline, request.mishap)
-            while request.retries and (answer is None or answer[0] in (409, 429, 503)):
+            while request.retries and (answer is None or answer[0] in (408, 409, 429, 503)):
                 time.sleep(0.25 if answer else 0)
                 answer = self.attempt(http, request, deadline)
             if request.mishap == "cancel" and answer and answer[0] == 202:

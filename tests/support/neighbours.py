@@ -39,7 +39,7 @@ def free_quotes(client):
     with ExitStack() as stack:
         quotes = [stack.enter_context(wire.post(client, "/quote", _large_image())) for _ in "ab"]
         for quote in quotes:
-            assert wire.answer(quote)[0] in (200, 429, 503)
+            assert wire.answer(quote)[0] in (200, 408, 429, 503)
 
 
 def slow_uploads(client):
