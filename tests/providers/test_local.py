@@ -79,9 +79,9 @@ async def test_cancelled_read_starts_no_more_pages(read):
 async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(read, monkeypatch):
     calls, run, tidy, tidied = [], Turn.run, Pool.run_in_idle_workers, asyncio.Future()
 
-    async def noted(turn, function, *args, timeout):
+    async def noted(turn, function, *args, cpu_seconds):
         calls.append(args)
-        return await run(turn, function, *args, timeout=timeout)
+        return await run(turn, function, *args, cpu_seconds=cpu_seconds)
 
     async def noted_tidy(pool, *args):
         await tidy(pool, *args)
@@ -93,7 +93,7 @@ async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(re
         await read(LONG_SCAN, 12, provider=provider)
         assert 2 <= sum(isinstance(document, Document) for _, document in calls) <= 3  # A spare.
         pool, (task, _) = await asyncio.wait_for(tidied, 30), calls[0]
-        asked_again = [pool.run(OcrWorker.read_page, task, None, timeout=30) for _ in range(2)]
+        asked_again = [pool.run(OcrWorker.read_page, task, None, cpu_seconds=30) for _ in range(2)]
         assert await asyncio.gather(*asked_again) == [None, None]
 
 

@@ -36,7 +36,7 @@ class Inspector:
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         try:
-            return await self._pool.run(function, *args, timeout=self._seconds)
+            return await self._pool.run(function, *args, cpu_seconds=self._seconds)
         except WorkerFailed as error:
             raise Problem(Code.UNAVAILABLE, cause=f"inspection: {error}", retry_after=1) from None
 

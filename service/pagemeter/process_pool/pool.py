@@ -32,14 +32,14 @@ class Turn:
     worker: Worker
     _start_worker: Callable[[], Awaitable[Worker]]
 
-    async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
+    async def run(self, function: Callable[..., T], *args: Any, cpu_seconds: float) -> T:
         """Return what `function(*args)` returns, or raise the `Problem` that it raises.
 
-        `timeout` counts CPU seconds, so a busy machine cannot use it up. The document is blamed,
+        A busy machine cannot use up `cpu_seconds`, as it can a timeout. The document is blamed,
         with a 422, for too much CPU time, and for a crash or too much memory if a new worker
         repeats it. Any other failure is ours, and raises `WorkerFailed`.
         """
-        call, meter = Call(function, args, timeout), current_meter()
+        call, meter = Call(function, args, cpu_seconds), current_meter()
         result: T
         try:
             result = await self.worker.call(call, meter)
@@ -78,10 +78,10 @@ class Pool:
         """Start `size` workers now. Otherwise each starts when it is first needed."""
         self._idle += await asyncio.gather(*(self._start_worker() for _ in range(self.size)))
 
-    async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
+    async def run(self, function: Callable[..., T], *args: Any, cpu_seconds: float) -> T:
         """Wait for a turn, and make one call in it."""
         async with self.turn() as turn:
-            return await turn.run(function, *args, timeout=timeout)
+            return await turn.run(function, *args, cpu_seconds=cpu_seconds)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[Turn]:

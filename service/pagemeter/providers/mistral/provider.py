@@ -96,14 +96,14 @@ class MistralProvider:
         while waiting:
             part = replace(request, numbers=waiting[:pages_max])
             call = await run(
-                bodies.write_call, part, self._model, self._document_bytes_max, timeout=seconds
+                bodies.write_call, part, self._model, self._document_bytes_max, cpu_seconds=seconds
             )
             on_inference(len(set(call.numbers) - sent))
             sent.update(call.numbers)
             done = call.numbers
             try:
                 answer = await self._post_with_retries(call, request.is_batch, deadline)
-                pages += await run(bodies.read_response, answer, call.numbers, timeout=seconds)
+                pages += await run(bodies.read_response, answer, call.numbers, cpu_seconds=seconds)
             except Problem as problem:
                 # Another Pagemeter refuses a call that is mostly illegible. The call may be one
                 # part of a legible document, so the rest is sent again, and the pipeline judges.
