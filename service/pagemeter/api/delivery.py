@@ -8,12 +8,12 @@ connection whose client takes too long.
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Final
 from weakref import WeakValueDictionary
 
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Content, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from pagemeter.errors import Code, Problem
@@ -25,8 +25,8 @@ CHUNK_BYTES: Final = 64 * 1024
 ACCOUNT_BYTES_MAX: Final = 64 * MIB
 # Past this, each account is held to one large body, so that none is shut out by the others.
 PROCESS_BYTES_MAX: Final = 256 * MIB
-# A body's size is known only once it is built. This also leaves most of the database's
-# connections to other accounts.
+# Bodies, or chunks of streams, that are being built. A body's size is known only afterwards.
+# This also leaves most of the database's connections to other accounts.
 BUILDS_PER_ACCOUNT_MAX: Final = 3
 RETRY_SECONDS: Final = 5
 
@@ -50,7 +50,7 @@ class Deliveries:
     """The responses that this process is building or sending, by account."""
 
     def __init__(self) -> None:
-        self._accounts = WeakValueDictionary[int, _Account]()
+        self._accounts = WeakValueDictionary[int | None, _Account]()
 
     async def fetch(self, account_id: int, build: Build) -> Response:
         """For a request that changes nothing, and so can be refused once its size is known."""
@@ -58,7 +58,7 @@ class Deliveries:
         async with account.builds:
             response = await build()
         if not _is_large(response):
-            return response
+            return self.pace(account_id, response)
         if response.body not in account.readers:
             self._require_room(account)
         return _CountedResponse(response, account)
@@ -68,7 +68,16 @@ class Deliveries:
         account = self._accounts.setdefault(account_id, _Account())
         self._require_room(account)
         response = await build()
-        return _CountedResponse(response, account) if _is_large(response) else response
+        if not _is_large(response):
+            return self.pace(account_id, response)
+        return _CountedResponse(response, account)
+
+    def pace(self, account_id: int | None, response: Response) -> Response:
+        """Make an account's streams take turns. Requests with no account share one set of turns."""
+        if isinstance(response, StreamingResponse):
+            account = self._accounts.setdefault(account_id, _Account())
+            response.body_iterator = _in_turns(response.body_iterator, account)
+        return response
 
     def _require_room(self, account: _Account) -> None:
         if account.readers and (
@@ -77,6 +86,16 @@ class Deliveries:
         ):
             detail = "The account has too many large responses unread. Read or close them first."
             raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=RETRY_SECONDS)
+
+
+async def _in_turns(chunks: AsyncIterable[Content], account: _Account) -> AsyncIterator[Content]:
+    remaining = aiter(chunks)
+    while True:
+        async with account.builds:
+            chunk = await anext(remaining, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 def _is_large(response: Response) -> bool:

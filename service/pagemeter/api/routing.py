@@ -81,7 +81,7 @@ class Endpoint:
                     return await deliveries.perform(caller.id, build)
                 case Caller() if self.method == "GET":
                     return await deliveries.fetch(principal.id, build)
-            return await build()
+            return deliveries.pace(None, await build())
 
     async def _respond(self, arguments: tuple[object, ...], values: dict[str, object]) -> Response:
         reply = await self.handler(*arguments, **values)
