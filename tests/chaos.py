@@ -86,7 +86,7 @@ class Request:
 
 
 class Chaos:
-    def __init__(self, stack, seed):
+    def __init__(self, stack, seed, visits):
         self.seed, self.rng = seed, random.Random(seed)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
@@ -97,11 +97,12 @@ class Chaos:
         self.servers = [Server(**self.settings), Server(**self.settings)]
         self.worker = Worker(**self.settings)
         stack.callback(self.stop_processes)
-        self.real_server = stack.enter_context(Server(PAGEMETER, jobs=False, **self.settings))
+        if visits:
+            self.real_server = stack.enter_context(Server(PAGEMETER, jobs=False, **self.settings))
         self.urls = [server.url for server in self.servers]
-        new_account = self.real_server.account
+        new_account = self.servers[0].account
         self.accounts = [new_account(GRANT_CREDITS, concurrency=CLIENTS) for _ in range(ACCOUNTS)]
-        self.neighbours = {visit: new_account(GRANT_CREDITS) for visit in neighbours.ALL}
+        self.neighbours = {visit: new_account(GRANT_CREDITS) for visit in visits}
         # One for each thread, since the cost of httpx's pool grows with the square of its size.
         self.clients = [stack.enter_context(Client("", None)) for _ in range(CLIENTS)]
         self.requests, self.kills, self.visits, self.replays = [], Counter(), Counter(), []
@@ -283,12 +284,14 @@ _CHARGES = """
     WHERE account_id IN (SELECT id FROM accounts WHERE name = ANY($1))"""
 
 
-def run(requests, kills, seed):
+def run(requests, kills, seed, visits=neighbours.ALL):
     with ExitStack() as stack:
-        chaos, numbers = Chaos(stack, seed), count()
+        chaos, numbers = Chaos(stack, seed, visits), count()
         with ThreadPoolExecutor(CLIENTS + 3) as threads:
             futures = [threads.submit(chaos.send_requests, http, numbers) for http in chaos.clients]
-            futures += [threads.submit(chaos.send_neighbours, neighbours.ALL[n::2]) for n in (0, 1)]
+            futures += [
+                threads.submit(chaos.send_neighbours, visits[n::2]) for n in (0, 1) if visits
+            ]
             killer = threads.submit(chaos.kill_processes, kills, requests)
             try:  # Only the killer ends by itself. Any other thread that ends has failed.
                 wait([killer, *futures], return_when=FIRST_COMPLETED)
