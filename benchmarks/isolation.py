@@ -10,6 +10,7 @@ import argparse
 import io
 import socket
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -201,5 +202,6 @@ if __name__ == "__main__":
         for name in arguments.names or NEIGHBOURS:
             with Server(PAGEMETER, workers=2, database_url=create_database(postgres)) as server:
                 rows.append((name, *measure(server, NEIGHBOURS[name], arguments.seconds)))
+            print(*rows[-1], file=sys.stderr)
     headers = "Alone, s", "Median, s", "Ratio", "Worst, s", "In bound", "Peak, MB", "Under 2 GB"
     print(tabulate(rows, ("Neighbour", *headers), "github", floatfmt=".2f"))

@@ -106,28 +106,32 @@ async def test_fault_in_the_document_is_a_422(read, data, count, code):
 
 
 async def test_dead_worker_fails_one_read_and_is_replaced(read):
-    async with provider_of_its_own(1) as (provider, [worker]):
+    async with provider_of_its_own(1) as (provider, workers):
         with pytest.raises(Problem) as failed:
-            await read(SHORT_SCAN, provider=provider, on_inference=lambda _: kill_once_busy(worker))
+            await read(
+                SHORT_SCAN, provider=provider, on_inference=lambda _: kill_once_busy(workers)
+            )
         assert failed.value.code is Code.PROVIDER_FAILED
         assert "page 1: the worker ended" in failed.value.cause
         [short] = await read(SHORT_SCAN, provider=provider)
         assert short.text == "Sheet 1"
 
 
-def kill_once_busy(worker):
-    worker.suspend()  # So that it cannot answer first.
-    asyncio.get_running_loop().call_later(0.1, worker.kill)
+def kill_once_busy(workers):
+    for worker in workers:
+        worker.suspend()  # So that it cannot answer first.
+        asyncio.get_running_loop().call_later(0.1, worker.kill)
 
 
 async def test_hung_worker_is_a_timeout(read):
-    async with provider_of_its_own(1, WorkerLimits(stall_seconds=2)) as (provider, [worker]):
-        worker.suspend()
+    async with provider_of_its_own(1, WorkerLimits(stall_seconds=2)) as (provider, workers):
+        for worker in workers:
+            worker.suspend()
         with pytest.raises(Problem) as failed:
             await read(SHORT_SCAN, provider=provider)
         assert failed.value.code is Code.PROVIDER_TIMEOUT
         assert not failed.value.is_caller_fault
-        assert not worker.is_running()
+        assert sum(not worker.is_running() for worker in workers) == 1
 
 
 def test_server_process_loads_no_native_engine():

@@ -75,8 +75,8 @@ class Pool:
         self._is_closed = False
 
     async def start(self) -> None:
-        """Start `size` workers now. Otherwise each starts when it is first needed."""
-        self._idle += await asyncio.gather(*(self._start_worker() for _ in range(self.size)))
+        """Start `size` workers and a spare now. Otherwise each starts when it is first needed."""
+        self._idle += await asyncio.gather(*(self._start_worker() for _ in range(self.size + 1)))
 
     async def run(self, function: Callable[..., T], *args: Any, cpu_seconds: float) -> T:
         """Wait for a turn, and make one call in it."""
