@@ -116,12 +116,11 @@ async def memory() -> None:
         "a 48-megapixel photo": order_of(photo, 1),
     }
     async with running(1) as provider:
-        [worker] = psutil.Process().children()
+        workers = psutil.Process().children()  # One of them is an idle spare.
         for name, order in orders.items():
             await seconds_to_read(provider, order)
-            print(
-                f"A worker's peak after {name}: {peak_bytes(worker.pid) / 1e6:.0f} MB", flush=True
-            )
+            peak = max(peak_bytes(worker.pid) for worker in workers)
+            print(f"A worker's peak after {name}: {peak / 1e6:.0f} MB", flush=True)
 
 
 PARTS = {part.__name__: part for part in (cores, fairness, memory)}
