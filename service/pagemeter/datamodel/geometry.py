@@ -56,6 +56,16 @@ class Box(NamedTuple):
     def moved(self, dx: float, dy: float) -> "Box":
         return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
+    def padded(self, dx: float, dy: float) -> "Box":
+        return Box(self.left - dx, self.top - dy, self.right + dx, self.bottom + dy)
+
+    def shared_width(self, other: "Box") -> float:
+        """The width that both boxes cover. It is negative for the gap between them."""
+        return min(self.right, other.right) - max(self.left, other.left)
+
+    def shared_height(self, other: "Box") -> float:
+        return min(self.bottom, other.bottom) - max(self.top, other.top)
+
     def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 

@@ -5,6 +5,7 @@ Boxes are in pixels of the page as a viewer shows it.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from statistics import fmean
 from typing import Final, Literal
@@ -79,25 +80,54 @@ class Line:
         return mean_confidence(self.words)
 
 
+class BlockType(StrEnum):
+    TITLE = "title"
+    HEADING = "heading"
+    PARAGRAPH = "paragraph"
+    LIST = "list"
+    TABLE = "table"
+    CAPTION = "caption"
+    FIGURE = "figure"
+    HEADER = "header"
+    FOOTER = "footer"
+    FOOTNOTE = "footnote"
+    CODE = "code"
+    ILLEGIBLE = "illegible"
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: int
+    """With `column`, its top left place in the table, from 0."""
+    column: int
+    row_span: int
+    column_span: int
+    lines: Sequence[Line]
+    box: Box
+
+
 @dataclass(frozen=True)
 class Block:
-    """Lines that are read from top to bottom, such as a column."""
-
+    type: BlockType
     lines: Sequence[Line]
+    """A table's are those of its cells, and a figure's are its labels."""
+    box: Box
+    cells: Sequence[Cell] = ()
+    """A table's, row by row. They cover each place of its grid once."""
 
 
 @dataclass(frozen=True)
 class Page:
+    """`lines` and `blocks` hold the same words, each of them once."""
+
     number: int
     width: int
     height: int
     source: Source
+    lines: Sequence[Line]
+    """The plain text, in reading order. A row of a table or a form is one line."""
     blocks: Sequence[Block]
     """In reading order."""
-
-    @property
-    def lines(self) -> list[Line]:
-        return [line for block in self.blocks for line in block.lines]
 
     @property
     def is_legible(self) -> bool:

@@ -1,21 +1,53 @@
 """Response models. This module imports little, because worker processes load it too."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.page import BlockType
+
+PixelBox = Annotated[
+    tuple[int, int, int, int],
+    Field(description="Left, top, right and bottom, in pixels of the page as a viewer shows it."),
+]
 
 
 class LineResult(BaseModel):
     text: str
-    box: tuple[int, int, int, int] = Field(
-        description="Left, top, right and bottom, in pixels of the page as a viewer shows it."
-    )
+    box: PixelBox
     confidence: float
+
+
+class WordResult(BaseModel):
+    text: str
+    box: PixelBox
+    confidence: float
+
+
+class CellResult(BaseModel):
+    row: int = Field(description="From 0.")
+    column: int = Field(description="From 0.")
+    row_span: int
+    column_span: int
+    text: str
+    box: PixelBox
+
+
+class BlockResult(BaseModel):
+    type: BlockType
+    box: PixelBox
+    text: str
+    markdown: str
+    confidence: float = Field(description="The mean over its characters.")
+    level: int | None = Field(default=None, description="A heading's, from 1.")
+    cells: list[CellResult] | None = Field(default=None, description="A table's, row by row.")
+    image: str | None = Field(
+        default=None, description="A figure's `data:` URL, with `include=images`."
+    )
 
 
 class PageResult(BaseModel):
@@ -27,6 +59,10 @@ class PageResult(BaseModel):
     width: int | None = Field(description="In pixels. Null if a remote provider gave no size.")
     height: int | None
     lines: list[LineResult]
+    markdown: str = ""
+    blocks: list[BlockResult] = Field(default=[], description="In reading order.")
+    links: list[str] = Field(default=[], description="The URLs that the page links to.")
+    words: list[WordResult] | None = Field(default=None, description="With `include=words`.")
 
 
 class Quote(BaseModel):

@@ -7,6 +7,7 @@ from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import decode_image
 from pagemeter.engine.layout.blocks import find_blocks
+from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import analyze_text_layer
@@ -58,5 +59,6 @@ def open_document(document: Document, models: Models) -> DocumentReader:
 
 
 def _lay_out(number: int, width: int, height: int, transcript: Transcript) -> Page:
-    blocks = find_blocks(transcript.phrases)
-    return Page(number, width, height, transcript.source, blocks)
+    lines = find_lines(transcript.phrases)
+    blocks = find_blocks(transcript.phrases, transcript.image)
+    return Page(number, width, height, transcript.source, lines, blocks)

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from pagemeter.datamodel.page import Phrase, Source
+from pagemeter.documents.raster import PageImage
 
 
 @dataclass(frozen=True)
 class Transcript:
     phrases: list[Phrase]
     """In no particular order."""
+    image: PageImage
+    """Shows the rules and pictures of the page. It may also show the text."""
     source: Source = "ocr"

@@ -14,7 +14,7 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import counting
 from pagemeter.documents.images import open_image, open_page
 from pagemeter.documents.pdf import Pdf, PdfPage
-from pagemeter.engine.layout.blocks import find_lines
+from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import load_recognizer
 from pagemeter.engine.ocr.recognition import Recognizer
 from pagemeter.engine.text_layer.analysis import DOWNSCALE, analyze_text_layer

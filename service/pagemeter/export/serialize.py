@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
-from pagemeter.datamodel.page import ILLEGIBLE, Block, Line, Page, Phrase, Word
+from pagemeter.datamodel.page import ILLEGIBLE, Block, BlockType, Line, Page, Phrase, Word
 from pagemeter.datamodel.responses import LineResult, PageResult
 
 
@@ -36,7 +36,8 @@ def _as_one_gap(page: Page) -> Page:
     bounds = Box.around(line.bounds for line in page.lines)
     width, height = bounds.right - bounds.left, bounds.bottom - bounds.top
     box = RotatedBox(bounds.left + width / 2, bounds.top + height / 2, width, height, 0)
-    return replace(page, blocks=[Block([Line([Phrase([Word(ILLEGIBLE, box, 0)], box)])])])
+    lines = [Line([Phrase([Word(ILLEGIBLE, box, 0)], box)])]
+    return replace(page, lines=lines, blocks=[Block(BlockType.ILLEGIBLE, lines, bounds)])
 
 
 def _whole_pixels(box: Box, page: Page) -> tuple[int, int, int, int]:

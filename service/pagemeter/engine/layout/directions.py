@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.datamodel.geometry import Box, RotatedBox, rotate
 from pagemeter.datamodel.page import Phrase
 from pagemeter.engine.scripts import is_right_to_left
 
@@ -26,8 +26,12 @@ class Direction:
         box = box.facing(self.angle)
         x, y = box.center(self.angle)
         x = -x if self.is_mirrored else x
-        dx, dy = box.length / 2, box.height / 2
-        return Box(x - dx, y - dy, x + dx, y + dy)
+        return Box.centered(x, y, box.length, box.height)
+
+    def on_page(self, box: Box) -> RotatedBox:
+        """The inverse of `upright`."""
+        x, y = rotate(-box.x if self.is_mirrored else box.x, box.y, self.angle)
+        return RotatedBox(x, y, box.width, box.height, self.angle)
 
 
 def group_by_direction(phrases: Sequence[Phrase]) -> Iterator[tuple[Direction, list[Phrase]]]:

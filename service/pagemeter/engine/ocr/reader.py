@@ -44,4 +44,4 @@ class Ocr:
             recognitions = [correct(recognition) for recognition in recognitions]
         recognitions = as_their_columns(recognitions)
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
-        return Transcript([phrase.transformed(image.scale) for phrase in phrases])
+        return Transcript([phrase.transformed(image.scale) for phrase in phrases], image)

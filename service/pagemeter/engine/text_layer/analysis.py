@@ -12,7 +12,7 @@ import pypdfium2.raw as pdfium
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.documents.raster import Pixels
+from pagemeter.documents.raster import PageImage, Pixels
 from pagemeter.engine.layout.directions import group_by_direction
 from pagemeter.engine.text_layer.checkboxes import erase, tick_boxes
 from pagemeter.engine.text_layer.fields import Field, hidden_fields, place_field, read_fields
@@ -35,6 +35,8 @@ class TextLayer:
     phrases: list[Phrase]
     """The same words, joined, and the values of the fields."""
     fields: list[Field]
+    background: PageImage
+    """The page without those, at a low resolution."""
     ocr_regions: list[Box]
     """Where something else is drawn: images, outlines, annotations, or text in a broken font."""
 
@@ -74,7 +76,7 @@ def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None
     if fields:
         angle = next((direction.angle for direction, _ in group_by_direction(phrases)), 0.0)
         phrases += [phrase for field in fields for phrase in place_field(field, page, angle)]
-    return TextLayer(kept, phrases, fields, regions)
+    return TextLayer(kept, phrases, fields, PageImage(background, page.width, page.height), regions)
 
 
 def _checkboxes(page: PdfPage, words: list[LayerWord], fields: list[Field]) -> list[Box]:

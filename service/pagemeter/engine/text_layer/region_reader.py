@@ -12,7 +12,7 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
-from pagemeter.engine.layout.blocks import find_lines
+from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.orientation import runs_along
@@ -36,29 +36,29 @@ class RegionReader:
     """One for each document, so that a region that recurs, such as a letterhead, is read once."""
 
     def __init__(self) -> None:
-        self._cache = LRUCache[tuple[bytes, int], Transcript](CACHED_REGIONS_MAX)
+        self._cache = LRUCache[tuple[bytes, int], list[Phrase]](CACHED_REGIONS_MAX)
 
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
         if not layer.ocr_regions:
-            return Transcript(layer.phrases, "text_layer")
+            return Transcript(layer.phrases, layer.background, "text_layer")
         background = layer.render_background(page)
         found: list[Phrase] = []
         for region in layer.ocr_regions:
-            transcript = self._read(background[region.slices], page.dpi, ocr)
-            moved = [p.transformed(dx=region.left, dy=region.top) for p in transcript.phrases]
+            phrases = self._read(background[region.slices], page.dpi, ocr)
+            moved = [p.transformed(dx=region.left, dy=region.top) for p in phrases]
             is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
                 if _is_text(line) and not _is_duplicate(line, layer.words):
                     found += line.phrases
             found += _checkboxes(background, region, layer.phrases, found)
-        return Transcript(layer.phrases + found, "ocr" if found else "text_layer")
+        return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
 
-    def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> Transcript:
+    def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
         pixels = np.ascontiguousarray(view)
         height, width = pixels.shape[:2]
         key = hashlib.sha256(pixels.data).digest(), width
         if key not in self._cache:
-            self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi))
+            self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi)).phrases
         return self._cache[key]
 
 

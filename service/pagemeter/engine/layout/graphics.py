@@ -1,0 +1,174 @@
+"""Finds a page's rules and drawings from the edges in its pixels.
+
+The edge of a shaded cell counts as a rule, and so does a white line between coloured cells. A
+digital page is rendered without its text for this, so scans and PDFs share the code.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Final
+
+import cv2
+import numpy as np
+
+from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.documents.raster import PageImage
+from pagemeter.engine.layout.directions import Direction
+from pagemeter.engine.layout.segments import Segment, Token, text_size
+
+# The page is scaled down until its text has this size. Rules still lie apart from text then.
+EM_PIXELS: Final = 14
+EMS_PER_PAGE: Final = 80
+PIXELS_MAX: Final = 2_500_000
+# Of 255. The palest shading of office programs has 13, and a photo or a curve far more.
+RULE_CONTRAST_MIN: Final = 8
+DRAWING_CONTRAST_MIN: Final = 40
+SMOOTHING_PIXELS: Final = 7
+# In ems. A vertical rule may be only one row high.
+HORIZONTAL_LENGTH_MIN: Final = 1.5
+VERTICAL_LENGTH_MIN: Final = 0.9
+FREE_VERTICAL_LENGTH_MIN: Final = 2.6
+# A band of edges that is thicker than this, in ems, is a texture and no rule.
+THICKNESS_MAX: Final = 0.75
+
+Mask = cv2.typing.MatLike
+
+
+@dataclass(frozen=True)
+class Graphics:
+    """On the upright page."""
+
+    page: Box
+    em: float
+    """The usual size of the text."""
+    horizontal: list[Box] = field(default_factory=list)
+    vertical: list[Box] = field(default_factory=list)
+    drawings: list[Box] = field(default_factory=list)
+    """Around each cluster of ink that is neither text nor a rule."""
+
+    def within(self, box: Box) -> "Graphics":
+        kinds = self.horizontal, self.vertical, self.drawings
+        return Graphics(
+            self.page, self.em, *([b for b in boxes if b.overlaps(box)] for boxes in kinds)
+        )
+
+
+def find_graphics(
+    image: PageImage, direction: Direction, segments: Sequence[Segment], other_text: Sequence[Box]
+) -> Graphics:
+    em = text_size(segments) if segments else max(image.width, image.height) / EMS_PER_PAGE
+    page = RotatedBox(image.width / 2, image.height / 2, image.width, image.height, 0)
+    frame = _upright_bounds(page, direction)
+    scale = min(EM_PIXELS / em, 1 / image.scale, math.sqrt(PIXELS_MAX / frame.area))
+    if min(image.width, image.height) * scale < EM_PIXELS:
+        return Graphics(frame, em)
+    levels = _upright(image, direction, frame, scale)
+    text = np.zeros_like(levels)
+    for box in (*(_ink_box(token) for s in segments for token in s.tokens), *other_text):
+        text[box.moved(-frame.left, -frame.top).scaled(scale).slices] = 1
+    horizontal, vertical, drawings = (
+        [box.scaled(1 / scale).moved(frame.left, frame.top) for box in _components(mask)]
+        for mask in _classify_edges(levels, text, max(em * scale, EM_PIXELS / 2))
+    )
+    horizontal = [rule for rule in horizontal if not _is_underline(rule, segments)]
+    vertical = [rule for rule in vertical if not _is_stem(rule, horizontal, em)]
+    drawings = [box for box in drawings if min(box.width, box.height) > em]
+    return Graphics(frame, em, horizontal, vertical, drawings)
+
+
+def _classify_edges(levels: Mask, text: Mask, em: float) -> tuple[Mask, Mask, Mask]:
+    """Masks of the horizontal rules, the vertical rules and the drawings."""
+    dx, dy = (cv2.Sobel(levels, cv2.CV_16S, x, 1 - x, ksize=1) for x in (1, 0))
+    is_paper = text == 0
+    horizontal = _long_runs(dy * is_paper, HORIZONTAL_LENGTH_MIN * em, is_horizontal=True)
+    vertical = _long_runs(dx * is_paper, VERTICAL_LENGTH_MIN * em, is_horizontal=False)
+    # No letter is this tall, so such a rule counts even where it touches the text.
+    strong = (abs(dx) >= DRAWING_CONTRAST_MIN).view(np.uint8)
+    tall = cv2.morphologyEx(strong, cv2.MORPH_OPEN, _line(FREE_VERTICAL_LENGTH_MIN * em, False))
+    vertical = cv2.max(vertical, cv2.morphologyEx(tall, cv2.MORPH_CLOSE, _line(3, True)))
+
+    near_rules = cv2.dilate(cv2.max(horizontal, vertical), np.ones((5, 5), np.uint8))
+    near_text = cv2.dilate(text, np.ones((round(0.7 * em) | 1,) * 2, np.uint8))
+    ink = cv2.subtract(strong | (abs(dy) >= DRAWING_CONTRAST_MIN), cv2.max(near_rules, near_text))
+    horizontal, across = _split_by_thickness(horizontal, THICKNESS_MAX * em, is_horizontal=True)
+    vertical, down = _split_by_thickness(vertical, THICKNESS_MAX * em, is_horizontal=False)
+    gap = np.ones((round(em),) * 2, np.uint8)
+    return (
+        horizontal,
+        vertical,
+        cv2.morphologyEx(cv2.max(ink, cv2.max(across, down)), cv2.MORPH_CLOSE, gap),
+    )
+
+
+def _ink_box(token: Token) -> Box:
+    """A recognized word's box is tight, and the edges of its outer letters reach beyond it."""
+    em = token.box.height
+    return token.box.padded(0 if token.word.font else 0.12 * em, -0.04 * em)
+
+
+def _is_stem(rule: Box, horizontal: Sequence[Box], em: float) -> bool:
+    """A short vertical line that meets no rule is a part of a letter, or a bracket."""
+    near = rule.padded(em / 3, em / 3)
+    return rule.height < FREE_VERTICAL_LENGTH_MIN * em and not any(map(near.overlaps, horizontal))
+
+
+def _upright_bounds(page: RotatedBox, direction: Direction) -> Box:
+    center = direction.upright(page)
+    tilted = RotatedBox(center.x, center.y, page.length, page.height, -direction.angle)
+    return tilted.bounds
+
+
+def _upright(image: PageImage, direction: Direction, frame: Box, scale: float) -> Mask:
+    pixels: Mask = image.pixels
+    factor = scale * image.scale
+    while factor <= 0.5:  # Halving averages, and is much faster than any other ratio.
+        pixels, factor = cv2.resize(pixels, None, fx=0.5, fy=0.5), 2 * factor
+    # The darkest channel shows a pale yellow as well as it shows grey.
+    blue, green, red = cv2.split(pixels)
+    pixels = cv2.min(blue, cv2.min(green, red))
+    cos, sin = math.cos(direction.angle) * factor, math.sin(direction.angle) * factor
+    flip = -1 if direction.is_mirrored else 1
+    matrix = np.array(
+        [[flip * cos, flip * sin, -frame.left * scale], [-sin, cos, -frame.top * scale]]
+    )
+    size = math.ceil(frame.width * scale), math.ceil(frame.height * scale)
+    return cv2.warpAffine(pixels, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _long_runs(gradient: Mask, length: float, is_horizontal: bool) -> Mask:
+    """The straight edges of at least this length."""
+    # Averaging along an edge cancels the grain of a scan, and keeps a faint edge whole.
+    smooth = cv2.blur(gradient, (SMOOTHING_PIXELS, 1) if is_horizontal else (1, SMOOTHING_PIXELS))
+    edges = (abs(smooth) >= RULE_CONTRAST_MIN) & (
+        cv2.dilate((gradient != 0).view(np.uint8), _line(3, is_horizontal)) > 0
+    )
+    mask = cv2.morphologyEx(edges.view(np.uint8), cv2.MORPH_OPEN, _line(length, is_horizontal))
+    # A thin line has an edge on each side, and none along its middle.
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _line(3, not is_horizontal))
+
+
+def _line(length: float, is_horizontal: bool) -> Mask:
+    side = round(length) | 1
+    return np.ones((1, side) if is_horizontal else (side, 1), np.uint8)
+
+
+def _split_by_thickness(mask: Mask, limit: float, is_horizontal: bool) -> tuple[Mask, Mask]:
+    thick = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _line(limit, not is_horizontal))
+    return cv2.subtract(mask, thick), thick
+
+
+def _components(mask: Mask) -> list[Box]:
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
+
+
+def _is_underline(rule: Box, segments: Sequence[Segment]) -> bool:
+    """Whether the rule lies along one run of text, and ends where that does."""
+    for segment in segments:
+        box = segment.box
+        if abs(rule.y - box.y) < 0.75 * box.height:
+            margin = 0.3 * box.height
+            if box.left - margin < rule.left and rule.right < box.right + margin:
+                return True
+    return False

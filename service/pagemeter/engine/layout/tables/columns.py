@@ -1,0 +1,145 @@
+"""Finds the columns of a table, from its vertical rules and the white space that its rows share."""
+
+import re
+from bisect import bisect, insort
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Final
+
+import numpy as np
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.engine.layout.segments import Row, Segment, Token, text_size
+from pagemeter.engine.layout.tables.grid import is_number
+
+# In ems. A space is a quarter to a third, and more only in justified or monospaced text.
+CELL_GAP_MIN: Final = 0.65
+NUMBER_GAP_MIN: Final = 0.42
+# A gap between words that lines up with a column's edge parts two cells if it is this wide.
+ALIGNED_GAP_MIN: Final = 0.4
+# Two rules this close, in ems, are a double rule.
+RULE_DISTANCE_MIN: Final = 0.7
+# A heading above the columns is expected to span them, so it counts for less.
+HEADING_VOTE: Final = 0.4
+NUMERIC_ROW_VOTE: Final = 0.3
+TEXT_ROW_VOTE: Final = 1.5
+
+# These are set apart from the text that they belong to.
+_PREFIX: Final = re.compile(r"[$€£¥(<>≤≥±•●▪■◦○·➢☐☒]|R\$")
+_SUFFIX: Final = re.compile(r"[%)*†‡€]+")
+_LEADER: Final = re.compile(r"(?:\.\.\.|…)$")
+
+
+def split_into_cells(row: Row, vertical: Sequence[Box]) -> Row:
+    """Regroups a row's words into runs that no rule or wide gap divides."""
+    y = row[0].box.y
+    xs = sorted(rule.x for rule in vertical if rule.top < y < rule.bottom)
+    runs: list[list[Token]] = []
+    for token in (token for segment in row for token in segment.tokens):
+        if runs and not _is_break(runs[-1], token, xs):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+    return sorted(map(Segment, runs), key=lambda segment: segment.box.left)
+
+
+def _is_break(run: list[Token], token: Token, rule_xs: list[float]) -> bool:
+    last, text = run[-1], token.word.text
+    if not (token.starts_phrase or token.word.has_space_before):
+        return False
+    if bisect(rule_xs, last.box.x) != bisect(rule_xs, token.box.x):
+        return True
+    em = max(last.box.height, token.box.height)
+    gap = last.gap_to(token)
+    if _PREFIX.fullmatch(last.word.text) and len(run) == 1:
+        return gap > (8 if last.word.text in "$€£¥" and is_number(text) else 1.5) * em
+    if not text.strip(".…") or (_SUFFIX.fullmatch(text) and gap < em):
+        return False
+    if _LEADER.search(last.word.text):
+        return True
+    letter = (last.box.width + token.box.width) / (len(last.word.text) + len(text))
+    if is_number(last.word.text) and is_number(text) and letter < 0.58 * em:
+        return gap > NUMBER_GAP_MIN * em
+    return gap > max(CELL_GAP_MIN * em, min(1.3 * letter, em))
+
+
+def find_separators(rows: Sequence[Row], vertical: Sequence[Box]) -> list[float]:
+    """The x of each edge between two columns, from the left.
+
+    Each gap in a row is a vote for an edge there, and each cell that crosses it a vote against.
+    """
+    ruled = _ruled_separators(rows, vertical, text_size(s for row in rows for s in row))
+    cells = np.array(
+        [(s.box.left, s.box.x, s.box.right, n) for n, row in enumerate(rows) for s in row]
+    )
+    lefts, centers, rights, lines = cells.T
+    is_numeric = np.array([is_number(segment.text) for row in rows for segment in row])
+    before = np.flatnonzero(np.diff(lines) == 0)
+    after = before + 1
+    separators = list(ruled)
+    for x in _valleys(np.column_stack([rights[before], lefts[after]]), lefts, rights):
+        place = bisect(separators, x)
+        start, stop = [-np.inf, *separators, np.inf][place : place + 2]
+        is_inside = (start < centers) & (centers < stop)
+        votes = after[
+            is_inside[before] & is_inside[after] & (rights[before] <= x) & (x <= lefts[after])
+        ]
+        if not len(votes):
+            continue
+        crossing = lines[(lefts < x) & (x < rights)]
+        against = np.where(crossing < lines[votes[0]], HEADING_VOTE, 1).sum()
+        if ruled:
+            # Between rules, a few gaps are those of justified text. Most rows must have one.
+            others = len(np.unique(lines[is_inside])) - len(votes)
+            weight = NUMERIC_ROW_VOTE if is_numeric[votes].mean() > 0.5 else TEXT_ROW_VOTE
+            against = max(against + 0.5, others * weight, 1)
+        if len(votes) > against:
+            insort(separators, x)
+    return separators
+
+
+def _ruled_separators(rows: Sequence[Row], vertical: Sequence[Box], em: float) -> list[float]:
+    """The rules that have text on both sides. Of two with none between them, the longer counts."""
+    centers = sorted(segment.box.x for row in rows for segment in row)
+    levels = np.array([row[0].box.y for row in rows])
+    lengths: dict[int, dict[int, list[Box]]] = {}
+    for rule in vertical:
+        place = bisect(centers, rule.x)
+        if 0 < place < len(centers) and ((rule.top < levels) & (levels < rule.bottom)).any():
+            lengths.setdefault(place, {}).setdefault(
+                round(rule.x / em / RULE_DISTANCE_MIN), []
+            ).append(rule)
+    longest = (
+        max(by_x.values(), key=lambda rules: sum(r.height for r in rules))
+        for by_x in lengths.values()
+    )
+    separators: list[float] = []
+    for x in sorted(rules[0].x for rules in longest):
+        if not separators or x - separators[-1] > RULE_DISTANCE_MIN * em:
+            separators.append(x)
+    return separators
+
+
+def _valleys(gaps: np.ndarray, lefts: np.ndarray, rights: np.ndarray) -> list[float]:
+    """The place in each gap that the fewest cells cross. The clearest and widest come first."""
+    edges = np.unique(np.concatenate([lefts, rights]))
+    middles, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+    crossings = np.searchsorted(np.sort(lefts), middles) - np.searchsorted(np.sort(rights), middles)
+    costs = crossings - widths / (widths.max(initial=0) + 1)
+    spans = np.unique(np.searchsorted(middles, gaps), axis=0).tolist()
+    best = {start + int(costs[start:stop].argmin()) for start, stop in spans if start < stop}
+    return [float(middles[index]) for index in sorted(best, key=costs.__getitem__)]
+
+
+def split_at(segment: Segment, separators: Sequence[float]) -> list[Segment]:
+    """Parts cells that are set so close that they passed for one."""
+    runs = [[segment.tokens[0]]]
+    for last, token in pairwise(segment.tokens):
+        em, gap = token.box.height, last.gap_to(token)
+        is_aligned = any(last.box.right - em / 3 < x < token.box.left + em / 3 for x in separators)
+        are_numbers = is_number(last.word.text) and is_number(token.word.text)
+        is_spaced = token.starts_phrase or token.word.has_space_before
+        if is_aligned and is_spaced and (are_numbers or gap > ALIGNED_GAP_MIN * em):
+            runs.append([])
+        runs[-1].append(token)
+    return [Segment(run) for run in runs]

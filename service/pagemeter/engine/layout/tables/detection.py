@@ -1,0 +1,171 @@
+"""Proposes the regions that may be tables: first where rules join up, then where text lines up."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+from typing import Final
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.reading_order import Fragment, arrange
+from pagemeter.engine.layout.segments import Row, Segment, bounds, group_rows, text_size, without
+from pagemeter.engine.layout.tables.checks import CAPTION, NOTE, PROSE_WORDS_MIN, is_prose, is_table
+from pagemeter.engine.layout.tables.columns import split_into_cells
+from pagemeter.engine.layout.tables.grid import Grid, is_number
+from pagemeter.engine.layout.tables.ruled_regions import find_ruled_regions
+from pagemeter.engine.layout.tables.structure import build_grid
+
+# In ems. More white space than this, and than the table's own rows have, ends a table.
+ROW_GAP_MAX: Final = 1.6
+# Lines with one cell, such as a wrapped description or a subheading, that may come in a row.
+LONE_LINES_MAX: Final = 3
+
+
+def find_ruled_tables(
+    segments: Sequence[Segment], sideways: Sequence[Segment], graphics: Graphics
+) -> tuple[list[Grid], list[Box]]:
+    """The tables, and the other ruled regions. `sideways` text may be the heading of a column."""
+    grids, others = [], []
+    regions = find_ruled_regions(segments, graphics)
+    for region in regions:
+        apart = [other for other in regions if not other.overlaps(region)]
+        nearby = [s for s in segments if region.left <= s.box.x <= region.right]
+        nearby = [s for s in nearby if not any(box.contains(s.box.x, s.box.y) for box in apart)]
+        turned = [s for s in sideways if region.contains(s.box.x, s.box.y)]
+        if len(turned) < sum(region.contains(s.box.x, s.box.y) for s in nearby):
+            nearby += turned
+        if grid := _table_in(region, _cell_rows(nearby, graphics), graphics):
+            grids.append(grid)
+            segments, sideways = without(segments, grid.segments), without(sideways, grid.segments)
+        else:
+            others.append(region)
+    return grids, others
+
+
+def find_borderless_tables(segments: Sequence[Segment], graphics: Graphics) -> list[Grid]:
+    grids = []
+    for column in arrange([Fragment(segment.text, *segment.box) for segment in segments]):
+        rows = _cell_rows([segments[index] for row in column for index in row], graphics)
+        for span in _aligned_spans(rows):
+            members = _without_prose_beside(rows[span.start : span.stop])
+            if len(members) > 1 and is_table(
+                grid := build_grid(members, graphics), graphics, False
+            ):
+                grids.append(grid)
+    return grids
+
+
+def _table_in(region: Box, rows: Sequence[Row], graphics: Graphics) -> Grid | None:
+    inside = [n for n, row in enumerate(rows) if region.top < row[0].box.y < region.bottom]
+    span = _without_notes(rows, range(inside[0], inside[-1] + 1), region) if inside else range(0)
+    if not any(len(rows[index]) > 1 for index in span):
+        return None
+    span = _grow(rows, span, region)
+    grid = build_grid(rows[span.start : span.stop], graphics)
+    return grid if is_table(grid, graphics, is_ruled=True) else None
+
+
+def _cell_rows(segments: Sequence[Segment], graphics: Graphics) -> list[Row]:
+    return [split_into_cells(row, graphics.vertical) for row in group_rows(segments)]
+
+
+def _without_notes(rows: Sequence[Row], span: range, frame: Box) -> range:
+    """A frame may also hold the table's caption and its notes."""
+    start, stop, width = span.start, span.stop, frame.width
+    first = next((n for n in span if len(rows[n]) > 1 and not CAPTION.match(rows[n][0].text)), stop)
+    if any(CAPTION.match(row[0].text) or is_prose(row, width) for row in rows[start:first]):
+        start = first
+    last = next(
+        (
+            n
+            for n in reversed(span)
+            if len(rows[n]) > 1 and not is_prose(rows[n], width) and not NOTE.match(rows[n][0].text)
+        ),
+        start,
+    )
+    notes = [
+        n
+        for n in range(last + 1, stop)
+        if (is_prose(rows[n], width) or NOTE.match(rows[n][0].text))
+        and rows[n][0].box.left < frame.left + 0.15 * width
+    ]
+    return range(start, notes[0] if notes else stop)
+
+
+def _without_prose_beside(rows: Sequence[Row]) -> Sequence[Row]:
+    """A paragraph may stand beside a table. Its lines go on in the middle of a sentence."""
+    for side in (0, -1):
+        outer = [row[side] for row in rows]
+        running = [s for s in outer if len(s.tokens) >= PROSE_WORDS_MIN and s.text[0].islower()]
+        if len(running) > 1 and 3 * len(running) >= len(rows):
+            column = bounds(running)
+            if sum(len(row) > 1 for row in rows) > 2 * sum(
+                is_number(row[~side].text) for row in rows
+            ):
+                rows = [
+                    rest
+                    for row in rows
+                    if (rest := [s for s in row if s.box.shared_width(column) <= 0])
+                ]
+    return rows
+
+
+def _aligned_spans(rows: Sequence[Row]) -> Iterator[range]:
+    """Grows a table from each line with many cells, the fullest first."""
+    taken: set[int] = set()
+    for seed in sorted(range(len(rows)), key=lambda index: -len(rows[index])):
+        if seed not in taken and len(rows[seed]) > 1:
+            start = max((index + 1 for index in taken if index < seed), default=0)
+            stop = min((index for index in taken if index > seed), default=len(rows))
+            span = _grow(rows[start:stop], range(seed - start, seed - start + 1), None)
+            span = range(start + span.start, start + span.stop)
+            taken.update(span)
+            yield span
+
+
+def _grow(rows: Sequence[Row], span: range, frame: Box | None) -> range:
+    """Adds the lines below, and then above, that keep to the same columns."""
+    members = list(rows[span.start : span.stop])
+    em = text_size(segment for row in members for segment in row)
+    ends = []
+    for index, step in (span.stop, 1), (span.start - 1, -1):
+        end, pending = index - step, list[Row]()
+        while 0 <= index < len(rows) and len(pending) <= (0 if frame else LONE_LINES_MAX):
+            row, gap = rows[index], -bounds(rows[index]).shared_height(bounds(rows[index - step]))
+            if gap > _gap_limit(members, row, em, frame) or not _keeps_columns(row, members, frame):
+                break
+            pending.append(row)
+            if len(row) > 1 or (
+                step > 0 and gap < em / 2 and row[0].box.left > members[-1][0].box.right
+            ):
+                members = members + pending if step > 0 else pending[::-1] + members
+                end, pending = index, []
+            index += step
+        ends.append(end)
+    return range(ends[1], ends[0] + 1)
+
+
+def _gap_limit(members: Sequence[Row], row: Row, em: float, frame: Box | None) -> float:
+    gaps = [b[0].box.top - a[0].box.bottom for a, b in pairwise(members[-8:])]
+    usual = median(gaps) if gaps else em
+    if frame:
+        return usual + em
+    is_complete = len(row) >= max(3, *map(len, members[-8:]))
+    return usual + (2.5 if is_complete else ROW_GAP_MAX - 0.6) * em
+
+
+def _keeps_columns(row: Row, members: Sequence[Row], frame: Box | None) -> bool:
+    """Whether few of the line's cells straddle a gap of the table's fullest line."""
+    fullest = max(members, key=len)
+    if CAPTION.match(row[0].text) or NOTE.match(row[0].text):
+        return False
+    if frame and not frame.padded(row[0].box.height, 0).left < row[0].box.left:
+        return False
+    straddling = sum(
+        sum(cell.box.shared_width(other.box) > 0 for other in fullest) > 1 for cell in row
+    )
+    if len(row) == 1:
+        return not straddling
+    matched = sum(any(cell.box.shared_width(other.box) > 0 for other in fullest) for cell in row)
+    is_heading = len(row) < len(fullest) and not is_prose(row, bounds(fullest).width)
+    return 2 * matched > len(row) and (is_heading or 3 * straddling < len(row))

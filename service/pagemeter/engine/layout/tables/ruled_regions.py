@@ -1,0 +1,103 @@
+"""Groups rules into the regions that they frame."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import numpy as np
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.segments import Segment, group_rows, text_size
+from pagemeter.engine.layout.tables.checks import CAPTION, is_prose
+from pagemeter.engine.layout.tables.columns import split_into_cells
+
+# All in ems. Rules this close touch.
+TOUCHING_DISTANCE_MAX: Final = 0.5
+# The rules of one table begin and end within this distance of each other.
+END_DISTANCE_MAX: Final = 1
+# Between two rules with no text, more than this is the space between two tables.
+EMPTY_BAND_MAX: Final = 0.8
+ROW_GAP_MAX: Final = 2.6
+WIDTH_MIN: Final = 4
+# More rules than this are a map or a pattern, and would take long to group.
+RULES_MAX: Final = 3000
+
+
+def find_ruled_regions(segments: Sequence[Segment], graphics: Graphics) -> list[Box]:
+    """The smallest come first, since a page's border may frame several tables."""
+    if not segments or len(graphics.horizontal) + len(graphics.vertical) > RULES_MAX:
+        return []
+    em = text_size(segments)
+    frames = sorted(
+        touching_groups(graphics.horizontal + graphics.vertical, TOUCHING_DISTANCE_MAX * em),
+        key=lambda box: box.top,
+    )
+    regions: list[Box] = []
+    for frame in (frame for frame in frames if frame.width >= WIDTH_MIN * em):
+        above = [r for r in regions if r.top <= frame.top and _has_same_ends(r, frame, em)]
+        upper = max(above, key=lambda region: region.bottom, default=None)
+        if upper and _is_one_table(upper, frame, segments, graphics, em):
+            regions.remove(upper)
+            frame = Box.around([upper, frame])
+        regions.append(frame)
+    regions = [region for region in regions if region.height > em]
+    return sorted((r for r in regions if not _is_part(r, regions, em)), key=lambda r: r.area)
+
+
+def touching_groups(boxes: Sequence[Box], distance: float) -> list[Box]:
+    """The bounds of each group of boxes that touch, directly or through others."""
+    edges = np.array(boxes).reshape(-1, 4)
+    is_free = np.ones(len(boxes), bool)
+    groups = []
+    for first in range(len(boxes)):
+        members = [first] if is_free[first] else []
+        is_free[first] = False
+        for index in members:  # It grows as neighbours are found.
+            box = boxes[index].padded(distance, distance)
+            touches = (edges[:, :2] <= box[2:]).all(axis=1) & (edges[:, 2:] >= box[:2]).all(axis=1)
+            found = np.flatnonzero(touches & is_free)
+            is_free[found] = False
+            members += found.tolist()
+        if members:
+            groups.append(Box.around(boxes[index] for index in members))
+    return groups
+
+
+def _has_same_ends(a: Box, b: Box, em: float) -> bool:
+    return max(abs(a.left - b.left), abs(a.right - b.right)) <= END_DISTANCE_MAX * em
+
+
+def _is_one_table(
+    upper: Box, lower: Box, segments: Sequence[Segment], graphics: Graphics, em: float
+) -> bool:
+    band = Box(upper.left, upper.bottom, upper.right, lower.top)
+    inside = [segment for segment in segments if band.contains(segment.box.x, segment.box.y)]
+    if not inside:
+        return band.height <= EMPTY_BAND_MAX * em
+    rows = [split_into_cells(row, graphics.vertical) for row in group_rows(inside)]
+    if any(CAPTION.match(row[0].text) for row in rows):
+        return False
+    if any(s.box.left < band.left - em or s.box.right > band.right + em for s in inside):
+        return False
+    if len(rows) == 1 and band.height < 3 * em:
+        is_between_boxes = min(upper.height, lower.height) > em
+        is_subheading = not (is_between_boxes or is_prose(rows[0], band.width))
+        return len(rows[0]) > 1 or is_subheading or band.height < 2 * em
+    edges = [
+        band.top,
+        *(y for row in rows for y in (row[0].box.top, row[0].box.bottom)),
+        band.bottom,
+    ]
+    gap = max(below - above for above, below in zip(edges[::2], edges[1::2], strict=True))
+    prose = sum(is_prose(row, band.width) for row in rows)
+    return 3 * sum(len(row) > 1 for row in rows) >= len(rows) > 4 * prose and gap < ROW_GAP_MAX * em
+
+
+def _is_part(region: Box, regions: Sequence[Box], em: float) -> bool:
+    """A shaded cell, or a group of short rules, inside a table that is not much larger."""
+    return any(
+        other != region
+        and Box.around([other, region.padded(-em, -em / 2)]) == other
+        and region.height < 4 * em
+        for other in regions
+    )
