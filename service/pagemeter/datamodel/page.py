@@ -28,6 +28,8 @@ class Font:
     size: float
     """The em, in pixels."""
     is_bold: bool = False
+    is_italic: bool = False
+    is_monospace: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -107,6 +109,17 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """Lines that were broken only because they were full, and so read as one."""
+
+    lines: Sequence[Line]
+    indent: int = 0
+    """A list item's depth, from 0, or the spaces before a line of code."""
+    marker: str | None = None
+    """The bullet or number that starts a list item. It is empty if it is drawn, not written."""
+
+
+@dataclass(frozen=True)
 class Block:
     type: BlockType
     lines: Sequence[Line]
@@ -114,6 +127,16 @@ class Block:
     box: Box
     cells: Sequence[Cell] = ()
     """A table's, row by row. They cover each place of its grid once."""
+    passages: Sequence[Passage] = ()
+    """The same lines, grouped. Without passages, each line stands by itself."""
+    font: Font | None = None
+    """A heading's. On a scan it is estimated."""
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    box: Box
 
 
 @dataclass(frozen=True)
@@ -128,6 +151,7 @@ class Page:
     """The plain text, in reading order. A row of a table or a form is one line."""
     blocks: Sequence[Block]
     """In reading order."""
+    links: Sequence[Link] = ()
 
     @property
     def is_legible(self) -> bool:
@@ -147,6 +171,16 @@ class Page:
 
 def join_words(words: Iterable[Word]) -> str:
     return "".join(f" {w.text}" if w.has_space_before else w.text for w in words).lstrip(" ")
+
+
+def split_at_spaces(words: Iterable[Word]) -> list[list[Word]]:
+    """The words as a reader counts them, since a change of font also starts a `Word`."""
+    groups: list[list[Word]] = []
+    for word in words:
+        if word.has_space_before or not groups:
+            groups.append([])
+        groups[-1].append(word)
+    return groups
 
 
 def mean_confidence(words: Sequence[Word]) -> float:

@@ -37,6 +37,11 @@ class CellResult(BaseModel):
     box: PixelBox
 
 
+class FontResult(BaseModel):
+    size: float = Field(description="In pixels. On a scan it is estimated.")
+    bold: bool
+
+
 class BlockResult(BaseModel):
     type: BlockType
     box: PixelBox
@@ -44,6 +49,7 @@ class BlockResult(BaseModel):
     markdown: str
     confidence: float = Field(description="The mean over its characters.")
     level: int | None = Field(default=None, description="A heading's, from 1.")
+    font: FontResult | None = Field(default=None, description="A heading's or a title's.")
     cells: list[CellResult] | None = Field(default=None, description="A table's, row by row.")
     image: str | None = Field(
         default=None, description="A figure's `data:` URL, with `include=images`."

@@ -1,0 +1,130 @@
+"""Writes blocks as CommonMark, with GitHub's pipe tables, and HTML tables where cells span."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Final, Literal
+
+from pagemeter.datamodel.page import Block, BlockType, Passage
+from pagemeter.datamodel.responses import BlockResult, CellResult
+from pagemeter.export.escape import Span, escape, write_spans
+from pagemeter.export.unwrap import Unwrapper
+
+TableFormat = Literal["markdown", "html"]
+
+_LINE_BREAK: Final = "  \n"
+_NUMBER: Final = re.compile(r"([1-9][0-9]{0,2})([.)])")
+# Markdown's own bullet stands for these. Other markers, such as "(a)" or a checkbox, stay text.
+_BULLETS: Final = frozenset("•◦▪▫‣\u2043·∙●○■◆♦►▶➢➤-\u2013—*")
+
+
+def join_blocks(blocks: Iterable[BlockResult]) -> str:
+    """A page's Markdown."""
+    return "\n\n".join(block.markdown for block in blocks if block.markdown)
+
+
+def write_table(cells: Sequence[CellResult], table_format: TableFormat | None = None) -> str:
+    """By default, HTML only if cells span. A pipe table puts such a cell in its first place."""
+    has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in cells)
+    is_html = table_format == "html" if table_format else has_spans
+    return _html_table(cells) if is_html else _pipe_table(cells)
+
+
+def with_level(heading: str, level: int) -> str:
+    """The Markdown of a heading, at another level."""
+    return "#" * level + heading.lstrip("#")
+
+
+class BlockWriter:
+    """Writes the blocks of one page, in order."""
+
+    def __init__(self, unwrapper: Unwrapper) -> None:
+        self._unwrapper = unwrapper
+        self._open_items: list[str] = []
+        """The marker of the last item at each depth. A list runs on into an adjacent one."""
+
+    def write(self, block: Block, cells: Sequence[CellResult]) -> str:
+        passages = block.passages or [Passage([line]) for line in block.lines]
+        if block.type is BlockType.LIST:
+            return self._list(passages)
+        if passages or cells:
+            self._open_items = []
+        if cells:
+            return write_table(cells)
+        if block.type is BlockType.CODE:
+            return _code(passages)
+        if block.type in (BlockType.TITLE, BlockType.HEADING):
+            text = write_spans(self._unwrapper.unwrap(block.lines), is_inline=True)
+            return "# " + re.sub(r"(?<!\S)(?=#+$)", r"\\", text)
+        return write_spans(self._spans(passages)).replace("\n", _LINE_BREAK)
+
+    def _spans(self, passages: Sequence[Passage]) -> list[Span]:
+        return [s for p in passages for s in (Span("\n"), *self._unwrapper.unwrap(p.lines))][1:]
+
+    def _list(self, passages: Sequence[Passage]) -> str:
+        items: list[list[Passage]] = []
+        for passage in passages:
+            if passage.marker is not None or not items:
+                items.append([])
+            items[-1].append(passage)
+        return "\n".join(map(self._item, items))
+
+    def _item(self, passages: Sequence[Passage]) -> str:
+        printed, spans = passages[0].marker or "", self._spans(passages)
+        depth = min(passages[0].indent, len(self._open_items))
+        above = self._open_items[depth] if depth < len(self._open_items) else None
+        is_kept = bool(_NUMBER.fullmatch(printed)) and _keeps_number(printed, above)
+        marker = printed if is_kept else "-"
+        if is_kept or printed in _BULLETS:
+            spans = _without_prefix(spans, len(printed))
+        self._open_items[depth:] = [marker]
+        margin = " " * sum(len(outer) + 1 for outer in self._open_items[:depth])
+        text = write_spans(spans).replace("\n", _LINE_BREAK + margin + " " * (len(marker) + 1))
+        # Only a list that starts at 1 may interrupt the text of the item around it.
+        needs_gap = depth > 0 and above is None and marker[:-1] not in ("", "1")
+        return "\n" * needs_gap + f"{margin}{marker} {text}"
+
+
+def _keeps_number(marker: str, above: str | None) -> bool:
+    """A renderer counts on from a list's first number, whatever the later ones say."""
+    return above is None or above[-1] != marker[-1] or int(above[:-1]) + 1 == int(marker[:-1])
+
+
+def _without_prefix(spans: Sequence[Span], length: int) -> list[Span]:
+    rest: list[Span] = []
+    for text, url in spans:
+        if kept := text if rest else text[length:].lstrip():
+            rest.append(Span(kept, url))
+        length = max(0, length - len(text))
+    return rest
+
+
+def _code(passages: Sequence[Passage]) -> str:
+    code = "\n".join(" " * p.indent + " ".join(line.text for line in p.lines) for p in passages)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}\n{code}\n{fence}"
+
+
+def _pipe_table(cells: Sequence[CellResult]) -> str:
+    width = max(cell.column + cell.column_span for cell in cells)
+    rows = [[""] * width for _ in range(max(cell.row + cell.row_span for cell in cells))]
+    for cell in cells:
+        rows[cell.row][cell.column] = escape(cell.text, is_inline=True).replace("|", r"\|")
+    rows.insert(1, ["---"] * width)
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _html_table(cells: Sequence[CellResult]) -> str:
+    rows = {row: "".join(map(_html_cell, run)) for row, run in groupby(cells, lambda c: c.row)}
+    count = max(cell.row + cell.row_span for cell in cells)
+    return "\n".join(
+        ["<table>", *(f"<tr>{rows.get(r, '')}</tr>" for r in range(count)), "</table>"]
+    )
+
+
+def _html_cell(cell: CellResult) -> str:
+    tag = "td" if cell.row else "th"
+    spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
+    attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
+    return f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>"

@@ -1,0 +1,106 @@
+"""Joins wrapped lines into running text, and mends the words that were hyphenated to fit."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Final
+
+from pagemeter.datamodel.page import Line, Page, Word
+from pagemeter.export.escape import Span
+
+# Chinese and Japanese, with their punctuation, put no space between words. Korean does.
+_UNSPACED: Final = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff01-\uff60]")
+_WORD: Final = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_HYPHENS: Final = "-\u2010"
+# After these, a hyphen stands for the end of a later word: "pre- and post-war".
+_CONJUNCTIONS: Final = frozenset(("and", "or", "und", "oder", "bzw", "sowie", "och", "og"))
+# English compounds that start or end so keep their hyphen, and few other words break there.
+_FIRST_PARTS: Final = re.compile(
+    "self|well|non|cross|half|long|short|high|low|full|third|two|three|four|five|large|small|real"
+)
+_LAST_PARTS: Final = re.compile(
+    "based|specific|related|dependent|free|like|term|scale|level|known|driven|oriented|induced"
+    "|associated|up|old|year|time|party|making|friendly"
+)
+# Shorter words, such as "in" and "for", are also common syllables.
+PART_LETTERS_MIN: Final = 4
+
+
+class Unwrapper:
+    """There is no dictionary. The page's other words show how it spells a broken one."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+
+    def unwrap(self, lines: Sequence[Line]) -> list[Span]:
+        spans: list[Span] = []
+        for above, line in zip([None, *lines], lines, strict=False):
+            for phrase in line.phrases:
+                for index, word in enumerate(phrase.words):
+                    has_space = bool(spans) and (index == 0 or word.has_space_before)
+                    if above and word is line.phrases[0].words[0]:
+                        has_space = self._mend(spans, above.text, word.text)
+                    url = self._urls.get(word)
+                    if has_space:
+                        spans.append(Span(" ", url if spans[-1].url == url else None))
+                    spans.append(Span(word.text, url))
+        return spans
+
+    def _mend(self, spans: list[Span], above: str, word: str) -> bool:
+        """Drops a hyphen that only broke a word, and returns whether a space must follow."""
+        if _UNSPACED.match(above[-1]) and _UNSPACED.match(word):
+            return False
+        last = above.rpartition(" ")[2]
+        if len(last) < 2 or last[-1] not in _HYPHENS or not last[-2].isalnum():
+            return True
+        # Two amounts, the first with a trailing minus, must not become a range.
+        if word in _CONJUNCTIONS or not word[0].isalnum() or (last[-2] + word[0]).isdecimal():
+            return True
+        if self._is_one_word(last[:-1].lstrip("([\"'\u201c\u2018"), word):
+            spans[-1] = spans[-1]._replace(text=spans[-1].text[:-1])
+        return False
+
+    def _is_one_word(self, head: str, rest: str) -> bool:
+        if not (found := _WORD.match(rest)) or not head[-1].isalpha() or "/" in head:
+            return False
+        tail = found[0]
+        first, second = head.lower(), tail.lower()
+        if f"{first}-{second}" in self._vocabulary:
+            return False
+        if first + second in self._vocabulary:
+            return True
+        is_compound = (
+            not (head.isalpha() and head[1:].islower() and tail.islower())
+            or _FIRST_PARTS.fullmatch(first)
+            or _LAST_PARTS.fullmatch(second)
+            or all(len(p) >= PART_LETTERS_MIN and p in self._vocabulary for p in (first, second))
+        )
+        return not is_compound
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        """The words of the page that no line break cuts."""
+        texts = (line.text for block in self._page.blocks for line in block.lines)
+        whole = (t for t in " ".join(f"{text}\n" for text in texts).lower().split(" "))
+        words, is_cut = set[str](), False
+        for text in whole:
+            was_cut, is_cut = is_cut, text.endswith(("-\n", "\u2010\n"))
+            if not (was_cut or is_cut):
+                words.update(_WORD.findall(text))
+        return words
+
+    @cached_property
+    def _urls(self) -> dict[Word, str]:
+        if not self._page.links:
+            return {}
+        words = sorted((w for line in self._page.lines for w in line.words), key=lambda w: w.box.y)
+        heights = [word.box.y for word in words]
+        return {
+            word: link.url
+            for link in self._page.links
+            for word in words[
+                bisect_left(heights, link.box.top) : bisect_right(heights, link.box.bottom)
+            ]
+            if link.box.left <= word.box.x <= link.box.right
+        }
