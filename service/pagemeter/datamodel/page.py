@@ -16,6 +16,8 @@ Source = Literal["ocr", "text_layer"]
 
 ILLEGIBLE: Final = "[illegible]"
 """The text of a word that stands for print that could not be read."""
+HYPHENS: Final = "-\u2010\u2011"
+"""Fonts map the hyphen at the end of a line to any of these."""
 
 # A stamp or a formula does not make a page illegible. A paragraph in five does.
 LEGIBLE_GAP_SHARE_MAX: Final = 0.2

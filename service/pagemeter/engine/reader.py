@@ -1,5 +1,7 @@
 """The stages of reading a page."""
 
+from dataclasses import replace
+
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Page
@@ -12,6 +14,7 @@ from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import analyze_text_layer
 from pagemeter.engine.text_layer.font_check import FontCheck
+from pagemeter.engine.text_layer.links import read_links
 from pagemeter.engine.text_layer.region_reader import RegionReader
 from pagemeter.engine.transcript import Transcript
 
@@ -44,7 +47,8 @@ class PdfReader:
             self._integrity.check(page, number)
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
-        return _lay_out(number, page.width, page.height, transcript)
+            links = read_links(page)
+        return replace(_lay_out(number, page.width, page.height, transcript), links=links)
 
     def close(self) -> None:
         self._integrity.close()

@@ -63,14 +63,15 @@ def serialize_page(page: Page, *, with_words: bool = False) -> PageResult:
 def _block(block: Block, page: Page, writer: BlockWriter, unwrapper: Unwrapper) -> BlockResult:
     words = [word for line in block.lines for word in line.words]
     cells = [_cell(cell, page, unwrapper) for cell in block.cells]
+    font = block.font
     return BlockResult(
         type=block.type,
         box=_whole_pixels(block.box, page),
         text=_table_text(block) if cells else "\n".join(line.text for line in block.lines),
         markdown=writer.write(block, cells),
         confidence=round(mean_confidence(words), 3) if words else 1,
-        level=1 if block.font else None,
-        font=block.font and FontResult(size=round(block.font.size, 1), bold=block.font.is_bold),
+        level=1 if font else None,
+        font=FontResult(size=round(font.size, 1), bold=font.is_bold) if font else None,
         cells=cells or None,
     )
 

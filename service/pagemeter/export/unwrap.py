@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Final
 
-from pagemeter.datamodel.page import Line, Page, Word
+from pagemeter.datamodel.page import HYPHENS, Line, Page, Word
 from pagemeter.export.escape import Span
 
 # Chinese and Japanese, with their punctuation, put no space between words. Korean does.
 _UNSPACED: Final = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff01-\uff60]")
 _WORD: Final = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_HYPHENS: Final = "-\u2010"
 # After these, a hyphen stands for the end of a later word: "pre- and post-war".
 _CONJUNCTIONS: Final = frozenset(("and", "or", "und", "oder", "bzw", "sowie", "och", "og"))
 # English compounds that start or end so keep their hyphen, and few other words break there.
@@ -20,11 +19,14 @@ _FIRST_PARTS: Final = re.compile(
     "self|well|non|cross|half|long|short|high|low|full|third|two|three|four|five|large|small|real"
 )
 _LAST_PARTS: Final = re.compile(
-    "based|specific|related|dependent|free|like|term|scale|level|known|driven|oriented|induced"
-    "|associated|up|old|year|time|party|making|friendly"
+    "(?:of|the|to|and|by|in|a)-|(?:based|specific|related|dependent|free|like|term|scale|level|known|driven|oriented|induced"
+    "|associated|up|old|year|time|party|making|friendly)$"
 )
 # Shorter words, such as "in" and "for", are also common syllables.
 PART_LETTERS_MIN: Final = 4
+# What follows a whole word is another word if it is this long, unless it starts as a suffix does.
+LONG_PART_LETTERS_MIN: Final = 6
+_SUFFIX: Final = re.compile("i[zsfcbt]|a[tbl]|[mn]e[ns]|less|ful|ship|tion|ing|olog")
 
 
 class Unwrapper:
@@ -52,7 +54,7 @@ class Unwrapper:
         if _UNSPACED.match(above[-1]) and _UNSPACED.match(word):
             return False
         last = above.rpartition(" ")[2]
-        if len(last) < 2 or last[-1] not in _HYPHENS or not last[-2].isalnum():
+        if len(last) < 2 or last[-1] not in HYPHENS or not last[-2].isalnum():
             return True
         # Two amounts, the first with a trailing minus, must not become a range.
         if word in _CONJUNCTIONS or not word[0].isalnum() or (last[-2] + word[0]).isdecimal():
@@ -70,24 +72,27 @@ class Unwrapper:
             return False
         if first + second in self._vocabulary:
             return True
-        is_compound = (
-            not (head.isalpha() and head[1:].islower() and tail.islower())
-            or _FIRST_PARTS.fullmatch(first)
-            or _LAST_PARTS.fullmatch(second)
-            or all(len(p) >= PART_LETTERS_MIN and p in self._vocabulary for p in (first, second))
-        )
-        return not is_compound
+        is_plain = head.isalpha() and head[1:].islower() and tail.islower()
+        return is_plain and not self._is_compound(head, second)
+
+    def _is_compound(self, head: str, tail: str) -> bool:
+        if _FIRST_PARTS.fullmatch(head.lower()) or _LAST_PARTS.match(tail):
+            return True
+        # With its capital, a German noun is never found here: its parts join with no hyphen.
+        if head not in self._vocabulary or len(head) < PART_LETTERS_MIN:
+            return False
+        is_long = min(len(head), len(tail)) >= LONG_PART_LETTERS_MIN and not _SUFFIX.match(tail)
+        return is_long or (len(tail) >= PART_LETTERS_MIN and tail in self._vocabulary)
 
     @cached_property
     def _vocabulary(self) -> set[str]:
         """The words of the page that no line break cuts."""
-        texts = (line.text for block in self._page.blocks for line in block.lines)
-        whole = (t for t in " ".join(f"{text}\n" for text in texts).lower().split(" "))
         words, is_cut = set[str](), False
-        for text in whole:
-            was_cut, is_cut = is_cut, text.endswith(("-\n", "\u2010\n"))
-            if not (was_cut or is_cut):
-                words.update(_WORD.findall(text))
+        for line in (line for block in self._page.blocks for line in block.lines):
+            text = line.text.lower()
+            was_cut, is_cut = is_cut, text[-1] in HYPHENS
+            found = _WORD.findall(text)
+            words.update(found[was_cut : len(found) - is_cut])
         return words
 
     @cached_property

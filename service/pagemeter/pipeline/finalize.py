@@ -13,6 +13,7 @@ from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem, as_problem
+from pagemeter.export.outline import outline_document
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
 
@@ -30,6 +31,7 @@ def build_result(
     pages.sort(key=lambda page: page.number)
     _verify_page_numbers(numbers, pages)
     _verify_legibility(pages)
+    outline_document(pages)
     unread = [page.number for page in pages if not page.charged]
     refunded = len(unread) * charge.request.unit_price_millicredits
     result = Result(

@@ -1,27 +1,34 @@
 """The stages that find a page's blocks: tables first, then figures, then the text around them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import Block, BlockType, Phrase
+from pagemeter.datamodel.page import Block, BlockType, Font, Phrase
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.directions import Direction, group_by_direction
 from pagemeter.engine.layout.figures import Figure, find_figures
 from pagemeter.engine.layout.graphics import find_graphics
-from pagemeter.engine.layout.paragraphs import find_text_blocks
+from pagemeter.engine.layout.margins import mark_margins
 from pagemeter.engine.layout.reading_order import Fragment, arrange
 from pagemeter.engine.layout.segments import Row, Segment, group_rows, to_line, without
+from pagemeter.engine.layout.side_by_side import split_side_by_side
 from pagemeter.engine.layout.tables.checks import is_dense
 from pagemeter.engine.layout.tables.detection import find_borderless_tables, find_ruled_tables
 from pagemeter.engine.layout.tables.grid import Grid
 from pagemeter.engine.layout.tables.to_block import table_block
+from pagemeter.engine.layout.text_blocks import find_text_blocks
+from pagemeter.engine.layout.text_lines import TextLine, main_font
+from pagemeter.engine.layout.typography import Typography
 
 # A note up the margin has fewer phrases, and is not worth a search for rules.
 TABLE_PHRASES_MIN: Final = 6
 # In ems. A table or a figure is put in order as if it were lines of prose at this pitch.
 STAND_IN_PITCH: Final = 1.3
+# With less text outside its tables and figures, a page has only headings and captions there.
+BODY_CHARACTERS_MIN: Final = 200
 
 Column = list[Row]
 
@@ -38,11 +45,18 @@ def find_blocks(phrases: Sequence[Phrase], image: PageImage) -> list[Block]:
         if is_main or len(group) >= TABLE_PHRASES_MIN:
             found = _blocks_in(direction, group, turned, image, is_main)
         else:
-            found = find_text_blocks(group_rows(Segment.of(p, direction) for p in group), direction)
+            found = _notes(direction, group)
         blocks += found
         placed = {word for block in found for line in block.lines for word in line.words}
         remaining, is_main = [phrase for phrase in turned if phrase.words[0] not in placed], False
     return blocks
+
+
+def _notes(direction: Direction, phrases: Sequence[Phrase]) -> list[Block]:
+    """A stamp or a note up the margin is no heading, however large it is."""
+    rows = group_rows(Segment.of(phrase, direction) for phrase in phrases)
+    body = Font(math.inf, is_bold=True, is_monospace=True)
+    return find_text_blocks([TextLine(row, direction) for row in rows], body)
 
 
 def _blocks_in(
@@ -74,6 +88,10 @@ def _blocks_in(
     taken = [segment for table in tables for segment in table.segments]
     segments = without(segments, taken + [label for figure in figures for label in figure.labels])
 
+    # Small print in a table does not make the text around it a heading.
+    is_prose = sum(len(segment.text) for segment in segments) >= BODY_CHARACTERS_MIN
+    running = segments if is_prose else [Segment.of(phrase, direction) for phrase in phrases]
+    body, typography = main_font(running), Typography(image, direction, segments)
     blocks = []
     for item in _in_reading_order(segments, [*tables, *figures], graphics.em):
         if isinstance(item, Grid):
@@ -82,8 +100,9 @@ def _blocks_in(
             lines = [to_line(row, direction) for row in group_rows(item.labels)]
             blocks.append(Block(BlockType.FIGURE, lines, direction.on_page(item.box).bounds))
         else:
-            blocks += find_text_blocks(item, direction)
-    return blocks
+            for rows in split_side_by_side(item):
+                blocks += find_text_blocks([typography.line(row) for row in rows], body)
+    return mark_margins(blocks, graphics.page, direction, body) if is_main else blocks
 
 
 def _in_reading_order(

@@ -7,5 +7,6 @@ fields         a form's values, and `checkboxes` for a flattened form's ticks
 font_check     whether a font draws the characters that it claims, with `claims` for numbers
 ocr_regions    what else is drawn on the page, and might be text
 analysis       these together: the words to keep, and the regions left for OCR
+links          the URLs of the page's link annotations
 region_reader  OCR of those regions
 """

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from pagemeter.datamodel.geometry import RotatedBox, rotate
@@ -35,7 +36,14 @@ SPACE_HEIGHTS_MIN: Final = 0.1
 DIGIT_SIZE_SHARE_MIN: Final = 0.75
 
 # By name, since PDFium derives the weight from a stem width that is often wrong.
-_BOLD_NAME: Final = re.compile(r"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx")
+_BOLD_NAME: Final = re.compile(
+    r"(?i)bold|black|heavy|demi|-medi|cmbx|sfbx|cmb10|cmssbx|\.BI?$|libertine?[TO]B|-bd"
+)
+_ITALIC_NAME: Final = re.compile(r"(?i)ital|obli|-it$|cmti|cmsl|cmbxti|sfti|\.B?I$")
+_MONOSPACE_NAME: Final = re.compile(
+    r"(?i)mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|(?:cm|sf|tx)(?:sl|i)?tt"
+    r"|(?:source|fira|cascadia).?code"
+)
 
 
 class Claim(NamedTuple):
@@ -160,7 +168,7 @@ def _to_word(glyphs: list[Glyph], to_pixels: PageTransform) -> LayerWord:
     return LayerWord(
         text,
         to_pixels(edges, style.direction),
-        font=Font(style.size * to_pixels.scale, bool(_BOLD_NAME.search(style.font_name))),
+        font=_font(style.font_name, style.size * to_pixels.scale),
         has_space_before=first.space is not Space.NONE,
         font_handle=style.font,
         objects={handle for glyph in glyphs for handle in glyph.objects},
@@ -168,6 +176,12 @@ def _to_word(glyphs: list[Glyph], to_pixels: PageTransform) -> LayerWord:
         level=first.level,
         is_vertical=style.is_vertical,
     )
+
+
+@lru_cache(256)
+def _font(name: str, size: float) -> Font:
+    styles = (_BOLD_NAME, _ITALIC_NAME, _MONOSPACE_NAME)
+    return Font(size, *(bool(style.search(name)) for style in styles))
 
 
 def _text(glyphs: list[Glyph]) -> str:
