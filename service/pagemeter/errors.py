@@ -27,6 +27,7 @@ class Code(StrEnum):
     FORBIDDEN = "forbidden", 403, "This key may not use this route."
     NOT_FOUND = "not_found", 404, "Not found."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."
+    NOT_ACCEPTABLE = "not_acceptable", 406, "This route cannot give any type that Accept names."
     UPLOAD_TIMEOUT = "upload_timeout", 408, "The upload stalled or took too long."
     CONFLICT = "conflict", 409, "The request conflicts with the stored state."
     REQUEST_IN_PROGRESS = "request_in_progress", 409, "That request is still running."

@@ -110,8 +110,8 @@ def test_what_clients_send_unasked_is_accepted(client):
 
 REFUSED = {
     "annotations": {"document_annotation_format": {"type": "json_schema"}},
-    "tables": {"table_format": "html"},
-    "word scores": {"confidence_scores_granularity": "word"},
+    "tables as CSV": {"table_format": "csv"},
+    "token scores": {"confidence_scores_granularity": "token"},
     "a misspelt field": {"page": [0]},
     "a page past the end": {"pages": [5]},
     "a negative page": {"pages": [-1]},

@@ -6,6 +6,7 @@ import pikepdf
 import pytest
 from PIL import Image
 
+from tests.api.test_mistral import inline, ocr
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import create_database, sql
 from tests.support.scripted import scripted
@@ -190,3 +191,58 @@ def test_another_pagemeters_own_refusals_are_understood(short_lease_server, clie
     upstream.will(refusal(scripted(build_pdf(5), illegible=[1, 2, 3, 4, 5])), pages(0, 1, 2, 3, 4))
     job = client.ended(client.submit(build_pdf(15)))
     assert (job["state"], job["credits"], job["refunded_credits"]) == ("settled", "65", "32.5")
+
+
+CORNERS = {"top_left_x": 1, "top_left_y": 2, "bottom_right_x": 30, "bottom_right_y": 40}
+PICTURE = "data:image/jpeg;base64,AAAA"
+RICH_PAGE = {
+    "index": 0,
+    "markdown": "# Title\n\n![img-0.jpeg](img-0.jpeg)\n\n[tbl-0.html](tbl-0.html)",
+    "images": [{"id": "img-0.jpeg", "image_base64": PICTURE, **CORNERS}],
+    "tables": [{"id": "tbl-0.html", "content": "<table></table>", "format": "html"}],
+    "hyperlinks": ["https://x.test"],
+    "header": "Top",
+    "footer": "End",
+    "dimensions": {"dpi": 87, "height": 1018, "width": 719},
+    "blocks": [{"type": "title", "content": "# Title", **CORNERS}],
+}
+
+
+def rich_answer(**changes):
+    return 200, {}, json.dumps({"model": "theirs", "pages": [RICH_PAGE | changes]}).encode()
+
+
+def test_mistrals_options_go_up_and_its_whole_page_comes_back(client, upstream):
+    upstream.will(rich_answer())
+    options = {"table_format": "html", "extract_header": True, "extract_footer": True}
+    options |= {"include_image_base64": True, "include_blocks": True, "image_min_size": 5}
+    read = ocr(client, inline(THREE), pages=[2], **options).json()
+    assert options.items() <= upstream.calls[0]["body"].items()
+    assert (RICH_PAGE | {"index": 2}).items() <= read["pages"][0].items()
+    assert read["model"] == "theirs"
+    markdown = client.get(f"/charges/{read['charge_id']}/result").json()["pages"][0]["markdown"]
+    assert markdown == "Top\n\n# Title\n\n<table></table>\n\nEnd"
+
+
+def test_our_own_route_gets_the_images_as_figures(client, upstream):
+    upstream.will(rich_answer(hyperlinks=None))
+    [page] = client.ocr(THREE, pages="1", include="images").json()["pages"]
+    assert upstream.calls[0]["body"]["include_image_base64"] is True
+    blocks = [(block["type"], block.get("image")) for block in page["blocks"]]
+    assert blocks == [("heading", None), ("figure", PICTURE)]
+    assert (page["dpi"], page["model"], "img-0" in page["markdown"]) == (87, "theirs", False)
+
+
+def test_ids_stay_unique_across_calls_and_no_link_is_left_broken(client, upstream):
+    markdown = "![a](lost.png)![img-0.jpeg](img-0.jpeg) word\n```\n![a](code.png)\n```"
+    word = {"text": "word", "confidence": 1, "start_index": markdown.index("word")}
+    scores = {"average_page_confidence_score": 1, "minimum_page_confidence_score": 1}
+    scores["word_confidence_scores"] = [word]
+    upstream.will((413, {}, b""), rich_answer(markdown=markdown, confidence_scores=scores))
+    read = ocr(client, inline(THREE), image_limit=2).json()
+    links = ["![img-0.jpeg](img-0.jpeg)", "![img-1.jpeg](img-1.jpeg)", ""]
+    for page, link in zip(read["pages"], links, strict=True):
+        assert page["markdown"] == f"{link} word\n```\n![a](code.png)\n```"
+        assert [f"![{i['id']}]({i['id']})" for i in page["images"]] == [link] * bool(link)
+        [word] = page["confidence_scores"]["word_confidence_scores"]
+        assert word["start_index"] == len(link) + 1

@@ -62,12 +62,19 @@ def reads(file_id):
     return {
         "ocr": Sample("/ocr", encode(image("Receipt 1"))),
         "ocr-text-layer": Sample("/ocr", digital(2)),
+        "ocr-markup": Sample("/ocr", digital_pdf(text(20, 40, "# 1 *a* <b>"))),
         "ocr-pages": Sample("/ocr", digital(3), {"pages": "3,1"}),
         "ocr-mode": Sample("/ocr", digital(1), {"mode": "ocr"}),
         "ocr-default-mode": Sample("/ocr", digital(1), {"mode": "auto"}),
         "ocr-language": Sample("/ocr", russian(), {"language": "ru"}),
         "ocr-all": Sample("/ocr", digital(3), {"pages": "2", "mode": "ocr", "language": "en"}),
         "mistral": Sample("/v1/ocr", mistral(data_url(scan(1)))),
+        "mistral-unasked": Sample(
+            "/v1/ocr",
+            mistral(
+                data_url(digital(1)), include_image_base64=True, include_blocks=True, image_limit=5
+            ),
+        ),
         "mistral-file": Sample("/v1/ocr", mistral({"type": "file", "file_id": file_id})),
         "mistral-all": Sample(
             "/v1/ocr",

@@ -65,6 +65,20 @@ def test_idempotency_keys_replay_for_free(seed, upgraded, route):
     assert acme.entries() == ledger
 
 
+def test_a_stored_result_has_its_escaped_text_as_markdown(seed, upgraded):
+    acme, expected = upgraded.client("acme"), r"\# 1 \*a\* &lt;b>"
+    path = f"/charges/{seed.answers['ocr-markup']['id']}/result"
+    assert acme.get(path).json()["pages"][0]["markdown"] == expected
+    assert acme.get(path, headers={"Accept": "text/markdown"}).text == f"{expected}\n"
+    assert acme.get(path, headers={"Accept": "text/plain"}).text == "# 1 *a* <b>\n"
+
+    document = samples.data_url(seed.requests["ocr-markup"].body)
+    body = samples.mistral(document, table_format="html", extract_header=True)
+    replay = samples.Sample("/v1/ocr", body).send(acme, "ocr-markup")
+    assert replay.headers["Idempotent-Replayed"] == "true"
+    assert replay.json()["pages"][0]["markdown"] == expected
+
+
 @pytest.mark.parametrize("key", ["ocr-pages", "ocr-mode", "ocr-language", "queued-mode-pages"])
 def test_an_idempotency_key_still_belongs_to_its_options(seed, upgraded, key):
     response = replace(seed.requests[key], options={}).send(upgraded.client("acme"), key)
@@ -89,6 +103,7 @@ def test_jobs_finish_with_their_options_and_their_keys_replay(seed, upgraded):
         assert job["state"] == "settled", job
         pages = [(page["number"], page["source"], page["text"]) for page in job["result"]["pages"]]
         assert pages == request.pages, key
+        assert all(page["text"] in page["markdown"] for page in job["result"]["pages"]), key
         assert Decimal(job["result"]["credits"]) == Decimal("6.5") * len(pages), key
     assert acme.balance() == seed.snapshot["acme", "/balance"]["balance"]
 

@@ -39,7 +39,7 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
     )
 
 
-@routes.add("GET", "/ledger", ACCOUNT, response=LedgerPage, media_type=CSV)
+@routes.add("GET", "/ledger", ACCOUNT, response=LedgerPage, media_types=[CSV])
 async def get_ledger(
     service: Service, caller: Caller, *, request: Request, query: Query[LedgerQuery]
 ) -> LedgerPage | Response:

@@ -82,7 +82,7 @@ async def credit_account(service: Service, *, name: Path[Name], body: Body[Credi
     return json_response(entry, 201 if is_new else 200)
 
 
-@routes.add("GET", "/admin/accounts/{name}/ledger", ADMIN, response=LedgerPage, media_type=CSV)
+@routes.add("GET", "/admin/accounts/{name}/ledger", ADMIN, response=LedgerPage, media_types=[CSV])
 async def get_account_ledger(
     service: Service, *, request: Request, name: Path[Name], query: Query[LedgerQuery]
 ) -> LedgerPage | Response:
@@ -127,7 +127,7 @@ async def get_refund_rates(service: Service, *, query: Query[Period]) -> RefundR
         return await usage.refund_rates(db, query)
 
 
-@routes.add("GET", "/metrics", ADMIN, media_type="text/plain")
+@routes.add("GET", "/metrics", ADMIN, media_types=["text/plain"])
 async def get_metrics(service: Service) -> Response:
     """Prometheus metrics for all processes together."""
     return Response(await service.render_metrics(), media_type="text/plain; version=0.0.4")

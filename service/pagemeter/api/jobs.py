@@ -8,6 +8,7 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
+from pagemeter.api.negotiation import write_result
 from pagemeter.api.ocr import (
     REPLAYED_HEADER,
     ReadHeaders,
@@ -43,7 +44,7 @@ async def submit_job(
     with cancel_on_disconnect(request, context, params):
         job, result = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
-    response = _job_response(job, result, 202)
+    response = await _job_response(job, result, 202)
     response.headers.update({"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)})
     if job.id != context.id:
         response.headers.update(REPLAYED_HEADER)
@@ -53,7 +54,7 @@ async def submit_job(
 @routes.add("GET", "/jobs/{id}", ACCOUNT, response=Job)
 async def get_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A job's state and progress, and its result once it has settled."""
-    return _job_response(*await service.jobs.get(caller.id, id))
+    return await _job_response(*await service.jobs.get(caller.id, id))
 
 
 @routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job)
@@ -62,8 +63,9 @@ async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job
     return await service.jobs.cancel(caller.id, id)
 
 
-def _job_response(job: Job, stored: StoredResult | None, status: int = 200) -> Response:
+async def _job_response(job: Job, stored: StoredResult | None, status: int = 200) -> Response:
     """The stored JSON is spliced in, because parsing megabytes would hold up other requests."""
     head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
-    body = b'%b,"result":%b}' % (head, stored.result if stored else b"null")
+    result = await write_result(stored.result, JSON) if stored else b"null"
+    body = b'%b,"result":%b}' % (head, result)
     return Response(body, status, unread_pages_header(stored) if stored else None, JSON)

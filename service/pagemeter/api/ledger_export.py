@@ -9,7 +9,8 @@ from typing import Final
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter.api.routing import prefers
+from pagemeter.api.negotiation import best_type
+from pagemeter.api.routing import JSON
 from pagemeter.billing import ledger
 from pagemeter.billing.ledger import ENTRIES_MAX, Entry, LedgerPage, LedgerQuery
 from pagemeter.db import Database
@@ -28,7 +29,7 @@ async def ledger_response(
         async with database.connect() as db:
             return await ledger.read(db, account_id, query)
 
-    if not prefers(request, CSV):
+    if best_type(request, [JSON, CSV]) != CSV:
         return await read(query)
     is_full_export = "limit" not in query.model_fields_set
     query = query.model_copy(update={"limit": ENTRIES_MAX}) if is_full_export else query

@@ -9,14 +9,15 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, FREE_LEASE, LEASE
+from pagemeter.api.negotiation import RESULT_TYPES, result_type, write_result
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.routing import DOCUMENT, JSON, Routes, json_response, prefers
+from pagemeter.api.routing import DOCUMENT, Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.credits import Amount
@@ -65,7 +66,7 @@ class ReadHeaders(QuoteHeaders):
     )
 
 
-@routes.add("POST", "/ocr", LEASE, upload=DOCUMENT, response=Result, media_type="text/plain")
+@routes.add("POST", "/ocr", LEASE, upload=DOCUMENT, response=Result, media_types=RESULT_TYPES)
 async def read(
     service: Service,
     context: RequestContext,
@@ -75,11 +76,12 @@ async def read(
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
+    media_type = result_type(request)
     data = await read_document(request, context, service.settings)
     params = RequestParams(query.options, query.pages, **headers.model_dump(), route="/ocr")
     with cancel_on_disconnect(request, context, params):
         stored = await service.pipeline.read(context, data, params)
-    return await result_response(request, stored)
+    return await result_response(stored, media_type)
 
 
 @routes.add("POST", "/quote", FREE_LEASE, upload=DOCUMENT, response=Quote)
@@ -105,14 +107,15 @@ async def quote(
     return response
 
 
-@routes.add("GET", "/charges/{id}/result", ACCOUNT, response=Result, media_type="text/plain")
+@routes.add("GET", "/charges/{id}/result", ACCOUNT, response=Result, media_types=RESULT_TYPES)
 async def get_result(
     service: Service, caller: Caller, *, request: Request, id: Path[UUID]
 ) -> Response:
     """A settled charge's result, for as long as it is kept."""
+    media_type = result_type(request)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
-    return await result_response(request, stored)
+    return await result_response(stored, media_type)
 
 
 @routes.add("DELETE", "/charges/{id}/result", ACCOUNT, status=204)
@@ -156,9 +159,6 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
     return {"Pagemeter-Unread-Pages": listed} if listed else {}
 
 
-async def result_response(request: Request, stored: StoredResult) -> Response:
-    headers = receipt_headers(stored)
-    if prefers(request, "text/plain"):
-        result = await asyncio.to_thread(Result.model_validate_json, stored.result)
-        return PlainTextResponse("\f".join(f"{page.text}\n" for page in result.pages), 200, headers)
-    return Response(stored.result, 200, headers, JSON)
+async def result_response(stored: StoredResult, media_type: str) -> Response:
+    body = await write_result(stored.result, media_type)
+    return Response(body, 200, receipt_headers(stored) | {"Vary": "Accept"}, media_type)

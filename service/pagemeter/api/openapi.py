@@ -59,8 +59,8 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
     responses = {}
     if model := spec.get("response"):
         responses[JSON] = {"schema": refs[model, "serialization"]}
-    if media_type := spec.get("media_type"):
-        responses[media_type] = {"schema": {"type": "string"}}
+    for media_type in spec.get("media_types", ()):
+        responses.setdefault(media_type, {"schema": {"type": "string"}})
     errors = {format.media_type: {"schema": refs[format.model, "serialization"]}}
     success = {"description": "Done."} | ({"content": responses} if responses else {})
     operation: Schema = {

@@ -91,11 +91,11 @@ def validate(model: type[Model], given: Mapping[str, Any] | bytes) -> Model:
 
 
 def validate_pairs(model: type[Model], pairs: Iterable[tuple[str, str]]) -> Model:
-    """Only a field that is a list may be given more than once."""
+    """Only a field that is a list or a set may be given more than once."""
     values: dict[str, Any] = {}
     for name, value in pairs:
         field = model.model_fields.get(name)
-        if field and get_origin(field.annotation) is list:
+        if field and get_origin(field.annotation) in (list, frozenset):
             values.setdefault(name, []).append(value)
         elif name in values:
             raise Problem(Code.INVALID_REQUEST, f"{name[:100]}: give it only once")

@@ -8,7 +8,7 @@ checks both. Keyword-only arguments are read from the request, as `parameters.py
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -46,8 +46,8 @@ class RouteSpec(TypedDict, total=False):
     form: type[BaseModel]
     """The form fields that may accompany a document."""
     response: type[BaseModel]
-    media_type: str
-    """A response type other than JSON."""
+    media_types: Sequence[str]
+    """The response's types, if any is not JSON."""
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,3 @@ def to_routes(endpoints: Iterable[Endpoint], service: Service) -> list[Route]:
 
 def json_response(body: BaseModel, status: int = 200) -> Response:
     return Response(body.model_dump_json(), status, media_type=JSON)
-
-
-def prefers(request: Request, media_type: str) -> bool:
-    """Whether `Accept` names this type and not JSON. Some clients name both by default."""
-    named = {part.split(";")[0].strip() for part in request.headers.get("accept", "").split(",")}
-    return media_type in named and JSON not in named

@@ -1,11 +1,12 @@
 """The options that decide what a result holds."""
 
 import re
-from typing import Final, Literal
+from typing import Final, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 Mode = Literal["auto", "ocr"]
+Extra = Literal["words", "images"]
 
 # Each language of a list reads the page's doubtful lines once.
 LANGUAGES_MAX: Final = 8
@@ -27,6 +28,20 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
         pattern=rf"^{_CODE}({_SEPARATOR}{_CODE}){{0,{LANGUAGES_MAX - 1}}}$",
         description="An ISO 639 code, or a list such as `en,ru`. By default, scripts are detected.",
     )
+    include: frozenset[Extra] = Field(
+        frozenset(), description="What else the result holds, as in `words,images`. It is free."
+    )
+
+    @field_validator("include", mode="before")
+    @classmethod
+    def _split(cls, given: object) -> object:
+        """A query may list them with commas, or repeat the parameter."""
+        if isinstance(given, list):
+            return [name.strip() for value in given for name in value.split(",")]
+        return given
+
+    def including(self, extra: Extra) -> Self:
+        return self.model_copy(update={"include": self.include | {extra}})
 
 
 def split_languages(language: str | None) -> list[str]:

@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.fields import optional
+from pagemeter.datamodel.mistral import OcrPage
 from pagemeter.datamodel.page import BlockType
 
 PixelBox = Annotated[
@@ -47,13 +49,13 @@ class BlockResult(BaseModel):
     box: PixelBox
     text: str
     markdown: str
-    confidence: float = Field(description="The mean over its characters.")
-    level: int | None = Field(default=None, description="A heading's, from 1.")
-    font: FontResult | None = Field(default=None, description="A heading's or a title's.")
-    cells: list[CellResult] | None = Field(default=None, description="A table's, row by row.")
-    image: str | None = Field(
-        default=None, description="A figure's `data:` URL, with `include=images`."
+    confidence: float | None = optional(
+        "The mean over its characters. A remote provider may omit it."
     )
+    level: int | None = optional("A heading's, from 1.")
+    font: FontResult | None = optional("A heading's or a title's.")
+    cells: list[CellResult] | None = optional("A table's, row by row.")
+    image: str | None = optional("A figure's `data:` URL, with `include=images`.")
 
 
 class PageResult(BaseModel):
@@ -68,7 +70,10 @@ class PageResult(BaseModel):
     markdown: str = ""
     blocks: list[BlockResult] = Field(default=[], description="In reading order.")
     links: list[str] = Field(default=[], description="The URLs that the page links to.")
-    words: list[WordResult] | None = Field(default=None, description="With `include=words`.")
+    words: list[WordResult] | None = optional("With `include=words`.")
+    dpi: int | None = optional("As a remote provider gave it.")
+    model: str | None = optional("The remote provider's model.")
+    upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
 
 
 class Quote(BaseModel):

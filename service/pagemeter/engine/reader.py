@@ -7,7 +7,7 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Page
 from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
-from pagemeter.documents.raster import decode_image
+from pagemeter.documents.raster import PageImage, decode_image
 from pagemeter.engine.layout.blocks import find_blocks
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import Models
@@ -24,9 +24,12 @@ class ImageReader:
         self._document, self._models = document, models
 
     def read_page(self, number: int, options: OcrOptions) -> Page:
-        image = decode_image(self._document, number)
+        image = self.render(number)
         transcript = Ocr.for_language(self._models, options.language).read(image)
         return _lay_out(number, image.width, image.height, transcript)
+
+    def render(self, number: int) -> PageImage:
+        return decode_image(self._document, number)
 
     def close(self) -> None:
         """Nothing stays open between an image's pages."""
@@ -49,6 +52,10 @@ class PdfReader:
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
             links = read_links(page)
         return replace(_lay_out(number, page.width, page.height, transcript), links=links)
+
+    def render(self, number: int) -> PageImage:
+        with self._pdf.page(number) as page:
+            return page.image
 
     def close(self) -> None:
         self._integrity.close()

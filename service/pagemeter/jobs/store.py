@@ -170,11 +170,13 @@ async def record_inference(db: Connection, batch: Batch) -> None:
 
 async def load_request(db: Connection, job_id: UUID) -> OcrRequest | None:
     """The job's document and options, with no pages selected."""
-    query = select(jobs, charges.c.format).select_from(_JOBS).where(charges.c.id == job_id)
+    columns = jobs, charges.c.format, charges.c.page_count
+    query = select(*columns).select_from(_JOBS).where(charges.c.id == job_id)
     if (row := (await db.execute(query)).one_or_none()) is None:
         return None
     document = Document(row.document, Format(row.format), row.document_pages)
-    return OcrRequest(document, [], OcrOptions.model_validate(row.options), is_batch=True)
+    options = OcrOptions.model_validate(row.options)
+    return OcrRequest(document, [], options, is_batch=True, purchased_pages=row.page_count)
 
 
 async def save_pages(db: Connection, batch: Batch, pages: list[PageResult]) -> None:

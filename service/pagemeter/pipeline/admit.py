@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
+from pagemeter.datamodel.mistral import MistralOptions
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
 from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.inspector import Inspector
@@ -31,6 +32,8 @@ class RequestParams:
     """A request with no idempotency key is a retry only of one on the same route."""
     waits_for_key: bool = False
     """Whether a repeat of a key that is still running waits for it, instead of getting 409."""
+    mistral_options: MistralOptions | None = None
+    """Left out of a key's fingerprint: clients send some unasked, and 0.1.0 ignored them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ class Admission:
         request = OcrRequest(document, numbers, params.options)
         self.provider.check(request)
         digest = await asyncio.to_thread(fingerprint, request, is_job)
+        retry_scope = params.route
+        if asked := params.mistral_options:
+            request = _with_mistral_options(request, asked)
+            retry_scope += asked.model_dump_json(exclude_none=True)
         return request, ChargeRequest(
             id=context.id,
             account_id=context.caller.id,
@@ -61,7 +68,7 @@ class Admission:
             idempotency_key=params.idempotency_key,
             fingerprint=digest,
             is_job=is_job,
-            request_hash=sha256(context.key_digest + digest + params.route.encode()).digest(),
+            request_hash=sha256(context.key_digest + digest + retry_scope.encode()).digest(),
         )
 
     async def charge(
@@ -74,6 +81,12 @@ class Admission:
         except DatabaseUnavailable as error:
             # The charge may have committed, with only the database's reply lost.
             raise await refund_request(self.charges, context, error) or error from error
+
+
+def _with_mistral_options(request: OcrRequest, asked: MistralOptions) -> OcrRequest:
+    wants_images = asked.include_image_base64 and asked.image_limit != 0
+    options = request.options.including("images") if wants_images else request.options
+    return replace(request, options=options, mistral_options=asked)
 
 
 def fingerprint(request: OcrRequest, is_job: bool) -> bytes:

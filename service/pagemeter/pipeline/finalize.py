@@ -13,6 +13,7 @@ from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem, as_problem
+from pagemeter.export.formats import with_markdown
 from pagemeter.export.outline import outline_document
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
@@ -27,7 +28,7 @@ def build_result(
     charge: OpenCharge, numbers: Sequence[int], pages: list[PageResult]
 ) -> StoredResult:
     """Verify the pages against the charged `numbers`, and return the result to settle with."""
-    pages = [_redact(page) if _is_unread(page) else page for page in pages]
+    pages = [_redact(page) if _is_unread(page) else with_markdown(page) for page in pages]
     pages.sort(key=lambda page: page.number)
     _verify_page_numbers(numbers, pages)
     _verify_legibility(pages)
@@ -62,6 +63,10 @@ def _redact(page: PageResult) -> PageResult:
         width=page.width,
         height=page.height,
         lines=[],
+        markdown=ILLEGIBLE,
+        words=None if page.words is None else [],
+        dpi=page.dpi,
+        model=page.model,
     )
 
 

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Final, Protocol
 from uuid import UUID, uuid4
 
 from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.mistral import MistralOptions
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
+from pagemeter.settings import MIB
+
+# A result is one row in the database, and is held in memory while it is sent.
+RESULT_IMAGE_BYTES_MAX: Final = 48 * MIB
 
 InferenceCallback = Callable[[int], None]
 
@@ -23,6 +28,15 @@ class OcrRequest:
     """More requests for the same document are likely to follow, and the job retries them."""
     purchase_id: UUID = field(default_factory=uuid4, compare=False)
     """The same in every attempt at one purchase, so that a remote server can bill it once."""
+    purchased_pages: int | None = None
+    """The pages of the whole purchase, if `numbers` are only some of them."""
+    mistral_options: MistralOptions | None = None
+    """What a caller of /v1/ocr asked for. A remote server is asked for the same."""
+
+    @property
+    def image_bytes_per_page(self) -> int:
+        """Each page's share of the limit, so that batches need not know of one another."""
+        return RESULT_IMAGE_BYTES_MAX // (self.purchased_pages or len(self.numbers))
 
 
 class ProviderUnavailable(Problem):

@@ -158,7 +158,7 @@ async def delete_file(service: Service, caller: Caller, *, id: Path[UUID]) -> De
     return DeletedFile(id=id)
 
 
-@routes.add("GET", "/v1/files/{id}/content", ACCOUNT, media_type=BYTES)
+@routes.add("GET", "/v1/files/{id}/content", ACCOUNT, media_types=[BYTES])
 async def download_file(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A file's bytes."""
     async with service.database.connect() as db:
@@ -178,7 +178,7 @@ async def sign_url(
     return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{signed}")
 
 
-@routes.add("GET", "/v1/files/{id}/signed", PUBLIC, media_type=BYTES)
+@routes.add("GET", "/v1/files/{id}/signed", PUBLIC, media_types=[BYTES])
 async def download_signed_file(
     service: Service, *, id: Path[UUID], query: Query[SignatureQuery]
 ) -> Response:

@@ -42,13 +42,16 @@ async def mistral_ocr(
     data = await _document(service, context, parsed.source)
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
+    shape = parsed.options.shape
+    needs_words = shape.confidence_scores_granularity in ("word", "block")
     params = RequestParams(
-        query,
+        query.including("words") if needs_words else query,
         parsed.options.pages,
         **headers.model_dump(),
         first_page=0,
         route="/v1/ocr",
         waits_for_key=True,  # Mistral's SDK does not retry a 409.
+        mistral_options=shape,
     )
     with cancel_on_disconnect(request, context, params):
         stored = await pipeline.read(context, data, params)

@@ -2,31 +2,29 @@
 
 import base64
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Annotated, Any, Final, Literal
 from urllib.parse import unquote_to_bytes
 from uuid import UUID
 
 from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag, ValidationError
 
+from pagemeter.api.mistral.pages import PageWriter
 from pagemeter.credits import Millicredits
-from pagemeter.datamodel.responses import PageResult, Result
+from pagemeter.datamodel.mistral import MistralOptions, OcrPage
 from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
+from pagemeter.export.formats import load_result
 
 MODEL: Final = "mistral-ocr-latest"
 # A parsed value takes hundreds of times its size in memory. Base64 has no commas, so the number of
 # commas bounds the number of values.
 VALUES_MAX: Final = 10_000
 
-_UNSUPPORTED: Final = {
-    "bbox_annotation_format": "annotations",
-    "document_annotation_format": "annotations",
-    "document_annotation_prompt": "annotations",
-    "table_format": "tables separate from the text",
-    "extract_header": "headers separate from the text",
-    "extract_footer": "footers separate from the text",
-}
+_ANNOTATIONS: Final = (
+    "bbox_annotation_format",
+    "document_annotation_format",
+    "document_annotation_prompt",
+)
 
 
 class DocumentUrl(BaseModel, extra="forbid"):
@@ -56,7 +54,7 @@ def _source_key(document: Any) -> str | None:
     return next((key for key in keys if isinstance(document, dict) and key in document), None)
 
 
-class OcrRequest(BaseModel, extra="forbid"):
+class OcrRequest(MistralOptions, extra="forbid"):
     model: str | None = Field(None, max_length=200, description="Any name. It is sent back.")
     document: Annotated[
         Annotated[DocumentUrl, Tag("document_url")]
@@ -69,20 +67,11 @@ class OcrRequest(BaseModel, extra="forbid"):
         ),
     ]
     pages: list[StrictInt] | str | None = Field(None, description="From 0, as `[0, 2]` or `0,2-4`.")
-    include_blocks: bool | None = Field(None, description="Each line is a block.")
-    confidence_scores_granularity: Literal["page"] | None = None
-    # Clients send these by default. No images are extracted, so they have no effect.
-    id: str | None = None
-    include_image_base64: bool | None = None
-    image_limit: int | None = None
-    image_min_size: int | None = None
+    id: str | None = Field(None, description="Some clients send it. It has no effect.")
     # Unsupported, and refused unless they are empty or false.
     bbox_annotation_format: Any = None
     document_annotation_format: Any = None
     document_annotation_prompt: Any = None
-    table_format: Any = None
-    extract_header: Any = None
-    extract_footer: Any = None
 
 
 @dataclass(frozen=True)
@@ -91,8 +80,7 @@ class ResponseOptions:
 
     model: str
     pages: str | None
-    blocks: bool
-    confidence: bool
+    shape: MistralOptions
 
 
 @dataclass(frozen=True)
@@ -109,14 +97,14 @@ def parse_request(body: bytes) -> ParsedRequest:
         request = OcrRequest.model_validate_json(body)
     except ValidationError as error:
         raise Problem(Code.INVALID_REQUEST, explain(error)) from None
-    for name, what in _UNSUPPORTED.items():
+    for name in _ANNOTATIONS:
         if getattr(request, name):
-            raise Problem(Code.INVALID_REQUEST, f"{name}: this service does not support {what}.")
+            raise Problem(
+                Code.INVALID_REQUEST, f"{name}: this service does not support annotations."
+            )
     pages = ",".join(map(str, request.pages)) if isinstance(request.pages, list) else request.pages
-    confidence = request.confidence_scores_granularity is not None
-    options = ResponseOptions(
-        request.model or MODEL, pages, bool(request.include_blocks), confidence
-    )
+    shape = MistralOptions(**request.model_dump(include=set(MistralOptions.model_fields)))
+    options = ResponseOptions(request.model or MODEL, pages, shape)
     match request.document:
         case FileId(file_id=file_id):
             return ParsedRequest(options, file_id)
@@ -134,39 +122,6 @@ def _decode(encoded: str) -> bytes:
         raise Problem(Code.INVALID_REQUEST, "document: the data URL's base64 is damaged.") from None
 
 
-class Dimensions(BaseModel):
-    dpi: int = Field(
-        default=200, description="A PDF's page is drawn at this density, unless it is huge."
-    )
-    height: int
-    width: int
-
-
-class Block(BaseModel):
-    type: Literal["text"] = "text"
-    content: str
-    top_left_x: int
-    top_left_y: int
-    bottom_right_x: int
-    bottom_right_y: int
-
-
-class ConfidenceScores(BaseModel):
-    average_page_confidence_score: float
-    minimum_page_confidence_score: float
-
-
-class OcrPage(BaseModel):
-    index: int = Field(description="The page's place in the whole document, from 0.")
-    markdown: str = Field(description="The page's plain text.")
-    images: list[None] = []
-    dimensions: Dimensions | None
-    blocks: list[Block] | None
-    confidence_scores: ConfidenceScores | None
-    legible: bool
-    charged: bool = Field(description="False: it was not read, and is refunded.")
-
-
 class UsageInfo(BaseModel):
     pages_processed: int = Field(description="The pages paid for, since clients price by it.")
     doc_size_bytes: int
@@ -182,39 +137,15 @@ class OcrResponse(BaseModel):
 
 
 def render_response(stored: bytes, options: ResponseOptions, size_bytes: int) -> bytes:
-    result = Result.model_validate_json(stored)
+    result = load_result(stored)
     paid_pages = sum(page.charged for page in result.pages)
+    writer = PageWriter(options.shape)
     response = OcrResponse(
-        model=options.model,
-        pages=[_page(page, options) for page in result.pages],
+        model=next((page.model for page in result.pages if page.model), options.model),
+        pages=[writer.write(page) for page in result.pages],
         usage_info=UsageInfo(pages_processed=paid_pages, doc_size_bytes=size_bytes),
         charge_id=result.id,
         credits=result.credits,
         refunded_credits=result.refunded_credits,
     )
     return response.model_dump_json().encode()
-
-
-def _page(page: PageResult, options: ResponseOptions) -> OcrPage:
-    corners = "top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y"
-    blocks = (
-        Block.model_validate({"content": line.text, **dict(zip(corners, line.box, strict=True))})
-        for line in page.lines
-    )
-    size = Dimensions(width=page.width, height=page.height) if page.width and page.height else None
-    return OcrPage(
-        index=page.number - 1,
-        markdown=page.text,
-        dimensions=size,
-        blocks=list(blocks) if options.blocks else None,
-        confidence_scores=_scores(page) if options.confidence and page.lines else None,
-        legible=page.legible,
-        charged=page.charged,
-    )
-
-
-def _scores(page: PageResult) -> ConfidenceScores:
-    scores = [line.confidence for line in page.lines]
-    return ConfidenceScores(
-        average_page_confidence_score=fmean(scores), minimum_page_confidence_score=min(scores)
-    )

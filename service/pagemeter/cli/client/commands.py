@@ -14,11 +14,12 @@ def ocr(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write one file a document here.")
     ] = None,
-    output_format: Annotated[Literal["text", "json"], Option("--format")] = "text",
+    output_format: Annotated[Literal["text", "markdown", "json"], Option("--format")] = "text",
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
     language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
+    include: Annotated[str | None, Option(help="Also give words, images or words,images.")] = None,
     max_credits: Annotated[
         str | None, Option(metavar="N", help="Stop if the total is more.")
     ] = None,
@@ -41,7 +42,9 @@ def ocr(
     output_format = "json" if as_json else output_format
     folder = FolderWriter(out, output_format) if out else None
     documents = find_documents(paths, folder.is_output) if folder else find_documents(paths)
-    query = _given(pages=pages, mode=mode, language=language)
+    # The query goes into the idempotency key, so another order must not make another purchase.
+    extras = ",".join(sorted({name.strip() for name in include.split(",")})) if include else None
+    query = _given(pages=pages, mode=mode, language=language, include=extras)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:

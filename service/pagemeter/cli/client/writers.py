@@ -11,16 +11,21 @@ from typing import Any, Final, Literal
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, printable
 from pagemeter.errors import SetupError
+from pagemeter.export.formats import as_markdown, as_text, load_result
 
-OutputFormat = Literal["text", "json"]
+OutputFormat = Literal["text", "markdown", "json"]
 
 MANIFEST: Final = ".pagemeter.jsonl"
 # File systems allow 255 bytes, and a number and a suffix are added.
 NAME_BYTES_MAX: Final = 230
+_SUFFIXES: Final = {"text": ".txt", "markdown": ".md", "json": ".json"}
 
 
-def as_text(result: dict[str, Any]) -> str:
-    return "\f".join(f"{page['text']}\n" for page in result["pages"])
+def _render(result: dict[str, Any], output_format: OutputFormat) -> str:
+    body = json.dumps(result, ensure_ascii=False)
+    if output_format == "json":
+        return body
+    return (as_text if output_format == "text" else as_markdown)(load_result(body.encode()))
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class StdoutWriter:
             print(json.dumps({"path": str(document.path), **result}), flush=True)
         else:
             heading = f"==> {one_line(document.path)} <==\n" if self.with_names else ""
-            print(heading + printable(as_text(result)), end="", flush=True)
+            print(heading + printable(_render(result, self.output_format)), end="", flush=True)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class FolderWriter:
     """No file here is ever replaced, since it may have been paid for."""
 
     def __init__(self, root: Path, output_format: OutputFormat) -> None:
-        self._root, self._suffix = root, {"text": ".txt", "json": ".json"}[output_format]
+        self._root, self._suffix = root, _SUFFIXES[output_format]
+        self._output_format = output_format
         self._entries: dict[str, _ManifestEntry] = {}
         self._to_copy: list[tuple[InputFile, _ManifestEntry]] = []
         try:
@@ -96,8 +102,7 @@ class FolderWriter:
         return True
 
     def put(self, document: InputFile, key: str, result: dict[str, Any]) -> None:
-        text = as_text(result) if self._suffix == ".txt" else json.dumps(result, ensure_ascii=False)
-        self._write(document, key, text.encode())
+        self._write(document, key, _render(result, self._output_format).encode())
 
     def _write(self, document: InputFile, key: str, content: bytes) -> None:
         stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])

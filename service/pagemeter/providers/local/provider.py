@@ -83,7 +83,13 @@ class LocalProvider:
 
     async def _read_page(self, turn: Turn, request: OcrRequest, number: int) -> PageResult:
         active_ids = frozenset(self._active_ids)
-        task = PageTask(request.document.document_id, number, request.options, active_ids)
+        task = PageTask(
+            request.document.document_id,
+            number,
+            request.options,
+            active_ids,
+            request.image_bytes_per_page,
+        )
         run = partial(turn.run, OcrWorker.read_page, task, cpu_seconds=self._page_seconds)
         # The document is sent only to a worker that says that it lacks it.
         page = await run(None) or await run(request.document)

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.page import BlockType
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.export.serialize import serialize_page
@@ -17,6 +18,7 @@ class PageTask:
     options: OcrOptions
     active_ids: frozenset[UUID]
     """The documents that may be asked for again."""
+    image_bytes_max: int
 
 
 class OcrWorker:
@@ -29,9 +31,19 @@ class OcrWorker:
 
     def read_page(self, task: PageTask, document: Document | None) -> PageResult | None:
         """None means that the document is not open here, and must be sent with the task."""
+        from pagemeter.export.images import add_images
+
         try:
             reader = self._documents.open(task.document_id, document)
-            return serialize_page(reader.read_page(task.number, task.options)) if reader else None
+            if reader is None:
+                return None
+            include = task.options.include
+            read = reader.read_page(task.number, task.options)
+            page = serialize_page(read, with_words="words" in include)
+            figures = [block for block in page.blocks if block.type is BlockType.FIGURE]
+            if figures and "images" in include:
+                add_images(figures, reader.render(task.number), task.image_bytes_max)
+            return page
         finally:
             self.close_documents(task.active_ids)
 

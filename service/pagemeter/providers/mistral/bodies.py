@@ -4,16 +4,17 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, StrictInt
+from pydantic import BaseModel
 
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.mistral import MistralOptions, OcrPage
 from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.errors import Code, Problem
+from pagemeter.providers.mistral.pages import convert_page
 from pagemeter.providers.protocol import OcrRequest
 
 
@@ -30,37 +31,33 @@ def write_call(request: OcrRequest, model: str, document_bytes_max: int) -> Call
     document = excerpt(request.document, request.numbers, document_bytes_max)
     kind = "document_url" if document.format is Format.PDF else "image_url"
     url = data_url(document.data, document.format)
-    body = json.dumps({"model": model, "document": {"type": kind, kind: url}}).encode()
+    options = request.mistral_options or MistralOptions(
+        include_blocks=True, include_image_base64="images" in request.options.include or None
+    )
+    fields = {"model": model, "document": {"type": kind, kind: url}}
+    body = json.dumps(fields | options.model_dump(exclude_none=True)).encode()
     # The key covers the body, since a server refuses a known key with another model or file.
     key = f"{request.purchase_id}-{request.numbers[0]}-{hashlib.sha256(body).hexdigest()[:16]}"
     return Call(request.numbers[: document.page_count], body, key)
 
 
-def _without_lone_surrogates(text: object) -> object:
-    """JSON can escape lone surrogates, but UTF-8 cannot encode them."""
-    if isinstance(text, str):
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
-
-
-class _Size(BaseModel):
-    width: int | None = None
-    height: int | None = None
-
-
-class _Page(BaseModel):
-    index: StrictInt
-    markdown: Annotated[str, BeforeValidator(_without_lone_surrogates)]
-    dimensions: _Size | None = None
-    # Only another Pagemeter sends these.
-    legible: bool = True
-    charged: bool = True
-
-
 class _Response(BaseModel):
     """`usage_info` is ignored, because only the pages that came back count."""
 
-    pages: list[_Page]
+    model: str | None = None
+    pages: list[OcrPage]
+
+
+def _clean(value: object) -> object:
+    """Drops nulls, which mean the default, and lone surrogates, which UTF-8 cannot encode."""
+    match value:
+        case str():
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        case list():
+            return [_clean(item) for item in value]
+        case dict():
+            return {name: _clean(item) for name, item in value.items() if item is not None}
+    return value
 
 
 def unread_page(number: int) -> PageResult:
@@ -76,22 +73,31 @@ def unread_page(number: int) -> PageResult:
     )
 
 
-def read_response(body: bytes, numbers: Sequence[int]) -> list[PageResult]:
+def read_response(
+    body: bytes, numbers: Sequence[int], image_bytes_per_page: int, keeps_upstream: bool
+) -> list[PageResult]:
+    """With `keeps_upstream`, each page also holds the server's own, and its images only there."""
     try:
-        response = _Response.model_validate(json.loads(body))
-    except ValueError:
+        response = _Response.model_validate(_clean(json.loads(body)))
+    except (ValueError, RecursionError):
         raise Problem(Code.PROVIDER_FAILED, cause="the answer is not an OCR result") from None
+    _limit_images(response.pages, image_bytes_per_page * len(numbers))
     # An index that we did not send becomes page 0, which the pipeline always rejects.
     numbers_by_index = dict(enumerate(numbers))
-    return [
-        PageResult(
-            number=numbers_by_index.get(page.index, 0),
-            text=page.markdown,
-            source="ocr",
-            legible=page.legible,
-            charged=page.charged,
-            lines=[],
-            **(page.dimensions or _Size()).model_dump(),
-        )
-        for page in response.pages
-    ]
+    pages = []
+    for upstream in response.pages:
+        page = convert_page(upstream, numbers_by_index.get(upstream.index, 0))
+        page.model = response.model
+        if keeps_upstream:
+            page.upstream = upstream
+            for block in page.blocks:
+                block.image = None
+        pages.append(page)
+    return pages
+
+
+def _limit_images(pages: Sequence[OcrPage], bytes_left: int) -> None:
+    for image in (image for page in pages for image in page.images):
+        if len(image.image_base64 or "") > bytes_left:
+            image.image_base64 = None
+        bytes_left -= len(image.image_base64 or "")

@@ -27,7 +27,7 @@ from pagemeter.settings import MIB, Settings
 ATTEMPTS_MAX: Final = 4
 FIRST_BACKOFF_SECONDS: Final = 0.25
 CONNECT_SECONDS_MAX: Final = 10
-# A dense page is about 10 KB of text, and we ask for no images.
+# A dense page is about 10 KB of text. The rest is room for images, blocks and word scores.
 RESPONSE_BYTES_MAX: Final = 128 * MIB
 # An error lists at most the numbers of a call's pages.
 ERROR_BYTES_MAX: Final = MIB
@@ -103,7 +103,14 @@ class MistralProvider:
             done = call.numbers
             try:
                 answer = await self._post_with_retries(call, request.is_batch, deadline)
-                pages += await run(bodies.read_response, answer, call.numbers, cpu_seconds=seconds)
+                pages += await run(
+                    bodies.read_response,
+                    answer,
+                    call.numbers,
+                    request.image_bytes_per_page,
+                    request.mistral_options is not None,
+                    cpu_seconds=seconds,
+                )
             except Problem as problem:
                 # Another Pagemeter refuses a call that is mostly illegible. The call may be one
                 # part of a legible document, so the rest is sent again, and the pipeline judges.

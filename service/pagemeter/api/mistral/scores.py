@@ -1,0 +1,64 @@
+"""Finds each word's confidence, and its place in the Markdown."""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Final
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.mistral import WordScore
+from pagemeter.datamodel.responses import BlockResult, PageResult, WordResult
+
+_MARKUP: Final = r"</?(?:table|t[rdh])\b[^>]*>|\]\([^\s)]*\)"
+_TOKEN: Final = re.compile(rf"{_MARKUP}|\[(?=[^\[\]]*\]\()|(?P<word>(?:\\\S|(?!{_MARKUP})\S)+)")
+_CODE_TOKEN: Final = re.compile(r"(?P<word>\S+)")
+# What escaping, linking and the mending of hyphens add or remove.
+_UNSTABLE: Final = re.compile(r"[\\\[\]\u2010-]")
+
+
+def words_by_block(page: PageResult) -> list[list[WordResult]]:
+    """A page's words are in the order of its lines, which may run across several blocks."""
+    unused = defaultdict(list)
+    for word in reversed(page.words or []):
+        unused[word.text].append(word)
+
+    def take(block: BlockResult) -> Iterator[WordResult]:
+        box = Box(*block.box)
+        for text in block.text.split():
+            if same := unused[text]:
+                places = range(len(same) - 1, -1, -1)
+                yield same.pop(next((i for i in places if box.overlaps(Box(*same[i].box))), -1))
+
+    return [list(take(block)) for block in page.blocks]
+
+
+def locate(words: Sequence[WordResult], markdown: str, offset: int = 0) -> list[WordScore]:
+    """Score the words of one block's Markdown, which starts at `offset`.
+
+    The Markdown has the block's characters in order, less its bullets, and with markup between
+    them. Each word is given as the Markdown spells it, so that it is found at its index.
+    """
+    keys = [_UNSTABLE.sub("", html.unescape(word.text)) for word in words]
+    printed = "".join(keys)
+    confidences = [word.confidence for word, key in zip(words, keys, strict=True) for _ in key]
+    scores, cursor = [], 0
+    for token in (_CODE_TOKEN if markdown.startswith("```") else _TOKEN).finditer(markdown):
+        text = token["word"] or ""
+        if not (key := _UNSTABLE.sub("", html.unescape(text))):
+            continue
+        start = cursor
+        if any(map(str.isalnum, key)) or not key.isascii():
+            while not (printed.startswith(key, start) or _is_letter_or_end(printed, start)):
+                start += 1  # Past a bullet.
+        if printed.startswith(key, start):
+            cursor = start + len(key)
+            confidence = round(fmean(confidences[start:cursor]), 3)
+            index = offset + token.start()
+            scores.append(WordScore(text=text, confidence=confidence, start_index=index))
+    return scores
+
+
+def _is_letter_or_end(text: str, index: int) -> bool:
+    return index >= len(text) or text[index].isalnum()

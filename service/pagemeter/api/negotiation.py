@@ -1,0 +1,39 @@
+"""Chooses a response's media type from the `Accept` header, and writes a result in that type."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Final
+
+import mimeparse
+from starlette.requests import Request
+
+from pagemeter.api.routing import JSON
+from pagemeter.errors import Code, Problem
+from pagemeter.export.formats import as_markdown, as_text, current_json, load_result
+
+_WRITERS: Final[dict[str, Callable[[bytes], bytes]]] = {
+    JSON: current_json,
+    "text/markdown": lambda stored: as_markdown(load_result(stored)).encode(),
+    "text/plain": lambda stored: as_text(load_result(stored)).encode(),
+}
+RESULT_TYPES: Final = tuple(_WRITERS)
+
+
+def best_type(request: Request, offered: Sequence[str]) -> str | None:
+    """A tie goes to the earliest offer, since some clients name several types by default."""
+    accept = ",".join(request.headers.getlist("accept")).lower().strip(", ") or "*/*"
+    try:
+        return mimeparse.best_match(reversed(offered), accept) or None
+    except ValueError:  # A header that cannot be parsed states no preference.
+        return offered[0]
+
+
+def result_type(request: Request) -> str:
+    """Call this before the charge, so that a refusal is free."""
+    if media_type := best_type(request, RESULT_TYPES):
+        return media_type
+    raise Problem(Code.NOT_ACCEPTABLE, f"Accept must allow one of {', '.join(RESULT_TYPES)}.")
+
+
+async def write_result(stored: bytes, media_type: str) -> bytes:
+    return await asyncio.to_thread(_WRITERS[media_type], stored)
