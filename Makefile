@@ -24,7 +24,9 @@ format: .venv/.dev
 schema: .venv/.dev
 	$(BIN)/python -m tests.support.schema
 
+# The tests start hundreds of processes, which must not each compile the source.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q service pdfcount tests
 	$(BIN)/pytest tests/pdfcount --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
 	$(BIN)/pytest --ignore=tests/pdfcount --numprocesses=3 --dist=loadfile
 

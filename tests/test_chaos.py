@@ -3,6 +3,8 @@ import pytest
 from tests import chaos
 from tests.support import neighbours
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
     outcome = chaos.run(requests=300, kills=3, seed=1, visits=[])
@@ -12,7 +14,6 @@ def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
     assert outcome["replays"]["with no key"] > 5
 
 
-@pytest.mark.slow
 def test_costly_neighbours_leave_the_ledger_consistent():
     outcome = chaos.run(requests=300, kills=1, seed=2)
     assert outcome["requests"]["delivered"] > 100

@@ -89,6 +89,6 @@ def test_damage_gives_a_count_or_a_refusal(data, at, junk):
 
 def test_a_remote_provider_gets_the_chosen_frames_as_a_pdf():
     frames = [PAGE.resize((100 * n, 200)).convert(mode) for n, mode in enumerate("1L1", 1)]
-    part = excerpt(Document(tiff(frames), Format.TIFF, 3), [2, 3])
+    part = excerpt(Document(tiff(frames), Format.TIFF, 3), [2, 3], bytes_max=10**6)
     with pypdfium2.PdfDocument(part.data) as pdf:
         assert [pdf.get_page_size(n) for n in range(len(pdf))] == [(72, 72), (108, 72)]

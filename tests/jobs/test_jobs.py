@@ -105,12 +105,12 @@ def api_server(dsn):
         yield server
 
 
-def test_waiting_jobs_are_bounded_never_swept_and_queued_fairly(api_server, tmp_path):
-    journal, greedy, modest = tmp_path / "journal", api_server.account(), api_server.account()
-    backlog = [greedy.submit(scripted(build_pdf(30), began=journal, text="greedy")) for _ in "123"]
+def test_waiting_jobs_are_bounded_never_swept_and_queued_fairly(api_server, gate):
+    greedy, modest = api_server.account(), api_server.account()
+    backlog = [greedy.submit(scripted(build_pdf(30), gate=gate)) for _ in "123"]
     assert problem(greedy.post("/jobs", content=TWELVE)) == (429, "too_many_requests")
     assert greedy.balance() == "415"
-    late = modest.submit(scripted(build_pdf(10), began=journal, text="modest"))
+    late = modest.submit(build_pdf(10))
 
     # Once a charge made after them has been swept, the jobs have outlived a lease.
     dsn = api_server.settings["database_url"]
@@ -122,9 +122,9 @@ def test_waiting_jobs_are_bounded_never_swept_and_queued_fairly(api_server, tmp_
     assert modest.job(late)["state"] == "queued"
 
     with Worker(**api_server.settings):
+        assert modest.ended(late)["state"] == "settled"  # While the backlog cannot move.
+        gate.touch()
         assert {greedy.ended(job_id)["state"] for job_id in backlog} == {"settled"}
-    assert modest.job(late)["state"] == "settled"
-    assert journal.read_text().split()[:10].count("modest") == 2
 
 
 def test_a_job_past_its_deadline_is_refunded(dsn):

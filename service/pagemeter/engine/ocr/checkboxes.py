@@ -16,7 +16,8 @@ SIZES: Final = 0.4, 2.2
 SIDE_RATIO_MAX: Final = 1.2
 # A row with less ink than this share of the component's size holds only the end of a tick.
 OUTLINE_SHARE_MIN: Final = 0.3
-CLEARANCE_SHARE_MIN: Final = 0.18
+# Of its size. The letters of a word are closer together than a checkbox is to its label.
+CLEARANCE_SHARE_MIN: Final = 0.27
 # Corners may be a little rounded. The sides of an O, a D or a zero cover less.
 SIDE_SHARE_MIN: Final = 0.86
 # Of the inside. Less is a speck, and more is a solid bullet or a chart's legend.
@@ -34,7 +35,7 @@ def find_checkboxes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]
             frame
             and row
             and frame.height >= SIZES[0] * row.height
-            and _is_apart(component.box, ink)
+            and _is_apart(frame, component, ink)
         ):
             continue
         inside = Box.centered(frame.x, frame.y, 0.62 * frame.width, 0.62 * frame.height)
@@ -61,8 +62,7 @@ def _frame(component: Component, shape: Mask) -> Box | None:
     return frame.moved(component.box.left, component.box.top)
 
 
-def _is_apart(box: Box, ink: Ink) -> bool:
+def _is_apart(frame: Box, component: Component, ink: Ink) -> bool:
     """Whether it has paper on both sides, unlike a letter in a word."""
-    gap = CLEARANCE_SHARE_MIN * box.height
-    beside = box._replace(left=box.left - gap, right=box.right + gap)
-    return ink.count(beside) <= ink.count(box) + 2
+    beside = Box.around([component.box, frame.padded(CLEARANCE_SHARE_MIN * frame.height, 0)])
+    return ink.count(beside) <= ink.count(component.box) + 2
