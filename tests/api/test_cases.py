@@ -12,7 +12,7 @@ from tests.shared import manifest
 @pytest.mark.slow
 def test_every_case_is_read_right_or_is_free(real_server, subtests):
     rows = manifest("cases")
-    text_faults = runpy.run_path(rows[0]["path"].with_name("check.py"))["text_faults"]
+    check = runpy.run_path(rows[0]["path"].with_name("check.py"))
     installed = set(Languages.installed().tesseract)
     for row in rows:
         with subtests.test(row["file"]):
@@ -22,4 +22,5 @@ def test_every_case_is_read_right_or_is_free(real_server, subtests):
             client = real_server.account("1000")
             answer = client.ocr(row["path"].read_bytes())
             paid = 1000 - Decimal(client.balance())
-            assert text_faults(row, answer.status_code, answer.json(), paid) == []
+            assert check["text_faults"](row, answer.status_code, answer.json(), paid) == []
+            assert check["markdown_faults"](row, answer.json()) == []

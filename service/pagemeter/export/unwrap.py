@@ -27,6 +27,8 @@ PART_LETTERS_MIN: Final = 4
 # What follows a whole word is another word if it is this long, unless it starts as a suffix does.
 LONG_PART_LETTERS_MIN: Final = 6
 _SUFFIX: Final = re.compile("i[zsfcbt]|a[tbl]|[mn]e[ns]|less|ful|ship|tion|ing|olog")
+# A link may repeat its URL for each word under it. Past this on a page, links are only listed.
+URL_CHARACTERS_MAX: Final = 500_000
 
 
 class Unwrapper:
@@ -101,11 +103,13 @@ class Unwrapper:
             return {}
         words = sorted((w for line in self._page.lines for w in line.words), key=lambda w: w.box.y)
         heights = [word.box.y for word in words]
-        return {
-            word: link.url
-            for link in self._page.links
-            for word in words[
-                bisect_left(heights, link.box.top) : bisect_right(heights, link.box.bottom)
-            ]
-            if link.box.left <= word.box.x <= link.box.right
-        }
+        urls: dict[Word, str] = {}
+        budget = URL_CHARACTERS_MAX
+        for link in self._page.links:
+            left, top, right, bottom = link.box
+            level = words[bisect_left(heights, top) : bisect_right(heights, bottom)]
+            under = [word for word in level if left <= word.box.x <= right]
+            if (budget := budget - len(under) * len(link.url)) < 0:
+                break
+            urls.update(dict.fromkeys(under, link.url))
+        return urls

@@ -1,5 +1,6 @@
 """The lines of a column with their type, which is what text blocks are found from."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ SIZE_RATIO_MIN: Final = 1.07
 SCANNED_SIZE_RATIO_MIN: Final = 1.35
 # In ems. A wider gap is a tab stop, not a space of justified text.
 TAB_GAP_MIN: Final = 2.5
+
+_NUMBER_OR_BULLET: Final = re.compile(r"\W?(?:[\dIVX.]{1,8}|\w)?\W?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,7 @@ class TextLine:
     @cached_property
     def has_tab(self) -> bool:
         """Whether it is a label with a value. The gap after a section's number does not count."""
-        cells = self.row[1:] if len(self.row[0].text) <= 6 else self.row
+        cells = self.row[1:] if _NUMBER_OR_BULLET.fullmatch(self.row[0].text) else self.row
         gaps = (b.box.left - a.box.right for a, b in pairwise(cells))
         return any(gap > TAB_GAP_MIN * self.font.size for gap in gaps)
 
