@@ -3,6 +3,7 @@
 from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.export.escape import escape
 from pagemeter.export.markdown import join_blocks
+from pagemeter.export.mistral_links import replace_links
 
 
 def load_result(stored: bytes) -> Result:
@@ -20,8 +21,11 @@ def with_markdown(page: PageResult) -> PageResult:
     """Version 0.1.0 stored only text, in its results and in the batches of its open jobs."""
     if page.markdown or page.blocks:
         return page
-    is_remote = not page.lines  # A remote provider's text is Markdown already.
-    return page.model_copy(update={"markdown": page.text if is_remote else escape(page.text)})
+    if page.lines:
+        markdown = escape(page.text)
+    else:  # A remote provider's text is Markdown already. Its images were not kept.
+        markdown = replace_links(page.text, lambda _: "", lambda _: "")
+    return page.model_copy(update={"markdown": markdown})
 
 
 def as_text(result: Result) -> str:

@@ -62,9 +62,7 @@ class PageWriter:
             written.markdown, written.blocks = "", []
             for block, words in zip(page.blocks, words_by_block(page), strict=True):
                 word_scores += self._add_block(written, block, words)
-        else:
-            # Version 0.1.0 stored lines and no blocks, and a remote provider's links and no images.
-            relink(written, {})
+        else:  # Version 0.1.0 stored lines and no blocks.
             written.blocks = [
                 mistral.Block(content=line.text, **_corners(line.box)) for line in page.lines
             ]
