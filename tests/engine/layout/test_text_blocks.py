@@ -138,3 +138,8 @@ def test_right_to_left_lines_wrap_at_the_left():
         ("paragraph", " ".join(lines)),
         ("list", "- אחד\n  - שתיים"),
     ]
+
+
+def test_large_print_at_the_foot_of_the_page_is_no_heading():
+    page = [*stack(0, 0, PROSE), at(70, 52, "Harbour Press", size=16)]
+    assert blocks_of(page) == [PARAGRAPH, ("footer", "Harbour Press")]

@@ -16,7 +16,7 @@ INDENT_SPACES_MAX: Final = 80
 BLANK_LINE_PITCH_MIN: Final = 1.9
 
 _SYNTAX: Final = re.compile(
-    r"[{}]$|\);$|\w\(.{0,80}\):?$|^[\w.]+ [-+:]?= \S|^(?:import|def|return) "
+    r"[{}]$|[)\]\"];$|\w\(.{0,80}\):?$|^[\w.]+ [-+:]?= \S|^(?:import|def|return) "
 )
 
 

@@ -54,6 +54,9 @@ def mark_margins(
                 _NOTE_MARK.match(block.lines[0].text) and len(block.lines[0].words) > 1
             )
             kind = BlockType.FOOTNOTE if is_note and _is_small(block, direction, body) else kind
+        if block.font and is_bottom and from_bottom < PAGE_NUMBER_MARGIN_SHARE * page.height:
+            # A logo or a magazine's name, since nothing is under it.
+            block, kind = replace(block, font=None), BlockType.FOOTER
         if kind is BlockType.PARAGRAPH and len(block.lines) <= LINES_MAX:
             if is_top and _is_running(block, from_top / page.height, direction, body):
                 kind = BlockType.HEADER

@@ -97,6 +97,8 @@ def _changes_type(run: Paragraph, line: TextLine) -> bool:
         return True
     if above.font.is_italic and not line.font.is_italic and SECTION_NUMBER.match(above.text):
         return len(run) == 1 and not _starts_in_sentence(line)
+    if above.font.is_monospace and line.font.is_monospace:
+        return False  # Code has bold keywords.
     if (above.font.is_bold, above.font.is_monospace) == (line.font.is_bold, line.font.is_monospace):
         return False
     return above.font.is_bold or not (runs_on and is_long)
