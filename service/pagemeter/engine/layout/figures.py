@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.graphics import Graphics
-from pagemeter.engine.layout.segments import Segment
+from pagemeter.engine.layout.segments import Segment, without
 from pagemeter.engine.layout.tables.checks import CAPTION, PROSE_WORDS_MIN
 from pagemeter.engine.layout.tables.ruled_regions import touching_groups
 
@@ -15,6 +15,9 @@ PART_DISTANCE_MAX: Final = 1.5
 # An axis's numbers and then its title each lie this near to what is inside them.
 LABEL_DISTANCE_MAX: Final = 1.3
 LABEL_RINGS: Final = 3
+LABEL_SIZE_MAX: Final = 1.1
+# With fewer numbers beside it, a drawing has no axis, and the text around it is not its own.
+AXIS_NUMBERS_MIN: Final = 3
 # A frame with fewer rules is a text box, and one with more text is a form or a sidebar.
 CHART_RULES_MIN: Final = 8
 TEXT_SHARE_MAX: Final = 0.15
@@ -51,7 +54,7 @@ def find_figures(
             box, free, graphics
         ):
             figures.append(figure := _with_labels(box, free, graphics.em))
-            free = [segment for segment in free if segment not in figure.labels]
+            free = without(free, figure.labels)
     return figures
 
 
@@ -79,19 +82,13 @@ def _with_labels(box: Box, segments: Sequence[Segment], em: float) -> Figure:
     others = [segment for segment in segments if not CAPTION.match(segment.text)]
     labels = [segment for segment in others if box.contains(segment.box.x, segment.box.y)]
     # A line that is longer or larger than a label is a heading, or the text around the figure.
-    others = [
-        s for s in others if s not in labels and s.box.height < 1.1 * em and not _is_sentence(s)
-    ]
-    is_chart = len(labels) > 0 or any(segment.text[-1].isdecimal() for segment in others)
-    for ring in range(LABEL_RINGS if is_chart else 0):
+    others = [s for s in others if s.box.height < LABEL_SIZE_MAX * em and not _is_sentence(s)]
+    for ring in range(LABEL_RINGS):
         near = box.padded(LABEL_DISTANCE_MAX * em, LABEL_DISTANCE_MAX * em)
-        found = [
-            s
-            for s in others
-            if s not in labels and s.box.overlaps(near) and s.box.width < box.width
-        ]
-        if ring == 0 and sum(any(map(str.isdecimal, s.text)) for s in found) < 3:
-            break  # No axis is numbered.
+        others = without(others, labels)
+        found = [s for s in others if s.box.overlaps(near) and s.box.width < box.width]
+        if ring == 0 and sum(any(map(str.isdecimal, s.text)) for s in found) < AXIS_NUMBERS_MIN:
+            break
         labels += found
         box = Box.around([box, *(segment.box for segment in found)])
     return Figure(box, labels)

@@ -15,10 +15,11 @@ import numpy as np
 from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.directions import Direction
-from pagemeter.engine.layout.segments import Segment, Token, text_size
+from pagemeter.engine.layout.segments import SIDE_BEARINGS_EMS, Segment, Token, text_size
 
 # The page is scaled down until its text has this size. Rules still lie apart from text then.
 EM_PIXELS: Final = 14
+# Assumed where a page has no text.
 EMS_PER_PAGE: Final = 80
 PIXELS_MAX: Final = 2_500_000
 # Of 255. The palest shading of office programs has 13, and a photo or a curve far more.
@@ -31,6 +32,17 @@ VERTICAL_LENGTH_MIN: Final = 0.9
 FREE_VERTICAL_LENGTH_MIN: Final = 2.6
 # A band of edges that is thicker than this, in ems, is a texture and no rule.
 THICKNESS_MAX: Final = 0.75
+
+# Text that is larger than this, in ems, must also be this many times as long as it is high.
+LETTER_SIZE_MAX: Final = 3.5
+WORD_ASPECT_MIN: Final = 4
+# More rules than this are a map or a pattern, and would take long to group.
+RULES_MAX: Final = 4000
+# In ems. Ink this near to a word is its accents and descenders.
+TEXT_MARGIN: Final = 0.35
+# In ems. An underline lies this near to the middle of its text, and ends this near to its ends.
+UNDERLINE_DISTANCE_MAX: Final = 0.75
+UNDERLINE_OVERHANG_MAX: Final = 0.3
 
 Mask = cv2.typing.MatLike
 
@@ -65,14 +77,16 @@ def find_graphics(
         return Graphics(frame, em)
     levels = _upright(image, direction, frame, scale)
     text = np.zeros_like(levels)
-    for box in (*(_ink_box(token) for s in segments for token in s.tokens), *other_text):
+    for box in _text_boxes(segments, other_text, em):
         text[box.moved(-frame.left, -frame.top).scaled(scale).slices] = 1
     horizontal, vertical, drawings = (
         [box.scaled(1 / scale).moved(frame.left, frame.top) for box in _components(mask)]
         for mask in _classify_edges(levels, text, max(em * scale, EM_PIXELS / 2))
     )
-    horizontal = [rule for rule in horizontal if not _is_underline(rule, segments)]
-    vertical = [rule for rule in vertical if not _is_stem(rule, horizontal, em)]
+    if len(horizontal) + len(vertical) > RULES_MAX:
+        horizontal, vertical = [], []
+    horizontal = _without_underlines(horizontal, segments)
+    vertical = _without_stems(vertical, horizontal, em)
     drawings = [box for box in drawings if min(box.width, box.height) > em]
     return Graphics(frame, em, horizontal, vertical, drawings)
 
@@ -80,17 +94,19 @@ def find_graphics(
 def _classify_edges(levels: Mask, text: Mask, em: float) -> tuple[Mask, Mask, Mask]:
     """Masks of the horizontal rules, the vertical rules and the drawings."""
     dx, dy = (cv2.Sobel(levels, cv2.CV_16S, x, 1 - x, ksize=1) for x in (1, 0))
-    is_paper = text == 0
-    horizontal = _long_runs(dy * is_paper, HORIZONTAL_LENGTH_MIN * em, is_horizontal=True)
-    vertical = _long_runs(dx * is_paper, VERTICAL_LENGTH_MIN * em, is_horizontal=False)
+    paper = (text == 0).view(np.uint8)
+    horizontal = _long_runs(cv2.copyTo(dy, paper), HORIZONTAL_LENGTH_MIN * em, is_horizontal=True)
+    vertical = _long_runs(cv2.copyTo(dx, paper), VERTICAL_LENGTH_MIN * em, is_horizontal=False)
     # No letter is this tall, so such a rule counts even where it touches the text.
-    strong = (abs(dx) >= DRAWING_CONTRAST_MIN).view(np.uint8)
+    strong = _reaches(dx, DRAWING_CONTRAST_MIN)
     tall = cv2.morphologyEx(strong, cv2.MORPH_OPEN, _line(FREE_VERTICAL_LENGTH_MIN * em, False))
     vertical = cv2.max(vertical, cv2.morphologyEx(tall, cv2.MORPH_CLOSE, _line(3, True)))
 
     near_rules = cv2.dilate(cv2.max(horizontal, vertical), np.ones((5, 5), np.uint8))
-    near_text = cv2.dilate(text, np.ones((round(0.7 * em) | 1,) * 2, np.uint8))
-    ink = cv2.subtract(strong | (abs(dy) >= DRAWING_CONTRAST_MIN), cv2.max(near_rules, near_text))
+    near_text = cv2.dilate(text, np.ones((round(2 * TEXT_MARGIN * em) | 1,) * 2, np.uint8))
+    ink = cv2.subtract(
+        cv2.max(strong, _reaches(dy, DRAWING_CONTRAST_MIN)), cv2.max(near_rules, near_text)
+    )
     horizontal, across = _split_by_thickness(horizontal, THICKNESS_MAX * em, is_horizontal=True)
     vertical, down = _split_by_thickness(vertical, THICKNESS_MAX * em, is_horizontal=False)
     gap = np.ones((round(em),) * 2, np.uint8)
@@ -101,16 +117,42 @@ def _classify_edges(levels: Mask, text: Mask, em: float) -> tuple[Mask, Mask, Ma
     )
 
 
+def _text_boxes(segments: Sequence[Segment], other_text: Sequence[Box], em: float) -> list[Box]:
+    """OCR can read a curve or a pie as a huge letter, which must not hide the drawing."""
+    limit = LETTER_SIZE_MAX * em
+    tokens = (
+        token
+        for segment in segments
+        for token in segment.tokens
+        if token.word.font
+        or token.box.height < limit
+        or segment.box.width > WORD_ASPECT_MIN * token.box.height
+    )
+    return [*map(_ink_box, tokens), *(b for b in other_text if min(b.width, b.height) < limit)]
+
+
 def _ink_box(token: Token) -> Box:
     """A recognized word's box is tight, and the edges of its outer letters reach beyond it."""
     em = token.box.height
-    return token.box.padded(0 if token.word.font else 0.12 * em, -0.04 * em)
+    return token.box.padded(0 if token.word.font else SIDE_BEARINGS_EMS * em, -0.04 * em)
 
 
-def _is_stem(rule: Box, horizontal: Sequence[Box], em: float) -> bool:
+def _without_stems(vertical: Sequence[Box], horizontal: Sequence[Box], em: float) -> list[Box]:
     """A short vertical line that meets no rule is a part of a letter, or a bracket."""
-    near = rule.padded(em / 3, em / 3)
-    return rule.height < FREE_VERTICAL_LENGTH_MIN * em and not any(map(near.overlaps, horizontal))
+    edges = np.array(horizontal).reshape(-1, 4)
+    return [
+        rule
+        for rule in vertical
+        if rule.height >= FREE_VERTICAL_LENGTH_MIN * em
+        or touching(edges, rule.padded(em / 3, em / 3)).any()
+    ]
+
+
+def touching(edges: np.ndarray, box: Box) -> np.ndarray:
+    """Which of an array's boxes touch this one."""
+    left, top, right, bottom = edges.T
+    across = (left <= box.right) & (right >= box.left)
+    return np.asarray(across & (top <= box.bottom) & (bottom >= box.top))
 
 
 def _upright_bounds(page: RotatedBox, direction: Direction) -> Box:
@@ -140,12 +182,15 @@ def _long_runs(gradient: Mask, length: float, is_horizontal: bool) -> Mask:
     """The straight edges of at least this length."""
     # Averaging along an edge cancels the grain of a scan, and keeps a faint edge whole.
     smooth = cv2.blur(gradient, (SMOOTHING_PIXELS, 1) if is_horizontal else (1, SMOOTHING_PIXELS))
-    edges = (abs(smooth) >= RULE_CONTRAST_MIN) & (
-        cv2.dilate((gradient != 0).view(np.uint8), _line(3, is_horizontal)) > 0
-    )
-    mask = cv2.morphologyEx(edges.view(np.uint8), cv2.MORPH_OPEN, _line(length, is_horizontal))
+    unbroken = cv2.dilate(_reaches(gradient, 1), _line(3, is_horizontal))
+    edges = cv2.min(_reaches(smooth, RULE_CONTRAST_MIN), unbroken)
+    mask = cv2.morphologyEx(edges, cv2.MORPH_OPEN, _line(length, is_horizontal))
     # A thin line has an edge on each side, and none along its middle.
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _line(3, not is_horizontal))
+
+
+def _reaches(gradient: Mask, contrast: int) -> Mask:
+    return cv2.threshold(cv2.convertScaleAbs(gradient), contrast - 1, 1, cv2.THRESH_BINARY)[1]
 
 
 def _line(length: float, is_horizontal: bool) -> Mask:
@@ -163,12 +208,14 @@ def _components(mask: Mask) -> list[Box]:
     return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
 
 
-def _is_underline(rule: Box, segments: Sequence[Segment]) -> bool:
-    """Whether the rule lies along one run of text, and ends where that does."""
-    for segment in segments:
-        box = segment.box
-        if abs(rule.y - box.y) < 0.75 * box.height:
-            margin = 0.3 * box.height
-            if box.left - margin < rule.left and rule.right < box.right + margin:
-                return True
-    return False
+def _without_underlines(rules: Sequence[Box], segments: Sequence[Segment]) -> list[Box]:
+    """An underline lies along one run of text, and ends where that does."""
+    left, top, right, bottom = np.array([segment.box for segment in segments]).reshape(-1, 4).T
+    y, em = (top + bottom) / 2, bottom - top
+    start, stop = left - UNDERLINE_OVERHANG_MAX * em, right + UNDERLINE_OVERHANG_MAX * em
+    distance = UNDERLINE_DISTANCE_MAX * em
+    return [
+        rule
+        for rule in rules
+        if not ((abs(y - rule.y) < distance) & (start < rule.left) & (rule.right < stop)).any()
+    ]

@@ -1,10 +1,14 @@
 """Tells a table from what else falls into a grid: charts, lists, code and columns of prose."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from statistics import fmean, median
 from typing import Final
 
+import numpy as np
+
+from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.engine.layout.graphics import Graphics
 from pagemeter.engine.layout.segments import Row, bounds, text_size
 from pagemeter.engine.layout.tables.grid import Grid, GridCell, is_number
@@ -12,14 +16,28 @@ from pagemeter.engine.layout.tables.grid import Grid, GridCell, is_number
 CAPTION: Final = re.compile(
     r"(?i)(?:table|tableau|tabelle|tabla|tab\.|exhibit|figure|fig\.|chart|abbildung)\s*[A-Z]{0,2}[-.]?[\dIVX]"
 )
-NOTE: Final = re.compile(r"(?i)(?:sources?|notes?|quellen?|fuente|nota)\s?[:.]")
+NOTE: Final = re.compile(r"(?i)(?:sources?|notes?|quellen?|fuente|nota)\s?[:.]|[*†‡]+ ?\w+ \w")
 # A line of prose has at least this many words.
 PROSE_WORDS_MIN: Final = 6
+# It fills this much of the table's width, and one run of words is this much of the line.
+PROSE_WIDTH_SHARE_MIN: Final = 0.6
+PROSE_RUN_SHARE_MIN: Final = 0.8
+LOWERCASE_SHARE_MIN: Final = 0.6
+# A column whose lines average this many words is running text.
+RUNNING_WORDS_MIN: Final = 4
 # Of a table's area. Logos and icons in cells take less than a chart's curves.
-DRAWING_SHARE_MAX: Final = 0.12
+DRAWING_SHARE_MAX: Final = 0.03
 # Of a grid's places. A table with fewer filled is rare, but a chart's labels fill no more.
 SPARSE_SHARE_MAX: Final = 0.45
+DENSE_SHARE_MIN: Final = 0.75
+DENSE_CELLS_MIN: Final = 9
+# The spaces of justified text are narrower.
 GUTTER_EMS_MIN: Final = 1.3
+# Of the first column. A list may have a heading, or a line that is not indented.
+MARKER_SHARE_MIN: Final = 0.7
+# Of an edge between rows or columns. Cells that span it interrupt its rule.
+RULED_SHARE_MIN: Final = 0.6
+ILLEGIBLE_SHARE_MAX: Final = 0.2
 
 _MARKER: Final = re.compile(
     r"\W{1,2}|o|[(\[]?(?:\d{1,3}|[A-Za-z]|[ivxIVX]{1,4})[.)\]]|\d+(?:\.\d+)+\.|[⁰¹²³⁴-⁹]+"
@@ -30,30 +48,45 @@ def is_prose(row: Row, width: float) -> bool:
     """Whether the line is one long run of words, as in a paragraph, a caption or a note."""
     words = [t.word.text for segment in row for t in segment.tokens if t.word.text[0].isalpha()]
     whole, longest = bounds(row), max(segment.box.width for segment in row)
-    if len(words) < PROSE_WORDS_MIN or whole.width < 0.6 * width:
+    if len(words) < PROSE_WORDS_MIN or whole.width < PROSE_WIDTH_SHARE_MIN * width:
         return False
     # A justified line has wide spaces, but most of its words start with a small letter.
     is_close = all(
         b.box.left - a.box.right < GUTTER_EMS_MIN * a.box.height for a, b in pairwise(row)
     )
-    return longest > 0.8 * whole.width or (is_close and fmean(w[0].islower() for w in words) > 0.6)
+    is_lowercase = fmean(word[0].islower() for word in words) > LOWERCASE_SHARE_MIN
+    return longest > PROSE_RUN_SHARE_MIN * whole.width or (is_close and is_lowercase)
 
 
 def is_table(grid: Grid, graphics: Graphics, is_ruled: bool) -> bool:
     if grid.row_count < 2 or grid.column_count < 2:
         return False
-    filled_rows = [[c for c in grid.cells if n in c.rows] for n in range(grid.row_count)]
-    complete = sum(len(cells) > 1 for cells in filled_rows)
-    if complete < 2 or is_chart(grid, graphics) or _is_list(grid):
+    filled = Counter(row for cell in grid.cells for row in cell.rows)
+    complete = sum(count > 1 for count in filled.values())
+    if complete < 2:
         return False
-    return is_ruled or _is_borderless_table(grid, complete)
+    box, em, inside = grid.box, text_size(grid.segments), graphics.within(grid.box)
+    ruled_rows = _ruled_edges(grid.ys, [(r.y, r.width / box.width) for r in inside.horizontal], em)
+    ruled_columns = _ruled_edges(
+        grid.xs, [(r.x, r.height / box.height) for r in inside.vertical], em
+    )
+    if is_dense(grid) and all(ruled_rows + ruled_columns):
+        return True  # Whatever else is drawn in a full grid is the content of its cells.
+    if is_chart(grid, graphics) or _is_picture(grid):
+        return False
+    has_header = ruled_rows[0] and filled[0] == grid.column_count
+    if _is_list(grid) and not (has_header and (all(ruled_rows) or grid.cells[0].text[0].isalpha())):
+        return False
+    return is_ruled or (_is_borderless_table(grid, complete, has_header) and not _is_contents(grid))
 
 
 def is_dense(grid: Grid) -> bool:
     """Whether the grid is too large and too full to be the labels of a figure."""
     return (
         min(grid.row_count, grid.column_count) >= 3
-        and len(grid.cells) >= 0.75 * grid.row_count * grid.column_count >= 9
+        and len(grid.cells)
+        >= DENSE_SHARE_MIN * grid.row_count * grid.column_count
+        >= DENSE_CELLS_MIN
     )
 
 
@@ -69,24 +102,51 @@ def is_chart(grid: Grid, graphics: Graphics) -> bool:
     stray_down = sum(rule.shared_height(box) for rule in bars) / box.height
     stray_across = sum(rule.shared_width(box) for rule in lines) / box.width
     if filled < SPARSE_SHARE_MAX:
-        return stray_down + stray_across > 1 or drawn > DRAWING_SHARE_MAX / 4
-    return drawn > max(DRAWING_SHARE_MAX / 4, inked / 2) or (stray_down > 2 and filled < 0.8)
+        return stray_down + stray_across > 1 or drawn > DRAWING_SHARE_MAX
+    return drawn > max(DRAWING_SHARE_MAX, inked / 2) or (
+        stray_down > 2 and filled < DENSE_SHARE_MIN
+    )
+
+
+def _ruled_edges(edges: list[float], rules: list[tuple[float, float]], em: float) -> list[bool]:
+    """Whether each inner edge is ruled. A rule is its position, and its share of the edge."""
+    positions, shares = np.array(rules).reshape(-1, 2).T
+    return [shares[abs(positions - edge) < em / 2].sum() >= RULED_SHARE_MIN for edge in edges[1:-1]]
+
+
+def _is_picture(grid: Grid) -> bool:
+    """The scraps that OCR reads in a photo or a screenshot can line up."""
+    return fmean(ILLEGIBLE in cell.text for cell in grid.cells) > ILLEGIBLE_SHARE_MAX
+
+
+def _is_contents(grid: Grid) -> bool:
+    """Titles, with page numbers that rise and have no heading."""
+    *_, titles, last = grid.columns()
+    pages = _whole_numbers(last)
+    is_rising = len(pages) == len(last) and pages == sorted(pages) and len(set(pages)) > 2
+    return is_rising and grid.column_count <= 3 and not any(is_number(c.text) for c in titles)
+
+
+def _whole_numbers(column: list[GridCell]) -> list[int]:
+    return [int(cell.text) for cell in column if re.fullmatch(r"\d{1,4}", cell.text)]
 
 
 def _is_list(grid: Grid) -> bool:
     """Markers or line numbers, with text beside them."""
-    first = grid.column(0)
+    first = grid.columns()[0]
     if not first:
         return True
-    numbers = [int(cell.text) for cell in first if cell.text.isdecimal() and len(cell.text) < 5]
+    numbers = _whole_numbers(first)
     is_numbered = len(numbers) == len(first) and numbers == sorted(set(numbers))
-    is_marked = sum(bool(_MARKER.fullmatch(cell.text)) for cell in first) >= 0.7 * len(first)
+    is_marked = sum(bool(_MARKER.fullmatch(cell.text)) for cell in first) >= MARKER_SHARE_MIN * len(
+        first
+    )
     later = [cell for cell in grid.cells if cell.columns.start > 1]
     return (is_marked or is_numbered) and len(later) < len(first) / 2
 
 
-def _is_borderless_table(grid: Grid, complete_rows: int) -> bool:
-    columns = [grid.column(index) for index in range(grid.column_count)]
+def _is_borderless_table(grid: Grid, complete_rows: int, has_header: bool) -> bool:
+    columns = grid.columns()
     full = [column for column in columns if len(column) >= max(2, complete_rows / 2)]
     numeric = [column for column in full if fmean(is_number(c.text) for c in column) >= 0.5]
     if (
@@ -97,21 +157,17 @@ def _is_borderless_table(grid: Grid, complete_rows: int) -> bool:
         return False
     if grid.column_count == 2 or len(full) == 2:
         # Two columns of words are more often two addresses, or labels beside their values.
-        return complete_rows >= 3 and any(column is not columns[0] for column in numeric)
+        has_amounts = any(column is not columns[0] for column in numeric)
+        return complete_rows >= 3 and (has_header or has_amounts)
     return complete_rows >= 3 or bool(numeric)
 
 
 def _is_justified(grid: Grid) -> bool:
     """The wide spaces of justified lines can line up by chance, but stay narrower than gutters."""
-    neighbours = [
-        (a, b)
-        for a, b in pairwise(sorted(grid.cells, key=lambda c: (c.rows.start, c.columns.start)))
-        if a.rows.start == b.rows.start
-    ]
-    return median(
-        b.box.left - a.box.right for a, b in neighbours or [(grid.cells[0],) * 2]
-    ) < GUTTER_EMS_MIN * text_size(grid.segments)
+    ordered = sorted(grid.cells, key=lambda cell: (cell.rows.start, cell.columns.start))
+    gaps = [b.box.left - a.box.right for a, b in pairwise(ordered) if a.rows.start == b.rows.start]
+    return not gaps or median(gaps) < GUTTER_EMS_MIN * text_size(grid.segments)
 
 
 def _is_running_text(column: list[GridCell]) -> bool:
-    return fmean(len(s.tokens) for cell in column for s in cell.segments) >= 4
+    return fmean(len(s.tokens) for cell in column for s in cell.segments) >= RUNNING_WORDS_MIN

@@ -10,22 +10,30 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.segments import Row, Segment, Token, text_size
-from pagemeter.engine.layout.tables.grid import is_number
+from pagemeter.engine.layout.tables.grid import BULLET, is_number
 
 # In ems. A space is a quarter to a third, and more only in justified or monospaced text.
 CELL_GAP_MIN: Final = 0.65
 NUMBER_GAP_MIN: Final = 0.42
+# Monospaced text has wider digits, and a space as wide as a letter.
+PROPORTIONAL_DIGIT_MAX: Final = 0.58
+SPACE_LETTERS_MAX: Final = 1.3
+# In ems. Accounts set the currency at the cell's left edge, and a bullet hangs by a tab stop.
+CURRENCY_GAP_MAX: Final = 8
+BULLET_GAP_MAX: Final = 3.5
+SIGN_GAP_MAX: Final = 1.5
 # A gap between words that lines up with a column's edge parts two cells if it is this wide.
 ALIGNED_GAP_MIN: Final = 0.4
 # Two rules this close, in ems, are a double rule.
 RULE_DISTANCE_MIN: Final = 0.7
 # A heading above the columns is expected to span them, so it counts for less.
 HEADING_VOTE: Final = 0.4
+# Between rules, a row with no gap is this much against an edge before numbers, or before words.
 NUMERIC_ROW_VOTE: Final = 0.3
 TEXT_ROW_VOTE: Final = 1.5
 
 # These are set apart from the text that they belong to.
-_PREFIX: Final = re.compile(r"[$€£¥(<>≤≥±•●▪■◦○·➢☐☒]|R\$")
+_PREFIX: Final = re.compile(r"[$€£¥(<>≤≥±☐☒]|R\$")
 _SUFFIX: Final = re.compile(r"[%)*†‡€]+")
 _LEADER: Final = re.compile(r"(?:\.\.\.|…)$")
 
@@ -51,16 +59,25 @@ def _is_break(run: list[Token], token: Token, rule_xs: list[float]) -> bool:
         return True
     em = max(last.box.height, token.box.height)
     gap = last.gap_to(token)
-    if _PREFIX.fullmatch(last.word.text) and len(run) == 1:
-        return gap > (8 if last.word.text in "$€£¥" and is_number(text) else 1.5) * em
+    if len(run) == 1 and (reach := _reach(last.word.text, text)):
+        return gap > reach * em
     if not text.strip(".…") or (_SUFFIX.fullmatch(text) and gap < em):
         return False
     if _LEADER.search(last.word.text):
         return True
     letter = (last.box.width + token.box.width) / (len(last.word.text) + len(text))
-    if is_number(last.word.text) and is_number(text) and letter < 0.58 * em:
+    if is_number(last.word.text) and is_number(text) and letter < PROPORTIONAL_DIGIT_MAX * em:
         return gap > NUMBER_GAP_MIN * em
-    return gap > max(CELL_GAP_MIN * em, min(1.3 * letter, em))
+    return gap > max(CELL_GAP_MIN * em, min(SPACE_LETTERS_MAX * letter, em))
+
+
+def _reach(first: str, second: str) -> float:
+    """How far, in ems, a cell's first word may stand from its second. Zero unless it is a sign."""
+    if first in "$€£¥" and is_number(second):
+        return CURRENCY_GAP_MAX
+    if BULLET.fullmatch(first):
+        return BULLET_GAP_MAX if any(map(str.isalpha, second)) else SIGN_GAP_MAX
+    return SIGN_GAP_MAX if _PREFIX.fullmatch(first) else 0
 
 
 def find_separators(rows: Sequence[Row], vertical: Sequence[Box]) -> list[float]:
@@ -136,7 +153,8 @@ def split_at(segment: Segment, separators: Sequence[float]) -> list[Segment]:
     runs = [[segment.tokens[0]]]
     for last, token in pairwise(segment.tokens):
         em, gap = token.box.height, last.gap_to(token)
-        is_aligned = any(last.box.right - em / 3 < x < token.box.left + em / 3 for x in separators)
+        start, stop = last.box.right - em / 3, token.box.left + em / 3
+        is_aligned = bisect(separators, start) < bisect(separators, stop)
         are_numbers = is_number(last.word.text) and is_number(token.word.text)
         is_spaced = token.starts_phrase or token.word.has_space_before
         if is_aligned and is_spaced and (are_numbers or gap > ALIGNED_GAP_MIN * em):

@@ -1,5 +1,6 @@
 """Proposes the regions that may be tables: first where rules join up, then where text lines up."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
@@ -15,8 +16,13 @@ from pagemeter.engine.layout.tables.grid import Grid, is_number
 from pagemeter.engine.layout.tables.ruled_regions import find_ruled_regions
 from pagemeter.engine.layout.tables.structure import build_grid
 
-# In ems. More white space than this, and than the table's own rows have, ends a table.
-ROW_GAP_MAX: Final = 1.6
+# In ems. This much more white space than the table's rows have ends it, unless a full row follows.
+EXTRA_GAP_MAX: Final = 1
+FULL_ROW_EXTRA_GAP_MAX: Final = 2.5
+# The usual spacing is measured over this many lines.
+RECENT_LINES: Final = 8
+# Of a frame's width. A note starts at the left, and a cell's long line further in.
+NOTE_INDENT_SHARE_MAX: Final = 0.08
 # Lines with one cell, such as a wrapped description or a subheading, that may come in a row.
 LONE_LINES_MAX: Final = 3
 
@@ -48,11 +54,9 @@ def find_borderless_tables(segments: Sequence[Segment], graphics: Graphics) -> l
         rows = _cell_rows([segments[index] for row in column for index in row], graphics)
         for span in _aligned_spans(rows):
             members = _without_prose_beside(rows[span.start : span.stop])
-            if len(members) > 1 and is_table(
-                grid := build_grid(members, graphics), graphics, False
-            ):
-                grids.append(grid)
-    return grids
+            if len(members) > 1:
+                grids.append(build_grid(members, graphics))
+    return [grid for grid in grids if is_table(grid, graphics, is_ruled=False)]
 
 
 def _table_in(region: Box, rows: Sequence[Row], graphics: Graphics) -> Grid | None:
@@ -75,20 +79,10 @@ def _without_notes(rows: Sequence[Row], span: range, frame: Box) -> range:
     first = next((n for n in span if len(rows[n]) > 1 and not CAPTION.match(rows[n][0].text)), stop)
     if any(CAPTION.match(row[0].text) or is_prose(row, width) for row in rows[start:first]):
         start = first
-    last = next(
-        (
-            n
-            for n in reversed(span)
-            if len(rows[n]) > 1 and not is_prose(rows[n], width) and not NOTE.match(rows[n][0].text)
-        ),
-        start,
-    )
-    notes = [
-        n
-        for n in range(last + 1, stop)
-        if (is_prose(rows[n], width) or NOTE.match(rows[n][0].text))
-        and rows[n][0].box.left < frame.left + 0.15 * width
-    ]
+    is_note = {n: is_prose(rows[n], width) or NOTE.match(rows[n][0].text) for n in span}
+    last = max((n for n in span if len(rows[n]) > 1 and not is_note[n]), default=start)
+    margin = frame.left + NOTE_INDENT_SHARE_MAX * width
+    notes = [n for n in range(last + 1, stop) if is_note[n] and rows[n][0].box.left < margin]
     return range(start, notes[0] if notes else stop)
 
 
@@ -99,14 +93,10 @@ def _without_prose_beside(rows: Sequence[Row]) -> Sequence[Row]:
         running = [s for s in outer if len(s.tokens) >= PROSE_WORDS_MIN and s.text[0].islower()]
         if len(running) > 1 and 3 * len(running) >= len(rows):
             column = bounds(running)
-            if sum(len(row) > 1 for row in rows) > 2 * sum(
-                is_number(row[~side].text) for row in rows
-            ):
-                rows = [
-                    rest
-                    for row in rows
-                    if (rest := [s for s in row if s.box.shared_width(column) <= 0])
-                ]
+            amounts = sum(is_number(row[~side].text) for row in rows)
+            if sum(len(row) > 1 for row in rows) > 2 * amounts:
+                rests = ([s for s in row if s.box.shared_width(column) <= 0] for row in rows)
+                rows = [rest for rest in rests if rest]
     return rows
 
 
@@ -127,45 +117,44 @@ def _grow(rows: Sequence[Row], span: range, frame: Box | None) -> range:
     """Adds the lines below, and then above, that keep to the same columns."""
     members = list(rows[span.start : span.stop])
     em = text_size(segment for row in members for segment in row)
-    ends = []
+    fullest, ends = max(members, key=len), []
     for index, step in (span.stop, 1), (span.start - 1, -1):
         end, pending = index - step, list[Row]()
-        while 0 <= index < len(rows) and len(pending) <= (0 if frame else LONE_LINES_MAX):
+        while 0 <= index < len(rows) and len(pending) <= LONE_LINES_MAX:
             row, gap = rows[index], -bounds(rows[index]).shared_height(bounds(rows[index - step]))
-            if gap > _gap_limit(members, row, em, frame) or not _keeps_columns(row, members, frame):
+            if gap > _gap_limit(members, row, em, frame) or not _keeps_columns(row, fullest, frame):
+                break
+            is_indented = row[0].box.left > fullest[0].box.right
+            if frame and len(row) == 1 and not is_indented:
                 break
             pending.append(row)
-            if len(row) > 1 or (
-                step > 0 and gap < em / 2 and row[0].box.left > members[-1][0].box.right
-            ):
+            if len(row) > 1 or (is_indented and gap < em / 2):
                 members = members + pending if step > 0 else pending[::-1] + members
-                end, pending = index, []
+                end, pending, fullest = index, [], max(fullest, row, key=len)
             index += step
         ends.append(end)
     return range(ends[1], ends[0] + 1)
 
 
 def _gap_limit(members: Sequence[Row], row: Row, em: float, frame: Box | None) -> float:
-    gaps = [b[0].box.top - a[0].box.bottom for a, b in pairwise(members[-8:])]
+    gaps = [b[0].box.top - a[0].box.bottom for a, b in pairwise(members[-RECENT_LINES:])]
     usual = median(gaps) if gaps else em
     if frame:
-        return usual + em
-    is_complete = len(row) >= max(3, *map(len, members[-8:]))
-    return usual + (2.5 if is_complete else ROW_GAP_MAX - 0.6) * em
+        return usual + EXTRA_GAP_MAX * em
+    is_complete = len(row) >= max(3, *map(len, members[-RECENT_LINES:]))
+    return usual + (FULL_ROW_EXTRA_GAP_MAX if is_complete else EXTRA_GAP_MAX) * em
 
 
-def _keeps_columns(row: Row, members: Sequence[Row], frame: Box | None) -> bool:
+def _keeps_columns(row: Row, fullest: Row, frame: Box | None) -> bool:
     """Whether few of the line's cells straddle a gap of the table's fullest line."""
-    fullest = max(members, key=len)
     if CAPTION.match(row[0].text) or NOTE.match(row[0].text):
         return False
     if frame and not frame.padded(row[0].box.height, 0).left < row[0].box.left:
         return False
-    straddling = sum(
-        sum(cell.box.shared_width(other.box) > 0 for other in fullest) > 1 for cell in row
-    )
+    lefts, rights = ([s.box.left for s in fullest], sorted(s.box.right for s in fullest))
+    overlaps = [bisect_left(lefts, s.box.right) - bisect(rights, s.box.left) for s in row]
+    straddling, matched = sum(n > 1 for n in overlaps), sum(n > 0 for n in overlaps)
     if len(row) == 1:
         return not straddling
-    matched = sum(any(cell.box.shared_width(other.box) > 0 for other in fullest) for cell in row)
     is_heading = len(row) < len(fullest) and not is_prose(row, bounds(fullest).width)
     return 2 * matched > len(row) and (is_heading or 3 * straddling < len(row))

@@ -7,6 +7,8 @@ from typing import Final
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.segments import Segment, bounds
 
+# Symbol fonts put their bullets in the private use area.
+BULLET: Final = re.compile(r"[•●▪■◦○·∙➢➤►▶♦◆\uf000-\uf0ff]")
 _STARTS_AS_NUMBER: Final = re.compile(r"\W*(?:[A-Z]{1,3}[ $])?\W*\d")
 _DASH: Final = re.compile(r"[-\u2010-\u2015\u2212]+")
 # A unit, a month or a currency has no more letters.
@@ -22,7 +24,7 @@ class GridCell:
 
     @property
     def text(self) -> str:
-        return " ".join(segment.text for segment in self.segments)
+        return " ".join([segment.text for segment in self.segments])
 
     @property
     def box(self) -> Box:
@@ -54,8 +56,13 @@ class Grid:
     def segments(self) -> list[Segment]:
         return [segment for cell in self.cells for segment in cell.segments]
 
-    def column(self, index: int) -> list[GridCell]:
-        return [cell for cell in self.cells if cell.columns == range(index, index + 1)]
+    def columns(self) -> list[list[GridCell]]:
+        """The cells of each column, without those that span several."""
+        columns: list[list[GridCell]] = [[] for _ in range(self.column_count)]
+        for cell in self.cells:
+            if len(cell.columns) == 1:
+                columns[cell.columns.start].append(cell)
+        return columns
 
 
 def is_number(text: str) -> bool:

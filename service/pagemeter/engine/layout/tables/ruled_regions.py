@@ -1,13 +1,14 @@
 """Groups rules into the regions that they frame."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Final
 
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.graphics import Graphics
-from pagemeter.engine.layout.segments import Segment, group_rows, text_size
+from pagemeter.engine.layout.graphics import Graphics, touching
+from pagemeter.engine.layout.segments import Row, Segment, group_rows, text_size
 from pagemeter.engine.layout.tables.checks import CAPTION, is_prose
 from pagemeter.engine.layout.tables.columns import split_into_cells
 
@@ -17,15 +18,21 @@ TOUCHING_DISTANCE_MAX: Final = 0.5
 END_DISTANCE_MAX: Final = 1
 # Between two rules with no text, more than this is the space between two tables.
 EMPTY_BAND_MAX: Final = 0.8
+# More white space than this between two lines ends a table.
 ROW_GAP_MAX: Final = 2.6
+# A row of one line is this high between its rules, or this high if it is generously padded.
+ROW_HEIGHT_MAX: Final = 2
+SPACED_ROW_HEIGHT_MAX: Final = 3
+INDENT_MAX: Final = 3
+GUTTER_MIN: Final = 0.9
+# A narrower frame is a checkbox or a key, and a lower one inside another is one of its cells.
 WIDTH_MIN: Final = 4
-# More rules than this are a map or a pattern, and would take long to group.
-RULES_MAX: Final = 3000
+PART_HEIGHT_MAX: Final = 4
 
 
 def find_ruled_regions(segments: Sequence[Segment], graphics: Graphics) -> list[Box]:
     """The smallest come first, since a page's border may frame several tables."""
-    if not segments or len(graphics.horizontal) + len(graphics.vertical) > RULES_MAX:
+    if not segments:
         return []
     em = text_size(segments)
     frames = sorted(
@@ -53,9 +60,8 @@ def touching_groups(boxes: Sequence[Box], distance: float) -> list[Box]:
         members = [first] if is_free[first] else []
         is_free[first] = False
         for index in members:  # It grows as neighbours are found.
-            box = boxes[index].padded(distance, distance)
-            touches = (edges[:, :2] <= box[2:]).all(axis=1) & (edges[:, 2:] >= box[:2]).all(axis=1)
-            found = np.flatnonzero(touches & is_free)
+            near = boxes[index].padded(distance, distance)
+            found = np.flatnonzero(touching(edges, near) & is_free)
             is_free[found] = False
             members += found.tolist()
         if members:
@@ -79,18 +85,33 @@ def _is_one_table(
         return False
     if any(s.box.left < band.left - em or s.box.right > band.right + em for s in inside):
         return False
-    if len(rows) == 1 and band.height < 3 * em:
-        is_between_boxes = min(upper.height, lower.height) > em
-        is_subheading = not (is_between_boxes or is_prose(rows[0], band.width))
-        return len(rows[0]) > 1 or is_subheading or band.height < 2 * em
+    is_between_boxes = min(upper.height, lower.height) > em
+    # A cell's long line may look like prose, but does not start at the table's left edge.
+    prose = sum(
+        is_prose(row, band.width) and row[0].box.left < band.left + INDENT_MAX * em for row in rows
+    )
+    if len(rows) == 1 and band.height < SPACED_ROW_HEIGHT_MAX * em:
+        is_subheading = not (is_between_boxes or prose)
+        is_stripe = band.height < ROW_HEIGHT_MAX * em and lower.height < PART_HEIGHT_MAX * em
+        return len(rows[0]) > 1 or is_subheading or is_stripe
     edges = [
         band.top,
         *(y for row in rows for y in (row[0].box.top, row[0].box.bottom)),
         band.bottom,
     ]
     gap = max(below - above for above, below in zip(edges[::2], edges[1::2], strict=True))
-    prose = sum(is_prose(row, band.width) for row in rows)
-    return 3 * sum(len(row) > 1 for row in rows) >= len(rows) > 4 * prose and gap < ROW_GAP_MAX * em
+    several = sum(len(row) > 1 for row in rows)
+    has_columns = 3 * several >= len(rows) or (not is_between_boxes and _has_gutter(rows, em))
+    return has_columns and len(rows) > 4 * prose and gap < ROW_GAP_MAX * em
+
+
+def _has_gutter(rows: Sequence[Row], em: float) -> bool:
+    """Whether white space runs down between the cells, however their lines are staggered."""
+    boxes = sorted(segment.box for row in rows for segment in row)
+    reaches = accumulate((box.right for box in boxes), max)
+    return any(
+        box.left - reach > GUTTER_MIN * em for reach, box in zip(reaches, boxes[1:], strict=False)
+    )
 
 
 def _is_part(region: Box, regions: Sequence[Box], em: float) -> bool:
@@ -98,6 +119,6 @@ def _is_part(region: Box, regions: Sequence[Box], em: float) -> bool:
     return any(
         other != region
         and Box.around([other, region.padded(-em, -em / 2)]) == other
-        and region.height < 4 * em
+        and region.height < PART_HEIGHT_MAX * em
         for other in regions
     )

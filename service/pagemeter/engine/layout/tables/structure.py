@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.graphics import Graphics
 from pagemeter.engine.layout.segments import Row, bounds, text_size
+from pagemeter.engine.layout.tables.bands import Lines, TextLine
 from pagemeter.engine.layout.tables.columns import find_separators, split_at
 from pagemeter.engine.layout.tables.grid import Grid, GridCell
-from pagemeter.engine.layout.tables.rows import Lines, TextLine, join_wrapped_cells, number_rows
+from pagemeter.engine.layout.tables.rows import join_wrapped_cells, number_rows
 from pagemeter.engine.layout.tables.spans import extend_spans
 
 
