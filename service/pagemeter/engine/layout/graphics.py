@@ -148,6 +148,11 @@ def _without_stems(vertical: Sequence[Box], horizontal: Sequence[Box], em: float
     ]
 
 
+def centers(segments: Sequence[Segment]) -> np.ndarray:
+    """As boxes with no size, for `touching`."""
+    return np.array([(segment.box.x, segment.box.y) * 2 for segment in segments]).reshape(-1, 4)
+
+
 def touching(edges: np.ndarray, box: Box) -> np.ndarray:
     """Which of an array's boxes touch this one."""
     left, top, right, bottom = edges.T

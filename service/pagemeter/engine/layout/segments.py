@@ -15,6 +15,10 @@ DETECTED_BOX_EMS: Final = 1.35
 SIDE_BEARINGS_EMS: Final = 0.12
 # Boxes that share this much of the lower one's height are on one row.
 ROW_OVERLAP_SHARE_MIN: Final = 0.55
+# A row may curl, but each box still shares this much with the first.
+ROW_DRIFT_SHARE_MIN: Final = 0.2
+# In ems. A box this near to the level of a row's first needs no search for its neighbour.
+BASELINE_JITTER_MAX: Final = 0.1
 
 
 class Token(NamedTuple):
@@ -56,7 +60,8 @@ class Segment:
 
     @cached_property
     def box(self) -> Box:
-        return Box.around(token.box for token in self.tokens)
+        tokens = self.tokens
+        return tokens[0].box if len(tokens) == 1 else Box.around([token.box for token in tokens])
 
     @cached_property
     def text(self) -> str:
@@ -82,12 +87,15 @@ def group_rows(segments: Iterable[Segment]) -> list[Row]:
 
 
 def _is_level(box: Box, row: Row) -> bool:
+    first = row[0].box
+    if abs(box.y - first.y) < BASELINE_JITTER_MAX * min(box.height, first.height):
+        return True
     # The nearest neighbour decides, so that a row can follow a curl in the paper.
     nearest = max((segment.box for segment in row), key=box.shared_width)
     height = min(box.height, nearest.height)
     return (
         box.shared_height(nearest) >= ROW_OVERLAP_SHARE_MIN * height
-        and box.shared_height(row[0].box) > 0.2 * height
+        and box.shared_height(first) > ROW_DRIFT_SHARE_MIN * height
     )
 
 

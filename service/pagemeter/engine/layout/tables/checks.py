@@ -13,9 +13,10 @@ from pagemeter.engine.layout.graphics import Graphics
 from pagemeter.engine.layout.segments import Row, bounds, text_size
 from pagemeter.engine.layout.tables.grid import Grid, GridCell, is_number
 
-CAPTION: Final = re.compile(
-    r"(?i)(?:table|tableau|tabelle|tabla|tab\.|exhibit|figure|fig\.|chart|abbildung)\s*[A-Z]{0,2}[-.]?[\dIVX]"
-)
+_NUMBERING: Final = r"\s*[A-Z]{0,2}[-.]?[\dIVX]"
+_TABLE: Final = r"table|tableau|tabelle|tabla|tab\."
+CAPTION: Final = re.compile(rf"(?i)(?:{_TABLE}|exhibit|figure|fig\.|chart|abbildung){_NUMBERING}")
+TABLE_CAPTION: Final = re.compile(rf"(?i:{_TABLE}){_NUMBERING}")
 NOTE: Final = re.compile(r"(?i)(?:sources?|notes?|quellen?|fuente|nota)\s?[:.]|[*†‡]+ ?\w+ \w")
 # A line of prose has at least this many words.
 PROSE_WORDS_MIN: Final = 6
@@ -38,6 +39,7 @@ MARKER_SHARE_MIN: Final = 0.7
 # Of an edge between rows or columns. Cells that span it interrupt its rule.
 RULED_SHARE_MIN: Final = 0.6
 ILLEGIBLE_SHARE_MAX: Final = 0.2
+AXIS_TICKS_MIN: Final = 4
 
 _MARKER: Final = re.compile(
     r"\W{1,2}|o|[(\[]?(?:\d{1,3}|[A-Za-z]|[ivxIVX]{1,4})[.)\]]|\d+(?:\.\d+)+\.|[⁰¹²³⁴-⁹]+"
@@ -58,7 +60,8 @@ def is_prose(row: Row, width: float) -> bool:
     return longest > PROSE_RUN_SHARE_MIN * whole.width or (is_close and is_lowercase)
 
 
-def is_table(grid: Grid, graphics: Graphics, is_ruled: bool) -> bool:
+def is_table(grid: Grid, graphics: Graphics, is_marked: bool) -> bool:
+    """`is_marked` says that rules frame the grid, or that a caption calls it a table."""
     if grid.row_count < 2 or grid.column_count < 2:
         return False
     filled = Counter(row for cell in grid.cells for row in cell.rows)
@@ -74,10 +77,15 @@ def is_table(grid: Grid, graphics: Graphics, is_ruled: bool) -> bool:
         return True  # Whatever else is drawn in a full grid is the content of its cells.
     if is_chart(grid, graphics) or _is_picture(grid):
         return False
+    is_small = len(grid.cells) < 2 * DENSE_CELLS_MIN and not is_dense(grid)
+    if is_small and not all(ruled_rows) and graphics.within(box.padded(em, em)).drawings:
+        return False  # A few labels in a diagram line up by chance.
     has_header = ruled_rows[0] and filled[0] == grid.column_count
     if _is_list(grid) and not (has_header and (all(ruled_rows) or grid.cells[0].text[0].isalpha())):
         return False
-    return is_ruled or (_is_borderless_table(grid, complete, has_header) and not _is_contents(grid))
+    return is_marked or (
+        _is_borderless_table(grid, complete, has_header) and not _is_contents(grid)
+    )
 
 
 def is_dense(grid: Grid) -> bool:
@@ -101,11 +109,21 @@ def is_chart(grid: Grid, graphics: Graphics) -> bool:
     lines = [r for r in inside.horizontal if min(abs(r.y - y) for y in grid.ys) > em / 2]
     stray_down = sum(rule.shared_height(box) for rule in bars) / box.height
     stray_across = sum(rule.shared_width(box) for rule in lines) / box.width
+    if filled < DENSE_SHARE_MIN and _is_axis(grid.columns()[0]):
+        return True
     if filled < SPARSE_SHARE_MAX:
         return stray_down + stray_across > 1 or drawn > DRAWING_SHARE_MAX
     return drawn > max(DRAWING_SHARE_MAX, inked / 2) or (
         stray_down > 2 and filled < DENSE_SHARE_MIN
     )
+
+
+def _is_axis(column: list[GridCell]) -> bool:
+    """Numbers that fall in equal steps. Years and ranks fall by one."""
+    texts = (re.sub(r"[,%$€£ ]", "", cell.text) for cell in column)
+    numbers = [float(text) for text in texts if re.fullmatch(r"-?\d+(?:\.\d+)?", text)]
+    steps = {round(upper - lower, 6) for upper, lower in pairwise(numbers)}
+    return len(numbers) >= AXIS_TICKS_MIN and len(steps) == 1 and 0 < min(steps) != 1
 
 
 def _ruled_edges(edges: list[float], rules: list[tuple[float, float]], em: float) -> list[bool]:
@@ -122,13 +140,13 @@ def _is_picture(grid: Grid) -> bool:
 def _is_contents(grid: Grid) -> bool:
     """Titles, with page numbers that rise and have no heading."""
     *_, titles, last = grid.columns()
-    pages = _whole_numbers(last)
+    pages = _whole_numbers([cell.text for cell in last])
     is_rising = len(pages) == len(last) and pages == sorted(pages) and len(set(pages)) > 2
     return is_rising and grid.column_count <= 3 and not any(is_number(c.text) for c in titles)
 
 
-def _whole_numbers(column: list[GridCell]) -> list[int]:
-    return [int(cell.text) for cell in column if re.fullmatch(r"\d{1,4}", cell.text)]
+def _whole_numbers(texts: list[str]) -> list[int]:
+    return [int(text) for text in texts if re.fullmatch(r"\d{1,4}", text)]
 
 
 def _is_list(grid: Grid) -> bool:
@@ -136,8 +154,9 @@ def _is_list(grid: Grid) -> bool:
     first = grid.columns()[0]
     if not first:
         return True
-    numbers = _whole_numbers(first)
-    is_numbered = len(numbers) == len(first) and numbers == sorted(set(numbers))
+    lines = [segment.text for cell in first for segment in cell.segments]
+    numbers = _whole_numbers(lines)
+    is_numbered = len(numbers) == len(lines) and numbers == sorted(set(numbers))
     is_marked = sum(bool(_MARKER.fullmatch(cell.text)) for cell in first) >= MARKER_SHARE_MIN * len(
         first
     )

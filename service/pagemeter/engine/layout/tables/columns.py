@@ -35,7 +35,7 @@ TEXT_ROW_VOTE: Final = 1.5
 # These are set apart from the text that they belong to.
 _PREFIX: Final = re.compile(r"[$€£¥(<>≤≥±☐☒]|R\$")
 _SUFFIX: Final = re.compile(r"[%)*†‡€]+")
-_LEADER: Final = re.compile(r"(?:\.\.\.|…)$")
+_LEADERS: Final = ("...", "…")
 
 
 def split_into_cells(row: Row, vertical: Sequence[Box]) -> Row:
@@ -59,15 +59,17 @@ def _is_break(run: list[Token], token: Token, rule_xs: list[float]) -> bool:
         return True
     em = max(last.box.height, token.box.height)
     gap = last.gap_to(token)
+    if gap <= NUMBER_GAP_MIN * em and not last.word.text.endswith(_LEADERS):
+        return False
     if len(run) == 1 and (reach := _reach(last.word.text, text)):
         return gap > reach * em
     if not text.strip(".…") or (_SUFFIX.fullmatch(text) and gap < em):
         return False
-    if _LEADER.search(last.word.text):
+    if last.word.text.endswith(_LEADERS):
         return True
     letter = (last.box.width + token.box.width) / (len(last.word.text) + len(text))
     if is_number(last.word.text) and is_number(text) and letter < PROPORTIONAL_DIGIT_MAX * em:
-        return gap > NUMBER_GAP_MIN * em
+        return True
     return gap > max(CELL_GAP_MIN * em, min(SPACE_LETTERS_MAX * letter, em))
 
 

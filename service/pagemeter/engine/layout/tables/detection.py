@@ -1,16 +1,26 @@
 """Proposes the regions that may be tables: first where rules join up, then where text lines up."""
 
+import math
 from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import Final
 
+import numpy as np
+
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.graphics import Graphics, centers, touching
 from pagemeter.engine.layout.reading_order import Fragment, arrange
 from pagemeter.engine.layout.segments import Row, Segment, bounds, group_rows, text_size, without
-from pagemeter.engine.layout.tables.checks import CAPTION, NOTE, PROSE_WORDS_MIN, is_prose, is_table
+from pagemeter.engine.layout.tables.checks import (
+    CAPTION,
+    NOTE,
+    PROSE_WORDS_MIN,
+    TABLE_CAPTION,
+    is_prose,
+    is_table,
+)
 from pagemeter.engine.layout.tables.columns import split_into_cells
 from pagemeter.engine.layout.tables.grid import Grid, is_number
 from pagemeter.engine.layout.tables.ruled_regions import find_ruled_regions
@@ -25,6 +35,7 @@ RECENT_LINES: Final = 8
 NOTE_INDENT_SHARE_MAX: Final = 0.08
 # Lines with one cell, such as a wrapped description or a subheading, that may come in a row.
 LONE_LINES_MAX: Final = 3
+CAPTION_LINES_MAX: Final = 2
 
 
 def find_ruled_tables(
@@ -33,16 +44,25 @@ def find_ruled_tables(
     """The tables, and the other ruled regions. `sideways` text may be the heading of a column."""
     grids, others = [], []
     regions = find_ruled_regions(segments, graphics)
+    points, is_free = centers(segments), np.ones(len(segments), bool)
     for region in regions:
-        apart = [other for other in regions if not other.overlaps(region)]
-        nearby = [s for s in segments if region.left <= s.box.x <= region.right]
-        nearby = [s for s in nearby if not any(box.contains(s.box.x, s.box.y) for box in apart)]
+        is_inside = is_free & touching(points, region)
+        # A header or a last row may lie above or below the rules, but not in another region.
+        strip = Box(region.left, -math.inf, region.right, math.inf)
+        is_near = is_free & touching(points, strip)
+        for other in regions if is_inside.any() else ():
+            if other.overlaps(strip) and not other.overlaps(region):
+                is_near &= ~touching(points, other)
+        indexes = np.flatnonzero(is_near).tolist()
+        nearby = [segments[index] for index in indexes]
         turned = [s for s in sideways if region.contains(s.box.x, s.box.y)]
-        if len(turned) < sum(region.contains(s.box.x, s.box.y) for s in nearby):
+        if len(turned) < is_inside.sum():
             nearby += turned
-        if grid := _table_in(region, _cell_rows(nearby, graphics), graphics):
+        if is_inside.any() and (grid := _table_in(region, _cell_rows(nearby, graphics), graphics)):
             grids.append(grid)
-            segments, sideways = without(segments, grid.segments), without(sideways, grid.segments)
+            taken = {token.word for segment in grid.segments for token in segment.tokens}
+            is_free[indexes] = [segments[index].tokens[0].word not in taken for index in indexes]
+            sideways = without(sideways, grid.segments)
         else:
             others.append(region)
     return grids, others
@@ -53,10 +73,17 @@ def find_borderless_tables(segments: Sequence[Segment], graphics: Graphics) -> l
     for column in arrange([Fragment(segment.text, *segment.box) for segment in segments]):
         rows = _cell_rows([segments[index] for row in column for index in row], graphics)
         for span in _aligned_spans(rows):
-            members = _without_prose_beside(rows[span.start : span.stop])
+            above = rows[max(0, span.start - CAPTION_LINES_MAX) : span.start]
+            has_caption = any(TABLE_CAPTION.match(row[0].text) for row in above)
+            members: Sequence[Row] = rows[span.start : span.stop]
+            # Under a caption, the table's first line shows how wide it is.
+            if not (has_caption and all(len(s.tokens) < PROSE_WORDS_MIN for s in members[0])):
+                members = _without_prose_beside(members)
             if len(members) > 1:
-                grids.append(build_grid(members, graphics))
-    return [grid for grid in grids if is_table(grid, graphics, is_ruled=False)]
+                grid = build_grid(members, graphics)
+                if is_table(grid, graphics, is_marked=has_caption):
+                    grids.append(grid)
+    return grids
 
 
 def _table_in(region: Box, rows: Sequence[Row], graphics: Graphics) -> Grid | None:
@@ -66,7 +93,7 @@ def _table_in(region: Box, rows: Sequence[Row], graphics: Graphics) -> Grid | No
         return None
     span = _grow(rows, span, region)
     grid = build_grid(rows[span.start : span.stop], graphics)
-    return grid if is_table(grid, graphics, is_ruled=True) else None
+    return grid if is_table(grid, graphics, is_marked=True) else None
 
 
 def _cell_rows(segments: Sequence[Segment], graphics: Graphics) -> list[Row]:
@@ -128,7 +155,8 @@ def _grow(rows: Sequence[Row], span: range, frame: Box | None) -> range:
             if frame and len(row) == 1 and not is_indented:
                 break
             pending.append(row)
-            if len(row) > 1 or (is_indented and gap < em / 2):
+            # A line that overlaps the last one is centered beside it.
+            if len(row) > 1 or gap < (em / 2 if is_indented else -em / 4):
                 members = members + pending if step > 0 else pending[::-1] + members
                 end, pending, fullest = index, [], max(fullest, row, key=len)
             index += step
@@ -138,7 +166,8 @@ def _grow(rows: Sequence[Row], span: range, frame: Box | None) -> range:
 
 def _gap_limit(members: Sequence[Row], row: Row, em: float, frame: Box | None) -> float:
     gaps = [b[0].box.top - a[0].box.bottom for a, b in pairwise(members[-RECENT_LINES:])]
-    usual = median(gaps) if gaps else em
+    # Staggered lines overlap, which says nothing about the space between rows.
+    usual = median([gap for gap in gaps if gap > -em / 4] or [em])
     if frame:
         return usual + EXTRA_GAP_MAX * em
     is_complete = len(row) >= max(3, *map(len, members[-RECENT_LINES:]))

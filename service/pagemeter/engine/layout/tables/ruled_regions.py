@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.graphics import Graphics, touching
+from pagemeter.engine.layout.graphics import Graphics, centers, touching
 from pagemeter.engine.layout.segments import Row, Segment, group_rows, text_size
 from pagemeter.engine.layout.tables.checks import CAPTION, is_prose
 from pagemeter.engine.layout.tables.columns import split_into_cells
@@ -39,13 +39,17 @@ def find_ruled_regions(segments: Sequence[Segment], graphics: Graphics) -> list[
         touching_groups(graphics.horizontal + graphics.vertical, TOUCHING_DISTANCE_MAX * em),
         key=lambda box: box.top,
     )
+    points = centers(segments)
     regions: list[Box] = []
     for frame in (frame for frame in frames if frame.width >= WIDTH_MIN * em):
         above = [r for r in regions if r.top <= frame.top and _has_same_ends(r, frame, em)]
         upper = max(above, key=lambda region: region.bottom, default=None)
-        if upper and _is_one_table(upper, frame, segments, graphics, em):
-            regions.remove(upper)
-            frame = Box.around([upper, frame])
+        if upper:
+            band = Box(upper.left, upper.bottom, upper.right, frame.top)
+            between = [segments[index] for index in np.flatnonzero(touching(points, band)).tolist()]
+            if _is_one_table(upper, frame, between, graphics, em):
+                regions.remove(upper)
+                frame = Box.around([upper, frame])
         regions.append(frame)
     regions = [region for region in regions if region.height > em]
     return sorted((r for r in regions if not _is_part(r, regions, em)), key=lambda r: r.area)
@@ -74,10 +78,9 @@ def _has_same_ends(a: Box, b: Box, em: float) -> bool:
 
 
 def _is_one_table(
-    upper: Box, lower: Box, segments: Sequence[Segment], graphics: Graphics, em: float
+    upper: Box, lower: Box, inside: Sequence[Segment], graphics: Graphics, em: float
 ) -> bool:
     band = Box(upper.left, upper.bottom, upper.right, lower.top)
-    inside = [segment for segment in segments if band.contains(segment.box.x, segment.box.y)]
     if not inside:
         return band.height <= EMPTY_BAND_MAX * em
     rows = [split_into_cells(row, graphics.vertical) for row in group_rows(inside)]
@@ -92,7 +95,10 @@ def _is_one_table(
     )
     if len(rows) == 1 and band.height < SPACED_ROW_HEIGHT_MAX * em:
         is_subheading = not (is_between_boxes or prose)
-        is_stripe = band.height < ROW_HEIGHT_MAX * em and lower.height < PART_HEIGHT_MAX * em
+        is_stripe = (
+            band.height < ROW_HEIGHT_MAX * em
+            and min(upper.height, lower.height) < PART_HEIGHT_MAX * em
+        )
         return len(rows[0]) > 1 or is_subheading or is_stripe
     edges = [
         band.top,
@@ -101,24 +107,24 @@ def _is_one_table(
     ]
     gap = max(below - above for above, below in zip(edges[::2], edges[1::2], strict=True))
     several = sum(len(row) > 1 for row in rows)
-    has_columns = 3 * several >= len(rows) or (not is_between_boxes and _has_gutter(rows, em))
+    # Between two boxes, one gutter may be that of a list.
+    has_columns = 3 * several >= len(rows) or _count_gutters(rows, em) > is_between_boxes
     return has_columns and len(rows) > 4 * prose and gap < ROW_GAP_MAX * em
 
 
-def _has_gutter(rows: Sequence[Row], em: float) -> bool:
-    """Whether white space runs down between the cells, however their lines are staggered."""
+def _count_gutters(rows: Sequence[Row], em: float) -> int:
+    """The strips of white space that run down between cells, even if their lines are staggered."""
     boxes = sorted(segment.box for row in rows for segment in row)
     reaches = accumulate((box.right for box in boxes), max)
-    return any(
+    return sum(
         box.left - reach > GUTTER_MIN * em for reach, box in zip(reaches, boxes[1:], strict=False)
     )
 
 
 def _is_part(region: Box, regions: Sequence[Box], em: float) -> bool:
     """A shaded cell, or a group of short rules, inside a table that is not much larger."""
-    return any(
-        other != region
-        and Box.around([other, region.padded(-em, -em / 2)]) == other
-        and region.height < PART_HEIGHT_MAX * em
+    inner = region.padded(-em, -em / 2)
+    return region.height < PART_HEIGHT_MAX * em and any(
+        other != region and other.contains(*inner[:2]) and other.contains(*inner[2:])
         for other in regions
     )

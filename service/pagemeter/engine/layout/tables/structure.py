@@ -1,6 +1,6 @@
 """Builds the grid of the text in one region."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Sequence
 
 from pagemeter.datamodel.geometry import Box
@@ -26,7 +26,15 @@ def build_grid(rows: Sequence[Row], graphics: Graphics) -> Grid:
     cells = join_wrapped_cells(table)
     grid = Grid(cells, xs, [frame.top, *number_rows(cells, table), frame.bottom])
     extend_spans(grid, graphics, em)
-    return grid
+    return _without_empty_rows(grid)
+
+
+def _without_empty_rows(grid: Grid) -> Grid:
+    """A heading that is centered beside two rows had a line, and so a row, of its own."""
+    starts = sorted({0, *(cell.rows.start for cell in grid.cells)})
+    for cell in grid.cells:
+        cell.rows = range(bisect_left(starts, cell.rows.start), bisect_left(starts, cell.rows.stop))
+    return Grid(grid.cells, grid.xs, [*(grid.ys[start] for start in starts), grid.ys[-1]])
 
 
 def _frame(text: Box, graphics: Graphics, em: float) -> Box:

@@ -1,6 +1,7 @@
 """Decides which lines of a table go on with the row above: by rules, by spacing, or by wording."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
@@ -121,14 +122,22 @@ def _holds_several_rows(band: Sequence[TextLine]) -> bool:
     labelled = [
         line
         for line in band
-        if (_has_value(line) or any(_MARK.fullmatch(cell.text) for cell in line[1:]))
-        and (line[0].columns.start == 0 or _is_label(line[0]))
+        if any(map(_is_value, line[1:])) and (line[0].columns.start == 0 or _is_label(line[0]))
     ]
     numeric = [line for line in band if sum(map(is_plain_number, line)) > 1]
-    if len(labelled) > 1 or len(numeric) > 1:
+    # The cells of one row can be aligned in different ways, but each holds only one value.
+    values = Counter(cell.columns for line in band for cell in line if _is_value(cell))
+    is_repeated = max(values.values(), default=0) > 1
+    if is_repeated and (len(labelled) > 1 or len(numeric) > 1):
+        return True
+    if sum(line[0].columns.start == 0 and _starts_afresh(line[0]) for line in labelled) > 1:
         return True
     complete = [line for line in band if len(line) == len(band[0]) > 1 and _starts_afresh(line[0])]
     return len(complete) == len(band) > 2
+
+
+def _is_value(cell: GridCell) -> bool:
+    return is_number(cell.text) or bool(_MARK.fullmatch(cell.text))
 
 
 def _is_label(cell: GridCell) -> bool:
