@@ -122,6 +122,22 @@ def test_padding_parts_rows_whose_labels_stand_at_the_bottom():
     ]
 
 
+def test_a_rule_that_reaches_neither_side_of_its_cell_divides_no_rows():
+    cells = [("Name", 60, 70), ("Kind", 260, 70), ("Tea", 60, 110), ("Green", 260, 110)]
+    phrases = [phrase(*cell) for cell in [*cells, ("Loose", 260, 138)]]
+    rules = [Box(50, y, 450, y) for y in (50, 90, 160)] + [
+        Box(x, 50, x, 160) for x in (50, 250, 450)
+    ]
+    found = tables_in(blocks_of(phrases, [*rules, Box(262, 124, 438, 124)]))
+    assert found == [[["Name", "Kind"], ["Tea", "Green Loose"]]]
+
+
+def test_a_sparse_table_may_count_down_as_an_axis_does():
+    rows = [f"0.{n}0 ¦ 12 ¦ 34 ¦    ¦    ¦" for n in range(9, 4, -1)]
+    [table] = drawn("\n".join(["Rate ¦ Q1 ¦ Q2 ¦ Q3 ¦ Q4 ¦", *rows]))
+    assert table[-1] == ["0.50", "12", "34", "", ""]
+
+
 def test_a_currency_sign_set_apart_stays_with_its_amount():
     [table] = drawn("""
         ¦ Item  ¦ Year ¦ Cost

@@ -38,8 +38,11 @@ GUTTER_EMS_MIN: Final = 1.3
 MARKER_SHARE_MIN: Final = 0.7
 # Of an edge between rows or columns. Cells that span it interrupt its rule.
 RULED_SHARE_MIN: Final = 0.6
+# Of a grid's cells. Even a poor scan of a table has fewer that cannot be read.
 ILLEGIBLE_SHARE_MAX: Final = 0.2
+# An axis has this many numbers, and beside each stand fewer labels than a table's row has cells.
 AXIS_TICKS_MIN: Final = 4
+LABELS_PER_TICK_MAX: Final = 2.5
 
 _MARKER: Final = re.compile(
     r"\W{1,2}|o|[(\[]?(?:\d{1,3}|[A-Za-z]|[ivxIVX]{1,4})[.)\]]|\d+(?:\.\d+)+\.|[⁰¹²³⁴-⁹]+"
@@ -109,7 +112,8 @@ def is_chart(grid: Grid, graphics: Graphics) -> bool:
     lines = [r for r in inside.horizontal if min(abs(r.y - y) for y in grid.ys) > em / 2]
     stray_down = sum(rule.shared_height(box) for rule in bars) / box.height
     stray_across = sum(rule.shared_width(box) for rule in lines) / box.width
-    if filled < DENSE_SHARE_MIN and _is_axis(grid.columns()[0]):
+    is_bare = filled < DENSE_SHARE_MIN and len(grid.cells) < LABELS_PER_TICK_MAX * grid.row_count
+    if is_bare and _is_axis(grid.columns()[0]):
         return True
     if filled < SPARSE_SHARE_MAX:
         return stray_down + stray_across > 1 or drawn > DRAWING_SHARE_MAX
@@ -134,7 +138,7 @@ def _ruled_edges(edges: list[float], rules: list[tuple[float, float]], em: float
 
 def _is_picture(grid: Grid) -> bool:
     """The scraps that OCR reads in a photo or a screenshot can line up."""
-    return fmean(ILLEGIBLE in cell.text for cell in grid.cells) > ILLEGIBLE_SHARE_MAX
+    return fmean(cell.text == ILLEGIBLE for cell in grid.cells) > ILLEGIBLE_SHARE_MAX
 
 
 def _is_contents(grid: Grid) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect, bisect_left
 from collections.abc import Sequence
+from typing import Final
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.graphics import Graphics
@@ -11,6 +12,9 @@ from pagemeter.engine.layout.tables.columns import find_separators, split_at
 from pagemeter.engine.layout.tables.grid import Grid, GridCell
 from pagemeter.engine.layout.tables.rows import join_wrapped_cells, number_rows
 from pagemeter.engine.layout.tables.spans import extend_spans
+
+# In ems. A cell's padding is wider.
+RULE_REACH_MAX: Final = 0.25
 
 
 def build_grid(rows: Sequence[Row], graphics: Graphics) -> Grid:
@@ -22,11 +26,28 @@ def build_grid(rows: Sequence[Row], graphics: Graphics) -> Grid:
     separators = find_separators(rows, graphics.vertical)
     xs = [frame.left, *separators, frame.right]
     lines = [_place(row, index, separators, em) for index, row in enumerate(rows)]
-    table = Lines(lines, graphics.horizontal, graphics.vertical, xs)
+    horizontal = _without_seams(graphics, xs, em)
+    table = Lines(lines, horizontal, graphics.vertical, xs)
     cells = join_wrapped_cells(table)
     grid = Grid(cells, xs, [frame.top, *number_rows(cells, table), frame.bottom])
     extend_spans(grid, graphics, em)
     return _without_empty_rows(grid)
+
+
+def _without_seams(graphics: Graphics, xs: Sequence[float], em: float) -> list[Box]:
+    """In a ruled grid, a rule that reaches neither side of its cell divides no rows.
+
+    It is an underline, or a gap in the shading, which word processors paint line by line.
+    """
+    ruled = {rule.x for rule in graphics.vertical}
+    if len(xs) < 3 or not ruled.issuperset(xs[1:-1]):
+        return graphics.horizontal
+    reach = RULE_REACH_MAX * em
+    return [
+        rule
+        for rule in graphics.horizontal
+        if bisect(xs, rule.left - reach) != bisect(xs, rule.right + reach)
+    ]
 
 
 def _without_empty_rows(grid: Grid) -> Grid:

@@ -132,8 +132,9 @@ def _holds_several_rows(band: Sequence[TextLine]) -> bool:
         return True
     if sum(line[0].columns.start == 0 and _starts_afresh(line[0]) for line in labelled) > 1:
         return True
-    complete = [line for line in band if len(line) == len(band[0]) > 1 and _starts_afresh(line[0])]
-    return len(complete) == len(band) > 2
+    shapes = {tuple(cell.columns for cell in line) for line in band}
+    are_alike = len(shapes) == 1 and len(band[0]) > 1 and len(band) > 2
+    return are_alike and all(_starts_afresh(line[0]) for line in band)
 
 
 def _is_value(cell: GridCell) -> bool:
