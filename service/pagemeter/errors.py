@@ -38,8 +38,8 @@ class Code(StrEnum):
     UNSUPPORTED_FORMAT = (
         "unsupported_format",
         415,
-        "The bytes are not a PDF, PNG, JPEG, WebP or TIFF file, whatever its name or type. "
-        "Export an office document as a PDF first.",
+        "The bytes are not a PDF, PNG, JPEG, WebP, TIFF, HEIC, AVIF, BMP, GIF or JPEG 2000 file, "
+        "whatever its name or type.",
     )
     PASSWORD_REQUIRED = (
         "password_required",

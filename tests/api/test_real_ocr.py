@@ -7,6 +7,7 @@ import pikepdf
 import pytest
 from PIL import Image
 
+from tests.fixtures.pictures import PLAIN, TEXT
 from tests.fixtures.scans import encode
 from tests.support.servers import ROOT, problem
 
@@ -42,6 +43,17 @@ def test_the_sample_with_a_false_count_is_refunded(client):
     assert problem(client.ocr(FALSE_COUNT.read_bytes())) == (422, "page_count_mismatch")
     assert [e["reason"] for e in client.entries(kind="refund")] == ["page_count_mismatch"]
     assert client.balance() == "1000"
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+def test_a_picture_is_quoted_previewed_stored_and_read(client, kind):
+    data = PLAIN[kind]
+    assert client.post("/quote", content=data).json()["format"] == kind
+    assert len(client.post("/preview", content=data).json()["pages"]) == 1
+    stored = client.post("/v1/files", files={"file": ("note", data)}, data={"purpose": "ocr"})
+    assert stored.json()["mimetype"] == f"image/{kind}"
+    result = client.ocr(data).json()
+    assert ([page["text"] for page in result["pages"]], result["credits"]) == ([TEXT], "6.5")
 
 
 @pytest.mark.parametrize("kind", ["png", "jpeg", "webp"])

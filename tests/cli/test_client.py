@@ -60,7 +60,9 @@ def test_bad_files_do_not_stop_the_rest(run, write, client, tmp_path):
     write("in/.hidden.pdf")
     done = run("ocr", "in", "missing.pdf", "--out", "out", "--format", "json")
     assert done.returncode == 1
-    assert done.stderr.endswith("3 read, 2 refused, 2 refunded. Paid 84.5 credits.\n")
+    assert done.stderr.endswith(
+        "Skipped: in/notes.txt\n3 read, 2 refused, 2 refunded, 1 skipped. Paid 84.5 credits.\n"
+    )
     for line in ("in/notes.txt: skipped", "in/cut.pdf: refused", "missing.pdf: refused: No such"):
         assert line in done.stderr
     written = outputs(tmp_path / "out")

@@ -12,7 +12,10 @@ from pagemeter.cli.output import one_line
 from pagemeter.documents.sniff import SNIFFED_BYTES, sniff
 from pagemeter.errors import Code, Problem, SetupError
 
-_SUFFIXES: Final = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+_SUFFIXES: Final = (
+    *(".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".heic", ".heif", ".hif", ".avif", ".jp2", ".jpf", ".jpx", ".j2k", ".j2c", ".jpc"),
+)
 
 
 @dataclass
@@ -39,7 +42,9 @@ class InputFile:
 
 
 def find_documents(
-    paths: Sequence[Path], is_output: Callable[[Path], bool] = lambda _: False
+    paths: Sequence[Path],
+    is_output: Callable[[Path], bool] = lambda _: False,
+    on_skipped: Callable[[Path], None] = lambda _: None,
 ) -> list[InputFile]:
     """A file that is named twice is taken once."""
     documents, seen = [], set()
@@ -54,12 +59,13 @@ def find_documents(
             elif _may_be_document(path):
                 documents.append(InputFile(path, path.relative_to(given)))
             else:
+                on_skipped(path)
                 typer.echo(
                     f"{one_line(path)}: skipped: It is not a PDF or an image that we read.",
                     err=True,
                 )
     if not documents:
-        raise SetupError("There is no PDF, PNG, JPEG, WebP or TIFF file there.")
+        raise SetupError("There is no PDF there, and no image that we read.")
     return documents
 
 

@@ -29,7 +29,7 @@ export function readView(bytesMax) {
       h("input", { type: "file", class: "unseen", onchange: (event) => take(event.target.files) }),
       h("img", { src: "console/icon.svg", alt: "", width: 48, height: 48 }),
       h("strong", {}, "Drop a document here, or choose one"),
-      h("span", { class: "quiet" }, "PDF, PNG, JPEG, WebP or TIFF. You see the exact price before anything is charged."));
+      h("span", { class: "quiet" }, "PDF, PNG, JPEG, WebP, TIFF, HEIC, AVIF, BMP, GIF or JPEG 2000. You see the exact price before anything is charged."));
     show(zone);
   }
 

@@ -11,6 +11,12 @@ class Format(StrEnum):
     JPEG = "jpeg"
     WEBP = "webp"
     TIFF = "tiff"
+    HEIC = "heic"
+    AVIF = "avif"
+    BMP = "bmp"
+    GIF = "gif"
+    JP2 = "jp2"
+    J2C = "j2c"  # A JPEG 2000 codestream, without the JP2 container.
 
     @property
     def media_type(self) -> str:

@@ -18,8 +18,13 @@ from pagemeter.errors import Code, Problem, describe
 TIFF_DPI: Final = 200
 # A frame that was a JPEG gets the first of these at which it does not grow.
 JPEG_QUALITIES: Final = (90, 80, 70, 55, 40, 25, 10)
+# libjpeg writes no longer side.
+JPEG_SIDE_PIXELS_MAX: Final = 65_500
 # The PDF objects around one frame, with a full palette, take less than this.
 FRAME_OVERHEAD_BYTES: Final = 4096
+
+# Every remote server takes these. Any other format is converted.
+_PORTABLE: Final = (Format.PDF, Format.PNG, Format.JPEG, Format.WEBP, Format.TIFF)
 
 
 def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document:
@@ -27,7 +32,10 @@ def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Docum
     is_tiff = document.format is Format.TIFF
     # Servers differ on whether they read past a TIFF's first frame.
     is_whole = len(numbers) == document.page_count and not (is_tiff and len(numbers) > 1)
-    if is_whole and len(document.data) <= bytes_max:
+    if document.format not in _PORTABLE:
+        if converted := _convert(document, bytes_max):
+            return converted
+    elif is_whole and len(document.data) <= bytes_max:
         return document
     if is_tiff and (part := _tiff_excerpt(document, numbers, bytes_max)):
         return part
@@ -35,6 +43,25 @@ def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Docum
         return part
     detail = f"Page {numbers[0]:,} alone is over the OCR engine's limit of {bytes_max:,} bytes."
     raise Problem(Code.DOCUMENT_TOO_LARGE, detail)
+
+
+def _convert(document: Document, bytes_max: int) -> Document | None:
+    """The upright, opaque pixels. A PNG of a photo would be ten times the size of a JPEG."""
+    import cv2
+
+    from pagemeter.documents.raster import decode_image
+
+    pixels = decode_image(document, 1).pixels
+    lossless: list[tuple[Format, list[int]]] = [(Format.PNG, [cv2.IMWRITE_PNG_COMPRESSION, 3])]
+    lossy = [(Format.JPEG, [cv2.IMWRITE_JPEG_QUALITY, quality]) for quality in JPEG_QUALITIES]
+    if max(pixels.shape) > JPEG_SIDE_PIXELS_MAX:
+        lossy = []
+    is_photo = document.format in (Format.HEIC, Format.AVIF)
+    for format, options in lossy + lossless if is_photo else lossless + lossy:
+        is_encoded, data = cv2.imencode(f".{format}", pixels, options)
+        if is_encoded and data.size <= bytes_max:
+            return Document(data.tobytes(), format, 1)
+    return None
 
 
 def _pdf_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document | None:

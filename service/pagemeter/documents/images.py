@@ -8,21 +8,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, Final
 
-from PIL import Image, ImageFile, PngImagePlugin
+from PIL import AvifImagePlugin, Image, ImageFile, PngImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
-from pagemeter.documents import tiff
+from pagemeter.documents import heif, tiff
 from pagemeter.errors import Code, Problem, describe
 
 # `count_image` holds the operator's limit, which may be above Pillow's.
 Image.MAX_IMAGE_PIXELS = None
 # Editors write megabytes of metadata into one chunk. The cap on all chunks together still holds.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+# There is already a worker for each core.
+AvifImagePlugin.DEFAULT_MAX_THREADS = 1
 
 # Some encoders leave a few stray bytes after a JPEG's last block. More than this, unless it is
 # padding, means that the decoder lost its place and finished early.
 JPEG_STRAY_BYTES_MAX: Final = 16
 
+_PILLOW_NAMES: Final = {Format.HEIC: "HEIF", Format.JP2: "JPEG2000", Format.J2C: "JPEG2000"}
 _LOST_DATA: Final = re.compile(r"(?i)premature end|bad \w+ code|instead of RST|not enough image")
 _JPEG_LEFT_OVER: Final = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _JPEG_PADDED_END: Final = bytes(JPEG_STRAY_BYTES_MAX) + b"\xff\xd9"
@@ -35,17 +38,36 @@ def count_image(data: bytes, format: Format, pixels_max: int) -> int:
         for frame in frames:
             _check_size(frame.width, frame.height, pixels_max)
         return len(frames)
+    if format in (Format.HEIC, Format.AVIF):
+        _check_is_one_picture(data, format)
     with open_image(io.BytesIO(data), format) as image:
         _check_size(image.width, image.height, pixels_max)
-        # A JPEG's further pictures are previews, depth maps or gain maps of its first.
-        if format is not Format.JPEG and getattr(image, "is_animated", False):
-            raise Problem(
-                Code.UNREADABLE_DOCUMENT,
-                "The image is animated, so it has no single page count. "
-                "Send each frame that you want read as a still image.",
-                cause=f"animated {format}",
-            )
+        # A photo's further pictures are previews, depth maps or gain maps of its first.
+        if format not in (Format.JPEG, Format.HEIC) and getattr(image, "is_animated", False):
+            raise _animated(format)
     return 1
+
+
+def _check_is_one_picture(data: bytes, format: Format) -> None:
+    if heif.is_sequence(data):
+        raise _animated(format)
+    # They may be a burst of one page or several pages, and the file gives them no order.
+    if (pictures := heif.count_pictures(data)) > 1:
+        raise Problem(
+            Code.UNREADABLE_DOCUMENT,
+            f"The file is a collection of {pictures:,} pictures, so it has no single page count. "
+            "Send each picture that you want read as a file of its own.",
+            cause=f"{format} collection",
+        )
+
+
+def _animated(format: Format) -> Problem:
+    return Problem(
+        Code.UNREADABLE_DOCUMENT,
+        "The image is animated, so it has no single page count. "
+        "Send each frame that you want read as a still image.",
+        cause=f"animated {format}",
+    )
 
 
 def _check_size(width: int, height: int, pixels_max: int) -> None:
@@ -64,12 +86,16 @@ def verify_image(data: bytes, format: Format) -> None:
     if format is Format.WEBP:
         decode_webp(data)
         return
+    if format is Format.HEIC:
+        heif.verify_hevc(data)
     with open_image(io.BytesIO(data), format) as image:
         image.verify()  # A PNG's checksums, which decoding skips.
     with open_image(io.BytesIO(data), format) as image:
         image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
         image.load()
-    if damage := find_damage(decoder_warnings(data), data):
+    if format in (Format.JPEG, Format.PNG) and (
+        damage := find_damage(decoder_warnings(data), data)
+    ):
         raise _damaged(f"the {format} decoder says: {damage}")
 
 
@@ -95,10 +121,15 @@ def open_page(document: Document, number: int) -> Iterator[ImageFile.ImageFile]:
 
 
 @contextmanager
-def open_image(file: BinaryIO, format: str) -> Iterator[ImageFile.ImageFile]:
+def open_image(file: BinaryIO, format: Format) -> Iterator[ImageFile.ImageFile]:
     """Open an image with its format's decoder alone. A failure in the block means damage."""
+    if format is Format.HEIC:
+        import pi_heif  # Here, because the server imports this module to name its functions.
+
+        # It applies the container's rotation and mirroring, and resets the EXIF orientation.
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
     try:
-        with Image.open(file, formats=[format.upper()]) as image:
+        with Image.open(file, formats=[_PILLOW_NAMES.get(format, format.upper())]) as image:
             yield image
     except (Problem, MemoryError):
         raise

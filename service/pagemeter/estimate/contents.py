@@ -28,6 +28,8 @@ PICTURE_SHARE_MIN: Final = 0.02
 STAMP_CHARACTERS_MAX: Final = 300
 SCAN_SHARE_MIN: Final = 0.5
 
+_CLAUDE_IMAGE_FORMATS: Final = (Format.PNG, Format.JPEG, Format.WEBP, Format.GIF)
+
 
 @dataclass(frozen=True, eq=False)
 class SourceFile:
@@ -73,8 +75,8 @@ class Contents:
         )
 
     def add_picture(self, data: bytes) -> None:
-        if data.startswith(b"GIF8"):  # Models take GIF, though we do not read it.
-            with open_image(io.BytesIO(data), "GIF") as image:
+        if data.startswith(b"GIF8"):  # Models take even an animated GIF, as its first frame.
+            with open_image(io.BytesIO(data), Format.GIF) as image:
                 self.pictures.append(PageContent(SourceFile(len(data)), *image.size, is_pdf=False))
         elif (document := self._open(data)).format is Format.PDF:
             self.pages += self._pdf_pages(document)
@@ -107,7 +109,8 @@ class Contents:
 
 
 def _frames(document: Document) -> Iterator[PageContent]:
-    file = SourceFile(len(document.data), "TIFF" if document.format is Format.TIFF else None)
+    is_taken = document.format in _CLAUDE_IMAGE_FORMATS
+    file = SourceFile(len(document.data), None if is_taken else document.format.name)
     for number in range(1, document.page_count + 1):
         with open_page(document, number) as image:
             yield PageContent(file, *image.size, is_pdf=False)

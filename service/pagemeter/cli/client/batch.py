@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Itera
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
 
 from pagemeter.cli.client.api import ApiClient, ApiError
@@ -94,12 +95,15 @@ class Batch:
                 if result:
                     self._write_result(quoted, result)
 
-    def summary(self) -> str:
+    def summary(self, skipped: Sequence[Path]) -> Iterator[str]:
+        if skipped:
+            yield f"Skipped: {', '.join(map(one_line, skipped))}"
         named: list[Outcome] = ["read", "refused", "refunded"]
         tally = ", ".join(
             f"{self._outcomes[o]:,} {o}" for o in dict.fromkeys([*named, *self._outcomes])
         )
-        return f"{tally}. Paid {format_credits(sum(self._paid.values()))} credits."
+        tally += f", {len(skipped):,} skipped" if skipped else ""
+        yield f"{tally}. Paid {format_credits(sum(self._paid.values()))} credits."
 
     async def _quote(self, document: InputFile) -> QuotedDocument | None:
         try:

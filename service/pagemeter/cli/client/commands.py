@@ -41,7 +41,10 @@ def ocr(
         raise typer.BadParameter(str(error), param_hint="--max-credits") from None
     output_format = "json" if as_json else output_format
     folder = FolderWriter(out, output_format) if out else None
-    documents = find_documents(paths, folder.is_output) if folder else find_documents(paths)
+    skipped: list[Path] = []
+    documents = find_documents(
+        paths, lambda p: bool(folder and folder.is_output(p)), skipped.append
+    )
     # The query goes into the idempotency key, so another order must not make another purchase.
     extras = ",".join(sorted({name.strip() for name in include.split(",")})) if include else None
     query = _given(pages=pages, mode=mode, language=language, include=extras)
@@ -59,7 +62,8 @@ def ocr(
                 if folder:
                     folder.prepare()
                 await batch.read(quotes)
-                reporter.say(batch.summary())
+                for line in batch.summary(skipped):
+                    reporter.say(line)
             return batch.succeeded
 
     try:
