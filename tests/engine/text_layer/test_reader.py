@@ -36,6 +36,10 @@ FROM_THE_LAYER = {
         digital_pdf(paragraph(["Goods travel at our risk un-", "til they reach your door."])),
         ["Goods travel at our risk un-", "til they reach your door."],
     ),
+    "spaces shrunk by justification": (
+        digital_pdf("BT /F 11 Tf 72 700 Td [(two) -125 (different) -125 (models)] TJ ET"),
+        ["two different models"],
+    ),
     "accents": (digital_pdf(paragraph(["Größe: 5 €, déjà reçu"])), ["Größe: 5 €, déjà reçu"]),
     "a picture without text": (
         digital_pdf(BODY + "q 0.5 g 72 400 m 90 460 l 150 410 l f Q"),

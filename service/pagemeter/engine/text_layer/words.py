@@ -32,6 +32,11 @@ from pagemeter.engine.text_layer.vertical import turn_columns
 GAP_HEIGHTS_MAX: Final = 0.7
 # PDFium adds a space before punctuation in another font, and inside a span. A true one is wider.
 SPACE_HEIGHTS_MIN: Final = 0.1
+# Justification can shrink a narrow font's space to this. No pair of letters is kerned so far apart,
+# unless the first one overhangs.
+SHRUNK_SPACE_EMS_MIN: Final = 0.12
+KERNING_EMS_MAX: Final = 0.05
+_ENDS_WITHOUT_OVERHANG: Final = frozenset("abcdeghiklmnopqrstuvwxyz")
 # Much smaller digits, such as the cents of a price, are another number.
 DIGIT_SIZE_SHARE_MIN: Final = 0.75
 
@@ -118,6 +123,8 @@ def _group(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
             if glyph.space is Space.INFERRED:
                 if gap < SPACE_HEIGHTS_MIN and (last.style.span_boxes or glyph.text in ".,;:)"):
                     glyph.space = Space.NONE
+            elif glyph.space is Space.LINE_BREAK and _touch(last, glyph):
+                glyph.space = Space.NONE
             elif glyph.space is Space.NONE and _are_apart(last, glyph, gap):
                 glyph.space = Space.INFERRED
             # An exponent is converted whole, though TeX takes its point from another font.
@@ -136,6 +143,13 @@ def _group(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
         yield word
 
 
+def _touch(last: Glyph, glyph: Glyph) -> bool:
+    """PDFium can break a line inside a word, where one text object ends and the next begins."""
+    is_alike = last.style.font == glyph.style.font and last.shares_line_with(glyph)
+    is_close = abs(glyph.left - last.right) < KERNING_EMS_MAX * glyph.style.size
+    return is_alike and is_close and (last.text + glyph.text).isalpha()
+
+
 def _are_apart(last: Glyph, glyph: Glyph, gap: float) -> bool:
     """Whether PDFium has missed a space. `gap` is in line heights."""
     if gap >= GAP_HEIGHTS_MAX or last.text in BOXES or glyph.text in BOXES:
@@ -144,6 +158,10 @@ def _are_apart(last: Glyph, glyph: Glyph, gap: float) -> bool:
         small, large = sorted((last.style.size, glyph.style.size))
         if not last.level and small < DIGIT_SIZE_SHARE_MIN * large:
             return True
+    is_after_letter = last.text in _ENDS_WITHOUT_OVERHANG and last.style is glyph.style
+    is_spaced = glyph.left - last.right >= SHRUNK_SPACE_EMS_MIN * glyph.style.size
+    if is_after_letter and is_spaced and glyph.text.isalpha():
+        return True
     # Where the writing turns round, it puts the space at the wrong end of the word.
     return gap >= SPACE_HEIGHTS_MIN and _runs_left(last) != _runs_left(glyph)
 
