@@ -138,6 +138,13 @@ def test_a_sparse_table_may_count_down_as_an_axis_does():
     assert table[-1] == ["0.50", "12", "34", "", ""]
 
 
+def test_leaders_that_ocr_skipped_do_not_make_a_chart():
+    places = list(product([60, 500, 600, 700], range(70, 330, PITCH)))
+    dots = [Box(x, y, x, y) for x in range(120, 480, 12) for y in range(76, 330, PITCH // 2)]
+    [table] = tables_in(blocks_of([phrase(str(x + y), x, y) for x, y in places], dots))
+    assert (len(table), table[0]) == (11, ["130", "570", "670", "770"])
+
+
 def test_a_currency_sign_set_apart_stays_with_its_amount():
     [table] = drawn("""
         ¦ Item  ¦ Year ¦ Cost

@@ -32,6 +32,9 @@ DRAWING_SHARE_MAX: Final = 0.03
 SPARSE_SHARE_MAX: Final = 0.45
 DENSE_SHARE_MIN: Final = 0.75
 DENSE_CELLS_MIN: Final = 9
+# No chart's labels fill a grid so large so well. What is drawn in it is leaders or pictures.
+FULL_SHARE_MIN: Final = 0.9
+FULL_CELLS_MIN: Final = 30
 # The spaces of justified text are narrower.
 GUTTER_EMS_MIN: Final = 1.3
 # Of the first column. A list may have a heading, or a line that is not indented.
@@ -108,6 +111,8 @@ def is_chart(grid: Grid, graphics: Graphics) -> bool:
     drawn = sum(d.shared_width(box) * d.shared_height(box) for d in inside.drawings) / box.area
     inked = sum(segment.box.area for segment in grid.segments) / box.area
     filled = len(grid.cells) / (grid.row_count * grid.column_count)
+    if filled >= FULL_SHARE_MIN and len(grid.cells) >= FULL_CELLS_MIN:
+        return False
     bars = [r for r in inside.vertical if min(abs(r.x - x) for x in grid.xs) > em / 2]
     lines = [r for r in inside.horizontal if min(abs(r.y - y) for y in grid.ys) > em / 2]
     stray_down = sum(rule.shared_height(box) for rule in bars) / box.height
