@@ -2,6 +2,7 @@ import struct
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import heif
@@ -39,6 +40,18 @@ def test_remote_server_gets_a_format_that_it_takes(name):
     assert sent.format in (Format.PNG, Format.JPEG)
     assert checked(sent.data) == sent
     assert_shows_the_note(sent)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"tile_size": (1024, 1024)}, pytest.param({"num_resolutions": 1}, marks=pytest.mark.slow)],
+)
+def test_large_jpeg_2000_keeps_its_size_and_its_ink(options):
+    image = Image.new("L", (7073, 7071), "white")
+    image.paste(0, (6000, 6000, 7000, 7000))
+    page = decode_image(Document(encode(image, "JPEG2000", **options), Format.JP2, 1), 1)
+    assert (page.width, page.height, page.pixels.shape) == (7073, 7071, (3536, 3537, 3))
+    assert (page.pixels[2990, 2990, 0], page.pixels[3010, 3010, 0]) == (255, 0)
 
 
 def test_conversion_that_cannot_fit_is_too_large():

@@ -33,6 +33,7 @@ LIMITS = {
     "2,000 pixels": lambda over: request(*[image(30)] * 20, image(2000 + over)),
     "more than 20 images": lambda over: request(*[image(2001)] * (20 + over)),
     "TIFF": lambda over: image(30, "TIFF" if over else "PNG"),
+    "AVIF": lambda over: image(30, "AVIF" if over else "GIF"),
     "32 MB": lambda over: padded_pdf(23_990_000 + 20_000 * over),
     "32 MB, with": lambda over: request(*[padded_pdf(11_990_000 + 20_000 * over)] * 2),
 }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, Final
 
-from PIL import AvifImagePlugin, Image, ImageFile, PngImagePlugin
+from PIL import AvifImagePlugin, Image, ImageFile, Jpeg2KImagePlugin, PngImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import heif, tiff
@@ -25,7 +25,12 @@ AvifImagePlugin.DEFAULT_MAX_THREADS = 1
 # padding, means that the decoder lost its place and finished early.
 JPEG_STRAY_BYTES_MAX: Final = 16
 
+# OpenJPEG holds four bytes for each sample, so a larger image is decoded at half its size.
+JPEG_2000_WHOLE_PIXELS_MAX: Final = 50_000_000
+
 _PILLOW_NAMES: Final = {Format.HEIC: "HEIF", Format.JP2: "JPEG2000", Format.J2C: "JPEG2000"}
+# The COD segment, up to its number of decomposition levels (ITU-T T.800, A.6.1).
+_JPEG_2000_LEVELS: Final = re.compile(rb"\xff\x52\x00.{6}(.)", re.DOTALL)
 _LOST_DATA: Final = re.compile(r"(?i)premature end|bad \w+ code|instead of RST|not enough image")
 _JPEG_LEFT_OVER: Final = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _JPEG_PADDED_END: Final = bytes(JPEG_STRAY_BYTES_MAX) + b"\xff\xd9"
@@ -91,12 +96,24 @@ def verify_image(data: bytes, format: Format) -> None:
     with open_image(io.BytesIO(data), format) as image:
         image.verify()  # A PNG's checksums, which decoding skips.
     with open_image(io.BytesIO(data), format) as image:
-        image.draft(None, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
+        draft(image, data, (1, 1))  # A JPEG is read to its end even at an eighth of its size.
         image.load()
     if format in (Format.JPEG, Format.PNG) and (
         damage := find_damage(decoder_warnings(data), data)
     ):
         raise _damaged(f"the {format} decoder says: {damage}")
+
+
+def draft(image: Image.Image, data: bytes, size: tuple[int, int]) -> None:
+    """Decode a JPEG at no less than `size`, and a large JPEG 2000 at half its own."""
+    image.draft(None, size)
+    is_large = image.width * image.height > JPEG_2000_WHOLE_PIXELS_MAX
+    if isinstance(image, Jpeg2KImagePlugin.Jpeg2KImageFile) and is_large:
+        levels = _JPEG_2000_LEVELS.search(data, data.find(b"\xff\x4f\xff\x51"))
+        if levels and ord(levels[1]):
+            image.reduce = 1
+            image.load()
+            image.reduce = 0  # While it is set, it hides the method of the same name.
 
 
 def decode_webp(data: bytes) -> Image.Image:

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.flattening import flatten
-from pagemeter.documents.images import decode_webp, open_page
+from pagemeter.documents.images import decode_webp, draft, open_page
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Rows, columns and BGR channels, as the models were trained."""
@@ -49,7 +49,7 @@ def decode_image(document: Document, number: int) -> PageImage:
     with open_page(document, number) as stored:
         width, height = stored.size
         downscale = math.ceil(math.sqrt(width * height / PIXELS_MAX))
-        stored.draft(None, (math.ceil(width / downscale), math.ceil(height / downscale)))
+        draft(stored, document.data, (math.ceil(width / downscale), math.ceil(height / downscale)))
         image = flatten(decode_webp(document.data) if document.format is Format.WEBP else stored)
         orientation = _exif_orientation(stored)
         if document.format is Format.TIFF:
