@@ -65,6 +65,22 @@ ALTER TABLE ONLY api_keys
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
+-- Table artifacts
+
+CREATE TABLE artifacts (
+    charge_id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    body bytea NOT NULL
+);
+ALTER TABLE ONLY artifacts ALTER COLUMN body SET STORAGE EXTERNAL;
+ALTER TABLE ONLY artifacts
+    ADD CONSTRAINT artifacts_pkey PRIMARY KEY (charge_id);
+CREATE INDEX artifacts_account_id_idx ON artifacts USING btree (account_id);
+ALTER TABLE ONLY artifacts
+    ADD CONSTRAINT artifacts_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+ALTER TABLE ONLY artifacts
+    ADD CONSTRAINT artifacts_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES results(charge_id) ON DELETE CASCADE;
+
 -- Table charges
 
 CREATE TABLE charges (
@@ -392,6 +408,7 @@ CREATE TABLE results (
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
 CREATE INDEX results_expires_at_idx ON results USING btree (expires_at);
+CREATE TRIGGER delete_artifact AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_artifact();
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -441,6 +458,14 @@ BEGIN
     RETURN (SELECT full_at - interval '1 hour' - now() FROM cpu_allowances
             WHERE account_id = account AND kind = allowance
                 AND full_at > now() + interval '1 hour');
+END $$;
+
+CREATE FUNCTION delete_artifact() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM artifacts WHERE charge_id = NEW.charge_id;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION delete_job() RETURNS trigger
@@ -657,7 +682,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval) RETURNS SETOF charges
+CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 BEGIN
@@ -668,6 +693,9 @@ BEGIN
         INSERT INTO results (charge_id, body, expires_at, kept_after_fetch)
             VALUES (charge, result, now() + greatest(kept, kept_unfetched),
                     CASE WHEN kept_unfetched IS NOT NULL THEN kept END);
+        IF pdf IS NOT NULL THEN
+            INSERT INTO artifacts SELECT id, account_id, pdf FROM charges WHERE id = charge;
+        END IF;
     END IF;
     DELETE FROM leases WHERE id = charge;
     RETURN QUERY SELECT * FROM charges WHERE id = charge;

@@ -8,6 +8,7 @@ import mimeparse
 from starlette.requests import Request
 
 from pagemeter.api.routing import JSON
+from pagemeter.datamodel.document import Format
 from pagemeter.errors import Code, Problem
 from pagemeter.export.formats import as_markdown, as_text, current_json, load_result
 
@@ -16,7 +17,8 @@ _WRITERS: Final[dict[str, Callable[[bytes], bytes]]] = {
     "text/markdown": lambda stored: as_markdown(load_result(stored)).encode(),
     "text/plain": lambda stored: as_text(load_result(stored)).encode(),
 }
-RESULT_TYPES: Final = tuple(_WRITERS)
+PDF: Final = Format.PDF.media_type
+RESULT_TYPES: Final = (*_WRITERS, PDF)
 
 
 def best_type(request: Request, offered: Sequence[str]) -> str | None:
@@ -28,11 +30,12 @@ def best_type(request: Request, offered: Sequence[str]) -> str | None:
         return offered[0]
 
 
-def result_type(request: Request) -> str:
+def result_type(request: Request, *, offers_pdf: bool = True) -> str:
     """Call this before the charge, so that a refusal is free."""
-    if media_type := best_type(request, RESULT_TYPES):
+    offered = RESULT_TYPES if offers_pdf else tuple(_WRITERS)
+    if media_type := best_type(request, offered):
         return media_type
-    raise Problem(Code.NOT_ACCEPTABLE, f"Accept must allow one of {', '.join(RESULT_TYPES)}.")
+    raise Problem(Code.NOT_ACCEPTABLE, f"Accept must allow one of {', '.join(offered)}.")
 
 
 async def write_result(stored: bytes, media_type: str) -> bytes:

@@ -9,12 +9,12 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, FREE_LEASE, LEASE
-from pagemeter.api.negotiation import RESULT_TYPES, result_type, write_result
+from pagemeter.api.negotiation import PDF, RESULT_TYPES, result_type, write_result
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, Routes, json_response
@@ -26,7 +26,8 @@ from pagemeter.datamodel.responses import Quote, Result
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.storage import results
+from pagemeter.storage import artifacts, results
+from pagemeter.storage.artifacts import Artifact
 from pagemeter.storage.results import StoredResult
 
 routes = Routes("Reading")
@@ -34,6 +35,7 @@ routes = Routes("Reading")
 # nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
 UNREAD_HEADER_BYTES_MAX: Final = 2000
 REPLAYED_HEADER: Final = {"Idempotent-Replayed": "true"}
+_VARY: Final = {"Vary": "Accept"}
 
 
 class ReadQuery(OcrOptions, frozen=True):
@@ -76,11 +78,18 @@ async def read(
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
-    media_type = result_type(request)
+    media_type = result_type(request, offers_pdf=service.settings.provider == "local")
+    options = query.options.including("pdf") if media_type == PDF else query.options
     data = await read_document(request, context, service.settings)
-    params = RequestParams(query.options, query.pages, **headers.model_dump(), route="/ocr")
+    params = RequestParams(options, query.pages, **headers.model_dump(), route="/ocr")
     with cancel_on_disconnect(request, context, params):
         stored = await service.pipeline.read(context, data, params)
+    if media_type == PDF:
+        headers_sent = receipt_headers(stored) | _VARY
+        if stored.pdf:
+            artifact = Artifact(stored.charge_id, len(stored.pdf))
+            return _stream_pdf(service, artifact, headers_sent)
+        return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
     return await result_response(stored, media_type)
 
 
@@ -113,14 +122,22 @@ async def get_result(
 ) -> Response:
     """A settled charge's result, for as long as it is kept."""
     media_type = result_type(request)
+    if media_type == PDF:
+        return await pdf_response(service, caller.id, id, _VARY)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
     return await result_response(stored, media_type)
 
 
+@routes.add("GET", "/charges/{id}/pdf", ACCOUNT, media_types=[PDF])
+async def get_pdf(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
+    """The searchable PDF of a charge that asked for one, for as long as its result is kept."""
+    return await pdf_response(service, caller.id, id)
+
+
 @routes.add("DELETE", "/charges/{id}/result", ACCOUNT, status=204)
 async def delete_result(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
-    """Delete a result now. The charge stands."""
+    """Delete a result and its PDF now. The charge stands."""
     async with service.database.connect() as db:
         await results.delete(db, caller.id, id)
     return Response(status_code=204)
@@ -161,4 +178,25 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
 
 async def result_response(stored: StoredResult, media_type: str) -> Response:
     body = await write_result(stored.result, media_type)
-    return Response(body, 200, receipt_headers(stored) | {"Vary": "Accept"}, media_type)
+    return Response(body, 200, receipt_headers(stored) | _VARY, media_type)
+
+
+async def pdf_response(
+    service: Service, account_id: int, charge_id: UUID, headers: dict[str, str] | None = None
+) -> Response:
+    async with service.database.connect() as db:
+        artifact, unread_pages = await results.get_pdf(db, account_id, charge_id)
+    if artifact is None:
+        raise Problem(Code.NOT_FOUND, "That charge has no PDF. Ask for one with `include=pdf`.")
+    receipt = receipt_headers(StoredResult(charge_id, b"", unread_pages))
+    return _stream_pdf(service, artifact, receipt | (headers or {}))
+
+
+def _stream_pdf(service: Service, artifact: Artifact, headers: dict[str, str]) -> Response:
+    # An attachment, since the file is the caller's own and may hold scripts.
+    download = {
+        "Content-Disposition": f'attachment; filename="{artifact.charge_id}.pdf"',
+        "Content-Length": str(artifact.size_bytes),
+    }
+    chunks = artifacts.stream(service.database, artifact)
+    return StreamingResponse(chunks, 200, headers | download, PDF)

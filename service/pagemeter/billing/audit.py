@@ -57,6 +57,10 @@ _CHECKS: Final = (
                      c.id, r.expires_at, c.kept_until)
        FROM charges c JOIN results r ON r.charge_id = c.id
        WHERE c.kept_until > greatest(r.expires_at, clock_timestamp())""",
+    """SELECT format('charge %s: its result is gone, but its PDF is kept', a.charge_id)
+       FROM artifacts a LEFT JOIN results r USING (charge_id) WHERE r.body IS NULL""",
+    """SELECT format('charge %s: its PDF counts against another account', c.id)
+       FROM artifacts a JOIN charges c ON c.id = a.charge_id WHERE a.account_id <> c.account_id""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
                     sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced

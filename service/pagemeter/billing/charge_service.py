@@ -21,6 +21,7 @@ Each transition is one transaction, in which Postgres also does the following:
     daily usage      added     added *                       added
     key and hash     bound     kept                          freed
     request's lease  kept      released                      released
+    searchable PDF   quota     stored                        none
     job's rows       added     deleted                       deleted
     webhook          none      charge.partially_refunded *,  charge.refunded,
                                job.settled                   job.refunded
@@ -48,6 +49,7 @@ from pagemeter.errors import Problem
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import STAGE_SECONDS
 from pagemeter.settings import Settings
+from pagemeter.storage import artifacts
 from pagemeter.storage.results import StoredResult
 
 EnqueueJob = Callable[[Connection, OpenCharge], Awaitable[None]]
@@ -74,6 +76,7 @@ class ChargeService:
         self._unfetched_ttl = timedelta(hours=settings.unfetched_result_hours)
         self._replay_window = timedelta(minutes=settings.replay_minutes)
         self._waste_allowance_pages = settings.max_wasted_pages
+        self._pdf_bytes_max = settings.max_stored_pdf_bytes
 
     async def open(
         self, request: ChargeRequest, enqueue: EnqueueJob | None = None
@@ -84,15 +87,20 @@ class ChargeService:
         """
         assert request.is_job == (enqueue is not None)
         allowance, window = self._waste_allowance_pages, self._replay_window
+        ttl = self._job_ttl if request.is_job else self._lease_ttl
         with STAGE_SECONDS.labels("charge").time():
-            if enqueue is None:
+            if not (enqueue or request.pdf_bytes):
                 async with self._database.connect() as db:
-                    return await charges.open_charge(
-                        db, request, self._lease_ttl, allowance, window
-                    )
+                    return await charges.open_charge(db, request, ttl, allowance, window)
             async with self._database.transaction(timeout=BULK_SECONDS) as tx:
-                opened = await charges.open_charge(tx, request, self._job_ttl, allowance, window)
-                if isinstance(opened, OpenCharge):
+                opened = await charges.open_charge(tx, request, ttl, allowance, window)
+                if isinstance(opened, StoredResult):  # A replay is owed whatever the quota.
+                    return opened
+                if request.pdf_bytes:
+                    await artifacts.check_quota(
+                        tx, request.account_id, request.pdf_bytes, self._pdf_bytes_max
+                    )
+                if enqueue:
                     await enqueue(tx, opened)
                 return opened
 
@@ -118,8 +126,8 @@ class ChargeService:
 
         @retry_while_unavailable
         async def attempt() -> Receipt:
-            # No client is waiting on a job, so it can allow a slow write more time.
-            timeout = BULK_SECONDS if request.is_job else TIMEOUT_SECONDS
+            # A PDF may be slow to write, and no client is waiting on a job.
+            timeout = BULK_SECONDS if request.is_job or stored.pdf else TIMEOUT_SECONDS
             async with self._database.connect(timeout) as db:
                 return await charges.settle(db, stored, self._result_ttl, unfetched_ttl)
 

@@ -36,6 +36,8 @@ class ChargeRequest:
     is_job: bool = False
     request_hash: bytes | None = None
     """A hash of the API key, the route and the fingerprint. It finds a retry that has no key."""
+    pdf_bytes: int = 0
+    """The expected size of its searchable PDF, if it asks for one."""
 
     @property
     def price_millicredits(self) -> int:
@@ -79,7 +81,7 @@ _OPEN = text(
     " :request_hash, :replay_window)"
 )
 _SETTLE = text(
-    "SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages, :unfetched_ttl)"
+    "SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages, :unfetched_ttl, :pdf)"
 )
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.

@@ -6,7 +6,7 @@ from typing import Final, Literal, Self
 from pydantic import BaseModel, Field, field_validator
 
 Mode = Literal["auto", "ocr"]
-Extra = Literal["words", "images"]
+Extra = Literal["words", "images", "pdf"]
 
 # Each language of a list reads the page's doubtful lines once.
 LANGUAGES_MAX: Final = 8
@@ -29,7 +29,7 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
         description="An ISO 639 code, or a list such as `en,ru`. By default, scripts are detected.",
     )
     include: frozenset[Extra] = Field(
-        frozenset(), description="What else the result holds, as in `words,images`. It is free."
+        frozenset(), description="What else the result holds, as in `words,images,pdf`. It is free."
     )
 
     @field_validator("include", mode="before")

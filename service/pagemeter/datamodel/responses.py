@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.document import Format
@@ -74,6 +75,8 @@ class PageResult(BaseModel):
     dpi: int | None = optional("As a remote provider gave it.")
     model: str | None = optional("The remote provider's model.")
     upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
+    overlay: SkipJsonSchema[str | None] = optional()
+    """For the searchable PDF's writer. A job's batches hold it, and no result does."""
 
 
 class Quote(BaseModel):

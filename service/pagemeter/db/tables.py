@@ -90,6 +90,14 @@ results = Table(
     Column("kept_after_fetch", Interval),
 )
 
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("account_id", BigInteger),
+    Column("body", LargeBinary),
+)
+
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,

@@ -20,6 +20,8 @@ from pagemeter.engine.transcript import Transcript
 
 
 class ImageReader:
+    pdf = None
+
     def __init__(self, document: Document, models: Models) -> None:
         self._document, self._models = document, models
 
@@ -39,14 +41,14 @@ class PdfReader:
     """Keeps what recurs from page to page: the open file, its fonts and its letterhead."""
 
     def __init__(self, document: Document, models: Models) -> None:
-        self._pdf, self._models = Pdf(document), models
+        self.pdf, self._models = Pdf(document), models
         self._integrity = IntegrityCheck(document.data, document.page_count)
-        self._font_check = FontCheck(self._pdf, models.recognizer)
+        self._font_check = FontCheck(self.pdf, models.recognizer)
         self._regions = RegionReader()
 
     def read_page(self, number: int, options: OcrOptions) -> Page:
         ocr = Ocr.for_language(self._models, options.language)
-        with self._pdf.page(number) as page:
+        with self.pdf.page(number) as page:
             self._integrity.check(page, number)
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
@@ -54,12 +56,12 @@ class PdfReader:
         return replace(_lay_out(number, page.width, page.height, transcript), links=links)
 
     def render(self, number: int) -> PageImage:
-        with self._pdf.page(number) as page:
+        with self.pdf.page(number) as page:
             return page.image
 
     def close(self) -> None:
         self._integrity.close()
-        self._pdf.close()
+        self.pdf.close()
 
 
 DocumentReader = ImageReader | PdfReader

@@ -60,6 +60,7 @@ class CompletedJob:
     charge: OpenCharge
     numbers: list[int]
     batches_json: list[bytes]
+    options: OcrOptions
 
     def parse_pages(self) -> list[PageResult]:
         return [page for batch in self.batches_json for page in _PAGES_JSON.validate_json(batch)]
@@ -190,7 +191,8 @@ async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
     mine = batches.c.charge_id == job_id
     unread = select(batches.c.position).where(mine, batches.c.pages.is_(None)).correlate(None)
     query = (
-        select(batches.c.numbers, batches.c.pages, jobs.c.balance_millicredits, charges)
+        select(batches.c.numbers, batches.c.pages, charges)
+        .add_columns(jobs.c.balance_millicredits, jobs.c.options)
         .select_from(_JOBS.join(batches, batches.c.charge_id == charges.c.id))
         .where(mine, ~unread.exists())
         .order_by(batches.c.position)
@@ -209,5 +211,8 @@ async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
     )
     numbers = [number for row in rows for number in row.numbers]
     return CompletedJob(
-        OpenCharge(request, job.balance_millicredits), numbers, [row.pages for row in rows]
+        OpenCharge(request, job.balance_millicredits),
+        numbers,
+        [row.pages for row in rows],
+        OcrOptions.model_validate(job.options),
     )

@@ -1,7 +1,8 @@
 """Runs the pipeline's steps for jobs. The worker that finds no batch unread closes the job."""
 
 import asyncio
-from contextlib import AsyncExitStack, nullcontext, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Final
@@ -86,10 +87,7 @@ class JobWorker:
             if attempt.number > ATTEMPTS_MAX:
                 raise Problem(Code.PROVIDER_FAILED, cause="the batch keeps killing its worker")
             if not attempt.is_read:
-                async with (
-                    self._allowances.meter_batch(account_id, batch.job_id),
-                    self._open_jobs.while_open(batch.job_id),
-                ):
+                async with self._working_on(batch.job_id, account_id):
                     await self._read(batch, attempt.page_numbers)
             await self._settle_if_complete(batch.job_id)
         except (asyncio.CancelledError, DatabaseUnavailable):
@@ -115,6 +113,15 @@ class JobWorker:
                 return timedelta(seconds=2 ** (attempt.number - 1))
             await self._refund(batch.job_id, problem)
         return None
+
+    @asynccontextmanager
+    async def _working_on(self, job_id: UUID, account_id: int) -> AsyncIterator[None]:
+        """The block's CPU time is the job's, and the block ends early if the job is closed."""
+        async with (
+            self._allowances.meter_batch(account_id, job_id),
+            self._open_jobs.while_open(job_id),
+        ):
+            yield
 
     async def _read(self, batch: Batch, numbers: list[int]) -> None:
         if (request := await self._open_jobs.request(batch.job_id, self._load_validated)) is None:
@@ -143,11 +150,20 @@ class JobWorker:
     async def _settle_if_complete(self, job_id: UUID) -> None:
         async with self._database.connect(BULK_SECONDS) as db:
             job = await store.load_completed(db, job_id)
-        if job:
-            result = await asyncio.to_thread(
-                lambda: finalize.build_result(job.charge, job.numbers, job.parse_pages())
-            )
-            self._on_closed(await self._charges.settle(job.charge.request, result))
+        if job is None:
+            return
+        pages = await asyncio.to_thread(
+            lambda: finalize.verify_pages(job.numbers, job.parse_pages())
+        )
+        pdf = None
+        if "pdf" in job.options.include:  # No other job needs its document again.
+            async with self._working_on(job_id, job.charge.request.account_id):
+                if request := await self._open_jobs.request(job_id, self._load_validated):
+                    pdf = await self._processor.write_pdf(request, pages)
+            if pdf is None:  # The job was closed meanwhile.
+                return
+        result = await asyncio.to_thread(finalize.build_result, job.charge, pages, pdf)
+        self._on_closed(await self._charges.settle(job.charge.request, result))
 
     async def _refund(self, job_id: UUID, problem: Problem) -> None:
         async with self._database.connect() as db:

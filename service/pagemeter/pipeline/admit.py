@@ -69,6 +69,7 @@ class Admission:
             fingerprint=digest,
             is_job=is_job,
             request_hash=sha256(context.key_digest + digest + retry_scope.encode()).digest(),
+            pdf_bytes=len(data) if "pdf" in request.options.include else 0,
         )
 
     async def charge(

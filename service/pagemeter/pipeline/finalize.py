@@ -24,15 +24,18 @@ _OUTCOME_UNKNOWN: Final = (
 )
 
 
-def build_result(
-    charge: OpenCharge, numbers: Sequence[int], pages: list[PageResult]
-) -> StoredResult:
-    """Verify the pages against the charged `numbers`, and return the result to settle with."""
+def verify_pages(numbers: Sequence[int], pages: list[PageResult]) -> list[PageResult]:
+    """Verify the pages against the charged `numbers`, and return them as they are delivered."""
     pages = [_redact(page) if _is_unread(page) else with_markdown(page) for page in pages]
     pages.sort(key=lambda page: page.number)
     _verify_page_numbers(numbers, pages)
     _verify_legibility(pages)
     outline_document(pages)
+    return pages
+
+
+def build_result(charge: OpenCharge, pages: list[PageResult], pdf: bytes | None) -> StoredResult:
+    """The result to settle with, from verified pages."""
     unread = [page.number for page in pages if not page.charged]
     refunded = len(unread) * charge.request.unit_price_millicredits
     result = Result(
@@ -44,7 +47,8 @@ def build_result(
         balance=charge.balance_millicredits + refunded,
         pages=pages,
     )
-    return StoredResult(result.id, result.model_dump_json().encode(), unread)
+    body = result.model_dump_json(exclude={"pages": {"__all__": {"overlay"}}})
+    return StoredResult(result.id, body.encode(), unread, pdf=pdf)
 
 
 def _is_unread(page: PageResult) -> bool:

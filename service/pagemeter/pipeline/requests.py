@@ -34,6 +34,7 @@ class Pipeline:
     ) -> StoredResult:
         """Read the document, or return the result of the request that this one retries."""
         request, charge_request = await self.admission.price(context, data, params)
+        context.buffered.add(charge_request.pdf_bytes)
         while True:
             try:
                 return await self._attempt(context, request, charge_request)
@@ -66,7 +67,10 @@ class Pipeline:
                 async with context.interruptible():
                     await self.processor.validate(request)
                     pages = await self.processor.read(request, context.record_inference)
-                result = finalize.build_result(charge, request.numbers, pages)
+                    pages = finalize.verify_pages(request.numbers, pages)
+                    pdf = await self.processor.write_pdf(request, pages)
+                context.buffered.add(max(0, len(pdf or b"") - charge_request.pdf_bytes))
+                result = finalize.build_result(charge, pages, pdf)
                 context.must_release_lease = False
                 receipt = await self.charges.settle(
                     charge_request, result, is_awaited=not context.is_disconnected

@@ -20,6 +20,7 @@ from pagemeter.jobs.worker import JobWorker
 from pagemeter.pipeline.admit import Admission
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import ActiveRequests
+from pagemeter.pipeline.pdf_writer import PdfWriter
 from pagemeter.pipeline.process import Processor
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.process_pool import Pool
@@ -59,12 +60,13 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         limits = WorkerLimits(settings.max_worker_bytes)
         inspector = Inspector(Pool(max(workers, 2), limits=limits), settings.max_image_pixels)
         background_pool = open_background_pool(settings, max(workers // 2, 2))
-        for close in (inspector.aclose, background_pool.aclose, provider.close):
+        pdf_pool = Pool(max(workers // 2, 2), limits=limits)
+        for close in (inspector.aclose, background_pool.aclose, pdf_pool.close, provider.close):
             stack.push_async_callback(close)
 
         charges = ChargeService(database, settings)
         admission = Admission(inspector, provider, charges, settings.max_pages)
-        processor = Processor(inspector, provider)
+        processor = Processor(inspector, provider, PdfWriter(pdf_pool))
         requests = ActiveRequests(database, charges, settings)
         metrics = Metrics(database)
         await stack.enter_async_context(

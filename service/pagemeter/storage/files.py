@@ -15,11 +15,10 @@ from pagemeter.datamodel.document import Format
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import api_keys, files
 from pagemeter.errors import Code, Problem
+from pagemeter.storage.chunks import read_chunks
 
 # Some clients upload a file for each read and never delete it.
 FILES_PER_ACCOUNT_MAX: Final = 100_000
-# A download holds two of these while it waits for its client.
-CHUNK_BYTES: Final = 128 * 1024
 # A file's row, name and index entries, so that tiny files cannot fill the disk either.
 OVERHEAD_BYTES: Final = 4096
 
@@ -129,12 +128,8 @@ async def read(db: Connection, file: File) -> bytes:
     return body
 
 
-async def stream(database: Database, file: File) -> AsyncIterator[bytes]:
-    for start in range(1, file.size_bytes + 1, CHUNK_BYTES):
-        chunk = select(func.substring(files.c.body, start, CHUNK_BYTES))
-        async with database.connect() as db:
-            found = await db.execute(chunk.where(files.c.id == file.id))
-        yield found.scalar_one()
+def stream(database: Database, file: File) -> AsyncIterator[bytes]:
+    return read_chunks(database, files.c.body, files.c.id == file.id, file.size_bytes)
 
 
 async def list_page(

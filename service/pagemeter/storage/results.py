@@ -5,7 +5,7 @@ usual one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final
 from uuid import UUID
 
@@ -14,6 +14,8 @@ from sqlalchemy import case, func, select, text, update
 from pagemeter.db import Connection
 from pagemeter.db.tables import charges, idempotency_keys, results
 from pagemeter.errors import Code, Problem
+from pagemeter.storage import artifacts
+from pagemeter.storage.artifacts import Artifact
 
 _PURGE: Final = text("""
     WITH expired AS (
@@ -47,6 +49,8 @@ class StoredResult:
     unread_pages: Sequence[int]
     """The numbers of the pages that are refunded, ascending."""
     replayed: bool = False
+    pdf: bytes | None = field(default=None, repr=False)
+    """The searchable PDF to settle with. Once it is stored, `get_pdf` finds it."""
 
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
@@ -57,6 +61,22 @@ async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     if row is None or row.body is None:
         raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if row else "expired"])
     return StoredResult(charge_id, row.body, unread_pages)
+
+
+async def get_pdf(
+    db: Connection, account_id: int, charge_id: UUID
+) -> tuple[Artifact | None, Sequence[int]]:
+    """The result's searchable PDF, if one was asked for, and its unread pages."""
+    unread_pages = await _require_settled(db, account_id, charge_id)
+    # It is looked for first, so that a deletion in between is reported as one.
+    artifact = await artifacts.find(db, charge_id)
+    is_deleted = results.c.body.is_(None)
+    gone = await db.scalar(select(is_deleted).where(results.c.charge_id == charge_id, _IS_CURRENT))
+    if gone is not False:
+        raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if gone else "expired"])
+    if artifact:
+        await db.execute(select(func.mark_fetched(charge_id)))
+    return artifact, unread_pages
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:

@@ -32,6 +32,7 @@ class OcrWorker:
     def read_page(self, task: PageTask, document: Document | None) -> PageResult | None:
         """None means that the document is not open here, and must be sent with the task."""
         from pagemeter.export.images import add_images
+        from pagemeter.export.searchable_pdf.extract import extract_overlay
 
         try:
             reader = self._documents.open(task.document_id, document)
@@ -43,6 +44,8 @@ class OcrWorker:
             figures = [block for block in page.blocks if block.type is BlockType.FIGURE]
             if figures and "images" in include:
                 add_images(figures, reader.render(task.number), task.image_bytes_max)
+            if "pdf" in include:
+                page.overlay = extract_overlay(read, reader.pdf)
             return page
         finally:
             self.close_documents(task.active_ids)

@@ -74,6 +74,9 @@ class MistralProvider:
 
     def check(self, request: OcrRequest) -> None:
         """The API takes neither a mode nor a language: the server decides both."""
+        if "pdf" in request.options.include:
+            detail = "This server's OCR engine gives no word boxes, which a searchable PDF needs."
+            raise Problem(Code.INVALID_REQUEST, detail)
 
     async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
         seconds = self._seconds

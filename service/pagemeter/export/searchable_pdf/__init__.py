@@ -1,0 +1,26 @@
+"""The caller's own pages as a PDF, with the words that OCR read laid invisibly over them.
+
+In each page's OCR process:
+    extract        the words that the page lacks, and the old text that they replace
+    existing_text  what a PDF's page already spells, and which of its text is hidden
+    overlay        that outcome, in the form in which it travels and is stored
+
+Once for the document, in another process:
+    writer         the stages
+    source_pdf     the selected pages of a PDF, its signatures and its encryption
+    image_pages    an image's or a TIFF's pages, with `tiff_jpeg`
+    strip_text     removes the old text
+    content        draws the new words, in the glyphless `font`
+"""
+
+from collections.abc import Mapping
+
+from pagemeter.datamodel.document import Document
+
+
+def write_pdf(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
+    """`overlays` has each selected page's number, ascending. This runs in a worker."""
+    # The server imports this module to name the function, and must load no native library.
+    from pagemeter.export.searchable_pdf.writer import write
+
+    return write(document, overlays, bytes_max)

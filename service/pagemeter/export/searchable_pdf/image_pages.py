@@ -1,0 +1,111 @@
+"""Makes a PDF's page of an image, at its true size and orientation, with no loss."""
+
+import io
+from contextlib import ExitStack
+from typing import Any, Final
+
+import img2pdf
+import pikepdf
+from pikepdf import Matrix, Name, Pdf
+from PIL import ExifTags, Image, TiffImagePlugin
+
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.documents.flattening import STRETCH_MAX, flatten
+from pagemeter.documents.images import decode_webp, open_page
+from pagemeter.documents.raster import _exif_orientation
+
+# For an image that states no resolution. PDFs are read at the same.
+DEFAULT_DPI: Final = 200
+# A lower or a higher figure is an aspect ratio or a mistake.
+DPI_MIN: Final = 20
+DPI_MAX: Final = 10_000
+# Acrobat opens no larger page, so a larger picture is scaled down on it. No pixel is lost.
+SIDE_POINTS_MAX: Final = 14_400
+
+# Each EXIF orientation, as a mapping of the unit square onto itself.
+_ORIENTATIONS: Final = {
+    2: Matrix(-1, 0, 0, 1, 1, 0),
+    3: Matrix(-1, 0, 0, -1, 1, 1),
+    4: Matrix(1, 0, 0, -1, 0, 1),
+    5: Matrix(0, -1, -1, 0, 1, 1),
+    6: Matrix(0, -1, 1, 0, 0, 1),
+    7: Matrix(0, 1, 1, 0, 0, 0),
+    8: Matrix(0, 1, -1, 0, 1, 0),
+}
+_SIDEWAYS: Final = (5, 6, 7, 8)
+_TIFF_SIZE_TAGS: Final = (ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength)
+
+
+def add_image_page(pdf: Pdf, document: Document, number: int, stack: ExitStack) -> int:
+    """Return the size of the embedded image, in bytes."""
+    with open_page(document, number) as image:
+        orientation = _exif_orientation(image)
+        width, height = _size_in_points(image, orientation)
+        picture, is_upright = _picture(document, image)
+    single = img2pdf.convert(
+        picture,
+        engine=img2pdf.Engine.internal,
+        first_frame_only=True,
+        rotation=img2pdf.Rotation.none,
+        layout_fun=img2pdf.get_fixed_dpi_layout_fun((DEFAULT_DPI, DEFAULT_DPI)),
+    )
+    source = stack.enter_context(pikepdf.open(io.BytesIO(single)))
+    [(_, embedded)] = source.pages[0].resources.XObject.items()
+    turn = Matrix() if is_upright else _ORIENTATIONS.get(orientation, Matrix())
+    page = pdf.add_blank_page()
+    page.MediaBox = [0, 0, width, height]
+    page.add_resource(pdf.copy_foreign(embedded), Name.XObject, Name.Scan)
+    placement = turn @ Matrix().scaled(width, height)
+    page.Contents = pdf.make_stream(b"q %b cm /Scan Do Q" % placement.encode())
+    return len(single)
+
+
+def _size_in_points(image: Image.Image, orientation: int) -> tuple[float, float]:
+    """As a viewer shows it."""
+    columns, rows = image.size
+    if isinstance(image, TiffImagePlugin.TiffImageFile):  # Pillow has already turned its size.
+        columns, rows = (image.tag_v2[tag] for tag in _TIFF_SIZE_TAGS)
+    across, down = _dpi(image)
+    width, height = 72 * columns / across, 72 * rows / down
+    zoom = min(1, SIDE_POINTS_MAX / max(width, height))
+    width, height = round(width * zoom, 4), round(height * zoom, 4)
+    return (height, width) if orientation in _SIDEWAYS else (width, height)
+
+
+def _dpi(image: Image.Image) -> tuple[float, float]:
+    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
+    if not across < STRETCH_MAX * down < STRETCH_MAX**2 * across:
+        down = across
+    if DPI_MIN <= across <= DPI_MAX:
+        return across, down
+    return DEFAULT_DPI, DEFAULT_DPI * (down / across if across > 0 else 1)
+
+
+def _picture(document: Document, image: Image.Image) -> tuple[bytes, bool]:
+    """A file whose data a PDF can hold as it is, and whether it is already upright."""
+    is_plain_png = document.format is Format.PNG and not (
+        image.info.get("interlace") or image.has_transparency_data
+    )
+    if is_plain_png or document.format is Format.JPEG:
+        return document.data, False
+    profile = image.info.get("icc_profile")
+    pixels = decode_webp(document.data) if document.format is Format.WEBP else image.copy()
+    return _encode_losslessly(pixels, profile), document.format is Format.TIFF
+
+
+def _encode_losslessly(pixels: Image.Image, profile: bytes | None) -> bytes:
+    if pixels.has_transparency_data and not pixels.mode.startswith("I"):
+        pixels = pixels.convert("LA" if pixels.mode in ("1", "L", "LA") else "RGBA")
+        if pixels.getchannel("A").getextrema() == (255, 255):
+            pixels = pixels.convert(pixels.mode.removesuffix("A"))
+    elif pixels.mode not in ("1", "L", "P", "RGB", "CMYK", "I;16", "I;16B"):
+        pixels, profile = flatten(pixels), None
+    pixels.info.clear()
+
+    def encode(format: str, **options: Any) -> bytes:
+        pixels.save(saved := io.BytesIO(), format, icc_profile=profile, **options)
+        return saved.getvalue()
+
+    if pixels.mode == "1":  # Group 4 suits print, and Deflate suits halftones.
+        return min(encode("TIFF", compression="group4", strip_size=2**31), encode("PNG"), key=len)
+    return encode("TIFF" if pixels.mode == "CMYK" else "PNG")

@@ -1,0 +1,21 @@
+"""What the writer needs to know of one page.
+
+It travels as a JSON string, so that the server holds no object for each word of a long document.
+"""
+
+from pydantic import BaseModel
+
+from pagemeter.datamodel.geometry import RotatedBox
+
+Matrix = tuple[float, float, float, float, float, float]
+
+
+class Overlay(BaseModel):
+    words: list[tuple[str, RotatedBox]]
+    """In the order of drawing. A word ends in a space if one follows it."""
+    matrix: Matrix
+    """From the pixels of the boxes to a PDF's user space, or to an image's unit square."""
+    text_objects: int = 0
+    """How many text objects the page has, those of its forms included."""
+    replaced: frozenset[int] = frozenset()
+    """Those to remove, by their place in the order of painting."""
