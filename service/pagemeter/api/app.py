@@ -8,6 +8,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from pagemeter.api import account, admin, estimates, health, jobs, ocr, previews
+from pagemeter.api.azure import analyze as azure
 from pagemeter.api.middleware import RequestMiddleware
 from pagemeter.api.mistral import files as mistral_files
 from pagemeter.api.mistral import ocr as mistral_ocr
@@ -27,6 +28,7 @@ ENDPOINTS = [
         account,
         mistral_ocr,
         mistral_files,
+        azure,
         admin,
         health,
     )

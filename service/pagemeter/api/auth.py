@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Final, Generic, TypeVar
 
 from starlette.requests import Request
@@ -15,8 +16,10 @@ from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.context import RequestContext
 
 Principal = TypeVar("Principal")
+KeyReader = Callable[[Request], str]
 
 _BEARER: Final = {"type": "http", "scheme": "bearer"}
+_AZURE_KEY: Final = {"type": "apiKey", "in": "header", "name": "Ocp-Apim-Subscription-Key"}
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,25 @@ def bearer_key(request: Request) -> str:
     return key.strip()
 
 
+def _azure_key(request: Request) -> str:
+    return request.headers.get(_AZURE_KEY["name"]) or bearer_key(request)
+
+
 @asynccontextmanager
-async def _account(request: Request, service: Service) -> AsyncIterator[Caller]:
-    key = bearer_key(request)
+async def _account(
+    request: Request, service: Service, read_key: KeyReader = bearer_key
+) -> AsyncIterator[Caller]:
+    key = read_key(request)
     async with service.database.connect() as db:
         caller = await keys.authenticate(db, key, service.settings.price_per_page)
     bind_contextvars(account=caller.name)
     yield caller
 
 
-def _lease(request: Request, service: Service) -> AbstractAsyncContextManager[RequestContext]:
-    return service.requests.begin(bearer_key(request))
+def _lease(
+    request: Request, service: Service, read_key: KeyReader = bearer_key
+) -> AbstractAsyncContextManager[RequestContext]:
+    return service.requests.begin(read_key(request))
 
 
 def _free_lease(request: Request, service: Service) -> AbstractAsyncContextManager[RequestContext]:
@@ -65,4 +76,9 @@ ACCOUNT: Final = Auth(_account, {"accountKey": _BEARER})
 LEASE: Final = Auth(_lease, ACCOUNT.schemes)
 # The same, within the account's allowance of free CPU time.
 FREE_LEASE: Final = Auth(_free_lease, ACCOUNT.schemes)
+# ACCOUNT and LEASE, with the key also taken from the header that Azure's clients send.
+AZURE_ACCOUNT: Final = Auth(
+    partial(_account, read_key=_azure_key), {"azureKey": _AZURE_KEY, **ACCOUNT.schemes}
+)
+AZURE_LEASE: Final = Auth(partial(_lease, read_key=_azure_key), AZURE_ACCOUNT.schemes)
 ADMIN: Final = Auth(_admin, {"adminKey": _BEARER})

@@ -80,7 +80,8 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
 
 def _bodies(endpoint: Endpoint, refs: dict[Any, Schema]) -> dict[str, Schema]:
     if model := _body_model(endpoint):
-        return {JSON: refs[model, "validation"]}
+        raw = {BYTES: _BINARY} if endpoint.spec.get("takes_raw_document") else {}
+        return {JSON: refs[model, "validation"], **raw}
     if endpoint.spec.get("upload") != DOCUMENT:
         return {}
     form = endpoint.spec.get("form", NoOptions).model_json_schema()

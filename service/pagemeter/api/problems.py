@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
+from pagemeter.api.azure import errors as azure
 from pagemeter.errors import Code, Problem
 from pagemeter.observability.metrics import count_refusal
 
@@ -115,7 +116,10 @@ class ErrorFormat:
 _DEFAULT_FORMAT: Final = ErrorFormat(ProblemBody, PROBLEM_JSON, _problem_json)
 # Chosen by path and not by route, so that a 404 or 405 has the right format too.
 _FORMATS_BY_PREFIX: Final = {
-    "/v1/": ErrorFormat(MistralError, "application/json", _mistral_json, _mistral_status)
+    "/v1/": ErrorFormat(MistralError, "application/json", _mistral_json, _mistral_status),
+    "/documentintelligence/": ErrorFormat(
+        azure.DocumentErrorResponse, "application/json", azure.render, azure.status
+    ),
 }
 
 

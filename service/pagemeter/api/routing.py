@@ -43,6 +43,8 @@ class RouteSpec(TypedDict, total=False):
     """The status of a request that was already applied."""
     upload: type[BaseModel] | Literal["document"]
     """A large body, which the handler reads itself."""
+    takes_raw_document: bool
+    """The document's bytes may be sent instead of `upload`'s JSON."""
     form: type[BaseModel]
     """The form fields that may accompany a document."""
     response: type[BaseModel]

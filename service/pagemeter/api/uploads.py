@@ -63,6 +63,13 @@ async def read_body(
         return b"".join([chunk async for chunk in chunks])
 
 
+async def read_base64_body(request: Request, context: RequestContext, settings: Settings) -> bytes:
+    """JSON that holds a document. The caller checks the document's own size."""
+    # Base64 adds a third, and line breaks and escaped slashes a little more.
+    limit = settings.max_document_bytes * 3 // 2 + ENVELOPE_BYTES_MAX
+    return await read_body(request, context, settings, limit)
+
+
 async def read_small_body(request: Request, settings: Settings) -> bytes:
     detail = f"This body may be at most {ENVELOPE_BYTES_MAX:,} bytes."
     chunks = _chunks(request, settings, ENVELOPE_BYTES_MAX, Problem(Code.INVALID_REQUEST, detail))

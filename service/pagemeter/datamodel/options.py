@@ -13,6 +13,7 @@ LANGUAGES_MAX: Final = 8
 _CODE: Final = r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}"
 # A plus sign in a query string arrives as a space.
 _SEPARATOR: Final = r"(?:, ?|[+ ])"
+LANGUAGE_PATTERN: Final = rf"^{_CODE}({_SEPARATOR}{_CODE}){{0,{LANGUAGES_MAX - 1}}}$"
 
 
 class OcrOptions(BaseModel, extra="forbid", frozen=True):
@@ -25,7 +26,7 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
     mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
     language: str | None = Field(
         None,
-        pattern=rf"^{_CODE}({_SEPARATOR}{_CODE}){{0,{LANGUAGES_MAX - 1}}}$",
+        pattern=LANGUAGE_PATTERN,
         description="An ISO 639 code, or a list such as `en,ru`. By default, scripts are detected.",
     )
     include: frozenset[Extra] = Field(

@@ -154,6 +154,8 @@ class Page:
     blocks: Sequence[Block]
     """In reading order."""
     links: Sequence[Link] = ()
+    dpi: float | None = None
+    """Known only for a PDF."""
 
     @property
     def is_legible(self) -> bool:

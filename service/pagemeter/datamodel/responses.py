@@ -72,7 +72,9 @@ class PageResult(BaseModel):
     blocks: list[BlockResult] = Field(default=[], description="In reading order.")
     links: list[str] = Field(default=[], description="The URLs that the page links to.")
     words: list[WordResult] | None = optional("With `include=words`.")
-    dpi: int | None = optional("As a remote provider gave it.")
+    dpi: float | None = optional(
+        "Pixels per inch of a PDF's page, or as a remote provider gave it."
+    )
     model: str | None = optional("The remote provider's model.")
     upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
     overlay: SkipJsonSchema[str | None] = optional()

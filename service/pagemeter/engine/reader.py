@@ -53,7 +53,8 @@ class PdfReader:
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
             links = read_links(page)
-        return replace(_lay_out(number, page.width, page.height, transcript), links=links)
+        read = _lay_out(number, page.width, page.height, transcript)
+        return replace(read, links=links, dpi=page.dpi)
 
     def render(self, number: int) -> PageImage:
         with self.pdf.page(number) as page:

@@ -1,5 +1,9 @@
 """Writes a whole result as text or Markdown, whichever version stored it."""
 
+import json
+from collections.abc import Iterator
+
+from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.responses import PageResult, Result
 from pagemeter.export.escape import escape
 from pagemeter.export.markdown import join_blocks
@@ -10,6 +14,19 @@ def load_result(stored: bytes) -> Result:
     result = Result.model_validate_json(stored)
     result.pages = [with_markdown(page) for page in result.pages]
     return result
+
+
+def iterate_result(stored: bytes) -> tuple[Format, Iterator[PageResult]]:
+    """The document's format, and its pages, each parsed only when it is reached."""
+    head, _, rest = stored.decode().partition(',"pages":[')
+
+    def pages() -> Iterator[PageResult]:
+        decoder, end = json.JSONDecoder(), -1
+        while end < 0 or rest[end] == ",":
+            page, end = decoder.raw_decode(rest, end + 1)
+            yield with_markdown(PageResult.model_validate(page))
+
+    return Format(json.loads(head + "}")["format"]), pages()
 
 
 def current_json(stored: bytes) -> bytes:

@@ -16,7 +16,7 @@ TableFormat = Literal["markdown", "html"]
 _LINE_BREAK: Final = "  \n"
 _NUMBER: Final = re.compile(r"([1-9][0-9]{0,2})([.)])")
 # Markdown's own bullet stands for these. Other markers, such as "(a)" or a checkbox, stay text.
-_BULLETS: Final = frozenset("•◦▪▫‣\u2043·∙●○■◆♦►▶➢➤-\u2013—*")
+BULLETS: Final = frozenset("•◦▪▫‣\u2043·∙●○■◆♦►▶➢➤-\u2013—*")
 
 
 def join_blocks(blocks: Iterable[BlockResult]) -> str:
@@ -76,7 +76,7 @@ class BlockWriter:
         above = self._open_items[depth] if depth < len(self._open_items) else None
         is_kept = bool(_NUMBER.fullmatch(printed)) and _keeps_number(printed, above)
         marker = printed if is_kept else "-"
-        if is_kept or printed in _BULLETS:
+        if is_kept or printed in BULLETS:
             spans = _without_prefix(spans, len(printed))
         self._open_items[depth:] = [marker]
         margin = " " * sum(len(outer) + 1 for outer in self._open_items[:depth])

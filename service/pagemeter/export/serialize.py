@@ -57,6 +57,7 @@ def serialize_page(page: Page, *, with_words: bool = False) -> PageResult:
         blocks=blocks,
         links=list(dict.fromkeys(link.url for link in page.links)),
         words=_words(page) if with_words else None,
+        dpi=page.dpi and round(page.dpi, 4),
     )
 
 

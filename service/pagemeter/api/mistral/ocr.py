@@ -13,7 +13,7 @@ from pagemeter.api.ocr import ReadHeaders, cancel_on_disconnect, receipt_headers
 from pagemeter.api.parameters import Headers, Query
 from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import ENVELOPE_BYTES_MAX, read_body, too_large
+from pagemeter.api.uploads import read_base64_body, too_large
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.pipeline.admit import RequestParams
@@ -34,10 +34,8 @@ async def mistral_ocr(
 ) -> Response:
     """Read a document, and pay for its pages."""
     settings, pipeline = service.settings, service.pipeline
-    # Base64 adds a third, and line breaks and escaped slashes a little more.
-    limit = settings.max_document_bytes * 3 // 2 + ENVELOPE_BYTES_MAX
     parsed = await service.inspector.run(
-        schemas.parse_request, await read_body(request, context, settings, limit)
+        schemas.parse_request, await read_base64_body(request, context, settings)
     )
     data = await _document(service, context, parsed.source)
     if len(data) > settings.max_document_bytes:

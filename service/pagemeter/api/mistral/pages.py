@@ -42,7 +42,7 @@ class PageWriter:
         written.dimensions = None
         if page.width and page.height:
             size = {"width": page.width, "height": page.height}
-            written.dimensions = mistral.Dimensions(dpi=page.dpi or DEFAULT_DPI, **size)
+            written.dimensions = mistral.Dimensions(dpi=round(page.dpi or DEFAULT_DPI), **size)
         if not self._options.include_blocks:
             written.blocks = None
         return written

@@ -1,0 +1,1 @@
+"""Azure Document Intelligence's API, as a layer over jobs."""

@@ -1,0 +1,152 @@
+"""The routes: start an analysis, poll it, fetch its PDF, and delete it."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Final
+
+from starlette.requests import Request
+from starlette.responses import Response
+from structlog.contextvars import bind_contextvars
+
+from pagemeter.accounts.keys import Caller
+from pagemeter.api.auth import AZURE_ACCOUNT, AZURE_LEASE
+from pagemeter.api.azure.requests import (
+    AnalyzeDocumentRequest,
+    AnalyzeQuery,
+    Operation,
+    ResultId,
+    VersionQuery,
+    decode_source,
+    parse_model,
+)
+from pagemeter.api.azure.results import render_result, to_operation
+from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult
+from pagemeter.api.ocr import REPLAYED_HEADER, ReadHeaders, cancel_on_disconnect, receipt_headers
+from pagemeter.api.parameters import Headers, Path, Query
+from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.routing import JSON, Routes, json_response
+from pagemeter.api.services import Service
+from pagemeter.api.uploads import read_base64_body, read_document, too_large
+from pagemeter.datamodel.responses import Job
+from pagemeter.errors import Code, Problem
+from pagemeter.pipeline.admit import RequestParams
+from pagemeter.pipeline.context import RequestContext
+from pagemeter.storage import results
+
+routes = Routes("Azure's API")
+
+# A client is told to poll again after this share of the job's age, within these bounds. So it
+# learns of a short job's end at once, and polls a long one rarely.
+POLL_AGE_SHARE: Final = 0.1
+POLL_MS_MIN: Final = 50
+POLL_MS_MAX: Final = 2000
+
+_MODEL: Final = "/documentintelligence/documentModels/{model_id}"
+_RESULT: Final = _MODEL + "/analyzeResults/{result_id}"
+
+
+@routes.add(
+    "POST",
+    _MODEL + ":analyze",
+    AZURE_LEASE,
+    upload=AnalyzeDocumentRequest,
+    takes_raw_document=True,
+    status=202,
+)
+async def analyze_document(
+    service: Service,
+    context: RequestContext,
+    *,
+    request: Request,
+    model_id: Path[str],
+    query: Query[AnalyzeQuery],
+    headers: Headers[ReadHeaders],
+) -> Response:
+    """Pay for a document's pages, and start a job. Poll the URL in `Operation-Location`."""
+    model = parse_model(model_id)
+    data = await _document(service, context, request)
+    params = RequestParams(query.options, query.pages, **headers.model_dump(), route=_MODEL)
+    with cancel_on_disconnect(request, context, params):
+        job, _ = await service.jobs.submit(context, data, params)
+    bind_contextvars(charge_id=str(job.id))
+    operation = Operation(job.id, query.content_format, query.index_type)
+    path = _RESULT.format(model_id=model, result_id=operation.result_id)
+    location = request.url.replace(path=path, query=f"api-version={API_VERSION}")
+    replayed = REPLAYED_HEADER if job.id != context.id else {}
+    sent = {"Operation-Location": str(location), CHARGE_ID_HEADER: str(job.id), **replayed}
+    return Response(status_code=202, headers=sent | _poll_header(job))
+
+
+@routes.add("GET", _RESULT, AZURE_ACCOUNT, response=AnalyzeOperation)
+async def get_analyze_result(
+    service: Service,
+    caller: Caller,
+    *,
+    model_id: Path[str],
+    result_id: Path[ResultId],
+    query: Query[VersionQuery],
+) -> Response:
+    """An analysis's status, and its result once it has succeeded."""
+    model, operation = parse_model(model_id), Operation.parse(result_id)
+    job, stored = await service.jobs.get(caller.id, operation.job_id)
+    if job.state != "settled":
+        response = json_response(to_operation(job))
+        response.headers.update(_poll_header(job))
+        return response
+    if stored is None:
+        raise Problem(Code.RESULT_GONE, job.detail)
+    style = AnalyzeResult(
+        model_id=model,
+        string_index_type=operation.index_type,
+        content_format=operation.content_format,
+        content="",
+    )
+    body = await asyncio.to_thread(render_result, job, stored.result, style)
+    return Response(body, 200, receipt_headers(stored), JSON)
+
+
+@routes.add("DELETE", _RESULT, AZURE_ACCOUNT, status=204)
+async def delete_analyze_result(
+    service: Service,
+    caller: Caller,
+    *,
+    model_id: Path[str],
+    result_id: Path[ResultId],
+    query: Query[VersionQuery],
+) -> Response:
+    """Delete a result and its PDF. An analysis that has not ended is cancelled and refunded."""
+    parse_model(model_id)
+    job_id = Operation.parse(result_id).job_id
+    try:
+        await service.jobs.cancel(caller.id, job_id)
+    except Problem as problem:
+        if problem.code is not Code.CONFLICT:  # Which means that the job has settled.
+            raise
+        async with service.database.connect() as db:
+            await results.delete(db, caller.id, job_id)
+    return Response(status_code=204)
+
+
+async def _document(service: Service, context: RequestContext, request: Request) -> bytes:
+    settings = service.settings
+    if not request.headers.get("content-type", "").lower().startswith(JSON):
+        return await read_document(request, context, settings)
+    data = await read_base64_body(request, context, settings)
+    # The Python SDK also calls a stream JSON, unless it is one of the types that it knows.
+    if data[:1000].lstrip().startswith(b"{"):
+        data = await service.inspector.run(decode_source, data)
+    if not data:
+        detail = "The document is empty. Send its bytes as the body, or as `base64Source`."
+        raise Problem(Code.INVALID_REQUEST, detail)
+    if len(data) > settings.max_document_bytes:
+        raise too_large(settings)
+    return data
+
+
+def _poll_header(job: Job) -> dict[str, str]:
+    """Azure's SDKs obey this header if there is no `Retry-After`, which counts whole seconds."""
+    if job.closed_at:
+        return {}
+    age_ms = (datetime.now(UTC) - job.created_at).total_seconds() * 1000
+    wait_ms = min(max(POLL_AGE_SHARE * age_ms, POLL_MS_MIN), POLL_MS_MAX)
+    return {"Retry-After-Ms": str(round(wait_ms))}
