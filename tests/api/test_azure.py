@@ -26,6 +26,7 @@ from tests.support.wire import CuttingProxy
 
 READ, LAYOUT = "prebuilt-read", "prebuilt-layout"
 ANALYZE = f"/documentintelligence/documentModels/{READ}:analyze"
+TIMED_OUT = b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 LINES = ["Invoice 4711", "Total due 250.00"]
 
 
@@ -134,10 +135,10 @@ def test_a_short_job_does_not_wait_for_the_polling_interval(client):
         assert poller.status() == "succeeded"
 
 
-def test_the_sdks_retry_after_a_lost_answer_pays_once(postgres):
+def test_the_sdks_retry_after_a_gateways_timeout_pays_once(postgres):
     with Server(database_url=create_database(postgres), **DETECT_RETRIES) as server:
         client = server.account()
-        with CuttingProxy(client) as proxy, sdk(client, proxy.url) as azure:
+        with CuttingProxy(client, TIMED_OUT) as proxy, sdk(client, proxy.url) as azure:
             result = azure.begin_analyze_document(READ, io.BytesIO(build_pdf(2))).result()
         assert proxy.has_cut
         assert result.content == "page 1\npage 2"
@@ -163,7 +164,7 @@ def test_the_sdks_retry_after_a_lost_answer_pays_once(postgres):
 def test_what_we_cannot_do_is_refused_for_free(client, options, inner_code, words):
     with sdk(client) as azure, pytest.raises(HttpResponseError, match=words) as refused:
         azure.begin_analyze_document(**{"model_id": READ, "body": build_pdf(1)} | options)
-    assert refused.value.model.error.innererror.code == inner_code
+    assert refused.value.error.innererror["code"] == inner_code
     assert client.movements() == []
 
 

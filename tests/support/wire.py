@@ -34,12 +34,13 @@ def post(client, path, body, headers=()):
 
 
 class CuttingProxy(socketserver.ThreadingTCPServer):
-    """Stands before a server, and resets the connection in place of the first answer."""
+    """Stands before a server, and replaces the first answer with `instead`, or else a reset."""
 
     daemon_threads = True
 
-    def __init__(self, client):
+    def __init__(self, client, instead=None):
         super().__init__(("127.0.0.1", 0), _Proxied)
+        self.instead = instead
         self.upstream, self.has_cut = (client.base_url.host, client.base_url.port), False
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -58,6 +59,9 @@ class _Proxied(socketserver.BaseRequestHandler):
                     return
                 if source is upstream and not self.server.has_cut:
                     self.server.has_cut = True
+                    if self.server.instead:
+                        self.request.sendall(self.server.instead)
+                        return
                     no_linger = struct.pack("ii", 1, 0)
                     self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
                     self.request.close()
