@@ -121,6 +121,12 @@ def test_spans_count_in_the_unit_that_was_asked_for(client, index_type, length):
     assert result.pages[1].lines[0].spans == [{"offset": length + 1, "length": length}]
 
 
+def test_a_long_result_is_whole(client):
+    line = "word " * 999 + "end"
+    result = analyze(client, scripted(build_pdf(40), text=line))
+    assert [spanned(result, *page.lines[0].spans) for page in result.pages] == [line] * 40
+
+
 def test_a_stream_that_the_sdk_calls_json_is_read(client):
     with sdk(client) as azure, SpooledTemporaryFile() as stream:
         stream.write(build_pdf(1))

@@ -21,7 +21,14 @@ from pagemeter.api.azure.requests import (
 )
 from pagemeter.api.azure.results import render_result, to_operation
 from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult
-from pagemeter.api.ocr import REPLAYED_HEADER, ReadHeaders, cancel_on_disconnect, receipt_headers
+from pagemeter.api.negotiation import PDF
+from pagemeter.api.ocr import (
+    REPLAYED_HEADER,
+    ReadHeaders,
+    cancel_on_disconnect,
+    pdf_response,
+    receipt_headers,
+)
 from pagemeter.api.parameters import Headers, Path, Query
 from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import JSON, Routes, json_response
@@ -40,6 +47,9 @@ routes = Routes("Azure's API")
 POLL_AGE_SHARE: Final = 0.1
 POLL_MS_MIN: Final = 50
 POLL_MS_MAX: Final = 2000
+# About ten dense pages. Writing a longer result in the server's process would slow other requests,
+# and a shorter one should not wait for a worker.
+THREAD_RESULT_BYTES_MAX: Final = 512 * 1024
 
 _MODEL: Final = "/documentintelligence/documentModels/{model_id}"
 _RESULT: Final = _MODEL + "/analyzeResults/{result_id}"
@@ -101,8 +111,26 @@ async def get_analyze_result(
         content_format=operation.content_format,
         content="",
     )
-    body = await asyncio.to_thread(render_result, job, stored.result, style)
+    arguments = job, stored.result, style
+    if len(stored.result) > THREAD_RESULT_BYTES_MAX:
+        body = await service.background_pool.run(render_result, *arguments)
+    else:
+        body = await asyncio.to_thread(render_result, *arguments)
     return Response(body, 200, receipt_headers(stored), JSON)
+
+
+@routes.add("GET", _RESULT + "/pdf", AZURE_ACCOUNT, media_types=[PDF])
+async def get_analyze_result_pdf(
+    service: Service,
+    caller: Caller,
+    *,
+    model_id: Path[str],
+    result_id: Path[ResultId],
+    query: Query[VersionQuery],
+) -> Response:
+    """The searchable PDF of an analysis that had `output=pdf`."""
+    parse_model(model_id)
+    return await pdf_response(service, caller.id, Operation.parse(result_id).job_id)
 
 
 @routes.add("DELETE", _RESULT, AZURE_ACCOUNT, status=204)
