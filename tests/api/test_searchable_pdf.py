@@ -2,6 +2,7 @@
 
 import io
 import random
+import subprocess
 
 import pikepdf
 from PIL import Image
@@ -15,6 +16,7 @@ from tests.support.servers import (
     DETECT_RETRIES,
     PAGEMETER,
     Server,
+    environment,
     eventually,
     pagemeter,
     problem,
@@ -147,3 +149,23 @@ def test_a_remote_provider_refuses_before_the_charge(postgres, real_server):
             answer = client.post(path, content=SCAN, params={"include": "pdf"})
             assert problem(answer) == (400, "invalid_request")
         assert client.movements() == []
+
+
+def test_the_command_writes_pdfs_beside_their_sources_and_pays_once(real_server, tmp_path):
+    client = real_server.account()
+    settings = {"url": real_server.url, "api_key": client.key}
+    (tmp_path / "a.pdf").write_bytes(SCAN)
+    (tmp_path / "b.png").write_bytes(encode(FRAMES[3]))
+    refused = pagemeter("ocr", ".", "--format=pdf", cwd=tmp_path, **settings)
+    assert (refused.returncode, "--out" in refused.stderr, client.movements()) == (2, True, [])
+
+    for _ in range(2):
+        done = pagemeter("ocr", ".", "--format=pdf", "--out=.", cwd=tmp_path, **settings)
+        assert done.returncode == 0, done.stderr
+    assert {path.name for path in tmp_path.glob("*.pdf")} == {"a.pdf", "a.pdf.pdf", "b.png.pdf"}
+    written = (tmp_path / "b.png.pdf").read_bytes()
+    assert pdfium_text(written) == ["Maple wood"]
+
+    command = [*PAGEMETER, "ocr", tmp_path / "b.png", "--format=pdf"]
+    piped = subprocess.run(command, env=environment(**settings), capture_output=True)
+    assert (piped.stdout, client.balance()) == (written, "974")

@@ -65,6 +65,15 @@ CORRUPTIONS = {
         "UPDATE charges SET unit_price_millicredits = 1, price_millicredits = page_count",
         "entry 2: it is a charge, and no charge has its account and amount",
     ),
+    "a PDF without its result": (
+        """INSERT INTO artifacts SELECT id, account_id, '' FROM charges WHERE state = 'settled';
+        UPDATE results SET body = NULL""",
+        "its result is gone, but its PDF is kept",
+    ),
+    "another account's PDF": (
+        "INSERT INTO artifacts SELECT charge_id, 99, '' FROM results",
+        "its PDF counts against another account",
+    ),
     "a result for nothing": (
         "INSERT INTO results SELECT id, '', now() FROM charges WHERE state = 'refunded'",
         "refunded, but has a result",

@@ -51,7 +51,7 @@ def decode_image(document: Document, number: int) -> PageImage:
         downscale = math.ceil(math.sqrt(width * height / PIXELS_MAX))
         draft(stored, document.data, (math.ceil(width / downscale), math.ceil(height / downscale)))
         image = flatten(decode_webp(document.data) if document.format is Format.WEBP else stored)
-        orientation = _exif_orientation(stored)
+        orientation = exif_orientation(stored)
         if document.format is Format.TIFF:
             width, height = image.size  # It is rotated and stretched by now.
     if image.width * image.height > PIXELS_MAX:
@@ -72,7 +72,7 @@ def _to_bgr(image: Image.Image) -> Pixels:
     return pixels
 
 
-def _exif_orientation(image: Image.Image) -> int:
+def exif_orientation(image: Image.Image) -> int:
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # noqa: BLE001 - viewers show an image whose metadata is broken

@@ -13,7 +13,7 @@ from typing import Any, Final, Literal, TypeVar
 
 from pagemeter.cli.client.api import ApiClient, ApiError
 from pagemeter.cli.client.progress import Reporter
-from pagemeter.cli.client.writers import FolderWriter, StdoutWriter
+from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
 from pagemeter.credits import format_credits, parse_credits
@@ -91,9 +91,9 @@ class Batch:
     async def read(self, quotes: Sequence[QuotedDocument]) -> None:
         self._reporter.begin("Reading", sum(quoted.pages for quoted in quotes))
         async with aclosing(_in_order(self._read, quotes)) as results:
-            async for quoted, result in results:
-                if result:
-                    self._write_result(quoted, result)
+            async for quoted, download in results:
+                if download:
+                    self._write_result(quoted, download)
 
     def summary(self, skipped: Sequence[Path]) -> Iterator[str]:
         if skipped:
@@ -120,7 +120,7 @@ class Batch:
             document, key, quote["page_count"], parse_credits(quote["credits"]), is_paid
         )
 
-    async def _read(self, quoted: QuotedDocument) -> dict[str, Any] | None:
+    async def _read(self, quoted: QuotedDocument) -> Download | None:
         shown = 0
 
         def show(pages_done: int) -> None:
@@ -136,8 +136,13 @@ class Batch:
             cap = format_credits(0 if quoted.is_paid else quoted.price_millicredits)
             headers = {"Idempotency-Key": quoted.key, "Max-Credits": cap}
             if quoted.pages <= DIRECT_PAGES_MAX:
-                return dict((await self._post("/ocr", data, headers)).json())
-            return await self._await_job((await self._post("/jobs", data, headers)).json(), show)
+                result = (await self._post("/ocr", data, headers)).json()
+            else:
+                job = (await self._post("/jobs", data, headers)).json()
+                result = await self._await_job(job, show)
+            if not quoted.is_paid:
+                self._paid[quoted.key] = parse_credits(result["credits"])
+            return await self._download(result)
         except (ApiError, Problem) as error:
             refunded = isinstance(error, ApiError) and error.refunded
             self._report_failure(
@@ -156,12 +161,16 @@ class Batch:
             raise ApiError(job["detail"] or "The result is gone.", job["state"] == "refunded")
         return dict(job["result"])
 
-    def _write_result(self, quoted: QuotedDocument, result: dict[str, Any]) -> None:
-        if not quoted.is_paid:
-            self._paid[quoted.key] = parse_credits(result["credits"])
+    async def _download(self, result: dict[str, Any]) -> Download:
+        if self._writer.output_format != "pdf":
+            return Download(result)
+        pdf = await self._api.call("GET", f"/charges/{result['id']}/pdf")
+        return Download(result, pdf.content)
+
+    def _write_result(self, quoted: QuotedDocument, download: Download) -> None:
         try:
             with self._reporter.paused(isinstance(self._writer, StdoutWriter)):
-                self._writer.put(quoted.document, quoted.key, result)
+                self._writer.put(quoted.document, quoted.key, download)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -170,7 +179,7 @@ class Batch:
             )
             return
         self._outcomes["read"] += 1
-        for note in _legibility_notes(result):
+        for note in _legibility_notes(download.result):
             self._reporter.say(f"{one_line(quoted.document.path)}: {note} See --language.")
 
     def _key(self, data: bytes) -> str:

@@ -14,12 +14,14 @@ def ocr(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write one file a document here.")
     ] = None,
-    output_format: Annotated[Literal["text", "markdown", "json"], Option("--format")] = "text",
+    output_format: Annotated[
+        Literal["text", "markdown", "json", "pdf"], Option("--format")
+    ] = "text",
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
     language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
-    include: Annotated[str | None, Option(help="Also give words, images or words,images.")] = None,
+    include: Annotated[str | None, Option(help="Also give any of words,images,pdf.")] = None,
     max_credits: Annotated[
         str | None, Option(metavar="N", help="Stop if the total is more.")
     ] = None,
@@ -27,6 +29,7 @@ def ocr(
 ) -> None:
     """Read documents on the server at PAGEMETER_URL, with PAGEMETER_API_KEY."""
     import asyncio
+    import sys
 
     from pagemeter.cli.client.api import connect
     from pagemeter.cli.client.batch import Batch
@@ -45,8 +48,14 @@ def ocr(
     documents = find_documents(
         paths, lambda p: bool(folder and folder.is_output(p)), skipped.append
     )
+    names = {name.strip() for name in include.split(",")} if include else set()
+    if output_format == "pdf":
+        names.add("pdf")
+        if not folder and (len(documents) > 1 or sys.stdout.isatty()):
+            message = "pdf needs --out, or one document and a redirected output"
+            raise typer.BadParameter(message, param_hint="--format")
     # The query goes into the idempotency key, so another order must not make another purchase.
-    extras = ",".join(sorted({name.strip() for name in include.split(",")})) if include else None
+    extras = ",".join(sorted(names)) or None
     query = _given(pages=pages, mode=mode, language=language, include=extras)
 
     async def main(reporter: Reporter) -> bool:

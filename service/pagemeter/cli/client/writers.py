@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -13,12 +14,19 @@ from pagemeter.cli.output import one_line, printable
 from pagemeter.errors import SetupError
 from pagemeter.export.formats import as_markdown, as_text, load_result
 
-OutputFormat = Literal["text", "markdown", "json"]
+OutputFormat = Literal["text", "markdown", "json", "pdf"]
 
 MANIFEST: Final = ".pagemeter.jsonl"
 # File systems allow 255 bytes, and a number and a suffix are added.
 NAME_BYTES_MAX: Final = 230
-_SUFFIXES: Final = {"text": ".txt", "markdown": ".md", "json": ".json"}
+_SUFFIXES: Final = {"text": ".txt", "markdown": ".md", "json": ".json", "pdf": ".pdf"}
+
+
+@dataclass(frozen=True)
+class Download:
+    result: dict[str, Any]
+    pdf: bytes | None = None
+    """If that is the format to write."""
 
 
 def _render(result: dict[str, Any], output_format: OutputFormat) -> str:
@@ -36,8 +44,12 @@ class StdoutWriter:
     def has(self, document: InputFile, key: str) -> bool:
         return False
 
-    def put(self, document: InputFile, key: str, result: dict[str, Any]) -> None:
-        if self.output_format == "json":
+    def put(self, document: InputFile, key: str, download: Download) -> None:
+        result = download.result
+        if download.pdf:
+            sys.stdout.buffer.write(download.pdf)
+            sys.stdout.buffer.flush()
+        elif self.output_format == "json":
             print(json.dumps({"path": str(document.path), **result}), flush=True)
         else:
             heading = f"==> {one_line(document.path)} <==\n" if self.with_names else ""
@@ -56,7 +68,7 @@ class FolderWriter:
 
     def __init__(self, root: Path, output_format: OutputFormat) -> None:
         self._root, self._suffix = root, _SUFFIXES[output_format]
-        self._output_format = output_format
+        self.output_format = output_format
         self._entries: dict[str, _ManifestEntry] = {}
         self._to_copy: list[tuple[InputFile, _ManifestEntry]] = []
         try:
@@ -101,8 +113,9 @@ class FolderWriter:
             self._to_copy.append((document, entries[0]))
         return True
 
-    def put(self, document: InputFile, key: str, result: dict[str, Any]) -> None:
-        self._write(document, key, _render(result, self._output_format).encode())
+    def put(self, document: InputFile, key: str, download: Download) -> None:
+        content = download.pdf or _render(download.result, self.output_format).encode()
+        self._write(document, key, content)
 
     def _write(self, document: InputFile, key: str, content: bytes) -> None:
         stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])

@@ -1,7 +1,7 @@
 """The caller's own pages as a PDF, with the words that OCR read laid invisibly over them.
 
 In each page's OCR process:
-    extract        the words that the page lacks, and the old text that they replace
+    extract        the words that the page lacks, placed by `leveling` and ordered by `bidi`
     existing_text  what a PDF's page already spells, and which of its text is hidden
     overlay        that outcome, in the form in which it travels and is stored
 

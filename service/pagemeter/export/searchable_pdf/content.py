@@ -1,18 +1,12 @@
 """Draws a page's words invisibly, each stretched over its print."""
 
-import math
 import zlib
-from typing import Final
 
 from pikepdf import Matrix, Name, Page, Pdf
 
 from pagemeter.datamodel.geometry import RotatedBox, rotate
 from pagemeter.export.searchable_pdf.font import ADVANCE, DESCENT, EM, GlyphlessFont
 from pagemeter.export.searchable_pdf.overlay import Overlay
-
-# Poppler breaks a word wherever its baseline has risen by half a point, and search then misses
-# it. So a skewed word is set level about its center, unless it would then leave its print.
-LEVELED_RADIANS_MAX: Final = math.radians(12)
 
 
 def draw_words(
@@ -30,12 +24,10 @@ def draw_words(
 
 
 def _show(text: str, box: RotatedBox, font: GlyphlessFont, to_page: Matrix) -> str:
-    level = round(box.angle / (math.pi / 2)) * math.pi / 2
-    angle = level if abs(box.angle - level) <= LEVELED_RADIANS_MAX else box.angle
     # The space after a word lies beyond its box.
     em_width = box.length / max(1, len(text.removesuffix(" "))) * EM / ADVANCE
-    dx, dy = rotate(-box.length / 2, box.height * (0.5 + DESCENT / EM), angle)
-    along, up = rotate(box.height, 0, angle), rotate(0, -box.height, angle)
+    dx, dy = rotate(-box.length / 2, box.height * (0.5 + DESCENT / EM), box.angle)
+    along, up = rotate(box.height, 0, box.angle), rotate(0, -box.height, box.angle)
     matrix = Matrix(*along, *up, box.x + dx, box.y + dy) @ to_page
     numbers = " ".join(_number(value) for value in matrix.shorthand)
     return f"{numbers} Tm {_number(100 * em_width / box.height)} Tz <{font.encode(text)}> Tj"

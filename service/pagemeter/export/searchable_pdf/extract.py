@@ -1,7 +1,7 @@
 """Makes a page's overlay from the words that OCR read. This runs in the page's OCR process."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import replace
 from itertools import zip_longest
 
 from pagemeter.datamodel.geometry import RotatedBox
@@ -9,6 +9,7 @@ from pagemeter.datamodel.page import ILLEGIBLE, Page, Phrase
 from pagemeter.documents.pdf import Pdf
 from pagemeter.export.searchable_pdf.bidi import has_right_to_left, visual_order
 from pagemeter.export.searchable_pdf.existing_text import ExistingText
+from pagemeter.export.searchable_pdf.leveling import leveled
 from pagemeter.export.searchable_pdf.overlay import Overlay
 
 
@@ -33,15 +34,21 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
 
 def _ocr_words(phrases: Sequence[Phrase]) -> Iterator[tuple[str, RotatedBox]]:
     """A PDF holds a line as it looks, from left to right. Viewers restore the reading order."""
-    words = [w for phrase in phrases for w in phrase.words if not w.font and w.text != ILLEGIBLE]
+    words = [
+        replace(word, box=leveled(word.box, phrase.box))
+        for phrase in phrases
+        for word in phrase.words
+        if not word.font and word.text != ILLEGIBLE
+    ]
     if has_right_to_left("".join(word.text for word in words)):
         angle = words[0].box.angle
         words.sort(key=lambda word: word.box.center(angle))
     for word, following in zip_longest(words, words[1:]):
         space = "" if following and not following.has_space_before else " "
-        if word.box.length > 0 and word.box.height > 0:
-            yield visual_order(word.text) + space, _rounded(word.box)
+        yield visual_order(word.text) + space, _rounded(word.box)
 
 
 def _rounded(box: RotatedBox) -> RotatedBox:
-    return RotatedBox(*(round(float(value), 3) for value in astuple(box)))
+    """Viewers drop text that has no size."""
+    x, y, length, height = (round(float(n), 2) for n in (box.x, box.y, box.length, box.height))
+    return RotatedBox(x, y, max(length, 1), max(height, 1), float(box.angle))

@@ -6,13 +6,14 @@ from typing import Any, Final
 
 import img2pdf
 import pikepdf
-from pikepdf import Matrix, Name, Pdf
+from pikepdf import Matrix, Name, Object, Pdf
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.flattening import STRETCH_MAX, flatten
 from pagemeter.documents.images import decode_webp, open_page
-from pagemeter.documents.raster import _exif_orientation
+from pagemeter.documents.raster import exif_orientation
+from pagemeter.export.searchable_pdf.tiff_jpeg import join_strips
 
 # For an image that states no resolution. PDFs are read at the same.
 DEFAULT_DPI: Final = 200
@@ -39,9 +40,28 @@ _TIFF_SIZE_TAGS: Final = (ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength)
 def add_image_page(pdf: Pdf, document: Document, number: int, stack: ExitStack) -> int:
     """Return the size of the embedded image, in bytes."""
     with open_page(document, number) as image:
-        orientation = _exif_orientation(image)
+        orientation = exif_orientation(image)
         width, height = _size_in_points(image, orientation)
-        picture, is_upright = _picture(document, image)
+        picture = _as_stored(document, image) or _decode(document, image)
+        size = image.size
+    if isinstance(picture, Image.Image):
+        picture = _encode_losslessly(picture)
+        if document.format is Format.TIFF:
+            orientation = 1  # Pillow turns a TIFF's pixels as it decodes them.
+    if document.format is Format.JP2 and picture is document.data:
+        embedded = _embed_jpeg_2000(pdf, picture, size)
+    else:
+        embedded = _embed(pdf, picture, stack)
+    page = pdf.add_blank_page()
+    page.MediaBox = [0, 0, width, height]
+    page.add_resource(embedded, Name.XObject, Name.Scan)
+    placement = _ORIENTATIONS.get(orientation, Matrix()) @ Matrix().scaled(width, height)
+    page.Contents = pdf.make_stream(b"q %b cm /Scan Do Q" % placement.encode())
+    return len(picture)
+
+
+def _embed(pdf: Pdf, picture: bytes, stack: ExitStack) -> Object:
+    """img2pdf knows how to describe the data of a JPEG, a PNG or a Group 4 TIFF to a PDF."""
     single = img2pdf.convert(
         picture,
         engine=img2pdf.Engine.internal,
@@ -50,14 +70,16 @@ def add_image_page(pdf: Pdf, document: Document, number: int, stack: ExitStack) 
         layout_fun=img2pdf.get_fixed_dpi_layout_fun((DEFAULT_DPI, DEFAULT_DPI)),
     )
     source = stack.enter_context(pikepdf.open(io.BytesIO(single)))
-    [(_, embedded)] = source.pages[0].resources.XObject.items()
-    turn = Matrix() if is_upright else _ORIENTATIONS.get(orientation, Matrix())
-    page = pdf.add_blank_page()
-    page.MediaBox = [0, 0, width, height]
-    page.add_resource(pdf.copy_foreign(embedded), Name.XObject, Name.Scan)
-    placement = turn @ Matrix().scaled(width, height)
-    page.Contents = pdf.make_stream(b"q %b cm /Scan Do Q" % placement.encode())
-    return len(single)
+    [(_, image)] = source.pages[0].resources.XObject.items()
+    return pdf.copy_foreign(image)
+
+
+def _embed_jpeg_2000(pdf: Pdf, data: bytes, size: tuple[int, int]) -> Object:
+    """The file itself gives its color space and depth."""
+    width, height = size
+    return pdf.make_stream(
+        data, Subtype=Name.Image, Width=width, Height=height, Filter=Name.JPXDecode
+    )
 
 
 def _size_in_points(image: Image.Image, orientation: int) -> tuple[float, float]:
@@ -81,19 +103,26 @@ def _dpi(image: Image.Image) -> tuple[float, float]:
     return DEFAULT_DPI, DEFAULT_DPI * (down / across if across > 0 else 1)
 
 
-def _picture(document: Document, image: Image.Image) -> tuple[bytes, bool]:
-    """A file whose data a PDF can hold as it is, and whether it is already upright."""
-    is_plain_png = document.format is Format.PNG and not (
-        image.info.get("interlace") or image.has_transparency_data
-    )
-    if is_plain_png or document.format is Format.JPEG:
-        return document.data, False
-    profile = image.info.get("icc_profile")
+def _as_stored(document: Document, image: Image.Image) -> bytes | None:
+    """The picture as a file whose data a PDF can hold unchanged, if there is one."""
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return join_strips(document.data, image)
+    fits = {
+        Format.JPEG: True,
+        Format.JP2: image.mode in ("L", "RGB"),
+        Format.PNG: not (image.info.get("interlace") or image.has_transparency_data),
+    }
+    return document.data if fits.get(document.format) else None
+
+
+def _decode(document: Document, image: Image.Image) -> Image.Image:
     pixels = decode_webp(document.data) if document.format is Format.WEBP else image.copy()
-    return _encode_losslessly(pixels, profile), document.format is Format.TIFF
+    pixels.info["icc_profile"] = image.info.get("icc_profile")
+    return pixels
 
 
-def _encode_losslessly(pixels: Image.Image, profile: bytes | None) -> bytes:
+def _encode_losslessly(pixels: Image.Image) -> bytes:
+    profile = pixels.info["icc_profile"]
     if pixels.has_transparency_data and not pixels.mode.startswith("I"):
         pixels = pixels.convert("LA" if pixels.mode in ("1", "L", "LA") else "RGBA")
         if pixels.getchannel("A").getextrema() == (255, 255):

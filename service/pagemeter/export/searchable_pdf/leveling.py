@@ -1,0 +1,25 @@
+"""Sets the words of a skewed line level, each on its print.
+
+Poppler breaks a word wherever its baseline has risen by half a point, and search then misses it.
+It also breaks a line that has risen by half its height, and may then copy the parts out of order.
+"""
+
+import math
+from dataclasses import replace
+from typing import Final
+
+from pagemeter.datamodel.geometry import RotatedBox, rotate
+
+# At a steeper angle, the ends of a level word would leave its print.
+SKEW_RADIANS_MAX: Final = math.radians(12)
+# How far a word may move towards the middle of its line, in heights. It still covers its print.
+SHIFT_MAX: Final = 0.2
+
+
+def leveled(word: RotatedBox, line: RotatedBox) -> RotatedBox:
+    axis = round(word.angle / (math.pi / 2)) * math.pi / 2
+    if abs(word.angle - axis) > SKEW_RADIANS_MAX:
+        return word
+    offset, limit = line.center(axis)[1] - word.center(axis)[1], SHIFT_MAX * word.height
+    dx, dy = rotate(0, max(-limit, min(offset, limit)), axis)
+    return replace(word, x=word.x + dx, y=word.y + dy, angle=axis)
