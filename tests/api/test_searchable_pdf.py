@@ -92,7 +92,12 @@ def test_a_large_pdf_is_streamed_whole(client):
 def test_only_its_owner_gets_a_pdf_and_only_if_it_was_asked_for(server, client):
     without, charge_id = (client.ocr(SCAN, include=x).json()["id"] for x in ("words", "pdf"))
     assert problem(client.get(f"/charges/{without}/pdf")) == (404, "not_found")
-    assert problem(server.account().get(f"/charges/{charge_id}/pdf")) == (404, "not_found")
+    assert problem(client.get(f"/charges/{without}/result", headers=PDF)) == (406, "not_acceptable")
+    either = {"Accept": "application/pdf, application/json;q=0.5"}
+    assert client.get(f"/charges/{without}/result", headers=either).json()["id"] == without
+    other = server.account()
+    assert problem(other.get(f"/charges/{charge_id}/result", headers=PDF)) == (404, "not_found")
+    assert problem(other.get(f"/charges/{charge_id}/pdf")) == (404, "not_found")
 
 
 def test_a_pdf_is_deleted_with_its_result(server, client):

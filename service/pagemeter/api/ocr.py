@@ -121,12 +121,14 @@ async def get_result(
     service: Service, caller: Caller, *, request: Request, id: Path[UUID]
 ) -> Response:
     """A settled charge's result, for as long as it is kept."""
-    media_type = result_type(request)
-    if media_type == PDF:
-        return await pdf_response(service, caller.id, id, _VARY)
+    if result_type(request) == PDF:
+        async with service.database.connect() as db:
+            has_pdf = await artifacts.find(db, id) is not None
+        if has_pdf:
+            return await pdf_response(service, caller.id, id, _VARY)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
-    return await result_response(stored, media_type)
+    return await result_response(stored, result_type(request, offers_pdf=False))
 
 
 @routes.add("GET", "/charges/{id}/pdf", ACCOUNT, media_types=[PDF])

@@ -13,13 +13,15 @@ from pagemeter.documents.raster import decode_image
 from pagemeter.documents.sniff import sniff
 from pagemeter.export.searchable_pdf import write_pdf
 from pagemeter.export.searchable_pdf.extract import extract_overlay
+from pagemeter.export.searchable_pdf.leveling import HEIGHT_SHARE
 
 PIXELS_PER_POINT = 200 / 72
 
 
 def word(text, x=100, y=50, length=60, height=14, angle=0, **more):
     """By its center, in points from the top left of the page as it is shown, at 200 dpi."""
-    return Word(text, RotatedBox(x, y, length, height, angle).transformed(PIXELS_PER_POINT), **more)
+    box = RotatedBox(x, y, length, height / HEIGHT_SHARE, angle)
+    return Word(text, box.transformed(PIXELS_PER_POINT), **more)
 
 
 def searchable(data, *lines, count=1, numbers=None, bytes_max=10**9):

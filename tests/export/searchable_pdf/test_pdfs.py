@@ -207,6 +207,15 @@ def test_a_signature_is_removed_only_if_the_file_must_change():
     assert b"ByteRange" not in checked(source, [word("Harbour")])
 
 
+def test_a_damaged_file_keeps_the_content_that_was_read():
+    source = saved(scan(SCAN + STAMP), compress_streams=False)
+    damaged = source.replace(b"ET \nendstream", b"ET \nenxstream")
+    assert damaged != source
+    result = searchable(damaged, [word("Harbour")])
+    run("qpdf", result, "--check")
+    assert pdfium_text(result) == ["Harbour Stamp"]
+
+
 def test_a_pdf_over_the_limit_is_refused():
     with pytest.raises(Problem) as refusal:
         searchable(saved(scan()), [word("Harbour")], bytes_max=1000)

@@ -1,37 +1,39 @@
-"""Opens the selected pages of the caller's PDF for writing."""
+"""Prepares the caller's PDF for writing."""
 
 import io
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable
+from dataclasses import replace
 
 import pikepdf
+import pypdfium2 as pdfium
 from pikepdf import Dictionary, Encryption, Name, Pdf
 
 from pagemeter.datamodel.document import Document
-from pagemeter.errors import Code, Problem
 
 
-def open_pages(
-    document: Document, numbers: Sequence[int], stack: ExitStack
-) -> tuple[Pdf, Encryption | bool]:
-    """Also return the encryption that keeps the file's permissions."""
-    whole = stack.enter_context(pikepdf.open(io.BytesIO(document.data)))
-    if len(whole.pages) != document.page_count:
-        raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"qpdf sees {len(whole.pages)} pages")
-    _remove_signatures(whole)
-    if len(numbers) == document.page_count:
-        return whole, whole.is_encrypted
-    part = stack.enter_context(pikepdf.new())
+def repair(document: Document) -> Document:
+    """The same objects as PDFium finds them, in a well-formed file."""
+    with pdfium.PdfDocument(document.data) as pdf:
+        pdf.save(saved := io.BytesIO())
+    return replace(document, data=saved.getvalue())
+
+
+def select_pages(whole: Pdf, numbers: Iterable[int]) -> Pdf:
+    part = pikepdf.new()
     part.add_pages_from(whole, [number - 1 for number in numbers], outlines="ignore")
-    if Name.OutputIntents in whole.Root:  # They decide how colors are shown.
-        intents = whole.make_indirect(whole.Root.OutputIntents)
-        part.Root.OutputIntents = part.copy_foreign(intents)
-    # The owner's password is unknown here, so the excerpt gets one that nobody knows.
-    return part, whole.is_encrypted and Encryption(owner=secrets.token_hex(16), allow=whole.allow)
+    intents = whole.Root.get(Name.OutputIntents)  # They decide how colors are shown.
+    if isinstance(intents, pikepdf.Array):
+        part.Root.OutputIntents = part.copy_foreign(whole.make_indirect(intents))
+    return part
 
 
-def _remove_signatures(pdf: Pdf) -> None:
+def same_permissions(pdf: Pdf) -> Encryption:
+    """The owner's password is unknown here, so the new file gets one that nobody knows."""
+    return Encryption(owner=secrets.token_hex(16), allow=pdf.allow)
+
+
+def remove_signatures(pdf: Pdf) -> None:
     """No signature holds for a rewritten file, and a viewer would report it as tampered with.
 
     Each signature's field and its appearance stay.

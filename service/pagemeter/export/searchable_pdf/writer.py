@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import Final
 
 import pikepdf
 from pikepdf import Encryption, Matrix, Pdf, Rectangle, StreamDecodeLevel
+from pypdfium2 import PdfiumError
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.errors import Code, Problem, describe
@@ -13,43 +15,63 @@ from pagemeter.export.searchable_pdf.content import draw_words
 from pagemeter.export.searchable_pdf.font import GlyphlessFont
 from pagemeter.export.searchable_pdf.image_pages import add_image_page
 from pagemeter.export.searchable_pdf.overlay import Overlay
-from pagemeter.export.searchable_pdf.source_pdf import open_pages
+from pagemeter.export.searchable_pdf.source_pdf import (
+    remove_signatures,
+    repair,
+    same_permissions,
+    select_pages,
+)
 from pagemeter.export.searchable_pdf.strip_text import strip_text
+
+_QPDF_ERRORS: Final = (pikepdf.PdfError, pikepdf.PasswordError, pikepdf.QpdfRuntimeError)
 
 
 def write(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
-    with ExitStack() as stack:
-        if document.format is Format.PDF:
-            data = _from_pdf(document, overlays, stack)
-        else:
-            data = _from_images(document, overlays, bytes_max, stack)
+    if document.format is Format.PDF:
+        data = _from_pdf(document, overlays)
+    else:
+        data = _from_images(document, overlays, bytes_max)
     _check_size(len(data), bytes_max)
     return data
 
 
-def _from_pdf(document: Document, overlays: Mapping[int, str | None], stack: ExitStack) -> bytes:
-    is_whole = len(overlays) == document.page_count
-    if is_whole and not any(overlays.values()):
+def _from_pdf(document: Document, overlays: Mapping[int, str | None]) -> bytes:
+    if len(overlays) == document.page_count and not any(overlays.values()):
         return document.data  # It is searchable already, and so even keeps its signatures.
+    with suppress(*_QPDF_ERRORS):
+        return _rewrite(document, overlays, is_repaired=False)
+    # qpdf and PDFium mend a damaged file differently, and the pages were read as PDFium sees them.
     try:
-        pdf, encryption = open_pages(document, list(overlays), stack)
-        has_stripped = _add_text(pdf, overlays.values(), is_image=False)
-        if has_stripped or not is_whole:
-            pdf.remove_unreferenced_resources()
-        return _save(pdf, encryption)
-    except (pikepdf.PdfError, pikepdf.PasswordError) as error:
+        return _rewrite(repair(document), overlays, is_repaired=True)
+    except (*_QPDF_ERRORS, PdfiumError) as error:
         raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
 
 
-def _from_images(
-    document: Document, overlays: Mapping[int, str | None], bytes_max: int, stack: ExitStack
-) -> bytes:
-    pdf, size_bytes = stack.enter_context(pikepdf.new()), 0
-    for number in overlays:
-        size_bytes += add_image_page(pdf, document, number, stack)
-        _check_size(size_bytes, bytes_max)
-    _add_text(pdf, overlays.values(), is_image=True)
-    return _save(pdf, encryption=False)
+def _rewrite(document: Document, overlays: Mapping[int, str | None], *, is_repaired: bool) -> bytes:
+    with pikepdf.open(io.BytesIO(document.data)) as whole:
+        if len(whole.pages) != document.page_count:
+            raise pikepdf.PdfError("qpdf sees another number of pages")
+        remove_signatures(whole)
+        is_whole = len(overlays) == document.page_count
+        pdf = whole if is_whole else select_pages(whole, overlays)
+        has_stripped = _add_text(pdf, overlays.values(), is_image=False)
+        if has_stripped or not is_whole:
+            pdf.remove_unreferenced_resources()
+        keeps_keys = is_whole and not is_repaired
+        data = _save(pdf, whole.is_encrypted and (keeps_keys or same_permissions(whole)))
+        if whole.get_warnings() and not is_repaired:  # qpdf reads most objects only as it saves.
+            raise pikepdf.PdfError("the file is damaged")
+        return data
+
+
+def _from_images(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
+    with pikepdf.new() as pdf, ExitStack() as sources:
+        size_bytes = 0
+        for number in overlays:
+            size_bytes += add_image_page(pdf, document, number, sources)
+            _check_size(size_bytes, bytes_max)
+        _add_text(pdf, overlays.values(), is_image=True)
+        return _save(pdf, encryption=False)
 
 
 def _add_text(pdf: Pdf, overlays: Iterable[str | None], *, is_image: bool) -> bool:
