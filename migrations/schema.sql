@@ -17,7 +17,12 @@ CREATE TABLE accounts (
     old_webhook_secrets_until timestamp with time zone,
     webhook_disabled_at timestamp with time zone,
     low_balance_sent boolean DEFAULT false NOT NULL,
+    suspended boolean DEFAULT false NOT NULL,
+    suspension_reason text,
+    monthly_millicredits bigint DEFAULT 0 NOT NULL,
+    next_allowance_at timestamp with time zone DEFAULT now() NOT NULL,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
+    CONSTRAINT accounts_monthly_millicredits_check CHECK ((monthly_millicredits >= 0)),
     CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
     CONSTRAINT no_overdraft CHECK ((balance_millicredits >= 0)),
     CONSTRAINT webhooks_are_signed CHECK (((webhook_url IS NULL) = (webhook_secret IS NULL)))
@@ -35,9 +40,11 @@ ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_name_key UNIQUE (name);
 ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
+CREATE INDEX accounts_next_allowance_at_idx ON accounts USING btree (next_allowance_at) WHERE ((monthly_millicredits > 0) AND (NOT suspended));
 CREATE TRIGGER enqueue_low_balance_webhook BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN ((new.low_balance_sent OR (new.balance_millicredits < new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
 CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+CREATE TRIGGER start_allowance AFTER INSERT OR UPDATE OF monthly_millicredits, suspended ON accounts FOR EACH ROW WHEN ((new.monthly_millicredits > 0)) EXECUTE FUNCTION start_allowance();
 
 -- Table alembic_version
 
@@ -46,6 +53,17 @@ CREATE TABLE alembic_version (
 );
 ALTER TABLE ONLY alembic_version
     ADD CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num);
+
+-- Table allocations
+
+CREATE TABLE allocations (
+    entry_id bigint NOT NULL,
+    grant_id bigint NOT NULL,
+    amount_millicredits bigint NOT NULL
+);
+ALTER TABLE ONLY allocations
+    ADD CONSTRAINT allocations_pkey PRIMARY KEY (entry_id, grant_id);
+CREATE TRIGGER forbid_direct_write BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON allocations FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry writes its allocations');
 
 -- Table api_keys
 
@@ -56,12 +74,24 @@ CREATE TABLE api_keys (
     is_admin boolean NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     revoked_at timestamp with time zone,
-    CONSTRAINT api_keys_check CHECK ((is_admin = (account_id IS NULL)))
-);
+    name text,
+    expires_at timestamp with time zone,
+    last_used_at timestamp with time zone,
+    budget_millicredits bigint,
+    budget_period text DEFAULT 'total'::text NOT NULL,
+    spent_millicredits bigint DEFAULT 0 NOT NULL,
+    spent_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    CONSTRAINT api_keys_budget_period_check CHECK ((budget_period = ANY (ARRAY['total'::text, 'day'::text, 'month'::text]))),
+    CONSTRAINT api_keys_check CHECK ((is_admin = (account_id IS NULL))),
+    CONSTRAINT within_budget CHECK (((spent_millicredits >= 0) AND (spent_millicredits <= budget_millicredits)))
+)
+WITH (fillfactor='50');
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_hash_key UNIQUE (hash);
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_pkey PRIMARY KEY (id);
+CREATE INDEX api_keys_account_id_idx ON api_keys USING btree (account_id);
+CREATE TRIGGER forbid_direct_spent_update BEFORE UPDATE OF spent_millicredits, spent_since, budget_period ON api_keys FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a charge moves what a key has spent');
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
@@ -101,6 +131,8 @@ CREATE TABLE charges (
     kept_until timestamp with time zone,
     is_job boolean DEFAULT false NOT NULL,
     unread_pages integer[] DEFAULT '{}'::integer[] NOT NULL,
+    key_id text,
+    tag text,
     CONSTRAINT charges_page_count_check CHECK ((page_count > 0)),
     CONSTRAINT charges_state_check CHECK ((state = ANY (ARRAY['open'::text, 'settled'::text, 'refunded'::text]))),
     CONSTRAINT charges_unit_price_millicredits_check CHECK ((unit_price_millicredits >= 0)),
@@ -123,7 +155,7 @@ CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN 
 CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]))) EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
 CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
-CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
+CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, key_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
 CREATE TRIGGER require_open_state BEFORE INSERT ON charges FOR EACH ROW WHEN ((new.state <> 'open'::text)) EXECUTE FUNCTION forbid('a charge starts open');
 ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
@@ -175,6 +207,31 @@ CREATE INDEX files_account_id_created_at_idx ON files USING btree (account_id, c
 CREATE INDEX files_expires_at_idx ON files USING btree (expires_at);
 ALTER TABLE ONLY files
     ADD CONSTRAINT files_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
+-- Table grants
+
+CREATE TABLE grants (
+    id bigint NOT NULL,
+    account_id bigint NOT NULL,
+    category text NOT NULL,
+    amount_millicredits bigint NOT NULL,
+    remaining_millicredits bigint NOT NULL,
+    has_credits boolean GENERATED ALWAYS AS ((remaining_millicredits > 0)) STORED NOT NULL,
+    expires_at timestamp with time zone,
+    allowance_month date,
+    created_at timestamp with time zone NOT NULL,
+    CONSTRAINT grants_category_check CHECK ((category = ANY (ARRAY['paid'::text, 'promotional'::text]))),
+    CONSTRAINT within_grant CHECK (((remaining_millicredits >= 0) AND (remaining_millicredits <= amount_millicredits)))
+)
+WITH (fillfactor='50');
+ALTER TABLE ONLY grants
+    ADD CONSTRAINT grants_pkey PRIMARY KEY (id);
+CREATE INDEX grants_expires_at_idx ON grants USING btree (expires_at) WHERE (has_credits AND (expires_at IS NOT NULL));
+CREATE INDEX grants_in_spending_order ON grants USING btree (account_id, expires_at, category DESC, id) WHERE has_credits;
+CREATE UNIQUE INDEX one_allowance_per_month ON grants USING btree (account_id, allowance_month) WHERE (allowance_month IS NOT NULL);
+CREATE TRIGGER forbid_direct_write BEFORE INSERT OR DELETE OR UPDATE OF id, account_id, category, amount_millicredits, remaining_millicredits, expires_at OR TRUNCATE ON grants FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry changes a grant');
+ALTER TABLE ONLY grants
+    ADD CONSTRAINT grants_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
 -- Table idempotency_keys
 
@@ -249,12 +306,16 @@ CREATE TABLE ledger_entries (
     reason text,
     reference text,
     created_at timestamp with time zone NOT NULL,
+    category text,
+    expires_at timestamp with time zone,
+    grant_id bigint,
     CONSTRAINT amount_fits_kind CHECK (
 CASE kind
     WHEN 'grant'::text THEN ((amount_millicredits > 0) AND (charge_id IS NULL))
     WHEN 'adjustment'::text THEN ((amount_millicredits <> 0) AND (charge_id IS NULL))
     WHEN 'charge'::text THEN ((amount_millicredits <= 0) AND (charge_id IS NOT NULL))
     WHEN 'refund'::text THEN ((amount_millicredits >= 0) AND (charge_id IS NOT NULL))
+    WHEN 'expiry'::text THEN ((amount_millicredits < 0) AND (charge_id IS NULL))
     ELSE false
 END)
 );
@@ -265,6 +326,7 @@ ALTER TABLE ONLY ledger_entries
 CREATE INDEX ledger_entries_account_id_created_at_idx ON ledger_entries USING btree (account_id, created_at);
 CREATE INDEX ledger_entries_account_id_kind_id_idx ON ledger_entries USING btree (account_id, kind, id);
 CREATE UNIQUE INDEX one_entry_per_reference ON ledger_entries USING btree (account_id, reference) WHERE (reference IS NOT NULL);
+CREATE TRIGGER allocate_entry AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.amount_millicredits <> 0)) EXECUTE FUNCTION allocate_entry();
 CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
 CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
 CREATE TRIGGER reset_low_balance_sent AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.kind = 'grant'::text)) EXECUTE FUNCTION reset_low_balance_sent();
@@ -435,11 +497,100 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION allocate_entry() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    rest bigint := abs(NEW.amount_millicredits);
+    source record;
+    part bigint;
+BEGIN
+    IF NEW.kind = 'refund' THEN
+        -- What was spent last returns first, as if the refunded pages had never been charged.
+        FOR source IN SELECT g.id, -a.amount_millicredits AS taken
+            FROM ledger_entries e JOIN allocations a ON a.entry_id = e.id JOIN grants g ON g.id = a.grant_id
+            WHERE e.charge_id = NEW.charge_id AND e.kind = 'charge'
+            ORDER BY g.expires_at DESC, g.category, g.id DESC
+        LOOP
+            part := least(rest, source.taken);
+            UPDATE grants SET remaining_millicredits = remaining_millicredits + part WHERE id = source.id;
+            INSERT INTO allocations VALUES (NEW.id, source.id, part);
+            rest := rest - part;
+            EXIT WHEN rest = 0;
+        END LOOP;
+        PERFORM expire_grants(NEW.account_id, clock_timestamp());
+    ELSIF NEW.kind = 'expiry' THEN
+        UPDATE grants SET remaining_millicredits = 0
+            WHERE id = NEW.grant_id AND account_id = NEW.account_id
+                AND remaining_millicredits = rest AND expires_at <= NEW.created_at;
+        IF NOT FOUND THEN
+            RAISE check_violation USING MESSAGE = 'an expiry takes what is left of an expired grant';
+        END IF;
+        INSERT INTO allocations VALUES (NEW.id, NEW.grant_id, -rest);
+    ELSIF NEW.amount_millicredits > 0 THEN
+        INSERT INTO grants (id, account_id, category, amount_millicredits, remaining_millicredits,
+                            expires_at, created_at)
+            VALUES (NEW.id, NEW.account_id, coalesce(NEW.category, 'paid'), rest, rest,
+                    NEW.expires_at, NEW.created_at);
+        INSERT INTO allocations VALUES (NEW.id, NEW.id, rest);
+    ELSE
+        -- The test is against the transaction's start, so a grant that outlasted `refresh_grants`
+        -- earlier in the transaction cannot expire between the check of the balance and here.
+        WHILE rest > 0 LOOP
+            IF NEW.grant_id IS NOT NULL THEN
+                SELECT id, remaining_millicredits INTO source FROM grants
+                    WHERE id = NEW.grant_id AND account_id = NEW.account_id AND has_credits
+                        AND (expires_at <= now()) IS NOT TRUE;
+            END IF;
+            IF NEW.grant_id IS NULL OR NOT FOUND THEN
+                SELECT id, remaining_millicredits INTO source FROM grants
+                    WHERE account_id = NEW.account_id AND has_credits
+                        AND (expires_at <= now()) IS NOT TRUE
+                    ORDER BY expires_at, category DESC, id LIMIT 1;
+            END IF;
+            IF NOT FOUND THEN
+                RAISE check_violation USING MESSAGE = 'expired credits cannot be spent';
+            END IF;
+            part := least(rest, source.remaining_millicredits);
+            UPDATE grants SET remaining_millicredits = remaining_millicredits - part WHERE id = source.id;
+            INSERT INTO allocations VALUES (NEW.id, source.id, -part);
+            rest := rest - part;
+        END LOOP;
+    END IF;
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION are_page_numbers(numbers integer[]) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n)
 $$;
+
+CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean)
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    used_at timestamptz;
+BEGIN
+    SELECT a.id, a.name,
+           a.balance_millicredits - (SELECT coalesce(sum(g.remaining_millicredits), 0) FROM grants g
+                                     WHERE g.account_id = a.id AND g.has_credits AND g.expires_at <= now()),
+           a.price_millicredits, a.concurrency, a.suspended, k.id,
+           coalesce(k.expires_at <= now(), false), k.last_used_at
+        INTO id, name, balance_millicredits, price_millicredits, concurrency, suspended, key_id,
+             is_expired, used_at
+        FROM api_keys k LEFT JOIN accounts a ON a.id = k.account_id
+        WHERE k.hash = key_hash AND k.revoked_at IS NULL;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    -- At most one write a minute, which never waits for a charge that holds the row.
+    IF NOT is_expired AND (used_at > now() - interval '1 minute') IS NOT TRUE THEN
+        UPDATE api_keys k SET last_used_at = now() WHERE k.id = (
+            SELECT free.id FROM api_keys free WHERE free.id = key_id FOR NO KEY UPDATE SKIP LOCKED);
+    END IF;
+    RETURN NEXT;
+END $$;
 
 CREATE FUNCTION charge_movement(charge charges, OUT kind text, OUT reason text, OUT pages integer, OUT millicredits bigint) RETURNS record
     LANGUAGE plpgsql IMMUTABLE
@@ -526,6 +677,20 @@ CREATE FUNCTION enqueue_webhook(account bigint, event text, facts jsonb) RETURNS
     FROM accounts WHERE id = account AND webhook_url IS NOT NULL
 $$;
 
+CREATE FUNCTION expire_grants(account bigint, moment timestamp with time zone) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    expired record;
+BEGIN
+    FOR expired IN SELECT id, remaining_millicredits FROM grants
+        WHERE account_id = account AND has_credits AND expires_at <= moment ORDER BY expires_at
+    LOOP
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, grant_id)
+            VALUES (account, 'expiry', -expired.remaining_millicredits, expired.id);
+    END LOOP;
+END $$;
+
 CREATE FUNCTION fn_pgqueuer_changed() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -576,6 +741,13 @@ BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
 
+CREATE FUNCTION key_spent(api_key api_keys, moment timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN api_key.spent_since >= period_start(api_key.budget_period, moment)
+                THEN api_key.spent_millicredits ELSE 0 END
+$$;
+
 CREATE FUNCTION mark_fetched(charge uuid) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -584,14 +756,14 @@ BEGIN
         WHERE charge_id = charge AND kept_after_fetch IS NOT NULL AND expires_at > now();
 END $$;
 
-CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval) RETURNS record
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
     price bigint := pages * unit_price;
+    locked record := refresh_grants(account);
 BEGIN
-    SELECT a.balance_millicredits INTO STRICT balance_millicredits
-        FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
+    balance_millicredits := locked.balance_millicredits;
 
     -- A replay comes first, because it is owed whatever the balance and the price are by now.
     IF request_key IS NOT NULL THEN
@@ -625,8 +797,21 @@ BEGIN
         RETURN;
     END IF;
 
+    -- The key is checked again, because it may have been stopped during a long upload.
+    IF api_key_id IS NOT NULL THEN
+        SELECT k.budget_millicredits - key_spent(k, locked.moment) INTO budget_left_millicredits
+            FROM api_keys k WHERE k.id = api_key_id AND k.revoked_at IS NULL
+                AND (k.expires_at <= locked.moment) IS NOT TRUE;
+        IF NOT FOUND THEN
+            outcome := 'unauthorized';
+            RETURN;
+        END IF;
+    END IF;
+
     wait := waste_wait(account, waste_allowance);
-    outcome := CASE WHEN price > cap THEN 'price_above_cap'
+    outcome := CASE WHEN locked.suspended THEN 'account_suspended'
+                    WHEN price > cap THEN 'price_above_cap'
+                    WHEN price > budget_left_millicredits THEN 'key_budget_exceeded'
                     WHEN price > balance_millicredits THEN 'insufficient_credits'
                     WHEN wait IS NOT NULL THEN 'too_many_requests'
                     ELSE 'charged' END;
@@ -634,10 +819,11 @@ BEGIN
         RETURN;
     END IF;
 
-    INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
-                         price_millicredits, format, provider, expires_at)
-        VALUES (new_id, account, pages, unit_price,
-                price, document_format, provider_name, clock_timestamp() + term);
+    -- Dated under the lock, so that it falls in the period whose budget was checked.
+    INSERT INTO charges (id, account_id, key_id, tag, page_count, unit_price_millicredits,
+                         price_millicredits, format, provider, created_at, expires_at)
+        VALUES (new_id, account, api_key_id, new_tag, pages, unit_price,
+                price, document_format, provider_name, locked.moment, clock_timestamp() + term);
     balance_millicredits := balance_millicredits - price;
     IF request_fingerprint IS NOT NULL THEN
         INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)
@@ -646,6 +832,12 @@ BEGIN
             DO UPDATE SET fingerprint = request_fingerprint, request_hash = new_hash, charge_id = new_id;
     END IF;
 END $$;
+
+CREATE FUNCTION period_start(period text, moment timestamp with time zone) RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE period WHEN 'total' THEN 'epoch' ELSE date_trunc(period, moment, 'UTC') END
+$$;
 
 CREATE FUNCTION post_ledger_entry() RETURNS trigger
     LANGUAGE plpgsql
@@ -657,7 +849,50 @@ BEGIN
         VALUES (NEW.account_id, moved.kind,
                 CASE moved.kind WHEN 'charge' THEN -moved.millicredits ELSE moved.millicredits END,
                 NEW.id, moved.reason);
+    IF NEW.key_id IS NULL THEN
+        RETURN NULL;
+    ELSIF moved.kind = 'charge' THEN
+        UPDATE api_keys k
+            SET spent_millicredits = key_spent(k, NEW.created_at) + moved.millicredits,
+                spent_since = greatest(spent_since, period_start(budget_period, NEW.created_at))
+            WHERE id = NEW.key_id AND account_id = NEW.account_id;
+        IF NOT FOUND THEN
+            RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';
+        END IF;
+    ELSE
+        -- A refund of an earlier period's charge does not add to this period's budget.
+        UPDATE api_keys SET spent_millicredits = spent_millicredits - moved.millicredits
+            WHERE id = NEW.key_id AND spent_since <= NEW.created_at;
+    END IF;
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION refresh_grants(account bigint, OUT balance_millicredits bigint, OUT suspended boolean, OUT moment timestamp with time zone) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    locked record;
+    month timestamp;
+    month_end timestamptz;
+    made bigint;
+BEGIN
+    SELECT a.suspended, a.monthly_millicredits, a.next_allowance_at INTO STRICT locked
+        FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
+    suspended := locked.suspended;
+    moment := clock_timestamp();
+    -- The allowance comes first, so that the turn of the month sends no false `balance.low`.
+    IF locked.monthly_millicredits > 0 AND locked.next_allowance_at <= moment AND NOT suspended THEN
+        month := date_trunc('month', moment AT TIME ZONE 'UTC');
+        month_end := (month + interval '1 month') AT TIME ZONE 'UTC';
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reason, category, expires_at)
+            VALUES (account, 'grant', locked.monthly_millicredits, 'monthly_allowance',
+                    'promotional', month_end)
+            RETURNING id INTO made;
+        UPDATE grants SET allowance_month = month WHERE id = made;
+        UPDATE accounts SET next_allowance_at = month_end WHERE id = account;
+    END IF;
+    PERFORM expire_grants(account, moment);
+    SELECT a.balance_millicredits INTO balance_millicredits FROM accounts a WHERE a.id = account;
 END $$;
 
 CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) RETURNS SETOF charges
@@ -701,25 +936,31 @@ BEGIN
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;
 
-CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, granted boolean)
+CREATE FUNCTION start_allowance() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
-DECLARE
-    allowed integer;
 BEGIN
-    SELECT a.id, a.name, a.balance_millicredits, a.price_millicredits, a.concurrency
-        INTO id, name, balance_millicredits, price_millicredits, allowed
-        FROM api_keys k LEFT JOIN accounts a ON a.id = k.account_id
-        WHERE k.hash = key_hash AND k.revoked_at IS NULL;
+    PERFORM refresh_grants(NEW.id);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, granted boolean)
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    -- A lease is not money. It waits neither for the disk nor for the account's row.
+    SET LOCAL synchronous_commit = off;
+    SELECT * FROM authenticate(key_hash)
+        INTO id, name, balance_millicredits, price_millicredits, concurrency, suspended, key_id,
+             is_expired;
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    -- A lease is not money. It waits neither for the disk nor for the account's row.
-    SET LOCAL synchronous_commit = off;
     PERFORM pg_advisory_xact_lock(id);
     INSERT INTO leases SELECT lease_id, take_lease.id, clock_timestamp() + term
-        WHERE allowed > (SELECT count(*) FROM leases l
-                         WHERE l.account_id = take_lease.id AND l.expires_at > clock_timestamp());
+        WHERE NOT is_expired
+            AND concurrency > (SELECT count(*) FROM leases l
+                               WHERE l.account_id = take_lease.id AND l.expires_at > clock_timestamp());
     granted := FOUND;
     RETURN NEXT;
 END $$;
@@ -727,10 +968,16 @@ END $$;
 CREATE FUNCTION update_balance() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    is_suspended boolean;
 BEGIN
     UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
         WHERE id = NEW.account_id
-        RETURNING balance_millicredits INTO STRICT NEW.balance_after_millicredits;
+        RETURNING balance_millicredits, suspended
+        INTO STRICT NEW.balance_after_millicredits, is_suspended;
+    IF is_suspended AND NEW.kind = 'charge' THEN
+        RAISE check_violation USING MESSAGE = 'a suspended account is not charged';
+    END IF;
     -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
     IF NEW.reference IS NOT NULL THEN
         PERFORM FROM ledger_entries WHERE account_id = NEW.account_id AND reference = NEW.reference;

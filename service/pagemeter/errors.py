@@ -24,6 +24,12 @@ class Code(StrEnum):
     UNAUTHORIZED = "unauthorized", 401, "Send a valid API key as 'Authorization: Bearer KEY'."
     INSUFFICIENT_CREDITS = "insufficient_credits", 402, "The balance does not cover the price."
     PRICE_ABOVE_CAP = "price_above_cap", 402, "The price is above Max-Credits."
+    KEY_BUDGET_EXCEEDED = "key_budget_exceeded", 402, "The key's budget does not cover the price."
+    ACCOUNT_SUSPENDED = (
+        "account_suspended",
+        403,
+        "The account is suspended, and starts no new work.",
+    )
     FORBIDDEN = "forbidden", 403, "This key may not use this route."
     NOT_FOUND = "not_found", 404, "Not found."
     METHOD_NOT_ALLOWED = "method_not_allowed", 405, "This route does not take that method."

@@ -48,7 +48,15 @@ def test_the_document_names_what_the_routes_really_take(server):
     paths = server.client().get("/openapi.json").json()["paths"]
     ocr = paths["/ocr"]["post"]
     names = {parameter["name"] for parameter in ocr["parameters"]}
-    assert names == {"pages", "mode", "language", "include", "Max-Credits", "Idempotency-Key"}
+    assert names == {
+        "pages",
+        "mode",
+        "language",
+        "include",
+        "Max-Credits",
+        "Idempotency-Key",
+        "Pagemeter-Tag",
+    }
     assert ocr["security"] == [{"accountKey": []}]
     assert paths["/metrics"]["get"]["security"] == [{"adminKey": []}]
     assert "202" in paths["/jobs"]["post"]["responses"]

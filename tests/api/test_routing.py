@@ -48,7 +48,7 @@ def test_a_model_that_would_ignore_a_field_fails_when_the_route_is_declared():
 
 def test_a_route_without_a_body_refuses_one(server, client):
     admin, keys = server.admin(), f"/admin/accounts/{client.name}/keys"
-    for body in (b'{"budget": "5"}', b"budget=5", iter([b"budget=5"])):
+    for body in (b'{"colour": "5"}', b"budget=5", iter([b"budget=5"])):
         assert problem(admin.post(keys, content=body)) == (400, "invalid_request")
     assert len(admin.get(keys).json()["keys"]) == 1
     assert admin.post(keys, json={}).status_code == 201

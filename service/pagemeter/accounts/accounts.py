@@ -5,11 +5,11 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Final
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
 from sqlalchemy import Row, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from pagemeter.credits import Amount, Millicredits, Price
+from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts
 from pagemeter.errors import Code, Problem
@@ -18,6 +18,14 @@ from pagemeter.errors import Code, Problem
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+-]*$", max_length=100)]
 # A rotation whose answer was lost is repeated, and the receiver may still have the first secret.
 OLD_SECRETS_MAX: Final = 5
+# Small enough that an allowance on top of the largest balance cannot overflow.
+MONTHLY_CREDITS_MAX: Final = 10**12
+
+
+def _check_allowance(millicredits: int) -> int:
+    if millicredits > MONTHLY_CREDITS_MAX * MILLICREDITS_PER_CREDIT:
+        raise ValueError(f"an allowance is at most {MONTHLY_CREDITS_MAX:,} credits")
+    return millicredits
 
 
 class AccountSettings(BaseModel):
@@ -27,9 +35,16 @@ class AccountSettings(BaseModel):
     concurrency: int = Field(8, ge=1, le=10_000, description="Requests in flight at once.")
     webhook_url: HttpUrl | None = Field(None, description="Where the account's events are sent.")
     low_balance: Amount = Field(100_000, description="Falling below this sends `balance.low`.")
+    monthly_credits: Annotated[Amount, AfterValidator(_check_allowance)] = Field(
+        0, description="Granted each UTC month. What is left expires at the month's end."
+    )
 
     def columns(self, *, only_set: bool) -> dict[str, Any]:
-        names = {"price_per_page": "price_millicredits", "low_balance": "low_balance_millicredits"}
+        names = {
+            "price_per_page": "price_millicredits",
+            "low_balance": "low_balance_millicredits",
+            "monthly_credits": "monthly_millicredits",
+        }
         values = self.model_dump(include=set(AccountSettings.model_fields), exclude_unset=only_set)
         if "webhook_url" in values:
             # Used only if the account has no secret.
@@ -51,6 +66,7 @@ class Account(BaseModel):
     price_per_page: Millicredits | None = Field(description="Null follows the server's price.")
     concurrency: int
     low_balance: Millicredits
+    monthly_credits: Millicredits
     webhook_url: str | None
     webhook_secret: str | None = Field(description="Verifies its webhooks.", repr=False)
     webhook_disabled_at: datetime | None = Field(
@@ -145,4 +161,5 @@ def _account(row: Row[Any]) -> Account:
         balance=row.balance_millicredits,
         price_per_page=row.price_millicredits,
         low_balance=row.low_balance_millicredits,
+        monthly_credits=row.monthly_millicredits,
     )

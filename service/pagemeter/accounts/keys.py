@@ -1,18 +1,31 @@
-"""API keys: random, shown once, and stored only as a hash."""
+"""API keys: random, shown once, and stored only as a hash. Postgres keeps what each has spent."""
 
 import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, func, insert, select, text, update
 
 from pagemeter.accounts.accounts import Account
+from pagemeter.credits import Amount, Millicredits
+from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, api_keys
 from pagemeter.errors import Code, Problem
+
+BudgetPeriod = Literal["total", "day", "month"]
+
+
+class KeySettings(BaseModel, extra="forbid"):
+    name: Label | None = Field(None, description="What the key is for.")
+    expires_at: Timestamp | None = Field(
+        None, description="Without a zone, UTC. By default, never."
+    )
+    budget: Amount | None = Field(None, description="The most that it may spend in a period.")
+    budget_period: BudgetPeriod = Field("total", description="Days and months are those of UTC.")
 
 
 class Key(BaseModel):
@@ -20,6 +33,12 @@ class Key(BaseModel):
     account: str | None = Field(description="Null for an admin key.")
     created_at: datetime
     revoked_at: datetime | None
+    expires_at: datetime | None
+    last_used_at: datetime | None = Field(description="Up to a minute behind.")
+    spent: Millicredits = Field(description="Its charges in this period, less their refunds.")
+    budget: Millicredits | None
+    budget_period: BudgetPeriod
+    name: str | None
 
 
 class NewKey(Key):
@@ -34,14 +53,22 @@ class Caller:
     name: str
     balance_millicredits: int
     price_millicredits: int
+    key_id: str
+    is_suspended: bool
+
+    def refuse_if_suspended(self) -> None:
+        """For work that is free. A charge is refused as it opens, which lets a replay through."""
+        if self.is_suspended:
+            raise Problem(Code.ACCOUNT_SUSPENDED)
 
 
-_KEYS = select(api_keys, accounts.c.name.label("account")).select_from(
-    api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id)
-)
-_OWNER = _KEYS.with_only_columns(accounts).where(
-    api_keys.c.hash == bindparam("hash"), api_keys.c.revoked_at.is_(None)
-)
+_KEYS = select(
+    api_keys,
+    accounts.c.name.label("account"),
+    api_keys.c.budget_millicredits.label("budget"),
+    func.key_spent(api_keys.table_valued(), func.now()).label("spent"),
+).select_from(api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id))
+_AUTHENTICATE = text("SELECT * FROM authenticate(:hash)")
 
 
 def digest(key: str) -> bytes:
@@ -49,19 +76,34 @@ def digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
-async def create(db: Connection, account: Account | None) -> NewKey:
+async def create(
+    db: Connection, account: Account | None, settings: KeySettings | None = None
+) -> NewKey:
     """Make a key for an account, or an admin key for None."""
+    settings = settings or KeySettings.model_construct()
+    require_future(settings.expires_at)
+    if account is None and settings.budget is not None:
+        raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
     key_id = f"pm_{secrets.token_hex(5)}"
     key = f"{key_id}_{secrets.token_hex(24)}"
-    created_at = await db.scalar(
-        insert(api_keys)
-        .values(
-            id=key_id, hash=digest(key), account_id=account and account.id, is_admin=not account
+    await db.execute(
+        insert(api_keys).values(
+            id=key_id,
+            hash=digest(key),
+            account_id=account and account.id,
+            is_admin=not account,
+            budget_millicredits=settings.budget,
+            **settings.model_dump(exclude={"budget"}),
         )
-        .returning(api_keys.c.created_at)
     )
-    name = account.name if account else None
-    return NewKey(id=key_id, account=name, created_at=created_at, revoked_at=None, api_key=key)
+    return NewKey(**vars(await get(db, key_id)), api_key=key)
+
+
+async def get(db: Connection, id_or_key: str) -> Key:
+    row = (await db.execute(_KEYS.where(_named(id_or_key)))).one_or_none()
+    if row is None:
+        raise Problem(Code.NOT_FOUND, "No key has that id.")
+    return Key(**row._mapping)
 
 
 async def list_all(db: Connection, account: Account | None = None) -> list[Key]:
@@ -70,34 +112,44 @@ async def list_all(db: Connection, account: Account | None = None) -> list[Key]:
 
 
 async def revoke(db: Connection, id_or_key: str) -> Key:
-    named = (api_keys.c.id == id_or_key) | (api_keys.c.hash == digest(id_or_key))
-    await db.execute(
-        update(api_keys).where(named, api_keys.c.revoked_at.is_(None)).values(revoked_at=func.now())
-    )
-    row = (await db.execute(_KEYS.where(named))).one_or_none()
-    if row is None:
-        raise Problem(Code.NOT_FOUND, "No key has that id.")
-    return Key(**row._mapping)
+    active = update(api_keys).where(_named(id_or_key), api_keys.c.revoked_at.is_(None))
+    await db.execute(active.values(revoked_at=func.now()))
+    return await get(db, id_or_key)
 
 
 async def authenticate(db: Connection, key: str, default_price_millicredits: int) -> Caller:
-    owner = (await db.execute(_OWNER, {"hash": digest(key)})).one_or_none()
+    owner = (await db.execute(_AUTHENTICATE, {"hash": digest(key)})).one_or_none()
     return caller_from(owner, default_price_millicredits)
 
 
 async def authenticate_admin(db: Connection, key: str) -> None:
-    owner = (await db.execute(_OWNER, {"hash": digest(key)})).one_or_none()
-    if owner is None:
-        raise Problem(Code.UNAUTHORIZED)
-    if owner.id is not None:
+    owner = (await db.execute(_AUTHENTICATE, {"hash": digest(key)})).one_or_none()
+    if _require_valid(owner).id is not None:
         raise Problem(Code.FORBIDDEN, "This route needs an admin key.")
 
 
 def caller_from(owner: Row[Any] | None, default_price_millicredits: int) -> Caller:
-    if owner is None:
-        raise Problem(Code.UNAUTHORIZED)
+    owner = _require_valid(owner)
     if owner.id is None:
         raise Problem(Code.FORBIDDEN, "An admin key has no balance. Use an account's key.")
     own = owner.price_millicredits
-    price_millicredits = default_price_millicredits if own is None else own
-    return Caller(owner.id, owner.name, owner.balance_millicredits, price_millicredits)
+    return Caller(
+        id=owner.id,
+        name=owner.name,
+        balance_millicredits=owner.balance_millicredits,
+        price_millicredits=default_price_millicredits if own is None else own,
+        key_id=owner.key_id,
+        is_suspended=owner.suspended,
+    )
+
+
+def _require_valid(owner: Row[Any] | None) -> Row[Any]:
+    if owner is None:
+        raise Problem(Code.UNAUTHORIZED)
+    if owner.is_expired:
+        raise Problem(Code.UNAUTHORIZED, "This API key has expired.")
+    return owner
+
+
+def _named(id_or_key: str) -> ColumnElement[bool]:
+    return (api_keys.c.id == id_or_key) | (api_keys.c.hash == digest(id_or_key))

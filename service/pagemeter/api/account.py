@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -12,8 +12,9 @@ from pagemeter.api.ledger_export import CSV, ledger_response
 from pagemeter.api.parameters import Path, Query
 from pagemeter.api.routing import Routes
 from pagemeter.api.services import Service
-from pagemeter.billing import charges, usage
+from pagemeter.billing import charges, grants, usage
 from pagemeter.billing.charges import Receipt
+from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import LedgerPage, LedgerQuery
 from pagemeter.billing.usage import Period, Usage
 from pagemeter.credits import Millicredits
@@ -26,14 +27,18 @@ class Balance(BaseModel):
     balance: Millicredits
     price_per_page: Millicredits
     max_document_bytes: int
+    expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
 
 
 @routes.add("GET", "/balance", ACCOUNT, response=Balance)
 async def get_balance(service: Service, caller: Caller) -> Balance:
-    """The balance, the price of a page, and the largest document that may be sent."""
+    """The balance, what expires when, the price of a page, and the largest document allowed."""
+    async with service.database.connect() as db:
+        balance, expiring = await grants.balance(db, caller.id)
     return Balance(
         account=caller.name,
-        balance=caller.balance_millicredits,
+        balance=balance,
+        expiring=expiring,
         price_per_page=caller.price_millicredits,
         max_document_bytes=service.settings.max_document_bytes,
     )

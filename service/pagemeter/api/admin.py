@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from pagemeter.accounts import accounts, keys
 from pagemeter.accounts.accounts import Account, AccountSettings, Name, Rotation
-from pagemeter.accounts.keys import Key, NewKey
+from pagemeter.accounts.keys import Key, KeySettings, NewKey
 from pagemeter.api.auth import ADMIN
 from pagemeter.api.ledger_export import CSV, ledger_response
 from pagemeter.api.parameters import Body, Path, Query
@@ -100,10 +100,10 @@ async def list_account_keys(service: Service, *, name: Path[Name]) -> Keys:
 
 
 @routes.add("POST", "/admin/accounts/{name}/keys", ADMIN, response=NewKey, status=201)
-async def create_key(service: Service, *, name: Path[Name]) -> NewKey:
+async def create_key(service: Service, *, name: Path[Name], body: Body[KeySettings]) -> NewKey:
     """Make a key for an account. Admin keys are made only by the command."""
     async with service.database.connect() as db:
-        return await keys.create(db, await accounts.get(db, name))
+        return await keys.create(db, await accounts.get(db, name), body)
 
 
 @routes.add("GET", "/admin/keys", ADMIN, response=Keys)
@@ -111,6 +111,13 @@ async def list_keys(service: Service) -> Keys:
     """Every key, by its id."""
     async with service.database.connect() as db:
         return Keys(keys=await keys.list_all(db))
+
+
+@routes.add("GET", "/admin/keys/{id}", ADMIN, response=Key)
+async def get_key(service: Service, *, id: Path[KeyId]) -> Key:
+    """Find a key by its prefix, with its account and what it has spent."""
+    async with service.database.connect() as db:
+        return await keys.get(db, id)
 
 
 @routes.add("DELETE", "/admin/keys/{id}", ADMIN, response=Key)

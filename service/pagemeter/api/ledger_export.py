@@ -17,6 +17,9 @@ from pagemeter.db import Database
 
 CSV: Final = "text/csv"
 
+# Programs read the CSV's columns by position.
+_JSON_ONLY: Final = {"category", "expires_at", "grant_id"}
+_COLUMNS: Final = [name for name in Entry.model_fields if name not in _JSON_ONLY]
 # A spreadsheet runs a cell that starts with one of these, in either width. Some split a line at
 # semicolons, whatever the quotes say.
 _FORMULA: Final = re.compile(r"""(^|(?<=;))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
@@ -41,7 +44,7 @@ async def ledger_response(
 
     async def rows(lines: str, cursor: str | None) -> AsyncIterator[str]:
         # Later entries have higher ids, so the export is the ledger as of its first page.
-        yield _lines([Entry.model_fields]) + lines
+        yield _lines([_COLUMNS]) + lines
         while is_full_export and cursor:
             lines, cursor = await read_lines(cursor)
             yield lines
@@ -53,7 +56,7 @@ async def ledger_response(
 def _cells(entry: Entry) -> Iterable[object]:
     texts = {"reason": entry.reason, "reference": entry.reference}
     quoted = {name: text and _FORMULA.sub("'", text) for name, text in texts.items()}
-    return (entry.model_dump(mode="json") | quoted).values()
+    return (entry.model_dump(mode="json", exclude=_JSON_ONLY) | quoted).values()
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -66,6 +66,12 @@ class ReadHeaders(QuoteHeaders):
     cap_millicredits: Amount | None = Field(
         None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
     )
+    tag: str | None = Field(
+        None,
+        alias="Pagemeter-Tag",
+        pattern=r"^[ -~]{1,200}$",
+        description="Your own label for the charge, such as a project or a customer.",
+    )
 
 
 @routes.add("POST", "/ocr", LEASE, upload=DOCUMENT, response=Result, media_types=RESULT_TYPES)

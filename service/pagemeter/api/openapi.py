@@ -74,7 +74,9 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
     }
     if bodies := _bodies(endpoint, refs):
         content = {media_type: {"schema": schema} for media_type, schema in bodies.items()}
-        operation["requestBody"] = {"required": True, "content": content}
+        fields = [p.type.model_fields for p in endpoint.parameters if p.source is Source.BODY]
+        is_required = not fields or any(field.is_required() for field in fields[0].values())
+        operation["requestBody"] = {"required": is_required, "content": content}
     return operation
 
 

@@ -76,7 +76,8 @@ class Parameter:
                 sent = [(name, value) for name in names for value in request.headers.getlist(name)]
                 return validate_pairs(self.type, sent)
             case Source.BODY:
-                return validate(self.type, await read_small_body(request, settings))
+                body = await read_small_body(request, settings)
+                return validate(self.type, body.strip() or b"{}")
             case Source.REQUEST:
                 return request
 

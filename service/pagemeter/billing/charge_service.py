@@ -18,6 +18,8 @@ Each transition is one transaction, in which Postgres also does the following:
 
                      open      settle                        refund
     ledger entry     charge    refund *                      refund
+    grants           spent     restored *                    restored
+    key's budget     spent     restored *                    restored
     daily usage      added     added *                       added
     key and hash     bound     kept                          freed
     request's lease  kept      released                      released
@@ -30,6 +32,9 @@ Each transition is one transaction, in which Postgres also does the following:
 
 `open` makes no charge for a retry. It finds the earlier charge by the idempotency key or, if the
 request has none, by its hash. It then replays that charge's result, or raises `InProgress`.
+
+`open` first posts any allowance or expiry that is due. Credits that are restored to a grant that
+has expired leave again at once, in an `expiry` entry.
 
 A debit that takes the balance below the account's threshold also enqueues `balance.low`.
 """

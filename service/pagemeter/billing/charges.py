@@ -38,6 +38,9 @@ class ChargeRequest:
     """A hash of the API key, the route and the fingerprint. It finds a retry that has no key."""
     pdf_bytes: int = 0
     """The expected size of its searchable PDF, if it asks for one."""
+    key_id: str | None = None
+    """The API key, whose budget it counts against."""
+    tag: str | None = None
 
     @property
     def price_millicredits(self) -> int:
@@ -54,6 +57,8 @@ class Receipt(ResultStatus):
     unread_pages: list[int] = Field(description="Their numbers, from 1.")
     format: str
     provider: str
+    key_id: str | None = Field(description="The prefix of the API key that made it.")
+    tag: str | None = Field(description="The request's `Pagemeter-Tag`.")
     reason: str | None = Field(description="Why it was refunded in full.")
     detail: str | None = Field(description="The reason, as a sentence.")
     created_at: datetime
@@ -78,7 +83,7 @@ class InProgress(Problem):
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
     " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance,"
-    " :request_hash, :replay_window)"
+    " :request_hash, :replay_window, :key_id, :tag)"
 )
 _SETTLE = text(
     "SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages, :unfetched_ttl, :pdf)"
@@ -125,6 +130,8 @@ def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
     match code:
         case Code.PRICE_ABOVE_CAP:
             limit = f"Max-Credits is {format_credits(request.cap_millicredits or 0)}"
+        case Code.KEY_BUDGET_EXCEEDED:
+            limit = f"the key's budget has {format_credits(row.budget_left_millicredits)} left"
         case Code.INSUFFICIENT_CREDITS:
             limit = f"the balance is {balance}"
         case Code.TOO_MANY_REQUESTS:

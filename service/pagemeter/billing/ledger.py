@@ -1,22 +1,17 @@
-"""Reads the ledger, and posts grants and adjustments. Triggers post the entries of charges."""
+"""Reads the ledger, and posts grants and adjustments. Postgres posts the other entries."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any, Final, Literal, Self
+from datetime import datetime
+from typing import Any, Final, Literal, Self
 from uuid import UUID
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import Row, insert, select
 
+from pagemeter.billing import grants
+from pagemeter.billing.grants import Category
 from pagemeter.credits import Millicredits, SignedAmount, format_credits
+from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
-from pagemeter.db.tables import accounts
 from pagemeter.db.tables import ledger_entries as entries
 from pagemeter.errors import Code, Problem
 
@@ -24,17 +19,7 @@ from pagemeter.errors import Code, Problem
 BALANCE_MILLICREDITS_MAX: Final = 10**17
 ENTRIES_MAX: Final = 1000
 
-Kind = Literal["grant", "charge", "refund", "adjustment"]
-Label = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
-
-
-def _in_utc(timestamp: datetime) -> datetime:
-    if not 1970 <= timestamp.year <= 9000:
-        raise ValueError("the year must be from 1970 to 9000")
-    return timestamp.astimezone(UTC) if timestamp.tzinfo else timestamp.replace(tzinfo=UTC)
-
-
-Timestamp = Annotated[datetime, AfterValidator(_in_utc)]
+Kind = Literal["grant", "charge", "refund", "adjustment", "expiry"]
 
 
 class Entry(BaseModel):
@@ -46,6 +31,9 @@ class Entry(BaseModel):
     reason: str | None
     reference: str | None
     created_at: datetime
+    category: Category | None = Field(description="Of the credits that it grants.")
+    expires_at: datetime | None = Field(description="When the credits that it grants expire.")
+    grant_id: int | None = Field(description="The entry whose credits expired or were taken back.")
 
 
 class LedgerPage(BaseModel):
@@ -71,6 +59,10 @@ class Credit(BaseModel):
     kind: Literal["grant", "adjustment"] = "grant"
     reference: Label | None = Field(None, description="A payment's id. It is applied once.")
     reason: Label | None = None
+    category: Category | None = Field(None, description="`paid` by default.")
+    expires_at: Timestamp | None = Field(
+        None, description="Without a zone, UTC. By default, never."
+    )
 
     @model_validator(mode="after")
     def _check_amount(self) -> Self:
@@ -78,29 +70,63 @@ class Credit(BaseModel):
             raise ValueError("the amount cannot be zero")
         if self.amount < 0 and self.kind == "grant":
             raise ValueError("a grant adds credits; to take some away, make an adjustment")
+        if self.amount < 0 and (self.category or self.expires_at):
+            raise ValueError("only credits that are added have a category or an expiry")
         return self
 
 
 async def post(tx: Connection, account_id: int, credit: Credit) -> tuple[Entry, bool]:
-    """Append an entry and return it with True. A repeated reference gives its entry and False."""
-    balance = accounts.c.balance_millicredits
-    locked = select(balance).where(accounts.c.id == account_id).with_for_update(key_share=True)
-    before = (await tx.execute(locked)).scalar_one()
-    if credit.reference is not None:
-        same = (entries.c.account_id == account_id) & (entries.c.reference == credit.reference)
-        if row := (await tx.execute(select(entries).where(same))).one_or_none():
-            if (row.kind, row.amount_millicredits) != (credit.kind, credit.amount):
-                used_for = f"{row.kind} of {format_credits(row.amount_millicredits)}"
-                raise Problem(Code.CONFLICT, f"That reference belongs to an earlier {used_for}.")
-            return _entry(row), False
+    """Append an entry and return it with True. A repeated reference gives its entry and False.
+
+    A positive entry makes a grant, which has the entry's id. A negative one takes from the grants
+    in the order in which they are spent.
+    """
+    before = await grants.refresh(tx, account_id)
+    if earlier := await _find_reference(tx, account_id, credit.reference):
+        if _terms(earlier) != _terms(credit):
+            used_for = f"{earlier.kind} of {format_credits(earlier.amount)}"
+            raise Problem(Code.CONFLICT, f"That reference belongs to an earlier {used_for}.")
+        return earlier, False
+    require_future(credit.expires_at)
     if before + credit.amount < 0:
         raise Problem(Code.CONFLICT, f"The balance is only {format_credits(before)}.")
     if before + credit.amount > BALANCE_MILLICREDITS_MAX:
         most = format_credits(BALANCE_MILLICREDITS_MAX)
         raise Problem(Code.CONFLICT, f"A balance holds at most {most} credits.")
-    values = credit.model_dump(exclude={"amount"}) | {"amount_millicredits": credit.amount}
-    appended = insert(entries).values(account_id=account_id, **values).returning(entries)
-    return _entry((await tx.execute(appended)).one()), True
+    return await _append(
+        tx, account_id, credit.amount, **credit.model_dump(exclude={"amount"})
+    ), True
+
+
+async def take_back(
+    tx: Connection, account_id: int, grant_id: int, millicredits: int, reason: str | None = None
+) -> int:
+    """Take credits from this grant and then from the others, and return how many there were."""
+    taken = min(millicredits, await grants.refresh(tx, account_id))
+    if taken > 0:
+        await _append(tx, account_id, -taken, kind="adjustment", grant_id=grant_id, reason=reason)
+    return taken
+
+
+async def _find_reference(tx: Connection, account_id: int, reference: str | None) -> Entry | None:
+    if reference is None:
+        return None
+    same = select(entries).where(
+        entries.c.account_id == account_id, entries.c.reference == reference
+    )
+    row = (await tx.execute(same)).one_or_none()
+    return _entry(row) if row else None
+
+
+def _terms(entry: Entry | Credit) -> tuple[object, ...]:
+    return entry.kind, entry.amount, entry.category or "paid", entry.expires_at
+
+
+async def _append(tx: Connection, account_id: int, millicredits: int, **columns: object) -> Entry:
+    entry = insert(entries).values(
+        account_id=account_id, amount_millicredits=millicredits, **columns
+    )
+    return _entry((await tx.execute(entry.returning(entries))).one())
 
 
 async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPage:
@@ -121,6 +147,9 @@ async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPag
 
 
 def _entry(row: Row[Any]) -> Entry:
-    return Entry(
+    entry = Entry(
         **row._mapping, amount=row.amount_millicredits, balance_after=row.balance_after_millicredits
     )
+    if entry.amount > 0 and entry.kind != "refund":
+        entry.category = entry.category or "paid"
+    return entry

@@ -23,6 +23,9 @@ WebhookUrl = Annotated[
 LowBalance = Annotated[
     str | None, Option(metavar="CREDITS", help="Send an event below this; 100 by default.")
 ]
+MonthlyCredits = Annotated[
+    str | None, Option(metavar="CREDITS", help="Granted each UTC month, until its end; 0 stops it.")
+]
 
 
 @app.command()
@@ -33,6 +36,7 @@ def create(
     concurrency: Concurrency = None,
     webhook_url: WebhookUrl = None,
     low_balance: LowBalance = None,
+    monthly_credits: MonthlyCredits = None,
     as_json: AsJson = False,
 ) -> None:
     """Create an account, and print its first key."""
@@ -48,6 +52,7 @@ def create(
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,
+        monthly_credits=monthly_credits,
     )
     opened = run_in_transaction(lambda tx: onboarding.open_account(tx, new), may_create=True)
     shown = opened.model_dump(mode="json")
@@ -89,6 +94,7 @@ def set_settings(
     concurrency: Concurrency = None,
     webhook_url: WebhookUrl = None,
     low_balance: LowBalance = None,
+    monthly_credits: MonthlyCredits = None,
     as_json: AsJson = False,
 ) -> None:
     """Change an account's settings."""
@@ -102,6 +108,7 @@ def set_settings(
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,
+        monthly_credits=monthly_credits,
     )
     if not settings.model_fields_set:
         raise typer.BadParameter("give at least one option to set")
@@ -134,6 +141,10 @@ def credit(
         bool, Option("--adjust", help="A correction, which may be negative.")
     ] = False,
     reason: Annotated[str | None, Option(help="A note for the ledger.")] = None,
+    category: Annotated[str | None, Option(help="paid (the default) or promotional.")] = None,
+    expires_at: Annotated[
+        str | None, Option(metavar="TIME", help="When what is left expires; UTC by default.")
+    ] = None,
 ) -> None:
     """Add credits to an account."""
     from pagemeter.accounts import accounts
@@ -144,7 +155,13 @@ def credit(
 
     kind = "adjustment" if adjust else "grant"
     entry = validate_options(
-        ledger.Credit, amount=amount, kind=kind, reference=reference, reason=reason
+        ledger.Credit,
+        amount=amount,
+        kind=kind,
+        reference=reference,
+        reason=reason,
+        category=category,
+        expires_at=expires_at,
     )
 
     async def post(tx: "Connection") -> tuple[bool, "Account"]:

@@ -5,31 +5,49 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_models
+from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
 
 if TYPE_CHECKING:
     from pagemeter.db import Connection
 
-app = command_group("Create, list and revoke API keys.")
+app = command_group("Create, find, list and revoke API keys.")
 
 AccountName = Annotated[str | None, Argument(help="The account.")]
+IdOrKey = Annotated[str, Argument(help="The key's id, which is its prefix, or the key itself.")]
 
 
 @app.command()
 def create(
-    name: AccountName = None,
+    account: AccountName = None,
     admin: Annotated[bool, Option("--admin", help="Make an admin key instead.")] = False,
+    name: Annotated[str | None, Option(help="What the key is for.")] = None,
+    expires_at: Annotated[
+        str | None, Option(metavar="TIME", help="When it stops working; UTC by default.")
+    ] = None,
+    budget: Annotated[str | None, Option(metavar="CREDITS", help="The most it may spend.")] = None,
+    budget_period: Annotated[
+        str | None, Option(metavar="PERIOD", help="total (the default), day or month.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once."""
     from pagemeter.accounts import accounts, keys
     from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
 
-    if admin == (name is not None):
+    if admin == (account is not None):
         raise typer.BadParameter("give either an account's name or --admin")
+    settings = validate_options(
+        keys.KeySettings,
+        name=name,
+        expires_at=expires_at,
+        budget=budget,
+        budget_period=budget_period,
+    )
 
     async def make(tx: "Connection") -> keys.NewKey:
-        return await keys.create(tx, None if name is None else await accounts.get(tx, name))
+        owner = None if account is None else await accounts.get(tx, account)
+        return await keys.create(tx, owner, settings)
 
     key = run_in_transaction(make, may_create=admin)
     if as_json:
@@ -51,7 +69,17 @@ def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def revoke(key: Annotated[str, Argument(help="The key's id, or the key itself.")]) -> None:
+def show(key: IdOrKey, as_json: AsJson = False) -> None:
+    """Find a key, and show its account and what it has spent."""
+    from pagemeter.accounts import keys
+    from pagemeter.cli.database import run_in_transaction
+
+    found = run_in_transaction(lambda tx: keys.get(tx, key)).model_dump(mode="json")
+    (print_json if as_json else print_record)(found)
+
+
+@app.command()
+def revoke(key: IdOrKey) -> None:
     """Stop a key from working."""
     from pagemeter.accounts import keys
     from pagemeter.cli.database import run_in_transaction

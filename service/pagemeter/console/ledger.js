@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { credits, millis, moment, reason } from "./format.js";
 import { button, card, choice, download, empty, field, form, loader, row, table, values } from "./widgets.js";
 
-const KINDS = { "": "All", charge: "Charge", refund: "Refund", grant: "Grant", adjustment: "Adjustment" };
+const KINDS = { "": "All", charge: "Charge", refund: "Refund", grant: "Grant", adjustment: "Adjustment", expiry: "Expiry" };
 const ENTRIES_AT_ONCE = 25;
 
 /** Without `openCharge`, a charge's link narrows the ledger to it and its refund. */

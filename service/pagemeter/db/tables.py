@@ -37,6 +37,10 @@ accounts = Table(
     Column("webhook_disabled_at", Timestamp),
     Column("low_balance_millicredits", BigInteger),
     Column("low_balance_sent", Boolean),
+    Column("suspended", Boolean),
+    Column("suspension_reason", Text),
+    Column("monthly_millicredits", BigInteger),
+    Column("next_allowance_at", Timestamp),
     Column("created_at", Timestamp),
 )
 
@@ -49,6 +53,13 @@ api_keys = Table(
     Column("is_admin", Boolean),
     Column("created_at", Timestamp),
     Column("revoked_at", Timestamp),
+    Column("name", Text),
+    Column("expires_at", Timestamp),
+    Column("last_used_at", Timestamp),
+    Column("budget_millicredits", BigInteger),
+    Column("budget_period", Text),
+    Column("spent_millicredits", BigInteger),
+    Column("spent_since", Timestamp),
 )
 
 leases = Table(
@@ -79,6 +90,8 @@ charges = Table(
     Column("kept_until", Timestamp),
     Column("is_job", Boolean),
     Column("unread_pages", ARRAY(Integer)),
+    Column("key_id", Text),
+    Column("tag", Text),
 )
 
 results = Table(
@@ -119,6 +132,23 @@ ledger_entries = Table(
     Column("charge_id", Uuid),
     Column("reason", Text),
     Column("reference", Text),
+    Column("created_at", Timestamp),
+    Column("category", Text),
+    Column("expires_at", Timestamp),
+    Column("grant_id", BigInteger),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", BigInteger),
+    Column("account_id", BigInteger),
+    Column("category", Text),
+    Column("amount_millicredits", BigInteger),
+    Column("remaining_millicredits", BigInteger),
+    Column("has_credits", Boolean),
+    Column("expires_at", Timestamp),
+    Column("allowance_month", Date),
     Column("created_at", Timestamp),
 )
 

@@ -26,6 +26,7 @@ class RequestParams:
     pages: str | None = None
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
+    tag: str | None = None
     first_page: int = 1
     """The number that `pages` gives to the first page."""
     route: str = ""
@@ -70,6 +71,8 @@ class Admission:
             is_job=is_job,
             request_hash=sha256(context.key_digest + digest + retry_scope.encode()).digest(),
             pdf_bytes=len(data) if "pdf" in request.options.include else 0,
+            key_id=context.caller.key_id,
+            tag=params.tag,
         )
 
     async def charge(

@@ -93,6 +93,7 @@ class ActiveRequests:
             self._active[lease_id] = context
             try:
                 if is_free:
+                    caller.refuse_if_suspended()
                     await self._allowances.check_free(caller.id)
                     meter.unpaid_share = 1
                 yield context

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Final
 
 from pagemeter.accounts import leases
+from pagemeter.billing import grants
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable, queue
 from pagemeter.errors import as_problem
@@ -31,6 +32,10 @@ async def run_maintenance(
         await requests.renew()
         await charges.refund_expired()
 
+    async def sweep_grants() -> None:
+        async with database.connect(timeout=None) as db:
+            await grants.sweep(db)
+
     async def purge() -> None:
         async with database.connect(timeout=None) as db:
             for clean_up in (leases.purge, results.purge, files.purge, queue.clean_up):
@@ -45,7 +50,7 @@ async def run_maintenance(
 
     # Three runs in each lease: two renewals can fail, and a refund is at most a third of one late.
     seconds = min(settings.lease_seconds / 3, INTERVAL_SECONDS_MAX)
-    actions = requests.renew, refund_expired, purge, restart_database, metrics.flush
+    actions = requests.renew, refund_expired, sweep_grants, purge, restart_database, metrics.flush
     tasks = [asyncio.create_task(_repeat(action, seconds)) for action in actions]
     try:
         yield

@@ -120,6 +120,7 @@ class SignedUrl(BaseModel):
 @routes.add("POST", "/v1/files", LEASE, upload=DOCUMENT, form=UploadForm, response=FileObject)
 async def upload_file(service: Service, context: RequestContext, *, request: Request) -> FileObject:
     """Store a document, for free, to be read later."""
+    context.caller.refuse_if_suspended()
     settings = service.settings
     upload = await read_upload(request, context, settings)
     form = validate_pairs(UploadForm, upload.fields)

@@ -1,0 +1,23 @@
+"""Types for the text and the times that an operator or a caller sends."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+from pagemeter.errors import Code, Problem
+
+
+def _in_utc(timestamp: datetime) -> datetime:
+    if not 1970 <= timestamp.year <= 9000:
+        raise ValueError("the year must be from 1970 to 9000")
+    return timestamp.astimezone(UTC) if timestamp.tzinfo else timestamp.replace(tzinfo=UTC)
+
+
+Timestamp = Annotated[datetime, AfterValidator(_in_utc)]
+Label = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
+
+
+def require_future(expires_at: datetime | None) -> None:
+    if expires_at and expires_at <= datetime.now(UTC):
+        raise Problem(Code.INVALID_REQUEST, "expires_at: that time has passed")
