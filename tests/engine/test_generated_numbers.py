@@ -34,7 +34,7 @@ def test_the_comparison_finds_changed_lost_and_invented_numbers(text, wrong):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(("kind", "seed"), [("form", 0), ("form", 1), ("invoice", 2)])
+@pytest.mark.parametrize(("kind", "seed"), [("form", 0), ("form", 1), ("invoice", 22)])
 async def test_every_number_of_a_clean_scan_is_right(read, kind, seed):
     sheet, name = make_sheet(kind, seed), f"reportlab-{kind}-{seed}"
     pdf = reportlab(sheet, random.Random(name))

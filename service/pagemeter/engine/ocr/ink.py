@@ -20,7 +20,7 @@ LINES_PER_PAGE: Final = 60
 # Anything darker than its surroundings and narrower than this is ink. Wider is shading.
 STROKE_LINES_MAX: Final = 1.5
 # Of the text's own contrast. Thin strokes are paler than thick ones, and show-through paler still.
-CONTRAST_SHARE_MIN: Final = 0.3
+CONTRAST_SHARE_MIN: Final = 0.26
 # Of 255. The grain of paper stays below it.
 CONTRAST_MIN: Final = 14
 RULE_LINES_MIN: Final = 2
@@ -75,7 +75,8 @@ class Ink:
         labels = np.unique(self._labels[box.slices])
         _, _, widths, heights, areas = self._stats[labels[labels != component.label]].T
         is_short = np.maximum(widths, heights) < RULE_LINES_MIN * self.line_height
-        return bool((is_short & (areas > component.area / 3)).any())
+        is_hairline = (widths <= 2) & (heights > self.line_height / 2)  # A piece of a border.
+        return bool((is_short & ~is_hairline & (areas > component.area / 3)).any())
 
     def upright(self, box: RotatedBox) -> Box:
         box = box.facing(self.angle).transformed(self._scale)

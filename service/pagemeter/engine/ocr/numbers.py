@@ -38,6 +38,7 @@ _NUMBER: Final = re.compile(r"\D?\D?[\d.,]*\d\d[\d.,]*\W?")
 def check_numbers(line: Recognition) -> Recognition:
     if not any(map(str.isdecimal, line.text)):
         return line
+    line = _with_dropped_marks(_as_lone_digit(line))
     for check in (_with_dropped_digits, _with_spaces, _with_raised_digits, _with_separators):
         line = check(line)
     return _with_signs(line)
@@ -86,6 +87,37 @@ def _with_spaces(line: Recognition) -> Recognition:
     return replace(line, characters=characters)
 
 
+def _as_lone_digit(line: Recognition) -> Recognition:
+    """A doubtful digit that is alone in a loose box reads better from a crop of its own ink."""
+    if len(line.text) > 1 or line.confidence >= CONFIDENCE_MIN:
+        return line
+    match find_glyphs(line):
+        case [glyph] if digit := _read_digit(line, glyph):
+            return replace(line, characters=[digit])
+    return line
+
+
+def _with_dropped_marks(line: Recognition) -> Recognition:
+    """A footnote mark at the end of a line is sometimes skipped."""
+    match find_glyphs(line):
+        case [*_, before, mark] if mark.bottom < before.bottom - before.height / 3:
+            is_read = line.characters[-1].position * line.image.shape[1] > mark.left - 2
+            if (
+                not is_read
+                and mark.height > before.height / 2
+                and (digit := _read_digit(line, mark))
+            ):
+                return replace(line, characters=[*line.characters, digit])
+    return line
+
+
+def _read_digit(line: Recognition, glyph: Box) -> Character | None:
+    match line.recognizer.recognize([_enlarged(line.image, glyph)])[0]:
+        case [alone] if alone.text.isdecimal() and alone.confidence >= CONFIDENCE_MIN:
+            return alone._replace(position=glyph.x / line.image.shape[1])
+    return None
+
+
 def _with_dropped_digits(line: Recognition) -> Recognition:
     if not (missing := _unread_glyphs(line)):
         return line
@@ -116,9 +148,8 @@ def _with_raised_digits(line: Recognition) -> Recognition:
             and glyph
             and glyph.width < RAISED_DIGIT_ASPECT_MAX * glyph.height
         ):
-            match line.recognizer.recognize([_enlarged(line.image, glyph)])[0]:
-                case [alone] if alone.text in "123456789" and alone.confidence >= CONFIDENCE_MIN:
-                    characters[index] = character._replace(text=alone.text)
+            digit = _read_digit(line, glyph)
+            characters[index] = digit if digit and digit.text != "0" else character
     return replace(line, characters=characters)
 
 

@@ -100,7 +100,11 @@ def hidden(words: Iterable[LayerWord]) -> Iterator[None]:
 
 def _is_visible(word: LayerWord, difference: cv2.typing.MatLike) -> bool:
     left, top, right, bottom = (max(0, round(edge / DOWNSCALE)) for edge in word.box.bounds)
-    return bool(difference[top:bottom, left : max(right, left + 1)].any()) if right else False
+    return (
+        bool(difference[top : max(bottom, top + 1), left : max(right, left + 1)].any())
+        if right
+        else False
+    )
 
 
 def _lacks_font(word: LayerWord) -> bool:

@@ -31,6 +31,9 @@ Handle: TypeAlias = int
 Edges: TypeAlias = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 
+ASCENT_EMS: Final = 0.7
+DESCENT_EMS: Final = 0.1
+
 _INVISIBLE_MODES: Final = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
 _LINE_END_HYPHEN: Final = (0x02, 0xAD, 0xFFFE)
 # What could be part of a number: digits, their neighbours, and a character that stands alone.
@@ -233,7 +236,7 @@ def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
         ends_line = code in _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text, index)
         yield Glyph(
             "-" if ends_line or code == 0xAD else character,
-            *turn(edges, style.direction),
+            *_with_line_height(turn(edges, style.direction), style),
             style,
             space,
             style.objects,
@@ -241,6 +244,15 @@ def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
         )
         # PDFium joins the next line on to a hyphen, with no break.
         space = Space.WRITTEN if ends_line else Space.NONE
+
+
+def _with_line_height(edges: Edges, style: Style) -> Edges:
+    """A Type 3 font has no ascent or descent, so its dash has a box as thin as its ink."""
+    left, bottom, right, top = edges
+    if 3 * (top - bottom) < right - left and style.size < 5 * (right - left):
+        bottom = min(bottom, style.baseline - DESCENT_EMS * style.size)
+        top = max(top, style.baseline + ASCENT_EMS * style.size)
+    return left, bottom, right, top
 
 
 def is_dash(ink: Ink | None) -> bool:
