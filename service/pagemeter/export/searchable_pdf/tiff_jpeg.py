@@ -61,7 +61,7 @@ def _join(strips: list[bytes], rows: int) -> bytes | None:
     if len(joined) > 1 or any(map(_MARKER.search, scans)):
         return None
     restarts = (bytes((0xFF, marker)) for marker in cycle(range(0xD0, 0xD8)))
-    body = b"".join(scan + next(restarts) for scan in scans[:-1]) + scans[-1]
+    body: bytes = b"".join(scan + next(restarts) for scan in scans[:-1]) + scans[-1]
     return _segment(_RESTART_INTERVAL, interval.to_bytes(2)) + joined.pop() + body + _END
 
 
