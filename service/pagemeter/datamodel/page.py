@@ -14,6 +14,9 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 
 Source = Literal["ocr", "text_layer"]
 
+# A PDF's page is rendered at this density, unless it is huge. It is enough for 6-point print.
+RENDER_DPI: Final = 200
+
 ILLEGIBLE: Final = "[illegible]"
 """The text of a word that stands for print that could not be read."""
 HYPHENS: Final = "-\u2010\u2011"

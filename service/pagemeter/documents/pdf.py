@@ -10,12 +10,11 @@ import pypdfium2 as pdfium
 
 import pdfcount
 from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.page import RENDER_DPI
 from pagemeter.documents.loading import load_page
 from pagemeter.documents.raster import PIXELS_MAX, PageImage, Pixels
 from pagemeter.errors import Code, Problem, describe
 
-# Enough for 6-point print.
-RENDER_DPI: Final = 200
 # Bounds a very narrow page, whose area says little. It is a receipt of 7 m at 200 dpi.
 RENDER_SIDE_PIXELS_MAX: Final = 60_000
 

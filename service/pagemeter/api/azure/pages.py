@@ -11,10 +11,8 @@ from typing import Final
 from pagemeter.api.azure import schemas
 from pagemeter.api.azure.schemas import AnalyzeResult
 from pagemeter.api.azure.spans import Excerpt, Extent, SpanConverter
-from pagemeter.api.mistral.pages import DEFAULT_DPI
-from pagemeter.api.mistral.scores import words_by_block
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import BlockType
+from pagemeter.datamodel.page import RENDER_DPI, BlockType
 from pagemeter.datamodel.responses import (
     BlockResult,
     CellResult,
@@ -24,6 +22,7 @@ from pagemeter.datamodel.responses import (
 )
 from pagemeter.export.formats import is_made_of_blocks
 from pagemeter.export.markdown import write_table
+from pagemeter.export.words import words_by_block
 
 _ROLES: Final = {
     BlockType.TITLE: "title",
@@ -49,7 +48,7 @@ class PageWriter:
         self._source, self._paragraph_count = page, paragraph_count
         self._is_layout = style.model_id == "prebuilt-layout"
         self._is_markdown = style.content_format == "markdown"
-        self._pixels_per_unit = (page.dpi or DEFAULT_DPI) if is_pdf else 1
+        self._pixels_per_unit = (page.dpi or RENDER_DPI) if is_pdf else 1
         self._line_numbers = _line_numbers(page)
 
         blocks = page.blocks if is_made_of_blocks(page) else []

@@ -5,17 +5,15 @@ from pathlib import PurePosixPath
 from statistics import fmean
 from typing import Any, Final
 
-from pagemeter.api.mistral.scores import locate, words_by_block
+from pagemeter.api.mistral.scores import locate
 from pagemeter.datamodel import mistral
 from pagemeter.datamodel.mistral import Corners, MistralOptions, OcrPage
-from pagemeter.datamodel.page import BlockType
+from pagemeter.datamodel.page import RENDER_DPI, BlockType
 from pagemeter.datamodel.responses import BlockResult, PageResult, PixelBox, WordResult
 from pagemeter.export.formats import is_made_of_blocks
 from pagemeter.export.markdown import write_table
 from pagemeter.export.mistral_links import image_link, relink, table_link
-
-# A PDF's page is drawn at this density, unless it is huge.
-DEFAULT_DPI: Final = 200
+from pagemeter.export.words import words_by_block
 
 _TYPES: Final = {
     BlockType.HEADING: "title",
@@ -42,7 +40,7 @@ class PageWriter:
         written.dimensions = None
         if page.width and page.height:
             size = {"width": page.width, "height": page.height}
-            written.dimensions = mistral.Dimensions(dpi=round(page.dpi or DEFAULT_DPI), **size)
+            written.dimensions = mistral.Dimensions(dpi=round(page.dpi or RENDER_DPI), **size)
         if not self._options.include_blocks:
             written.blocks = None
         return written

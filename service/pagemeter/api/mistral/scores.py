@@ -2,36 +2,18 @@
 
 import html
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Final
 
-from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.mistral import WordScore
-from pagemeter.datamodel.responses import BlockResult, PageResult, WordResult
+from pagemeter.datamodel.responses import WordResult
 
 _MARKUP: Final = r"</?(?:table|t[rdh])\b[^>]*>|\]\([^\s)]*\)"
 _TOKEN: Final = re.compile(rf"{_MARKUP}|\[(?=[^\[\]]*\]\()|(?P<word>(?:\\\S|(?!{_MARKUP})\S)+)")
 _CODE_TOKEN: Final = re.compile(r"(?P<word>\S+)")
 # What escaping, linking and the mending of hyphens add or remove.
 _UNSTABLE: Final = re.compile(r"[\\\[\]\u2010-]")
-
-
-def words_by_block(page: PageResult) -> list[list[WordResult]]:
-    """A page's words are in the order of its lines, which may run across several blocks."""
-    unused = defaultdict(list)
-    for word in reversed(page.words or []):
-        unused[word.text].append(word)
-
-    def take(block: BlockResult) -> Iterator[WordResult]:
-        box = Box(*block.box)
-        for text in block.text.split():
-            if same := unused[text]:
-                places = range(len(same) - 1, -1, -1)
-                yield same.pop(next((i for i in places if box.overlaps(Box(*same[i].box))), -1))
-
-    return [list(take(block)) for block in page.blocks]
 
 
 def locate(words: Sequence[WordResult], markdown: str, offset: int = 0) -> list[WordScore]:
