@@ -21,6 +21,8 @@ CREATE TABLE accounts (
     suspension_reason text,
     monthly_millicredits bigint DEFAULT 0 NOT NULL,
     next_allowance_at timestamp with time zone DEFAULT now() NOT NULL,
+    folded_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    erased_at timestamp with time zone,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
     CONSTRAINT accounts_monthly_millicredits_check CHECK ((monthly_millicredits >= 0)),
     CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
@@ -40,9 +42,12 @@ ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_name_key UNIQUE (name);
 ALTER TABLE ONLY accounts
     ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
+CREATE INDEX accounts_folded_name_name_idx ON accounts USING btree (folded_name, name COLLATE "C");
 CREATE INDEX accounts_next_allowance_at_idx ON accounts USING btree (next_allowance_at) WHERE ((monthly_millicredits > 0) AND (NOT suspended));
+CREATE TRIGGER clear_erased_account BEFORE UPDATE ON accounts FOR EACH ROW WHEN (((old.erased_at IS NOT NULL) OR (new.erased_at IS NOT NULL))) EXECUTE FUNCTION clear_erased_account();
 CREATE TRIGGER enqueue_low_balance_webhook BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN ((new.low_balance_sent OR (new.balance_millicredits < new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
 CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
+CREATE TRIGGER require_distinct_name BEFORE INSERT OR UPDATE OF name ON accounts FOR EACH ROW EXECUTE FUNCTION require_distinct_name();
 CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 CREATE TRIGGER start_allowance AFTER INSERT OR UPDATE OF monthly_millicredits, suspended ON accounts FOR EACH ROW WHEN ((new.monthly_millicredits > 0)) EXECUTE FUNCTION start_allowance();
 
@@ -92,6 +97,7 @@ ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_pkey PRIMARY KEY (id);
 CREATE INDEX api_keys_account_id_idx ON api_keys USING btree (account_id);
 CREATE TRIGGER forbid_direct_spent_update BEFORE UPDATE OF spent_millicredits, spent_since, budget_period ON api_keys FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a charge moves what a key has spent');
+CREATE TRIGGER forbid_if_erased BEFORE INSERT ON api_keys FOR EACH ROW EXECUTE FUNCTION forbid_if_erased();
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
@@ -147,12 +153,17 @@ CREATE TABLE charges (
 ALTER TABLE ONLY charges
     ADD CONSTRAINT charges_pkey PRIMARY KEY (id);
 CREATE INDEX charges_account_id_closed_at_idx ON charges USING btree (account_id, closed_at) WHERE (wasted_pages > 0);
+CREATE INDEX charges_by_account ON charges USING btree (account_id, created_at, id);
+CREATE INDEX charges_by_key ON charges USING btree (account_id, key_id, created_at, id);
+CREATE INDEX charges_by_state ON charges USING btree (account_id, state, created_at, id) WHERE (state <> 'settled'::text);
+CREATE INDEX charges_by_tag ON charges USING btree (account_id, tag, created_at, id) WHERE (tag IS NOT NULL);
 CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
-CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid('a closed charge never changes');
-CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]) OR (new.is_job AND (new.state = 'settled'::text)))) EXECUTE FUNCTION enqueue_charge_webhooks();
-CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN ((new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
-CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]))) EXECUTE FUNCTION post_ledger_entry();
-CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]))) EXECUTE FUNCTION update_daily_usage();
+CREATE INDEX charges_of_jobs ON charges USING btree (account_id, created_at, id) WHERE is_job;
+CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid_except_erasure('a closed charge never changes', 'tag', 'detail');
+CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]) OR (new.is_job AND (new.state = 'settled'::text))))) EXECUTE FUNCTION enqueue_charge_webhooks();
+CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
+CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION post_ledger_entry();
+CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
 CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, key_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
@@ -205,6 +216,7 @@ ALTER TABLE ONLY files
     ADD CONSTRAINT files_pkey PRIMARY KEY (id);
 CREATE INDEX files_account_id_created_at_idx ON files USING btree (account_id, created_at);
 CREATE INDEX files_expires_at_idx ON files USING btree (expires_at);
+CREATE TRIGGER forbid_if_erased BEFORE INSERT ON files FOR EACH ROW EXECUTE FUNCTION forbid_if_erased();
 ALTER TABLE ONLY files
     ADD CONSTRAINT files_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
@@ -312,7 +324,7 @@ CREATE TABLE ledger_entries (
     CONSTRAINT amount_fits_kind CHECK (
 CASE kind
     WHEN 'grant'::text THEN ((amount_millicredits > 0) AND (charge_id IS NULL))
-    WHEN 'adjustment'::text THEN ((amount_millicredits <> 0) AND (charge_id IS NULL))
+    WHEN 'adjustment'::text THEN (amount_millicredits <> 0)
     WHEN 'charge'::text THEN ((amount_millicredits <= 0) AND (charge_id IS NOT NULL))
     WHEN 'refund'::text THEN ((amount_millicredits >= 0) AND (charge_id IS NOT NULL))
     WHEN 'expiry'::text THEN ((amount_millicredits < 0) AND (charge_id IS NULL))
@@ -327,8 +339,12 @@ CREATE INDEX ledger_entries_account_id_created_at_idx ON ledger_entries USING bt
 CREATE INDEX ledger_entries_account_id_kind_id_idx ON ledger_entries USING btree (account_id, kind, id);
 CREATE UNIQUE INDEX one_entry_per_reference ON ledger_entries USING btree (account_id, reference) WHERE (reference IS NOT NULL);
 CREATE TRIGGER allocate_entry AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.amount_millicredits <> 0)) EXECUTE FUNCTION allocate_entry();
-CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
-CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+CREATE TRIGGER append_only BEFORE DELETE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
+CREATE TRIGGER check_credit_back BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.kind = 'adjustment'::text) AND (new.charge_id IS NOT NULL))) EXECUTE FUNCTION check_credit_back();
+CREATE TRIGGER clear_erased_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.kind <> 'refund'::text) AND (COALESCE(new.reason, new.reference) IS NOT NULL))) EXECUTE FUNCTION clear_erased_entry();
+CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (new.kind <> 'adjustment'::text) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
+CREATE TRIGGER forbid_refund_update BEFORE UPDATE ON ledger_entries FOR EACH ROW WHEN ((old.kind = 'refund'::text)) EXECUTE FUNCTION forbid('the ledger is append-only');
+CREATE TRIGGER forbid_update BEFORE UPDATE ON ledger_entries FOR EACH ROW EXECUTE FUNCTION forbid_except_erasure('the ledger is append-only', 'reason', 'reference');
 CREATE TRIGGER reset_low_balance_sent AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.kind = 'grant'::text)) EXECUTE FUNCTION reset_low_balance_sent();
 CREATE TRIGGER update_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION update_balance();
 ALTER TABLE ONLY ledger_entries
@@ -602,6 +618,51 @@ BEGIN
     millicredits := pages * charge.unit_price_millicredits;
 END $$;
 
+CREATE FUNCTION check_credit_back() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM FROM charges WHERE id = NEW.charge_id AND account_id = NEW.account_id AND state = 'settled'
+        AND (page_count - cardinality(unread_pages)) * unit_price_millicredits = NEW.amount_millicredits;
+    IF NOT FOUND THEN
+        RAISE check_violation USING MESSAGE = 'a credit gives back what was paid for a settled charge';
+    END IF;
+    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
+    PERFORM FROM accounts WHERE id = NEW.account_id FOR NO KEY UPDATE;
+    PERFORM FROM ledger_entries WHERE charge_id = NEW.charge_id AND kind = 'adjustment';
+    IF FOUND THEN
+        RAISE unique_violation USING MESSAGE = 'a charge is credited back once';
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION clear_erased_account() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    NEW.erased_at := coalesce(OLD.erased_at, NEW.erased_at);
+    NEW.name := 'erased:' || NEW.id;
+    NEW.folded_name := NEW.name;
+    NEW.suspended := true;
+    NEW.suspension_reason := NULL;
+    NEW.monthly_millicredits := 0;
+    NEW.webhook_url := NULL;
+    NEW.webhook_secret := NULL;
+    NEW.old_webhook_secrets := '{}';
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION clear_erased_entry() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF is_erased(NEW.account_id) THEN
+        NEW.reason := NULL;
+        NEW.reference := NULL;
+    END IF;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION cpu_allowance_wait(account bigint, allowance text) RETURNS interval
     LANGUAGE plpgsql STABLE
     AS $$
@@ -677,6 +738,42 @@ CREATE FUNCTION enqueue_webhook(account bigint, event text, facts jsonb) RETURNS
     FROM accounts WHERE id = account AND webhook_url IS NOT NULL
 $$;
 
+CREATE FUNCTION erase_account(account bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    -- Closing a charge locks it and then its account, so this takes the same order. A charge that
+    -- opens in between may be closing too. To wait for it could deadlock, so the locks start again.
+    LOOP
+        BEGIN
+            PERFORM FROM charges WHERE account_id = account AND state = 'open'
+                ORDER BY id FOR NO KEY UPDATE;
+            PERFORM FROM accounts WHERE id = account FOR UPDATE;
+            PERFORM FROM charges WHERE account_id = account AND state = 'open'
+                FOR NO KEY UPDATE NOWAIT;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            NULL;
+        END;
+    END LOOP;
+
+    -- This comes first, so that the refunds queue no webhooks. They also delete the jobs.
+    UPDATE accounts SET erased_at = now() WHERE id = account;
+    PERFORM refund_charge(id, 'cancelled', NULL, 0)
+        FROM charges WHERE account_id = account AND state = 'open';
+
+    DELETE FROM results USING charges c WHERE c.id = charge_id AND c.account_id = account;
+    DELETE FROM idempotency_keys WHERE account_id = account;
+    DELETE FROM files WHERE account_id = account;
+    DELETE FROM api_keys WHERE account_id = account;
+    DELETE FROM pgqueuer WHERE CASE entrypoint
+        WHEN 'webhook' THEN (convert_from(payload, 'UTF8')::jsonb ->> 'account_id')::bigint END = account;
+    UPDATE charges SET tag = NULL, detail = NULL
+        WHERE account_id = account AND coalesce(tag, detail) IS NOT NULL;
+    UPDATE ledger_entries SET reason = NULL, reference = NULL
+        WHERE account_id = account AND kind <> 'refund' AND coalesce(reason, reference) IS NOT NULL;
+END $$;
+
 CREATE FUNCTION expire_grants(account bigint, moment timestamp with time zone) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -740,6 +837,34 @@ CREATE FUNCTION forbid() RETURNS trigger
 BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
+
+CREATE FUNCTION forbid_except_erasure() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    kept jsonb := jsonb_strip_nulls(to_jsonb(OLD)) - TG_ARGV[1:];
+BEGIN
+    IF jsonb_strip_nulls(to_jsonb(NEW)) <> kept OR NOT is_erased(OLD.account_id) THEN
+        RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION forbid_if_erased() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF is_erased(NEW.account_id) THEN
+        RAISE SQLSTATE 'PM001' USING MESSAGE = 'an erased account stores nothing';
+    END IF;
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION is_erased(account bigint) RETURNS boolean
+    LANGUAGE sql
+    AS $$
+    SELECT erased_at IS NOT NULL FROM accounts WHERE id = account FOR KEY SHARE
+$$;
 
 CREATE FUNCTION key_spent(api_key api_keys, moment timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
@@ -907,6 +1032,21 @@ BEGIN
     END IF;
     DELETE FROM leases WHERE id = charge;
     RETURN QUERY SELECT * FROM charges WHERE id = charge;
+END $$;
+
+CREATE FUNCTION require_distinct_name() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.folded_name = '' OR (NEW.name <> OLD.name AND NEW.folded_name = OLD.folded_name) THEN
+        NEW.folded_name := lower(NEW.name);
+    END IF;
+    PERFORM pg_advisory_xact_lock(TG_RELID::integer, hashtext(NEW.folded_name));
+    PERFORM FROM accounts WHERE folded_name = NEW.folded_name AND id <> NEW.id;
+    IF FOUND THEN
+        RAISE unique_violation USING MESSAGE = 'a name differs from every other by more than case';
+    END IF;
+    RETURN NEW;
 END $$;
 
 CREATE FUNCTION reset_low_balance_sent() RETURNS trigger

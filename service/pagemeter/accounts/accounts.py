@@ -3,13 +3,21 @@
 import base64
 import secrets
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, StringConstraints
-from sqlalchemy import Row, func, select, update
-from sqlalchemy.dialects.postgresql import insert
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    StringConstraints,
+    model_validator,
+)
+from sqlalchemy import ColumnElement, Row, exc, func, insert, select, tuple_, update
 
 from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
+from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts
 from pagemeter.errors import Code, Problem
@@ -18,6 +26,8 @@ from pagemeter.errors import Code, Problem
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+-]*$", max_length=100)]
 # A rotation whose answer was lost is repeated, and the receiver may still have the first secret.
 OLD_SECRETS_MAX: Final = 5
+# A page of accounts stays under a megabyte.
+ACCOUNTS_MAX: Final = 1000
 # Small enough that an allowance on top of the largest balance cannot overflow.
 MONTHLY_CREDITS_MAX: Final = 10**12
 
@@ -53,6 +63,30 @@ class AccountSettings(BaseModel):
         return {names.get(field, field): value for field, value in values.items()}
 
 
+class AccountChanges(AccountSettings):
+    suspended: bool = Field(False, description="A suspended account starts no new work.")
+    suspension_reason: Label | None = Field(None, description="A note that only admins see.")
+
+    @model_validator(mode="after")
+    def _check_reason(self) -> Self:
+        if self.suspension_reason and not self.suspended:
+            raise ValueError("a `suspension_reason` needs `suspended: true`")
+        return self
+
+    def columns(self, *, only_set: bool) -> dict[str, Any]:
+        values = self.model_dump(include={"suspended", "suspension_reason"}, exclude_unset=only_set)
+        if values.get("suspended") is False:
+            values["suspension_reason"] = None
+        return super().columns(only_set=only_set) | values
+
+
+class AccountQuery(BaseModel, extra="forbid"):
+    search: Label | None = Field(None, description="A part of the name, in any case.")
+    suspended: bool | None = None
+    limit: int | None = Field(None, ge=1, le=ACCOUNTS_MAX, description="By default, all.")
+    cursor: Label | None = Field(None, description="The `next` of the page before.")
+
+
 class Rotation(BaseModel, extra="forbid"):
     overlap_hours: float = Field(
         24, ge=0, le=24 * 30, description="How long the old secret signs too. 0 ends it now."
@@ -72,24 +106,31 @@ class Account(BaseModel):
     webhook_disabled_at: datetime | None = Field(
         description="When its URL answered 410. Setting `webhook_url` starts the events again."
     )
+    suspended: bool
+    suspension_reason: str | None
     created_at: datetime
+
+
+class AccountPage(BaseModel):
+    accounts: list[Account]
+    next: str | None = Field(description="The `cursor` for more accounts, or null at the end.")
 
 
 async def create(tx: Connection, name: str, settings: AccountSettings) -> int:
     """Create an account with no credits, and return its id."""
-    account_id: int | None = await tx.scalar(
-        insert(accounts)
-        .values(name=name, **settings.columns(only_set=False))
-        .on_conflict_do_nothing()
-        .returning(accounts.c.id)
+    new = insert(accounts).values(
+        name=name, folded_name=name.casefold(), **settings.columns(only_set=False)
     )
-    if account_id is None:
-        raise Problem(Code.CONFLICT, f"An account named {name!r} already exists.")
-    return account_id
+    try:
+        return int((await tx.execute(new.returning(accounts.c.id))).scalar_one())
+    except exc.IntegrityError:
+        detail = f"An account named {name!r} already exists, in this or another letter case."
+        raise Problem(Code.CONFLICT, detail) from None
 
 
-async def get(db: Connection, name: str) -> Account:
-    row = (await db.execute(select(accounts).where(accounts.c.name == name))).one_or_none()
+async def get(db: Connection, name: str, *, include_erased: bool = False) -> Account:
+    named = accounts.c.name == name if include_erased else _named(name)
+    row = (await db.execute(select(accounts).where(named))).one_or_none()
     if row is None:
         raise Problem(Code.NOT_FOUND, f"No account is named {name!r}.")
     return _account(row)
@@ -99,8 +140,23 @@ async def get_by_id(db: Connection, account_id: int) -> Account:
     return _account((await db.execute(select(accounts).where(accounts.c.id == account_id))).one())
 
 
-async def list_all(db: Connection) -> list[Account]:
-    return [_account(row) for row in await db.execute(select(accounts).order_by(accounts.c.name))]
+async def search(
+    db: Connection, query: AccountQuery, *, include_erased: bool = False
+) -> AccountPage:
+    """By name, without regard to case. The cursor is a name, which need not exist any more."""
+    order = accounts.c.folded_name, accounts.c.name.collate("C")
+    found = select(accounts).order_by(*order).limit(query.limit and query.limit + 1)
+    if not include_erased:
+        found = found.where(accounts.c.erased_at.is_(None))
+    if query.search:
+        found = found.where(order[0].contains(query.search.casefold(), autoescape=True))
+    if query.suspended is not None:
+        found = found.where(accounts.c.suspended == query.suspended)
+    if query.cursor:
+        found = found.where(tuple_(*order) > (query.cursor.casefold(), query.cursor))
+    rows = (await db.execute(found)).all()
+    page = [_account(row) for row in rows[: query.limit]]
+    return AccountPage(accounts=page, next=page[-1].name if len(rows) > len(page) else None)
 
 
 async def change(db: Connection, name: str, settings: AccountSettings) -> Account:
@@ -114,7 +170,7 @@ async def change(db: Connection, name: str, settings: AccountSettings) -> Accoun
             changes["webhook_disabled_at"] = None
         if changes.keys() & {"webhook_url", "low_balance_millicredits"}:
             changes["low_balance_sent"] = False
-        await db.execute(update(accounts).where(accounts.c.name == name).values(changes))
+        await db.execute(update(accounts).where(_named(name)).values(changes))
     return await get(db, name)
 
 
@@ -149,6 +205,10 @@ async def disable_webhook(db: Connection, account_id: int, url: str) -> bool:
     same = update(accounts).where(accounts.c.id == account_id, accounts.c.webhook_url == url)
     disabled = same.values(webhook_disabled_at=func.now()).returning(accounts.c.id)
     return await db.scalar(disabled) is not None
+
+
+def _named(name: str) -> ColumnElement[bool]:
+    return (accounts.c.name == name) & accounts.c.erased_at.is_(None)
 
 
 def _new_secret() -> str:

@@ -4,9 +4,9 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 from sqlalchemy import ColumnElement, Row, func, insert, select, text, update
 
 from pagemeter.accounts.accounts import Account
@@ -16,6 +16,8 @@ from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, api_keys
 from pagemeter.errors import Code, Problem
 
+# Only an id, since a whole key in a URL would end up in a proxy's log.
+KeyId = Annotated[str, StringConstraints(pattern=r"^pm_[0-9a-f]{10}$")]
 BudgetPeriod = Literal["total", "day", "month"]
 
 

@@ -1,43 +1,42 @@
 """Accounts, credits and keys, for an admin key."""
 
-from typing import Annotated
-
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts import accounts, keys
-from pagemeter.accounts.accounts import Account, AccountSettings, Name, Rotation
-from pagemeter.accounts.keys import Key, KeySettings, NewKey
+from pagemeter.accounts.accounts import (
+    Account,
+    AccountChanges,
+    AccountPage,
+    AccountQuery,
+    Name,
+    Rotation,
+)
+from pagemeter.accounts.keys import Key, KeyId, KeySettings, NewKey
 from pagemeter.api.auth import ADMIN
 from pagemeter.api.ledger_export import CSV, ledger_response
 from pagemeter.api.parameters import Body, Path, Query
 from pagemeter.api.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.billing import ledger, onboarding, usage
+from pagemeter.billing import erasure, ledger, onboarding, usage
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.billing.usage import Period, RefundRates
+from pagemeter.db.engine import BULK_SECONDS
 
 routes = Routes("Admin")
-
-# Only an id, since a whole key in a URL would end up in a proxy's log.
-KeyId = Annotated[str, StringConstraints(pattern=r"^pm_[0-9a-f]{10}$")]
-
-
-class Accounts(BaseModel):
-    accounts: list[Account]
 
 
 class Keys(BaseModel):
     keys: list[Key]
 
 
-@routes.add("GET", "/admin/accounts", ADMIN, response=Accounts)
-async def list_accounts(service: Service) -> Accounts:
-    """Every account, by name."""
+@routes.add("GET", "/admin/accounts", ADMIN, response=AccountPage)
+async def list_accounts(service: Service, *, query: Query[AccountQuery]) -> AccountPage:
+    """Accounts, by name. All of them, unless `limit` is given."""
     async with service.database.connect() as db:
-        return Accounts(accounts=await accounts.list_all(db))
+        return await accounts.search(db, query)
 
 
 @routes.add("POST", "/admin/accounts", ADMIN, response=OpenedAccount, status=201)
@@ -56,11 +55,19 @@ async def get_account(service: Service, *, name: Path[Name]) -> Account:
 
 @routes.add("PATCH", "/admin/accounts/{name}", ADMIN, response=Account)
 async def change_account(
-    service: Service, *, name: Path[Name], body: Body[AccountSettings]
+    service: Service, *, name: Path[Name], body: Body[AccountChanges]
 ) -> Account:
     """Change the settings that are given, and keep the others."""
     async with service.database.connect() as db:
         return await accounts.change(db, name, body)
+
+
+@routes.add("DELETE", "/admin/accounts/{name}", ADMIN, status=204)
+async def erase_account(service: Service, *, name: Path[Name]) -> Response:
+    """Refund its open charges, and remove everything but its amounts. This cannot be undone."""
+    async with service.database.transaction(timeout=BULK_SECONDS) as tx:
+        await erasure.erase(tx, name)
+    return Response(status_code=204)
 
 
 @routes.add("POST", "/admin/accounts/{name}/webhook-secret", ADMIN, response=Account)

@@ -7,7 +7,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from pagemeter.api import account, admin, estimates, health, jobs, ocr, previews
+from pagemeter.api import (
+    account,
+    admin,
+    estimates,
+    health,
+    jobs,
+    ocr,
+    previews,
+    statements,
+    support,
+)
 from pagemeter.api.azure import analyze as azure
 from pagemeter.api.middleware import RequestMiddleware
 from pagemeter.api.mistral import files as mistral_files
@@ -26,10 +36,12 @@ ENDPOINTS = [
         estimates,
         jobs,
         account,
+        statements,
         mistral_ocr,
         mistral_files,
         azure,
         admin,
+        support,
         health,
     )
     for endpoint in module.routes

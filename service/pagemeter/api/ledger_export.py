@@ -1,8 +1,5 @@
 """A ledger over HTTP: a page of JSON, or the whole of it as CSV."""
 
-import csv
-import io
-import re
 from collections.abc import AsyncIterator, Iterable
 from typing import Final
 
@@ -14,15 +11,13 @@ from pagemeter.api.routing import JSON
 from pagemeter.billing import ledger
 from pagemeter.billing.ledger import ENTRIES_MAX, Entry, LedgerPage, LedgerQuery
 from pagemeter.db import Database
+from pagemeter.export.spreadsheet import csv_lines, text_cell
 
 CSV: Final = "text/csv"
 
 # Programs read the CSV's columns by position.
 _JSON_ONLY: Final = {"category", "expires_at", "grant_id"}
 _COLUMNS: Final = [name for name in Entry.model_fields if name not in _JSON_ONLY]
-# A spreadsheet runs a cell that starts with one of these, in either width. Some split a line at
-# semicolons, whatever the quotes say.
-_FORMULA: Final = re.compile(r"""(^|(?<=;))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 
 
 async def ledger_response(
@@ -40,11 +35,11 @@ async def ledger_response(
     async def read_lines(cursor: str | None) -> tuple[str, str | None]:
         # Only the text waits for a slow client. The entries take far more memory.
         page = await read(query.model_copy(update={"cursor": cursor}))
-        return _lines(map(_cells, page.entries)), page.next
+        return csv_lines(map(_cells, page.entries)), page.next
 
     async def rows(lines: str, cursor: str | None) -> AsyncIterator[str]:
         # Later entries have higher ids, so the export is the ledger as of its first page.
-        yield _lines([_COLUMNS]) + lines
+        yield csv_lines([_COLUMNS]) + lines
         while is_full_export and cursor:
             lines, cursor = await read_lines(cursor)
             yield lines
@@ -55,10 +50,5 @@ async def ledger_response(
 
 def _cells(entry: Entry) -> Iterable[object]:
     texts = {"reason": entry.reason, "reference": entry.reference}
-    quoted = {name: text and _FORMULA.sub("'", text) for name, text in texts.items()}
+    quoted = {name: text_cell(text) for name, text in texts.items()}
     return (entry.model_dump(mode="json", exclude=_JSON_ONLY) | quoted).values()
-
-
-def _lines(rows: Iterable[Iterable[object]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(rows)
-    return text.getvalue()

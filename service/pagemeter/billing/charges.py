@@ -80,6 +80,7 @@ class InProgress(Problem):
         self.charge_id = charge_id
 
 
+RECEIPTS = select(charges, *RESULT_STATUS).outerjoin(results, results.c.charge_id == charges.c.id)
 _OPEN = text(
     "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
     " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance,"
@@ -150,7 +151,7 @@ async def settle(
 ) -> Receipt:
     """Store the result and refund its unread pages. The receipt shows if a refund came first."""
     closed = await db.execute(_SETTLE, {**vars(stored), "ttl": ttl, "unfetched_ttl": unfetched_ttl})
-    return _receipt(closed.one())
+    return receipt_from(closed.one())
 
 
 async def refund(
@@ -164,7 +165,7 @@ async def refund(
         "wasted_pages": wasted_pages,
     }
     row = (await db.execute(_REFUND, values)).one_or_none()
-    return _receipt(row) if row else None
+    return receipt_from(row) if row else None
 
 
 async def is_open(db: Connection, charge_id: UUID) -> bool:
@@ -191,18 +192,14 @@ async def refund_one_expired(db: Connection) -> UUID | None:
 async def get_receipt(
     db: Connection, account_id: int, charge_id: UUID, only_job: bool = False
 ) -> Receipt:
-    query = (
-        select(charges, *RESULT_STATUS)
-        .outerjoin(results, results.c.charge_id == charges.c.id)
-        .where(charges.c.id == charge_id, charges.c.account_id == account_id)
-    )
+    query = RECEIPTS.where(charges.c.id == charge_id, charges.c.account_id == account_id)
     row = (await db.execute(query)).one_or_none()
     if row is None or (only_job and not row.is_job):
         raise Problem(Code.NOT_FOUND)
-    return _receipt(row)
+    return receipt_from(row)
 
 
-def _receipt(row: Row[Any]) -> Receipt:
+def receipt_from(row: Row[Any]) -> Receipt:
     refunded = len(row.unread_pages) * row.unit_price_millicredits
     return Receipt(
         **row._mapping,

@@ -75,7 +75,9 @@ class Credit(BaseModel):
         return self
 
 
-async def post(tx: Connection, account_id: int, credit: Credit) -> tuple[Entry, bool]:
+async def post(
+    tx: Connection, account_id: int, credit: Credit, charge_id: UUID | None = None
+) -> tuple[Entry, bool]:
     """Append an entry and return it with True. A repeated reference gives its entry and False.
 
     A positive entry makes a grant, which has the entry's id. A negative one takes from the grants
@@ -94,7 +96,7 @@ async def post(tx: Connection, account_id: int, credit: Credit) -> tuple[Entry, 
         most = format_credits(BALANCE_MILLICREDITS_MAX)
         raise Problem(Code.CONFLICT, f"A balance holds at most {most} credits.")
     return await _append(
-        tx, account_id, credit.amount, **credit.model_dump(exclude={"amount"})
+        tx, account_id, credit.amount, charge_id=charge_id, **credit.model_dump(exclude={"amount"})
     ), True
 
 

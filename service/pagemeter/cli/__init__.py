@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, estimate, keys, operations
+from pagemeter.cli import accounts, estimate, keys, operations, support
 from pagemeter.cli.client import commands as client
+from pagemeter.cli.client import history
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 app = command_group("A self-hosted OCR API that bills only the pages that it reads.")
 app.command()(client.ocr)
 app.command()(client.ledger)
+app.command()(history.statement)
+app.command()(history.charges)
+app.command()(history.jobs)
 app.command()(estimate.estimate)
 app.command()(operations.serve)
 app.command()(operations.worker)
@@ -27,6 +31,9 @@ app.command()(operations.restore)
 app.add_typer(accounts.app, name="account")
 app.command(context_settings={"ignore_unknown_options": True})(accounts.credit)  # for "-5"
 app.add_typer(keys.app, name="key")
+app.add_typer(support.app, name="charge")
+app.command()(support.usage)
+accounts.app.command()(support.statement)
 
 
 def main(provider: "Provider | None" = None) -> None:

@@ -6,12 +6,13 @@ import typer
 from typer import Option
 
 from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
+from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
     from pagemeter.accounts.accounts import Account
     from pagemeter.db import Connection
 
-app = command_group("Create, list and change accounts.")
+app = command_group("Create, list, change and erase accounts.")
 
 Price = Annotated[
     str | None, Option(metavar="CREDITS", help="Per page; 'none' uses the server's price.")
@@ -66,13 +67,19 @@ def create(
 
 
 @app.command("list")
-def list_accounts(as_json: AsJson = False) -> None:
+def list_accounts(
+    search: Annotated[str | None, Option(help="A part of the name, in any case.")] = None,
+    suspended: Annotated[bool, Option("--suspended", help="Only suspended accounts.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """List the accounts."""
     from pagemeter.accounts import accounts
     from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
 
+    query = validate_options(accounts.AccountQuery, search=search, suspended=suspended or None)
     print_models(
-        run_in_transaction(accounts.list_all),
+        run_in_transaction(lambda tx: accounts.search(tx, query)).accounts,
         as_json,
         exclude={"webhook_url", "webhook_secret", "webhook_disabled_at"},
     )
@@ -98,21 +105,50 @@ def set_settings(
     as_json: AsJson = False,
 ) -> None:
     """Change an account's settings."""
-    from pagemeter.accounts import accounts
-    from pagemeter.cli.database import run_in_transaction
-    from pagemeter.cli.validation import validate_options
-
-    settings = validate_options(
-        accounts.AccountSettings,
+    account = _change(
+        name,
         price_per_page=price,
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,
         monthly_credits=monthly_credits,
     )
-    if not settings.model_fields_set:
-        raise typer.BadParameter("give at least one option to set")
-    _print_account(run_in_transaction(lambda tx: accounts.change(tx, name, settings)), as_json)
+    _print_account(account, as_json)
+
+
+@app.command()
+def suspend(
+    name: str, reason: Annotated[str | None, Option(help="A note that only admins see.")] = None
+) -> None:
+    """Stop an account from starting new work."""
+    _change(name, suspended=True, suspension_reason=reason)
+    typer.echo(f"Suspended {name}.")
+
+
+@app.command()
+def resume(name: str) -> None:
+    """End an account's suspension."""
+    _change(name, suspended=False)
+    typer.echo(f"Resumed {name}.")
+
+
+@app.command()
+def erase(name: str, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False) -> None:
+    """Remove an account's keys, data and name for good. Its amounts stay in the ledger."""
+    from pagemeter.accounts import accounts
+    from pagemeter.billing import erasure
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.credits import format_credits
+
+    if not yes:
+        balance = format_credits(run_in_transaction(lambda tx: accounts.get(tx, name)).balance)
+        question = f"Erase {name}, which has {balance} credits? This cannot be undone."
+        try:
+            typer.confirm(question, abort=True)
+        except typer.Abort:
+            raise SetupError("Nothing was erased.") from None
+    run_in_transaction(lambda tx: erasure.erase(tx, name))
+    typer.echo(f"Erased {name}.")
 
 
 @app.command()
@@ -171,6 +207,17 @@ def credit(
     is_new, account = run_in_transaction(post)
     done = "Done." if is_new else "That reference was already applied."
     typer.echo(f"{done} {name} has {format_credits(account.balance)} credits.")
+
+
+def _change(name: str, **options: object) -> "Account":
+    from pagemeter.accounts import accounts
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_options
+
+    changes = validate_options(accounts.AccountChanges, **options)
+    if not changes.model_fields_set:
+        raise typer.BadParameter("give at least one option to set")
+    return run_in_transaction(lambda tx: accounts.change(tx, name, changes))
 
 
 def _print_account(account: "Account", as_json: bool) -> None:

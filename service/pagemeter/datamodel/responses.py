@@ -115,6 +115,8 @@ class Job(ResultStatus):
     pages_done: int
     credits: Millicredits = Field(description="The price, less `refunded_credits`.")
     refunded_credits: Millicredits = Field(description="Given back for unread pages.")
+    key_id: str | None = Field(description="The prefix of the API key that made it.")
+    tag: str | None = Field(description="The request's `Pagemeter-Tag`.")
     reason: str | None = Field(description="Why it was refunded in full.")
     detail: str | None = Field(description="Why it was refunded, or why its result is gone.")
     created_at: datetime

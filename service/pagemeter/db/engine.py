@@ -24,6 +24,8 @@ TIMEOUT_SECONDS: Final = 10
 BULK_SECONDS: Final = 60
 # Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
 TRANSIENT_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
+# Raised by the trigger `forbid_if_erased`, when a request loses a race with an erasure.
+ERASED_SQLSTATE: Final = "PM001"
 DRIVER_ERRORS: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 # A statement, because PgBouncer refuses these as start-up parameters. The money functions lock a
@@ -87,6 +89,8 @@ class Database:
             sqlstate = getattr(error.orig, "sqlstate", None) or "08"
             if error.connection_invalidated or sqlstate.startswith(TRANSIENT_SQLSTATES):
                 raise DatabaseUnavailable(error.orig or error) from error
+            if sqlstate == ERASED_SQLSTATE:
+                raise Problem(Code.CONFLICT, "The account has been erased.") from None
             raise
         except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
             raise DatabaseUnavailable(error) from error

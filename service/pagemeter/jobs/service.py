@@ -66,7 +66,7 @@ class JobService:
                 with suppress(Problem):
                     result = await results.get(db, account_id, job_id)
                 receipt = await get_receipt(db, account_id, job_id)  # A fetch changes the expiry.
-        return _job(receipt, progress), result
+        return job_from(receipt, progress), result
 
     async def cancel(self, account_id: int, job_id: UUID) -> Job:
         async with self.database.connect() as db:
@@ -77,10 +77,10 @@ class JobService:
         assert receipt is not None
         if receipt.state == "settled":
             raise Problem(Code.CONFLICT, "The job has settled, so it cannot be cancelled.")
-        return _job(receipt, progress)
+        return job_from(receipt, progress)
 
 
-def _job(receipt: Receipt, progress: store.Progress) -> Job:
+def job_from(receipt: Receipt, progress: store.Progress) -> Job:
     done = {"open": progress.done_pages, "settled": receipt.page_count, "refunded": 0}
     open_state = "running" if progress.started_pages else "queued"
     return Job.model_validate(

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from pagemeter.cli.output import AsJson, one_line, pluralize, print_json, print_table, printable
+from pagemeter.cli.reports import AsCsv
 
 
 def ocr(
@@ -56,7 +57,7 @@ def ocr(
             raise typer.BadParameter(message, param_hint="--format")
     # The query goes into the idempotency key, so another order must not make another purchase.
     extras = ",".join(sorted(names)) or None
-    query = _given(pages=pages, mode=mode, language=language, include=extras)
+    query = given(pages=pages, mode=mode, language=language, include=extras)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
@@ -89,7 +90,7 @@ def ledger(
     since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
     limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
-    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_csv: AsCsv = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the ledger of the account behind PAGEMETER_API_KEY, newest first."""
@@ -97,10 +98,10 @@ def ledger(
 
     from pagemeter.cli.client.api import connect
 
-    query = _given(kind=kind, since=since, until=until, limit=limit)
+    query = given(kind=kind, since=since, until=until, limit=limit)
 
     async def main() -> None:
-        async with connect(lambda why: typer.echo(f"Waiting: {printable(why)}", err=True)) as api:
+        async with connect(say_waiting) as api:
             if as_csv:
                 export = await api.call(
                     "GET", "/ledger", params=query, headers={"Accept": "text/csv"}
@@ -110,7 +111,7 @@ def ledger(
             entries: list[dict[str, Any]] = []
             cursor = None
             while True:
-                params = {"limit": 1000} | query | _given(cursor=cursor)
+                params = {"limit": 1000} | query | given(cursor=cursor)
                 page = (await api.call("GET", "/ledger", params=params)).json()
                 entries += page["entries"]
                 if limit or not (cursor := page["next"]):
@@ -120,5 +121,9 @@ def ledger(
     asyncio.run(main())
 
 
-def _given(**options: object) -> dict[str, str]:
+def say_waiting(why: str) -> None:
+    typer.echo(f"Waiting: {printable(why)}", err=True)
+
+
+def given(**options: object) -> dict[str, str]:
     return {name: str(value) for name, value in options.items() if value is not None}

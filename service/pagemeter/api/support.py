@@ -1,0 +1,76 @@
+"""Any account's statements and receipts, for an admin key."""
+
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import StringConstraints
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pagemeter.accounts import accounts
+from pagemeter.api.auth import ADMIN
+from pagemeter.api.ledger_export import CSV
+from pagemeter.api.parameters import Body, Path, Query
+from pagemeter.api.routing import Routes, json_response
+from pagemeter.api.services import Service
+from pagemeter.api.statements import report_response
+from pagemeter.billing import history, statements, support
+from pagemeter.billing.history import ChargePage, ChargeQuery
+from pagemeter.billing.ledger import Entry
+from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
+from pagemeter.billing.support import AdminReceipt, CreditBack
+from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.export.statements import statement_rows, usage_rows
+
+routes = Routes("Admin")
+
+# A name, or an erased account's `erased:ID`.
+AnyName = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+:-]*$", max_length=100)]
+
+
+@routes.add("GET", "/admin/usage", ADMIN, response=MonthlyUsage, media_types=[CSV])
+async def get_monthly_usage(
+    service: Service, *, request: Request, query: Query[UsageQuery]
+) -> Response:
+    """A month's balances and totals for every account, erased ones included."""
+    async with service.database.connect(BULK_SECONDS) as db:
+        usage = await statements.monthly_usage(db, query)
+    return await report_response(request, usage, usage_rows, f"usage-{query.month}")
+
+
+@routes.add("GET", "/admin/accounts/{name}/statement", ADMIN, response=Statement, media_types=[CSV])
+async def get_account_statement(
+    service: Service, *, request: Request, name: Path[AnyName], query: Query[Month]
+) -> Response:
+    """An account's statement, as `/statement` gives it."""
+    async with service.database.connect(BULK_SECONDS) as db:
+        account = await accounts.get(db, name, include_erased=True)
+        statement = await statements.statement(db, account.id, name, query)
+    return await report_response(request, statement, statement_rows, f"statement-{query.month}")
+
+
+@routes.add("GET", "/admin/accounts/{name}/charges", ADMIN, response=ChargePage)
+async def list_account_charges(
+    service: Service, *, name: Path[AnyName], query: Query[ChargeQuery]
+) -> ChargePage:
+    """An account's receipts, as `/charges` gives them."""
+    async with service.database.connect() as db:
+        account = await accounts.get(db, name, include_erased=True)
+        return await history.list_charges(db, account.id, query)
+
+
+@routes.add("GET", "/admin/charges/{id}", ADMIN, response=AdminReceipt)
+async def get_any_charge(service: Service, *, id: Path[UUID]) -> AdminReceipt:
+    """Any account's receipt. An admin cannot read its result."""
+    async with service.database.connect() as db:
+        return await support.get_receipt(db, id)
+
+
+@routes.add(
+    "POST", "/admin/charges/{id}/credit", ADMIN, response=Entry, status=201, replay_status=200
+)
+async def credit_charge(service: Service, *, id: Path[UUID], body: Body[CreditBack]) -> Response:
+    """Credit a settled charge back, as an adjustment. A repeat gives the same entry, with 200."""
+    async with service.database.transaction() as tx:
+        entry, is_new = await support.credit_back(tx, id, body)
+    return json_response(entry, 201 if is_new else 200)

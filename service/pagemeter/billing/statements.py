@@ -1,0 +1,176 @@
+"""Monthly statements. They are sums of the month's ledger entries, so they always match the ledger.
+
+An entry counts in the UTC month in which it was made. The refund of an earlier month's charge
+therefore lowers this month's figures, and a month that has ended never changes.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, get_args
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Row, select, text
+
+from pagemeter.accounts import accounts
+from pagemeter.accounts.accounts import AccountQuery
+from pagemeter.billing.ledger import Kind
+from pagemeter.credits import Millicredits
+from pagemeter.db import Connection
+from pagemeter.db.tables import api_keys
+
+# The LIMITs keep each lateral subquery an index lookup, so that no other month is ever scanned.
+_OPENING_BALANCES: Final = text("""
+    SELECT a.id, e.balance_after_millicredits
+    FROM unnest(CAST(:ids AS bigint[])) AS a (id), LATERAL (
+        SELECT balance_after_millicredits FROM ledger_entries
+        WHERE account_id = a.id AND created_at < :start
+        ORDER BY created_at DESC, id DESC LIMIT 1) AS e
+""")
+_MOVEMENTS: Final = text("""
+    SELECT a.id AS account_id, moved.*
+    FROM unnest(CAST(:ids AS bigint[])) AS a (id), LATERAL (
+        SELECT e.kind, e.charge_id IS NOT NULL AS has_charge,
+               CASE WHEN :itemize THEN c.key_id END AS key_id,
+               CASE WHEN :itemize THEN c.tag END AS tag,
+               count(*) AS entries, sum(e.amount_millicredits) AS millicredits,
+               sum(CASE WHEN e.kind = 'charge' THEN c.page_count
+                        WHEN e.kind = 'adjustment' THEN cardinality(c.unread_pages) - c.page_count
+                        WHEN c.state = 'refunded' THEN -c.page_count
+                        ELSE -cardinality(c.unread_pages) END) AS pages
+        FROM ledger_entries e
+        LEFT JOIN LATERAL (SELECT * FROM charges WHERE id = e.charge_id LIMIT 1) AS c ON true
+        WHERE e.account_id = a.id AND e.created_at >= :start AND e.created_at < :end
+        GROUP BY 1, 2, 3, 4) AS moved
+""")
+
+
+class Month(BaseModel, extra="forbid"):
+    month: str = Field(
+        default_factory=lambda: f"{datetime.now(UTC):%Y-%m}",
+        pattern=r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$",
+        description="Such as 2027-01, in UTC. By default, the current month.",
+    )
+
+    @property
+    def bounds(self) -> dict[str, datetime]:
+        start = datetime.strptime(self.month, "%Y-%m").replace(tzinfo=UTC)
+        return {"start": start, "end": (start + timedelta(days=31)).replace(day=1)}
+
+
+class UsageQuery(AccountQuery, Month):
+    pass
+
+
+class Spending(BaseModel):
+    charges: int = Field(description="How many were made.")
+    pages: int = Field(description="Charged, less those refunded or credited back.")
+    charged: Millicredits
+    refunded: Millicredits
+    credited_back: Millicredits
+    credits: Millicredits = Field(description="`charged`, less `refunded` and `credited_back`.")
+
+
+class KeySpending(Spending):
+    key_id: str | None = Field(description="Null for charges that record no key.")
+    key_name: str | None
+
+
+class TagSpending(Spending):
+    tag: str | None = Field(description="Null for charges with no tag.")
+
+
+class Summary(Spending):
+    account: str
+    opening_balance: Millicredits
+    totals: dict[Kind, Millicredits] = Field(description="The signed sum of each kind of entry.")
+    closing_balance: Millicredits = Field(description="`opening_balance` plus `totals`.")
+
+
+class Statement(Summary):
+    month: str
+    by_key: list[KeySpending]
+    by_tag: list[TagSpending]
+
+
+class MonthlyUsage(BaseModel):
+    month: str
+    accounts: list[Summary]
+    next: str | None = Field(description="The `cursor` for more accounts, or null at the end.")
+
+
+async def statement(db: Connection, account_id: int, name: str, month: Month) -> Statement:
+    opening, movements = await _read(db, [account_id], month, itemize=True)
+    of_charges = [row for row in movements if row.has_charge]
+    by_key, by_tag = _group(of_charges, "key_id"), _group(of_charges, "tag")
+    keys = select(api_keys.c.id, api_keys.c.name).where(api_keys.c.account_id == account_id)
+    key_names = {key.id: key.name for key in await db.execute(keys)}
+    return Statement(
+        **vars(_summary(name, opening.get(account_id, 0), movements)),
+        month=month.month,
+        by_key=[
+            KeySpending(**vars(_spending(rows)), key_id=key_id, key_name=key_names.get(key_id))
+            for key_id, rows in by_key.items()
+        ],
+        by_tag=[TagSpending(**vars(_spending(rows)), tag=tag) for tag, rows in by_tag.items()],
+    )
+
+
+async def monthly_usage(db: Connection, query: UsageQuery) -> MonthlyUsage:
+    """Erased accounts are included, because their amounts are still part of the books."""
+    page = await accounts.search(db, query, include_erased=True)
+    opening, movements = await _read(db, [a.id for a in page.accounts], query, itemize=False)
+    by_account = _group(movements, "account_id")
+    summaries = [
+        _summary(account.name, opening.get(account.id, 0), by_account.get(account.id, []))
+        for account in page.accounts
+    ]
+    return MonthlyUsage(month=query.month, accounts=summaries, next=page.next)
+
+
+async def _read(
+    db: Connection, account_ids: list[int], month: Month, *, itemize: bool
+) -> tuple[dict[int, int], Sequence[Row[Any]]]:
+    """The opening balances by account, and the month's sums; by key and tag if `itemize`."""
+    values = {"ids": account_ids, "itemize": itemize, **month.bounds}
+    opening = {row[0]: row[1] for row in await db.execute(_OPENING_BALANCES, values)}
+    return opening, (await db.execute(_MOVEMENTS, values)).all()
+
+
+def _group(movements: Iterable[Row[Any]], column: str) -> dict[Any, list[Row[Any]]]:
+    """In the column's order, with null last."""
+    groups = defaultdict(list)
+    for row in movements:
+        groups[getattr(row, column)].append(row)
+    return dict(sorted(groups.items(), key=lambda group: (group[0] is None, group[0])))
+
+
+def _totals(movements: Sequence[Row[Any]]) -> dict[Kind, int]:
+    totals = dict.fromkeys(get_args(Kind), 0)
+    for row in movements:
+        totals[row.kind] += int(row.millicredits)
+    return totals
+
+
+def _spending(movements: Sequence[Row[Any]]) -> Spending:
+    of_charges = [row for row in movements if row.has_charge]
+    totals = _totals(of_charges)
+    return Spending(
+        charges=sum(row.entries for row in of_charges if row.kind == "charge"),
+        pages=sum(row.pages for row in of_charges),
+        charged=-totals["charge"],
+        refunded=totals["refund"],
+        credited_back=totals["adjustment"],
+        credits=-sum(totals.values()),
+    )
+
+
+def _summary(name: str, opening_millicredits: int, movements: Sequence[Row[Any]]) -> Summary:
+    totals = _totals(movements)
+    return Summary(
+        **vars(_spending(movements)),
+        account=name,
+        opening_balance=opening_millicredits,
+        totals=totals,
+        closing_balance=opening_millicredits + sum(totals.values()),
+    )
