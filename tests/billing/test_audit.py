@@ -80,6 +80,17 @@ CORRUPTIONS = {
     ),
     "a lost result": ("DELETE FROM results", "its result is missing"),
     "a result that expires early": ("UPDATE results SET expires_at = now()", "but is owed until"),
+    "a wrong amount credited back": (
+        "UPDATE ledger_entries SET kind = 'adjustment' WHERE id = 6",
+        "it is settled and paid 13000 millicredits, but was credited back 6500",
+    ),
+    **{
+        f"an erasure that left {remains}": (
+            "UPDATE accounts SET erased_at = now()",
+            f"has {remains}",
+        )
+        for remains in ("a name", "keys", "results", "text in its charges")
+    },
     "a charge left open": (
         """DELETE FROM results; UPDATE charges SET state = 'open', closed_at = NULL,
             expires_at = now() - interval '31 seconds' WHERE page_count = 1""",

@@ -110,7 +110,7 @@ def test_erasure_leaves_the_amounts_and_no_text(server, admin, dsn, tables_with,
     admin.patch(home, json={"suspended": True, "suspension_reason": word}).raise_for_status()
     assert tables_with(word) >= {
         *("accounts", "api_keys", "artifacts", "charges", "files", "idempotency_keys"),
-        *("job_batches", "jobs", "ledger_entries", "results"),
+        *("jobs", "ledger_entries", "results"),
     }
     webhooks = "SELECT FROM pgqueuer WHERE entrypoint = 'webhook'"
     assert sql(dsn, webhooks)

@@ -38,6 +38,21 @@ FORBIDDEN = {
     "a second refund": (REFUND.format(REFUNDED), "closed charge never changes"),
     "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
     "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),
+    "too much credited back": (ENTRY.format(f"'adjustment', 1001, {SETTLED}"), "what was paid"),
+    "a refund credited back": (ENTRY.format(f"'adjustment', 1000, {REFUNDED}"), "what was paid"),
+    "a second credit": (
+        ENTRY.format(f"'adjustment', 1000, {SETTLED}), (1, 'adjustment', 1000, {SETTLED}")
+        + " ON CONFLICT DO NOTHING",
+        "credited back once",
+    ),
+    "a name in another case": (
+        "INSERT INTO accounts (name, concurrency) VALUES ('A', 1)",
+        "more than case",
+    ),
+    "text cleared without an erasure": (
+        "UPDATE ledger_entries SET reference = NULL WHERE kind = 'grant'",
+        "append-only",
+    ),
     "every page unread": (SETTLE.format([1, 2, 3]), "some_page_is_read"),
     "a page unread twice": (SETTLE.format([2, 2]), "unread_pages_are_distinct"),
     "an unread page that is null": (SETTLE.format("[NULL]"), "unread_pages_are_distinct"),

@@ -52,7 +52,8 @@ _CHECKS: Final = (
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
        FROM charges WHERE kept_until > clock_timestamp()
-           AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)""",
+           AND NOT EXISTS (SELECT FROM results WHERE charge_id = id)
+           AND account_id IN (SELECT id FROM accounts WHERE erased_at IS NULL)""",
     """SELECT format('charge %s: its result expires at %s, but is owed until %s',
                      c.id, r.expires_at, c.kept_until)
        FROM charges c JOIN results r ON r.charge_id = c.id
@@ -71,6 +72,29 @@ _CHECKS: Final = (
              WHERE why IS NOT NULL AND pages > 0 GROUP BY 1, 2, 3) c
        FULL JOIN daily_usage u USING (account_id, day, reason)
        WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
+    """SELECT format('charge %s: it is %s and paid %s millicredits, but was credited back %s',
+                     c.id, c.state, paid, sum(e.amount_millicredits))
+       FROM ledger_entries e JOIN charges c ON c.id = e.charge_id,
+           LATERAL (SELECT (c.page_count - cardinality(c.unread_pages)) * c.unit_price_millicredits)
+               AS due (paid)
+       WHERE e.kind = 'adjustment' GROUP BY c.id, paid
+       HAVING c.state <> 'settled' OR sum(e.amount_millicredits) <> paid
+           OR bool_or(e.account_id <> c.account_id)""",
+    """SELECT DISTINCT format('account %s: it is erased, but has %s', a.id, remains)
+       FROM accounts a JOIN (
+           SELECT id, 'a name or settings' FROM accounts WHERE name <> 'erased:' || id
+               OR NOT suspended OR coalesce(webhook_url, suspension_reason) IS NOT NULL
+           UNION ALL SELECT account_id, 'keys' FROM api_keys
+           UNION ALL SELECT account_id, 'files' FROM files
+           UNION ALL SELECT account_id, 'idempotency keys' FROM idempotency_keys
+           UNION ALL SELECT account_id, 'results' FROM results JOIN charges ON id = charge_id
+           UNION ALL SELECT account_id, 'open charges' FROM charges WHERE state = 'open'
+           UNION ALL SELECT account_id, 'text in its charges' FROM charges
+               WHERE coalesce(tag, detail) IS NOT NULL
+           UNION ALL SELECT account_id, 'text in its ledger' FROM ledger_entries
+               WHERE kind <> 'refund' AND coalesce(reason, reference) IS NOT NULL
+       ) AS kept (id, remains) USING (id)
+       WHERE a.erased_at IS NOT NULL""",
     """SELECT format('charge %s: it is %s, but its document is kept', id, state)
        FROM charges JOIN jobs ON charge_id = id WHERE state <> 'open'""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)
