@@ -48,6 +48,11 @@ INSERT INTO ledger_entries (account_id, id, kind, amount_millicredits, balance_a
 SELECT 1, nextval('ledger_entry_ids'), kind, 0, 1000000000, id, reason, clock_timestamp()
 FROM made, unnest(CASE WHEN reason IS NULL THEN '{charge}' ELSE '{charge,refund}' END::text[]) kind
 """
+# They expire before the account's own grant, so a search that met them would meet them first.
+USED_UP_GRANTS = """DO $$ BEGIN FOR n IN 1..1000 LOOP
+    INSERT INTO ledger_entries (account_id, kind, amount_millicredits, expires_at)
+        VALUES (1, 'grant', 1000, now() + interval '1 year'), (1, 'adjustment', -1000, NULL);
+END LOOP; END $$"""
 
 
 def pgbench(dsn):
@@ -100,9 +105,10 @@ async def billing_alone(clients, dsns):
                 caller = await leases.take(db, client.key, lease_id, TTL, 6500)
             leased = time.perf_counter()
             async with database.connect() as db:
-                await charges.open_charge(
-                    db, ChargeRequest(lease_id, caller.id, 2, 6500, "pdf", "p"), TTL, 2000
+                request = ChargeRequest(
+                    lease_id, caller.id, 2, 6500, "pdf", "p", key_id=caller.key_id
                 )
+                await charges.open_charge(db, request, TTL, 2000)
             charge.append(time.perf_counter() - leased)
             async with database.connect() as db:
                 await charges.settle(db, StoredResult(lease_id, bytes(500), []), TTL)
@@ -156,8 +162,19 @@ def growth(postgres):
         print(f"{name}: {few:.2f} ms at 1,000 entries, {many:.2f} at 1,000,000; {many / few:.2f}x")
 
 
+def used_up_grants(postgres):
+    dsns = [create_database(postgres) for _ in range(2)]
+    with Server(database_url=dsns[0]) as new, Server(database_url=dsns[1]) as old:
+        clients = [new.account(10**6), old.account(10**6)]
+        sql(dsns[1], USED_UP_GRANTS)
+        times = uvloop.run(billing_alone(clients, dsns))
+    few, many = (statistics.median(whole) * 1000 for whole, _ in times)
+    print(f"billing: {few:.2f} ms with one grant, {many:.2f} with 1,000 used up; {many / few:.2f}x")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, EmbeddedServer(Path(folder)).joined() as server:
         assert sql(server.dsn, "SHOW fsync")[0][0] == "on"
         throughput(server)
         growth(server)
+        used_up_grants(server)

@@ -14,12 +14,17 @@ from collections import Counter, defaultdict
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 
 import httpx
 
+from pagemeter.accounts import accounts, keys
+from pagemeter.billing import ledger
 from pagemeter.db.embedded import EmbeddedServer
+from pagemeter.errors import Problem
 from tests.fixtures.pdf import build_pdf
 from tests.support import neighbours
 from tests.support.postgres import crash, sql
@@ -31,11 +36,16 @@ from tests.support.servers import (
     Server,
     Worker,
     eventually,
+    in_transaction,
     pagemeter,
 )
 
 PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 100_000_000
-CLIENTS, ACCOUNTS = 24, 4
+# Each account's key has one. The last is soon used up, and then only refunds make room in it.
+BUDGETS = (GRANT_CREDITS, GRANT_CREDITS, GRANT_CREDITS, 500)
+CLIENTS, ACCOUNTS = 24, len(BUDGETS)
+# Trials are small and brief, so that charges span several and refunds find them expired.
+TRIAL_CREDITS, TRIAL_SECONDS = 20, 1
 TIMEOUT_SECONDS = 30
 # A client that has had no final answer for this long fails the run, which would otherwise hang.
 PATIENCE_SECONDS = 300
@@ -85,6 +95,11 @@ class Request:
         )
 
 
+def capped_key(admin, account, budget):
+    made = admin.post(f"/admin/accounts/{account.name}/keys", json={"budget": budget})
+    return made.raise_for_status().json()
+
+
 class Chaos:
     def __init__(self, stack, seed, visits):
         self.seed, self.rng = seed, random.Random(seed)
@@ -102,6 +117,8 @@ class Chaos:
         self.urls = [server.url for server in self.servers]
         new_account = self.servers[0].account
         self.accounts = [new_account(GRANT_CREDITS, concurrency=CLIENTS) for _ in range(ACCOUNTS)]
+        admin = self.servers[0].admin()
+        self.keys = [capped_key(admin, *pair) for pair in zip(self.accounts, BUDGETS, strict=True)]
         self.neighbours = {visit: new_account(GRANT_CREDITS) for visit in visits}
         # One for each thread, since the cost of httpx's pool grows with the square of its size.
         self.clients = [stack.enter_context(Client("", None)) for _ in range(CLIENTS)]
@@ -160,6 +177,20 @@ class Chaos:
             self.visits[visit.__name__] += 1
             self.done.wait(NEIGHBOUR_REST * (time.monotonic() - started))
 
+    def grant_trials(self):
+        async def grant(tx, name):
+            expires_at = datetime.now(UTC) + timedelta(seconds=TRIAL_SECONDS)
+            trial = ledger.Credit(
+                amount=TRIAL_CREDITS, category="promotional", expires_at=expires_at
+            )
+            await ledger.post(tx, (await accounts.get(tx, name)).id, trial)
+
+        for account in cycle(self.accounts):
+            if self.done.wait(TRIAL_SECONDS / ACCOUNTS):
+                return
+            with suppress(Problem):  # Postgres is down, or the trial ended before it was posted.
+                in_transaction(self.postgres.dsn, partial(grant, name=account.name))
+
     def send_requests(self, http, numbers):
         while not self.done.is_set():
             request = Request.draw(self.seed, next(numbers))
@@ -181,7 +212,7 @@ class Chaos:
         return answer
 
     def send(self, http, request, method, path, deadline, mishap=None, **options):
-        headers = {"Authorization": f"Bearer {self.accounts[request.account].key}"}
+        headers = {"Authorization": f"Bearer {self.keys[request.account]['api_key']}"}
         headers |= {"Idempotency-Key": request.name} if request.keyed else {}
         options |= {"headers": headers, "timeout": 0.1 if mishap == "hang up" else TIMEOUT_SECONDS}
         while True:
@@ -205,8 +236,10 @@ class Chaos:
         assert audit.returncode == 0, audit.stdout + audit.stderr
 
     def spent_millicredits(self, account):
-        query = "SELECT balance_millicredits FROM accounts WHERE name = $1"
-        return GRANT_CREDITS * 1000 - sql(self.postgres.dsn, query, account.name)[0][0]
+        query = """SELECT sum(amount_millicredits) - balance_millicredits
+            FROM accounts a JOIN ledger_entries ON account_id = a.id
+            WHERE name = $1 AND kind IN ('grant', 'expiry') GROUP BY a.id"""
+        return sql(self.postgres.dsn, query, account.name)[0][0]
 
     def check(self):
         dsn = self.postgres.dsn
@@ -228,6 +261,8 @@ class Chaos:
         assert not paid, "these were paid for, but never asked for"
         for number, account in enumerate(self.accounts):
             assert self.spent_millicredits(account) == spent[number]
+            key = in_transaction(dsn, partial(keys.get, id_or_key=self.keys[number]["id"]))
+            assert key.spent == spent[number] <= key.budget
         for visit, account in self.neighbours.items():
             price = neighbours.PAGES_BOUGHT_MAX.get(visit, 0) * PRICE_MILLICREDITS
             assert self.spent_millicredits(account) in (0, price), visit.__name__
@@ -240,6 +275,7 @@ class Chaos:
             "requests": counts,
             "replays": Counter(self.replays),
             "refunds": refunds,
+            "entries": Counter(kind for (kind,) in sql(dsn, "SELECT kind FROM ledger_entries")),
         }
 
 
@@ -273,7 +309,7 @@ def check_request(request, bought, charges):
     if bought:
         assert status is None or body.get("refunded") is False, f"{request} was told otherwise"
         return "settled with no response, and its result kept"
-    return "free"
+    return "past the key's budget" if status == 402 else "free"
 
 
 _CHARGES = """
@@ -287,11 +323,12 @@ _CHARGES = """
 def run(requests, kills, seed, visits=neighbours.ALL):
     with ExitStack() as stack:
         chaos, numbers = Chaos(stack, seed, visits), count()
-        with ThreadPoolExecutor(CLIENTS + 3) as threads:
+        with ThreadPoolExecutor(CLIENTS + 4) as threads:
             futures = [threads.submit(chaos.send_requests, http, numbers) for http in chaos.clients]
             futures += [
                 threads.submit(chaos.send_neighbours, visits[n::2]) for n in (0, 1) if visits
             ]
+            futures.append(threads.submit(chaos.grant_trials))
             killer = threads.submit(chaos.kill_processes, kills, requests)
             try:  # Only the killer ends by itself. Any other thread that ends has failed.
                 wait([killer, *futures], return_when=FIRST_COMPLETED)

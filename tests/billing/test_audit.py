@@ -74,6 +74,38 @@ CORRUPTIONS = {
         "INSERT INTO artifacts SELECT charge_id, 99, '' FROM results",
         "its PDF counts against another account",
     ),
+    "a drained grant": ("UPDATE grants SET remaining_millicredits = 5", "but its grants hold 5"),
+    "a lost grant": ("DELETE FROM grants", "grant 1: it holds  millicredits"),
+    "a lost allocation": (
+        "DELETE FROM allocations WHERE entry_id = 2",
+        "entry 2: it moves -6500 millicredits, but its allocations add up to 0",
+    ),
+    "a refund to another grant": (
+        "UPDATE allocations SET grant_id = 9 WHERE entry_id = 4",
+        "returned more to grant 9 than it took",
+    ),
+    "another account's grant": ("UPDATE grants SET account_id = 9", "a grant of another account"),
+    "expired credits spent": (
+        "UPDATE grants SET expires_at = created_at",
+        "spends expired credits",
+    ),
+    "an early expiry": (
+        "UPDATE ledger_entries SET kind = 'expiry', charge_id = NULL WHERE id = 2",
+        "entry 2: it expires credits early",
+    ),
+    "a second allowance": (
+        """DROP INDEX one_allowance_per_month;
+        INSERT INTO grants (id, account_id, category, amount_millicredits, remaining_millicredits,
+            allowance_month, created_at)
+        SELECT n, 1, 'promotional', 1, 0, '2027-01-01', now() FROM generate_series(8, 9) n""",
+        "it has 2 allowances",
+    ),
+    "a key's spending": ("UPDATE api_keys SET spent_millicredits = 1", "add up to 19500"),
+    "a key past its budget": (
+        """ALTER TABLE api_keys DROP CONSTRAINT within_budget;
+        UPDATE api_keys SET budget_millicredits = 1""",
+        "more than its budget",
+    ),
     "a result for nothing": (
         "INSERT INTO results SELECT id, '', now() FROM charges WHERE state = 'refunded'",
         "refunded, but has a result",

@@ -1,8 +1,9 @@
 """Any order of money movements on real Postgres, checked against a simple model."""
 
 import asyncio
-from dataclasses import dataclass, field
-from datetime import timedelta
+import math
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -16,27 +17,45 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from sqlalchemy import select
 
-from pagemeter.accounts import accounts
-from pagemeter.billing import charges, ledger, onboarding
+from pagemeter.accounts import accounts, keys
+from pagemeter.billing import charges, grants, ledger, onboarding
 from pagemeter.billing.audit import audit
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.credits import format_credits
-from pagemeter.db import open_database
+from pagemeter.db import open_database, tables
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
 from pagemeter.storage import results
 from pagemeter.storage.results import StoredResult
+from tests.support import clock
+from tests.support.postgres import sql
 
 HOUR = timedelta(hours=1)
 PRICE = 6500
 WASTE_PAGES_MAX = 3
+BUDGET = 4 * PRICE
+
+
+@dataclass(eq=False)
+class Grant:
+    id: int
+    remaining: int
+    year: float = math.inf
+    """When it expires."""
+    category: str = "paid"
+
+    @property
+    def spending_order(self):
+        return self.year, self.category == "paid", self.id
 
 
 @dataclass
 class Charge:
     request: ChargeRequest
     overdue: bool
+    sources: list[tuple[Grant, int]]
     state: str = "open"
     result: bytes | None = None
     unread: list[int] = field(default_factory=list)
@@ -55,7 +74,12 @@ class BillingMachine(RuleBasedStateMachine):
         self.account = self.do(
             onboarding.open_account, onboarding.NewAccount(name=uuid4().hex, credits="40")
         )
-        self.granted, self.references, self.charges, self.settled = 40_000, {}, [], []
+        self.key = self.do(
+            keys.create, self.account, keys.KeySettings(budget=format_credits(BUDGET))
+        )
+        [opening] = self.do(ledger.read, self.account.id, ledger.LedgerQuery()).entries
+        self.grants, self.year, self.is_suspended = [Grant(opening.id, 40_000)], 3000, False
+        self.references, self.charges, self.settled = {}, [], []
 
     def do(self, function, *args):
         """The function's result, or its problem's code."""
@@ -71,7 +95,65 @@ class BillingMachine(RuleBasedStateMachine):
 
     @property
     def balance(self):
-        return self.granted - PRICE * sum(charge.paid_pages for charge in self.charges)
+        return sum(grant.remaining for grant in self.live_grants)
+
+    @property
+    def live_grants(self):
+        live = [grant for grant in self.grants if grant.year > self.year]
+        return sorted(live, key=lambda grant: grant.spending_order)
+
+    @property
+    def spent_by_key(self):
+        return PRICE * sum(charge.paid_pages for charge in self.charges if charge.request.key_id)
+
+    def spend(self, amount, first=None):
+        sources = []
+        for grant in sorted(self.live_grants, key=lambda grant: grant is not first):
+            part = min(amount, grant.remaining)
+            grant.remaining, amount = grant.remaining - part, amount - part
+            sources.append((grant, part))
+        return sources
+
+    def restore(self, charge):
+        amount = charge.request.price_millicredits - PRICE * charge.paid_pages
+        for grant, taken in reversed(charge.sources):
+            part = min(amount, taken)
+            grant.remaining, amount = grant.remaining + part, amount - part
+
+    @rule(
+        amount=st.sampled_from([1, 4000, 15_000]),
+        years=st.integers(1, 2),
+        category=st.sampled_from(["paid", "promotional"]),
+    )
+    def grant_expiring(self, amount, years, category):
+        expires_at = datetime(self.year + years, 1, 1, tzinfo=UTC)
+        credit = ledger.Credit(
+            amount=format_credits(amount), category=category, expires_at=expires_at
+        )
+        entry, _ = self.do(ledger.post, self.account.id, credit)
+        self.grants.append(Grant(entry.id, amount, expires_at.year, category))
+
+    @rule(is_swept=st.booleans())
+    def reach_the_next_expiry(self, is_swept):
+        if (year := self.live_grants[0].year) < math.inf:
+            self.year = year
+            clock.expire_next(self.database.dsn, self.account.name)
+        if is_swept:
+            self.do(grants.sweep)
+            assert self.do(accounts.get, self.account.name).balance == self.balance
+
+    @rule(choice=st.integers(0, 9), amount=st.sampled_from([1, 20_000]))
+    def take_back(self, choice, amount):
+        grant = self.grants[choice % len(self.grants)]
+        taken = self.do(ledger.take_back, self.account.id, grant.id, amount)
+        assert taken == min(amount, self.balance)
+        self.spend(taken, first=grant)
+
+    @rule(is_suspended=st.sampled_from([False, False, True]))
+    def suspend(self, is_suspended):
+        self.is_suspended = is_suspended
+        change = "UPDATE accounts SET suspended = $1 WHERE id = $2"
+        sql(self.database.dsn, change, is_suspended, self.account.id)
 
     @rule(
         amount=st.sampled_from([1, PRICE, 30_000, -PRICE]), reference=st.sampled_from([None, "a"])
@@ -85,7 +167,10 @@ class BillingMachine(RuleBasedStateMachine):
         elif self.balance + amount < 0:
             assert outcome is Code.CONFLICT
         else:
-            self.granted += amount
+            if amount > 0:
+                self.grants.append(Grant(outcome[0].id, amount))
+            else:
+                self.spend(-amount)
             assert (outcome[0].balance_after, outcome[1]) == (self.balance, True)
             if reference:
                 self.references[reference] = {amount: (outcome[0], False)}
@@ -96,18 +181,20 @@ class BillingMachine(RuleBasedStateMachine):
         key=st.sampled_from([None, "k", "l"]),
         cap=st.sampled_from([None, None, PRICE]),
         overdue=st.booleans(),
+        has_budget=st.booleans(),
     )
-    def charge(self, pages, key, cap, overdue):
+    def charge(self, pages, key, cap, overdue, has_budget):
         digest = b"%d" % pages
         request = ChargeRequest(
             uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, digest, False, digest
         )
+        request = replace(request, key_id=self.key.id if has_budget else None)
         ttl = -HOUR if overdue else HOUR
         expected = self.expected(request)
         assert self.do(charges.open_charge, request, ttl, WASTE_PAGES_MAX, HOUR) == expected
         if not isinstance(expected, OpenCharge):
             return multiple()
-        self.charges.append(Charge(request, overdue))
+        self.charges.append(Charge(request, overdue, self.spend(request.price_millicredits)))
         return self.charges[-1]
 
     def expected(self, request):
@@ -131,8 +218,12 @@ class BillingMachine(RuleBasedStateMachine):
                     earlier.request.id, earlier.result, earlier.unread, replayed=True
                 )
                 return replay if earlier.result else Code.RESULT_GONE
+        if self.is_suspended:
+            return Code.ACCOUNT_SUSPENDED
         if request.cap_millicredits and request.price_millicredits > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
+        if request.key_id and self.spent_by_key + request.price_millicredits > BUDGET:
+            return Code.KEY_BUDGET_EXCEEDED
         left = self.balance - request.price_millicredits
         if left < 0:
             return Code.INSUFFICIENT_CREDITS
@@ -146,6 +237,7 @@ class BillingMachine(RuleBasedStateMachine):
         if charge.state == "open":
             charge.state, charge.result, charge.unread = "settled", result, unread
             self.settled.append(charge)
+            self.restore(charge)
         receipt = self.do(charges.settle, StoredResult(charge.request.id, result, unread), HOUR)
         assert (receipt.state, receipt.unread_pages) == (charge.state, charge.unread)
         assert receipt.refunded_credits == PRICE * len(charge.unread)
@@ -155,6 +247,7 @@ class BillingMachine(RuleBasedStateMachine):
     def refund(self, charge):
         if charge.state == "open":
             charge.state = "refunded"
+            self.restore(charge)
         assert (
             self.do(charges.refund, charge.request.id, Problem(Code.CANCELLED)).state
             == charge.state
@@ -167,6 +260,7 @@ class BillingMachine(RuleBasedStateMachine):
             assert (charge.request.id in swept) == (charge.state == "open" and charge.overdue)
             if charge.request.id in swept:
                 charge.state = "refunded"
+                self.restore(charge)
 
     @rule(charge=made)
     def get_and_delete_result(self, charge):
@@ -176,8 +270,15 @@ class BillingMachine(RuleBasedStateMachine):
         charge.result = None
 
     @invariant()
-    def balance_matches_the_model(self):
-        assert self.do(accounts.get, self.account.name).balance == self.balance
+    def credits_match_the_model(self):
+        """Nothing here expires a grant, so that the next rule may meet one that is not swept."""
+        assert self.do(keys.authenticate, self.key.api_key, 0).balance_millicredits == self.balance
+        assert self.do(keys.get, self.key.id).spent == self.spent_by_key
+        held = select(tables.grants.c.id, tables.grants.c.remaining_millicredits).where(
+            tables.grants.c.account_id == self.account.id
+        )
+        stored = dict(self.do(lambda tx: tx.execute(held)).all())
+        assert all(stored[grant.id] == grant.remaining for grant in self.live_grants)
 
     def teardown(self):
         self.sweep()

@@ -10,6 +10,9 @@ OPEN, SETTLED, REFUNDED = (f"'00000000-0000-0000-0000-00000000000{n}'" for n in 
 CHARGE = """INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
     price_millicredits, format, provider, expires_at)
     VALUES ({}, 1, {}, 1000, {}, 'pdf', 'p', now())"""
+KEYED_CHARGE = """INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
+    price_millicredits, format, provider, expires_at, key_id)
+    VALUES (gen_random_uuid(), 1, 1, 1000, 1000, 'pdf', 'p', now(), {})"""
 ENTRY = (
     "INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id) VALUES (1, {})"
 )
@@ -79,6 +82,30 @@ FORBIDDEN = {
     "a changed entry": ("UPDATE ledger_entries SET reason='x'", "append-only"),
     "a deleted entry": ("DELETE FROM ledger_entries", "append-only"),
     "a truncated ledger": ("TRUNCATE accounts CASCADE", "append-only"),
+    "a grant by hand": ("UPDATE grants SET expires_at = now()", "only a ledger entry"),
+    "an allocation by hand": ("DELETE FROM allocations", "only a ledger entry"),
+    "an early expiry": (
+        """INSERT INTO ledger_entries (account_id, kind, amount_millicredits, grant_id)
+        VALUES (1, 'expiry', -8000, 1)""",
+        "what is left of an expired grant",
+    ),
+    "a second allowance in a month": (
+        """DO $$ BEGIN UPDATE accounts SET monthly_millicredits = 5;
+        UPDATE accounts SET next_allowance_at = now(); PERFORM refresh_grants(1); END $$""",
+        "one_allowance_per_month",
+    ),
+    "a charge past a budget": (
+        f"""DO $$ BEGIN UPDATE api_keys SET budget_millicredits = 999;
+        {KEYED_CHARGE.format("(SELECT id FROM api_keys)")}; END $$""",
+        "within_budget",
+    ),
+    "a charge to an unknown key": (KEYED_CHARGE.format("'pm_0'"), "a key of its own account"),
+    "a charge moved to a key": ("UPDATE charges SET key_id = 'pm_0'", "keeps its terms"),
+    "a key's spending by hand": ("UPDATE api_keys SET spent_millicredits = 0", "only a charge"),
+    "a charge while suspended": (
+        f"DO $$ BEGIN UPDATE accounts SET suspended = true; {KEYED_CHARGE.format('NULL')}; END $$",
+        "a suspended account is not charged",
+    ),
     "a balance by hand": ("UPDATE accounts SET balance_millicredits=1", "only a ledger entry"),
     "an account born rich": (
         "INSERT INTO accounts (name, concurrency, balance_millicredits) VALUES ('b', 1, 5)",

@@ -130,6 +130,22 @@ def test_the_client_pays_for_nothing_again(seed, upgraded, tmp_path):
     assert client.movements() == [("charge", "-6.5", None)] * 2
 
 
+def test_budgets_and_expiring_credits_work_on_an_old_account(upgraded):
+    before = upgraded.client("discounted").get("/balance").json()
+    admin, path = upgraded.client("admin"), f"/admin/accounts/{before['account']}"
+    assert before["expiring"] == []
+    trial = {"amount": "3", "category": "promotional", "expires_at": "2900-01-01"}
+    admin.post(f"{path}/credits", json=trial).raise_for_status()
+    key = admin.post(f"{path}/keys", json={"budget": "5"}).json()
+    capped = upgraded.server.client(key["api_key"])
+
+    assert capped.ocr(samples.digital(1)).status_code == 200
+    assert problem(capped.ocr(samples.digital(2))) == (402, "key_budget_exceeded")
+    after = capped.get("/balance").json()
+    assert [part["credits"] for part in after["expiring"]] == ["0.75"]
+    assert Decimal(after["balance"]) == Decimal(before["balance"]) + Decimal("0.75")
+
+
 def test_the_audit_passes_once_the_jobs_have_ended(seed, upgraded):
     for key, _ in requests_to(seed, "/jobs"):
         upgraded.client("acme").ended(seed.answers[key]["id"])

@@ -1,4 +1,4 @@
-"""Checks balances, charges and the ledger from the rows alone, without trusting any trigger."""
+"""Checks balances, grants, keys, charges and the ledger from the rows alone, trusting no trigger."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,6 +48,49 @@ _CHECKS: Final = (
                      e.id, e.reason, c.state)
        FROM ledger_entries e JOIN charges c ON c.id = e.charge_id
        WHERE e.kind = 'refund' AND e.reason IS DISTINCT FROM coalesce(c.reason, 'unread_pages')""",
+    """SELECT format('account %s: its balance is %s millicredits, but its grants hold %s',
+                     a.name, a.balance_millicredits, coalesce(g.total, 0))
+       FROM accounts a
+       LEFT JOIN (SELECT account_id, sum(remaining_millicredits) AS total
+                  FROM grants GROUP BY 1) g ON g.account_id = a.id
+       WHERE a.balance_millicredits <> coalesce(g.total, 0)""",
+    """SELECT format('grant %s: it holds %s millicredits, but its allocations add up to %s',
+                     id, remaining_millicredits, coalesce(total, 0))
+       FROM grants FULL JOIN (SELECT grant_id AS id, sum(amount_millicredits) AS total
+                              FROM allocations GROUP BY 1) a USING (id)
+       WHERE remaining_millicredits IS DISTINCT FROM total""",
+    """SELECT format('entry %s: it moves %s millicredits, but its allocations add up to %s',
+                     id, amount_millicredits, coalesce(total, 0))
+       FROM ledger_entries FULL JOIN (SELECT entry_id AS id, sum(amount_millicredits) AS total
+                                      FROM allocations GROUP BY 1) a USING (id)
+       WHERE amount_millicredits IS DISTINCT FROM coalesce(total, 0)""",
+    """SELECT format('entry %s: %s', e.id, fault)
+       FROM allocations a JOIN ledger_entries e ON e.id = a.entry_id
+       JOIN grants g ON g.id = a.grant_id LEFT JOIN charges c ON c.id = e.charge_id,
+           LATERAL (SELECT CASE
+               WHEN g.account_id <> e.account_id THEN 'it uses a grant of another account'
+               WHEN e.kind = 'charge' AND g.expires_at <= c.created_at
+                   THEN 'it spends expired credits'
+               WHEN e.kind = 'expiry' AND (g.expires_at <= e.created_at) IS NOT TRUE
+                   THEN 'it expires credits early' END) AS found (fault)
+       WHERE fault IS NOT NULL""",
+    """SELECT format('charge %s: it returned more to grant %s than it took',
+                     e.charge_id, a.grant_id)
+       FROM allocations a JOIN ledger_entries e ON e.id = a.entry_id
+       WHERE e.kind IN ('charge', 'refund')
+       GROUP BY e.charge_id, a.grant_id HAVING sum(a.amount_millicredits) > 0""",
+    """SELECT format('account %s: it has %s allowances for %s', account_id, count(*), allowance_month)
+       FROM grants WHERE allowance_month IS NOT NULL
+       GROUP BY account_id, allowance_month HAVING count(*) > 1""",
+    """SELECT format('key %s: it has spent %s millicredits, but its charges add up to %s',
+                     k.id, k.spent_millicredits, coalesce(sum(paid), 0))
+       FROM api_keys k
+       LEFT JOIN (SELECT *, (page_count - cardinality(unread_pages)) * unit_price_millicredits AS paid
+                  FROM charges WHERE state <> 'refunded') c
+           ON (c.key_id, c.account_id) = (k.id, k.account_id) AND c.created_at >= k.spent_since
+       GROUP BY k.id HAVING k.spent_millicredits <> coalesce(sum(paid), 0)""",
+    """SELECT format('key %s: it has spent more than its budget', id)
+       FROM api_keys WHERE spent_millicredits > budget_millicredits""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
