@@ -42,11 +42,15 @@ WITH made AS (
                          price_millicredits, format, provider, closed_at)
     SELECT gen_random_uuid(), 1, CASE WHEN n % 50 = 0 THEN 'refunded' ELSE 'settled' END,
            CASE WHEN n % 50 = 0 THEN 'cancelled' END, 1, 0, 0, 'pdf', 'p', now()
-    FROM generate_series(1, $1::int * 50 / 51) n RETURNING id, reason)
-INSERT INTO ledger_entries (account_id, id, kind, amount_millicredits, balance_after_millicredits,
-                            charge_id, reason, created_at)
-SELECT 1, nextval('ledger_entry_ids'), kind, 0, 1000000000, id, reason, clock_timestamp()
-FROM made, unnest(CASE WHEN reason IS NULL THEN '{charge}' ELSE '{charge,refund}' END::text[]) kind
+    FROM generate_series(1, $1::int * 50 / 51) n RETURNING id, reason),
+posted AS (
+    INSERT INTO ledger_entries (account_id, id, kind, amount_millicredits,
+                                balance_after_millicredits, charge_id, reason, created_at)
+    SELECT 1, nextval('ledger_entry_ids'), kind, 0, 1000000000, id, reason, clock_timestamp()
+    FROM made,
+        unnest(CASE WHEN reason IS NULL THEN '{charge}' ELSE '{charge,refund}' END::text[]) kind
+    RETURNING id)
+INSERT INTO allocations SELECT id, 1, 0 FROM posted
 """
 # They expire before the account's own grant, so a search that met them would meet them first.
 USED_UP_GRANTS = """DO $$ BEGIN FOR n IN 1..1000 LOOP

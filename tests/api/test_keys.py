@@ -60,14 +60,14 @@ def test_refunds_give_the_budget_back_and_a_replay_needs_none(new_key):
     assert [key.ocr(PAGE, headers).status_code for headers in (once, once, {})] == [200, 200, 402]
 
 
-@pytest.mark.parametrize("period", ["day", "month"])
+@pytest.mark.parametrize(("period", "days"), [("day", 1), ("month", 31)])
 def test_a_new_period_has_a_new_budget_which_old_refunds_do_not_add_to(
-    new_key, change, gate, period
+    new_key, change, gate, period, days
 ):
     key = new_key(budget="6.5", budget_period=period)
     job = key.submit(scripted(PAGE, gate=str(gate)))
     assert key.ocr(PAGE).status_code == 402
-    ago = f"interval '1 {period}'"
+    ago = f"interval '{days} days'"
     change(f"UPDATE api_keys SET spent_since = spent_since - {ago} WHERE id = $1", key.id)
     change(f"UPDATE charges SET created_at = created_at - {ago} WHERE key_id = $1", key.id)
     assert key.shown()["spent"] == "0"
@@ -122,12 +122,11 @@ def test_bad_settings_are_refused(admin, owner, settings):
 
 def test_every_paying_route_records_the_key_and_the_tag(new_key):
     key, tag = new_key(), {"Pagemeter-Tag": "team=legal"}
-    document = {"type": "document_url", "document_url": data_url(PAGE)}
     azure = "/documentintelligence/documentModels/prebuilt-read:analyze?api-version=2024-11-30"
     for path, body in {
         "/ocr": {"content": PAGE},
         "/jobs": {"content": PAGE},
-        "/v1/ocr": {"json": {"model": "m", "document": document}},
+        "/v1/ocr": {"json": {"model": "m", "document": data_url(PAGE)}},
         azure: {"content": PAGE},
     }.items():
         charge_id = key.post(path, headers=tag, **body).headers["Pagemeter-Charge-Id"]
