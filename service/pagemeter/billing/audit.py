@@ -1,4 +1,4 @@
-"""Checks balances, grants, keys, charges and the ledger from the rows alone, trusting no trigger."""
+"""Checks balances, grants, keys, charges and the ledger from the rows, trusting no trigger."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -79,13 +79,15 @@ _CHECKS: Final = (
        FROM allocations a JOIN ledger_entries e ON e.id = a.entry_id
        WHERE e.kind IN ('charge', 'refund')
        GROUP BY e.charge_id, a.grant_id HAVING sum(a.amount_millicredits) > 0""",
-    """SELECT format('account %s: it has %s allowances for %s', account_id, count(*), allowance_month)
+    """SELECT format('account %s: it has %s allowances for %s',
+                     account_id, count(*), allowance_month)
        FROM grants WHERE allowance_month IS NOT NULL
        GROUP BY account_id, allowance_month HAVING count(*) > 1""",
     """SELECT format('key %s: it has spent %s millicredits, but its charges add up to %s',
                      k.id, k.spent_millicredits, coalesce(sum(paid), 0))
        FROM api_keys k
-       LEFT JOIN (SELECT *, (page_count - cardinality(unread_pages)) * unit_price_millicredits AS paid
+       LEFT JOIN (SELECT *,
+                      (page_count - cardinality(unread_pages)) * unit_price_millicredits AS paid
                   FROM charges WHERE state <> 'refunded') c
            ON (c.key_id, c.account_id) = (k.id, k.account_id) AND c.created_at >= k.spent_since
        GROUP BY k.id HAVING k.spent_millicredits <> coalesce(sum(paid), 0)""",
