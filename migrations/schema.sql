@@ -490,6 +490,72 @@ CREATE TRIGGER delete_artifact AFTER UPDATE OF body ON results FOR EACH ROW WHEN
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
+-- Table topup_entries
+
+CREATE TABLE topup_entries (
+    account_id bigint NOT NULL,
+    entry_id bigint NOT NULL,
+    topup_id uuid NOT NULL
+);
+ALTER TABLE ONLY topup_entries
+    ADD CONSTRAINT topup_entries_pkey PRIMARY KEY (account_id, entry_id);
+CREATE INDEX topup_entries_topup_id_idx ON topup_entries USING btree (topup_id);
+CREATE CONSTRAINT TRIGGER check_topup_entries AFTER INSERT ON topup_entries DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION check_topup_entries('topup_id');
+CREATE TRIGGER forbid_change BEFORE DELETE OR UPDATE OR TRUNCATE ON topup_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
+ALTER TABLE ONLY topup_entries
+    ADD CONSTRAINT topup_entries_account_id_entry_id_fkey FOREIGN KEY (account_id, entry_id) REFERENCES ledger_entries(account_id, id);
+ALTER TABLE ONLY topup_entries
+    ADD CONSTRAINT topup_entries_topup_id_fkey FOREIGN KEY (topup_id) REFERENCES topups(id);
+
+-- Table topups
+
+CREATE TABLE topups (
+    id uuid DEFAULT gen_random_uuid() NOT NULL,
+    account_id bigint NOT NULL,
+    millicredits bigint NOT NULL,
+    amount bigint NOT NULL,
+    currency text NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    session_id text,
+    state text DEFAULT 'open'::text NOT NULL,
+    payment_intent text,
+    refunded_amount bigint DEFAULT 0 NOT NULL,
+    disputed_amount bigint DEFAULT 0 NOT NULL,
+    syncs_started bigint DEFAULT 0 NOT NULL,
+    sync_applied bigint DEFAULT 0 NOT NULL,
+    taken_millicredits bigint DEFAULT 0 NOT NULL,
+    waived_millicredits bigint DEFAULT 0 NOT NULL,
+    shortfall_millicredits bigint DEFAULT 0 NOT NULL,
+    CONSTRAINT paid_has_a_payment CHECK (((state <> 'paid'::text) OR ((session_id IS NOT NULL) AND (payment_intent IS NOT NULL)))),
+    CONSTRAINT reversal_is_accounted_for CHECK (((((taken_millicredits + waived_millicredits) + shortfall_millicredits))::numeric =
+CASE
+    WHEN (state <> 'paid'::text) THEN (0)::numeric
+    ELSE div(((millicredits)::numeric * (LEAST((refunded_amount + disputed_amount), amount))::numeric), (amount)::numeric)
+END)),
+    CONSTRAINT topups_amount_check CHECK ((amount > 0)),
+    CONSTRAINT topups_disputed_amount_check CHECK ((disputed_amount >= 0)),
+    CONSTRAINT topups_millicredits_check CHECK ((millicredits > 0)),
+    CONSTRAINT topups_refunded_amount_check CHECK ((refunded_amount >= 0)),
+    CONSTRAINT topups_shortfall_millicredits_check CHECK ((shortfall_millicredits >= 0)),
+    CONSTRAINT topups_state_check CHECK ((state = ANY (ARRAY['open'::text, 'processing'::text, 'paid'::text, 'failed'::text, 'expired'::text, 'uncredited'::text]))),
+    CONSTRAINT topups_taken_millicredits_check CHECK ((taken_millicredits >= 0)),
+    CONSTRAINT topups_waived_millicredits_check CHECK ((waived_millicredits >= 0))
+);
+ALTER TABLE ONLY topups
+    ADD CONSTRAINT topups_payment_intent_key UNIQUE (payment_intent);
+ALTER TABLE ONLY topups
+    ADD CONSTRAINT topups_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY topups
+    ADD CONSTRAINT topups_session_id_key UNIQUE (session_id);
+CREATE INDEX topups_account_id_created_at_id_idx ON topups USING btree (account_id, created_at, id);
+CREATE INDEX topups_account_id_idx ON topups USING btree (account_id) WHERE (shortfall_millicredits > 0);
+CREATE INDEX topups_created_at_id_idx ON topups USING btree (created_at, id);
+CREATE CONSTRAINT TRIGGER check_topup_entries AFTER INSERT OR UPDATE OF state, taken_millicredits ON topups DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION check_topup_entries('id');
+CREATE TRIGGER forbid_change_of_payment BEFORE UPDATE ON topups FOR EACH ROW WHEN (((old.state = 'paid'::text) AND (((new.state IS DISTINCT FROM old.state) OR (new.session_id IS DISTINCT FROM old.session_id)) OR (new.payment_intent IS DISTINCT FROM old.payment_intent)))) EXECUTE FUNCTION forbid('a paid top-up keeps its payment');
+CREATE TRIGGER forbid_change_of_terms BEFORE UPDATE OF id, account_id, millicredits, amount, currency, created_at ON topups FOR EACH STATEMENT EXECUTE FUNCTION forbid('a top-up keeps its terms');
+ALTER TABLE ONLY topups
+    ADD CONSTRAINT topups_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
+
 -- Types and functions
 
 CREATE TYPE pgqueuer_status AS ENUM (
@@ -634,6 +700,28 @@ BEGIN
         RAISE unique_violation USING MESSAGE = 'a charge is credited back once';
     END IF;
     RETURN NEW;
+END $$;
+
+CREATE FUNCTION check_topup_entries() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    topup topups;
+BEGIN
+    SELECT * INTO topup FROM topups WHERE id = (to_jsonb(NEW) ->> TG_ARGV[0])::uuid FOR NO KEY UPDATE;
+    IF FOUND AND (
+        SELECT coalesce(array_agg(e.amount_millicredits) FILTER (WHERE e.kind = 'grant'), '{}')
+                   <> CASE topup.state WHEN 'paid' THEN ARRAY[topup.millicredits] ELSE '{}' END
+            OR coalesce(sum(e.amount_millicredits) FILTER (WHERE e.kind <> 'grant'), 0)
+                   <> -topup.taken_millicredits
+            OR bool_or(e.account_id <> topup.account_id)
+        FROM topup_entries t JOIN ledger_entries e ON (e.account_id, e.id) = (t.account_id, t.entry_id)
+        WHERE t.topup_id = topup.id
+    ) THEN
+        RAISE integrity_constraint_violation USING MESSAGE =
+            'a paid top-up has one grant of its credits, and adjustments for what was taken back';
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION clear_erased_account() RETURNS trigger

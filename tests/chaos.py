@@ -27,6 +27,7 @@ from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.errors import Problem
 from tests.fixtures.pdf import build_pdf
 from tests.support import neighbours
+from tests.support.buyer import Buyer
 from tests.support.postgres import crash, sql
 from tests.support.scripted import scripted
 from tests.support.servers import (
@@ -39,6 +40,7 @@ from tests.support.servers import (
     in_transaction,
     pagemeter,
 )
+from tests.support.stripe import Stripe
 
 PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 100_000_000
 # Each account's key has one. The last is soon used up, and then only refunds make room in it.
@@ -109,6 +111,8 @@ class Chaos:
         # Past an allowance a client would wait for up to an hour, and a neighbour would do no harm.
         for allowance in ("max_wasted_pages", "max_wasted_cpu_seconds", "max_free_cpu_seconds"):
             self.settings[allowance] = 10**9
+        stripe = stack.enter_context(Stripe())
+        self.settings |= stripe.settings
         self.servers = [Server(**self.settings), Server(**self.settings)]
         self.worker = Worker(**self.settings)
         stack.callback(self.stop_processes)
@@ -119,6 +123,7 @@ class Chaos:
         self.accounts = [new_account(GRANT_CREDITS, concurrency=CLIENTS) for _ in range(ACCOUNTS)]
         admin = self.servers[0].admin()
         self.keys = [capped_key(admin, *pair) for pair in zip(self.accounts, BUDGETS, strict=True)]
+        self.buyer = Buyer(stripe, new_account(0), self.urls, seed)
         self.neighbours = {visit: new_account(GRANT_CREDITS) for visit in visits}
         # One for each thread, since the cost of httpx's pool grows with the square of its size.
         self.clients = [stack.enter_context(Client("", None)) for _ in range(CLIENTS)]
@@ -266,6 +271,7 @@ class Chaos:
         for visit, account in self.neighbours.items():
             price = neighbours.PAGES_BOUGHT_MAX.get(visit, 0) * PRICE_MILLICREDITS
             assert self.spent_millicredits(account) in (0, price), visit.__name__
+        self.buyer.check(dsn)
         self.audit()
         refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
         refunds["unread_pages"] = sum(bool(charge["unread_pages"]) for charge in charges.values())
@@ -276,6 +282,7 @@ class Chaos:
             "replays": Counter(self.replays),
             "refunds": refunds,
             "entries": Counter(kind for (kind,) in sql(dsn, "SELECT kind FROM ledger_entries")),
+            "Stripe's events": Counter(accepted=self.buyer.delivered),
         }
 
 
@@ -323,12 +330,13 @@ _CHARGES = """
 def run(requests, kills, seed, visits=neighbours.ALL):
     with ExitStack() as stack:
         chaos, numbers = Chaos(stack, seed, visits), count()
-        with ThreadPoolExecutor(CLIENTS + 4) as threads:
+        with ThreadPoolExecutor(CLIENTS + 5) as threads:
             futures = [threads.submit(chaos.send_requests, http, numbers) for http in chaos.clients]
             futures += [
                 threads.submit(chaos.send_neighbours, visits[n::2]) for n in (0, 1) if visits
             ]
             futures.append(threads.submit(chaos.grant_trials))
+            futures.append(threads.submit(chaos.buyer.run, chaos.done))
             killer = threads.submit(chaos.kill_processes, kills, requests)
             try:  # Only the killer ends by itself. Any other thread that ends has failed.
                 wait([killer, *futures], return_when=FIRST_COMPLETED)

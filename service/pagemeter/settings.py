@@ -1,11 +1,20 @@
 """The PAGEMETER_* variables. docs/settings.md explains each."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Final, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pagemeter.credits import Price
@@ -15,6 +24,8 @@ MIB: Final = 1024 * 1024
 # The largest image fits. A worker is killed a little past this, and so stays under 2 GB.
 WORKER_BYTES_MAX: Final = 1700 * MIB
 MISTRAL_URL: Final = HttpUrl("https://api.mistral.ai")
+# Stripe counts the first five in thousandths, and lists UGX both with decimals and without.
+UNSUPPORTED_CURRENCIES: Final = ("bhd", "jod", "kwd", "omr", "tnd", "ugx")
 
 
 class Settings(BaseSettings):
@@ -33,6 +44,13 @@ class Settings(BaseSettings):
     provider_seconds: float = Field(default=300, gt=0)
     provider_max_bytes: int = Field(default=50_000_000, gt=0)
     page_seconds: float = Field(default=120, gt=0)
+
+    stripe_key: SecretStr | None = None
+    stripe_webhook_secret: SecretStr | None = None
+    stripe_currency: str | None = Field(default=None, pattern=r"^[A-Za-z]{3}$")
+    stripe_credit_price: Decimal | None = Field(default=None, gt=0, max_digits=18)
+    stripe_return_url: HttpUrl | None = None
+    stripe_url: HttpUrl = HttpUrl("https://api.stripe.com")
 
     lease_seconds: float = Field(default=30, ge=1, le=3600)
     upload_seconds: float = Field(default=600, gt=0)
@@ -65,6 +83,30 @@ class Settings(BaseSettings):
         if url and not re.match(r"postgres(ql)?://", url.get_secret_value()):
             raise ValueError("must start with postgres:// or postgresql://")
         return url
+
+    @field_validator("stripe_key", "stripe_webhook_secret")
+    @classmethod
+    def _is_stripe_secret(cls, secret: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        prefixes = ("sk_", "rk_") if info.field_name == "stripe_key" else ("whsec_",)
+        pattern = f"({'|'.join(prefixes)})[!-~]+"
+        if secret is not None and not re.fullmatch(pattern, secret.get_secret_value()):
+            raise ValueError(f"must start with {' or '.join(prefixes)}, and have no spaces")
+        return secret
+
+    @field_validator("stripe_currency")
+    @classmethod
+    def _is_supported_currency(cls, currency: str | None) -> str | None:
+        if currency and currency.lower() in UNSUPPORTED_CURRENCIES:
+            raise ValueError(f"{currency.upper()} is not supported")
+        return currency and currency.lower()
+
+    @model_validator(mode="after")
+    def _has_all_stripe_settings_or_none(self) -> Self:
+        names = ("stripe_key", "stripe_webhook_secret", "stripe_currency", "stripe_credit_price")
+        unset = [f"PAGEMETER_{name.upper()}" for name in names if getattr(self, name) is None]
+        if 0 < len(unset) < len(names):
+            raise ValueError(f"Top-ups also need {', '.join(unset)}")
+        return self
 
     @model_validator(mode="after")
     def _can_call_provider(self) -> Self:

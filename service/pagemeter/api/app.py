@@ -17,6 +17,7 @@ from pagemeter.api import (
     previews,
     statements,
     support,
+    topups,
 )
 from pagemeter.api.azure import analyze as azure
 from pagemeter.api.middleware import RequestMiddleware
@@ -37,6 +38,7 @@ ENDPOINTS = [
         jobs,
         account,
         statements,
+        topups,
         mistral_ocr,
         mistral_files,
         azure,
@@ -45,7 +47,7 @@ ENDPOINTS = [
         health,
     )
     for endpoint in module.routes
-]
+] + topups.admin_routes
 
 
 def create_app(service: Service) -> ASGIApp:

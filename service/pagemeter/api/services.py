@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from pagemeter.billing.payments.service import PaymentService
 from pagemeter.db import Database
 from pagemeter.documents.inspector import Inspector
 from pagemeter.jobs.service import JobService
@@ -18,6 +19,8 @@ class Service:
     requests: ActiveRequests
     pipeline: Pipeline
     jobs: JobService
+    payments: PaymentService | None
+    """None if top-ups are off."""
     inspector: Inspector
     background_pool: Inspector
     render_metrics: Callable[[], Awaitable[bytes]]

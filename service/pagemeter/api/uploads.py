@@ -70,9 +70,11 @@ async def read_base64_body(request: Request, context: RequestContext, settings: 
     return await read_body(request, context, settings, limit)
 
 
-async def read_small_body(request: Request, settings: Settings) -> bytes:
-    detail = f"This body may be at most {ENVELOPE_BYTES_MAX:,} bytes."
-    chunks = _chunks(request, settings, ENVELOPE_BYTES_MAX, Problem(Code.INVALID_REQUEST, detail))
+async def read_small_body(
+    request: Request, settings: Settings, limit: int = ENVELOPE_BYTES_MAX
+) -> bytes:
+    detail = f"This body may be at most {limit:,} bytes."
+    chunks = _chunks(request, settings, limit, Problem(Code.INVALID_REQUEST, detail))
     return b"".join([chunk async for chunk in chunks])
 
 

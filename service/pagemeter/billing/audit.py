@@ -140,6 +140,23 @@ _CHECKS: Final = (
                WHERE kind <> 'refund' AND coalesce(reason, reference) IS NOT NULL
        ) AS kept (id, remains) USING (id)
        WHERE a.erased_at IS NOT NULL""",
+    """SELECT format('top-up %s: it is %s, but its entries are not one grant if paid, less the %s '
+                     'millicredits taken back', t.id, t.state, t.taken_millicredits)
+       FROM topups t
+       LEFT JOIN (SELECT topup_id, e.account_id, count(*) FILTER (WHERE kind = 'grant') AS grants,
+                         sum(amount_millicredits) AS total
+                  FROM topup_entries l
+                  JOIN ledger_entries e ON (e.account_id, e.id) = (l.account_id, l.entry_id)
+                  GROUP BY 1, 2) e ON e.topup_id = t.id
+       WHERE CASE t.state WHEN 'paid' THEN (e.account_id, grants, total)
+                 IS DISTINCT FROM (t.account_id, 1, t.millicredits - t.taken_millicredits)
+             ELSE e.topup_id IS NOT NULL END""",
+    """SELECT format('top-up %s: what was taken back, waived and is owed does not match its '
+                     'refunds and disputes', id)
+       FROM topups
+       WHERE taken_millicredits + waived_millicredits + shortfall_millicredits
+           <> (state = 'paid')::int * div(
+               millicredits::numeric * least(refunded_amount + disputed_amount, amount), amount)""",
     """SELECT format('charge %s: it is %s, but its document is kept', id, state)
        FROM charges JOIN jobs ON charge_id = id WHERE state <> 'open'""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)

@@ -102,12 +102,14 @@ async def post(
 
 async def take_back(
     tx: Connection, account_id: int, grant_id: int, millicredits: int, reason: str | None = None
-) -> int:
-    """Take credits from this grant and then from the others, and return how many there were."""
+) -> Entry | None:
+    """Take as many of these credits as there are, from this grant and then from the others."""
     taken = min(millicredits, await grants.refresh(tx, account_id))
-    if taken > 0:
-        await _append(tx, account_id, -taken, kind="adjustment", grant_id=grant_id, reason=reason)
-    return taken
+    if taken == 0:
+        return None
+    return await _append(
+        tx, account_id, -taken, kind="adjustment", grant_id=grant_id, reason=reason
+    )
 
 
 async def _find_reference(tx: Connection, account_id: int, reference: str | None) -> Entry | None:

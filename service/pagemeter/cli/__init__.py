@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, estimate, keys, operations, support
+from pagemeter.cli import accounts, estimate, keys, operations, support, topups
 from pagemeter.cli.client import commands as client
 from pagemeter.cli.client import history
 from pagemeter.cli.output import command_group, printable, with_cause
@@ -34,6 +34,7 @@ app.add_typer(keys.app, name="key")
 app.add_typer(support.app, name="charge")
 app.command()(support.usage)
 accounts.app.command()(support.statement)
+app.add_typer(topups.app, name="topup")
 
 
 def main(provider: "Provider | None" = None) -> None:

@@ -154,6 +154,35 @@ grants = Table(
     Column("created_at", Timestamp),
 )
 
+topups = Table(
+    "topups",
+    metadata,
+    Column("id", Uuid),
+    Column("account_id", BigInteger),
+    Column("millicredits", BigInteger),
+    Column("amount", BigInteger),
+    Column("currency", Text),
+    Column("created_at", Timestamp),
+    Column("session_id", Text),
+    Column("state", Text),
+    Column("payment_intent", Text),
+    Column("refunded_amount", BigInteger),
+    Column("disputed_amount", BigInteger),
+    Column("syncs_started", BigInteger),
+    Column("sync_applied", BigInteger),
+    Column("taken_millicredits", BigInteger),
+    Column("waived_millicredits", BigInteger),
+    Column("shortfall_millicredits", BigInteger),
+)
+
+topup_entries = Table(
+    "topup_entries",
+    metadata,
+    Column("account_id", BigInteger),
+    Column("entry_id", BigInteger),
+    Column("topup_id", Uuid),
+)
+
 daily_usage = Table(
     "daily_usage",
     metadata,

@@ -9,6 +9,7 @@ import httpx
 
 from pagemeter.api.services import Service
 from pagemeter.billing.charge_service import ChargeService
+from pagemeter.billing.payments.service import open_payments
 from pagemeter.db import open_database
 from pagemeter.db.queue import Consumer, Handler
 from pagemeter.documents.background import open_background_pool
@@ -96,6 +97,7 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             requests=requests,
             pipeline=Pipeline(admission, processor, charges, queued_pages),
             jobs=JobService(database, admission, charges, settings.max_open_jobs),
+            payments=await stack.enter_async_context(open_payments(database, settings)),
             inspector=inspector,
             background_pool=background_pool,
             render_metrics=metrics.render,

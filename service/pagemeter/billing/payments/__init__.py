@@ -1,0 +1,6 @@
+"""Top-ups that are paid through Stripe Checkout.
+
+A webhook only says which payment has changed. `service` then reads that payment's whole state
+through `gateway`, and `reconcile` makes the ledger agree with it. So the order and the number of
+events make no difference.
+"""

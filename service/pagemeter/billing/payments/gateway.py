@@ -1,0 +1,138 @@
+"""Every use of Stripe's SDK. It is slow to import, so this loads only when top-ups are on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final
+from uuid import UUID
+
+import stripe
+
+from pagemeter.billing.payments.topups import Payment, State
+from pagemeter.credits import format_credits
+from pagemeter.errors import Code, Problem
+from pagemeter.settings import Settings
+
+# For each attempt. A customer, or Stripe's own delivery of a webhook, is waiting.
+TIMEOUT_SECONDS: Final = 10
+RETRIES_MAX: Final = 2
+
+_PRICE_ERRORS: Final[dict[str | None, str]] = {
+    "amount_too_small": "credits: the price is below the smallest payment that Stripe takes",
+    "amount_too_large": "credits: the price is above the largest payment that Stripe takes",
+}
+
+
+class StripeGateway:
+    def __init__(self, settings: Settings) -> None:
+        assert settings.stripe_key
+        assert settings.stripe_webhook_secret
+        stripe.enable_telemetry = False  # It would keep an id in the home folder, and report it.
+        self._webhook_secret = settings.stripe_webhook_secret
+        self._http = stripe.HTTPXClient(timeout=TIMEOUT_SECONDS)
+        self._api = stripe.StripeClient(
+            settings.stripe_key.get_secret_value(),
+            base_addresses={"api": str(settings.stripe_url).rstrip("/")},
+            max_network_retries=RETRIES_MAX,
+            http_client=self._http,
+        ).v1
+
+    async def close(self) -> None:
+        await self._http.close_async()  # type: ignore[no-untyped-call]
+
+    def verify(self, body: bytes, signature: str | None) -> None:
+        secret = self._webhook_secret.get_secret_value()
+        try:
+            stripe.WebhookSignature.verify_header(
+                body, signature, secret, stripe.Webhook.DEFAULT_TOLERANCE
+            )
+        # The SDK raises the last two for a body that is not UTF-8 and a header that is not ASCII.
+        except (stripe.SignatureVerificationError, UnicodeError, TypeError):
+            detail = "Stripe-Signature is missing, wrong or more than five minutes old."
+            raise Problem(Code.INVALID_REQUEST, detail) from None
+
+    async def create_session(
+        self, topup_id: UUID, millicredits: int, amount: int, currency: str, return_url: str
+    ) -> tuple[str, str]:
+        """Return the Checkout Session's id and URL."""
+        with _as_problems():
+            session = await self._api.checkout.sessions.create_async(
+                {
+                    "mode": "payment",
+                    "line_items": [
+                        {
+                            "quantity": 1,
+                            "price_data": {
+                                "currency": currency,
+                                "unit_amount": amount,
+                                "product_data": {"name": f"{format_credits(millicredits)} credits"},
+                            },
+                        }
+                    ],
+                    # Refunds and disputes must be in the currency that we recorded.
+                    "adaptive_pricing": {"enabled": False},
+                    "client_reference_id": str(topup_id),
+                    "payment_intent_data": {"metadata": {"pagemeter_topup": str(topup_id)}},
+                    "success_url": return_url,
+                    "cancel_url": return_url,
+                },
+                {"idempotency_key": str(topup_id)},
+            )
+        assert session.url
+        return session.id, session.url
+
+    async def find_session(self, payment_intent: str) -> str | None:
+        with _as_problems():
+            found = await self._api.checkout.sessions.list_async({"payment_intent": payment_intent})
+        return found.data[0].id if found.data else None
+
+    async def read_payment(self, session_id: str) -> Payment:
+        with _as_problems():
+            session = await self._api.checkout.sessions.retrieve_async(
+                session_id, {"expand": ["payment_intent"]}
+            )
+            intent = session.payment_intent
+            assert not isinstance(intent, str)
+            if intent is None or session.payment_status != "paid":
+                return Payment(_unpaid_state(session, intent))
+            refunds = await self._api.refunds.list_async({"payment_intent": intent.id})
+            disputes = await self._api.disputes.list_async({"payment_intent": intent.id})
+            refunded = [r.amount async for r in refunds.auto_paging_iter() if _is_paid_out(r)]
+            disputed = [d.amount async for d in disputes.auto_paging_iter() if _is_withdrawn(d)]
+        amount = session.amount_total or 0
+        return Payment("paid", intent.id, amount, session.currency, sum(refunded), sum(disputed))
+
+
+def _unpaid_state(session: stripe.checkout.Session, intent: stripe.PaymentIntent | None) -> State:
+    if session.status != "complete":
+        return "expired" if session.status == "expired" else "open"
+    has_failed = intent is None or intent.status in ("requires_payment_method", "canceled")
+    return "failed" if has_failed else "processing"
+
+
+def _is_paid_out(refund: stripe.Refund) -> bool:
+    """A pending refund counts, so that its credits cannot be spent while it is on its way."""
+    return refund.status not in ("failed", "canceled")
+
+
+def _is_withdrawn(dispute: stripe.Dispute) -> bool:
+    """A warning is an inquiry, which moves no money. A prevented dispute may have moved some."""
+    if dispute.status == "prevented":
+        return sum(movement.amount for movement in dispute.balance_transactions) < 0
+    return dispute.status != "won" and not dispute.status.startswith("warning_")
+
+
+@contextmanager
+def _as_problems() -> Iterator[None]:
+    try:
+        yield
+    except stripe.StripeError as error:
+        if detail := _PRICE_ERRORS.get(error.code):
+            raise Problem(Code.INVALID_REQUEST, detail) from None
+        # Stripe's message can quote part of the key. Its dashboard shows it, by the request's id.
+        facts = (type(error).__name__, error.http_status, error.code, error.request_id)
+        raise Problem(
+            Code.UNAVAILABLE,
+            "Stripe did not answer, or refused the call. Try again soon.",
+            cause=f"stripe: {' '.join(str(fact) for fact in facts if fact)}",
+            retry_after=10,
+        ) from None

@@ -1,0 +1,99 @@
+"""`pagemeter topup`: `buy` and `history` for a customer, `list` and `waive` for the operator."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+from uuid import UUID
+
+import typer
+from typer import Argument, Option
+
+from pagemeter.cli.output import (
+    AsJson,
+    command_group,
+    print_json,
+    print_models,
+    print_table,
+    printable,
+)
+
+if TYPE_CHECKING:
+    from pagemeter.db import Connection
+
+app = command_group("Buy credits through Stripe, and see top-ups and their shortfalls.")
+
+Shortfall = Annotated[bool, Option("--shortfall", help="Only those that have a shortfall.")]
+Limit = Annotated[int, Option(min=1, max=1000, help="How many to show.")]
+Cursor = Annotated[UUID | None, Option(metavar="ID", help="Only those older than this top-up.")]
+
+
+@app.command()
+def buy(credits: str, as_json: AsJson = False) -> None:
+    """Print a link at which to buy credits for the account behind PAGEMETER_API_KEY."""
+    topup = _call("POST", json={"credits": credits})
+    if as_json:
+        print_json(topup)
+    else:
+        price = f"{topup['amount']} {topup['currency'].upper()}"
+        typer.echo(printable(f"Pay {price} for {topup['credits']} credits at:\n{topup['url']}"))
+
+
+@app.command()
+def history(
+    shortfall: Shortfall = False, limit: Limit = 100, cursor: Cursor = None, as_json: AsJson = False
+) -> None:
+    """Show the top-ups of the account behind PAGEMETER_API_KEY, newest first."""
+    query = {"shortfall": shortfall, "limit": limit} | ({"cursor": cursor} if cursor else {})
+    page = _call("GET", params=query)
+    (print_json if as_json else print_table)(page["topups"])
+    _mention_more(page["next"])
+
+
+@app.command("list")
+def list_topups(
+    name: Annotated[str | None, Argument(help="The account; all by default.")] = None,
+    shortfall: Shortfall = False,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    as_json: AsJson = False,
+) -> None:
+    """List top-ups from the database, newest first."""
+    from pagemeter.accounts import accounts
+    from pagemeter.billing.payments import topups
+    from pagemeter.cli.database import run_in_transaction
+
+    query = topups.TopUpQuery(shortfall=shortfall, limit=limit, cursor=cursor)
+
+    async def find(tx: "Connection") -> topups.TopUpPage:
+        account_id = None if name is None else (await accounts.get(tx, name)).id
+        return await topups.read(tx, account_id, query)
+
+    page = run_in_transaction(find)
+    print_models(page.topups, as_json)
+    _mention_more(page.next)
+
+
+@app.command()
+def waive(topup_id: Annotated[UUID, Argument(metavar="ID")]) -> None:
+    """Write off a top-up's shortfall."""
+    from pagemeter.billing.payments import reconcile
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.credits import format_credits
+
+    topup = run_in_transaction(lambda tx: reconcile.waive(tx, topup_id))
+    typer.echo(f"{format_credits(topup.waived)} credits are written off for {topup.account}.")
+
+
+def _call(method: str, **options: object) -> Any:
+    import asyncio
+
+    from pagemeter.cli.client.api import connect
+
+    async def call() -> Any:
+        async with connect(lambda why: typer.echo(f"Waiting: {printable(why)}", err=True)) as api:
+            return (await api.call(method, "/topups", **options)).json()
+
+    return asyncio.run(call())
+
+
+def _mention_more(cursor: object) -> None:
+    if cursor:
+        typer.echo(printable(f"For older top-ups, add --cursor {cursor}"), err=True)
