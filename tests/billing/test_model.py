@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 from sqlalchemy import select
 
 from pagemeter.accounts import accounts, keys
-from pagemeter.billing import charges, grants, ledger, onboarding
+from pagemeter.billing import charges, erasure, grants, ledger, onboarding, statements, support
 from pagemeter.billing.audit import audit
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.credits import format_credits
@@ -59,6 +59,7 @@ class Charge:
     state: str = "open"
     result: bytes | None = None
     unread: list[int] = field(default_factory=list)
+    is_credited_back: bool = False
 
     @property
     def paid_pages(self):
@@ -269,6 +270,34 @@ class BillingMachine(RuleBasedStateMachine):
         self.do(results.delete, self.account.id, charge.request.id)
         charge.result = None
 
+    @rule(charge=made)
+    def credit_back(self, charge):
+        outcome = self.do(support.credit_back, charge.request.id, support.CreditBack())
+        if charge.state != "settled":
+            assert outcome is Code.CONFLICT
+            return
+        entry, is_new = outcome
+        assert (entry.amount, is_new) == (PRICE * charge.paid_pages, not charge.is_credited_back)
+        if is_new:
+            charge.is_credited_back = True
+            self.grants.append(Grant(entry.id, entry.amount))
+
+    @rule()
+    def read_statement(self):
+        self.do(grants.refresh, self.account.id)
+        found = self.do(statements.statement, self.account.id, "a", statements.Month())
+        pages = sum(charge.paid_pages for charge in self.charges if not charge.is_credited_back)
+        assert (found.closing_balance, found.pages) == (self.balance, pages)
+        assert sum(key.credits for key in found.by_key) == PRICE * pages
+
+    def erase(self):
+        self.do(erasure.erase, self.account.name)
+        for charge in self.charges:
+            if charge.state == "open":
+                charge.state = "refunded"
+                self.restore(charge)
+        self.read_statement()
+
     @invariant()
     def credits_match_the_model(self):
         """Nothing here expires a grant, so that the next rule may meet one that is not swept."""
@@ -282,6 +311,8 @@ class BillingMachine(RuleBasedStateMachine):
 
     def teardown(self):
         self.sweep()
+        assert self.do(audit, timedelta(0)).faults == []
+        self.erase()
         assert self.do(audit, timedelta(0)).faults == []
 
 

@@ -74,6 +74,7 @@ def store_accounts(seed, server):
 
     accounts = {
         "acme": {},
+        "ACME": {},  # The release took names that differ only by case.
         "client": {},
         "discounted": {"price_per_page": "2.25", "concurrency": 3},
         # Nothing happens to this account, so its webhook is never called.

@@ -150,3 +150,19 @@ def test_the_audit_passes_once_the_jobs_have_ended(seed, upgraded):
     for key, _ in requests_to(seed, "/jobs"):
         upgraded.client("acme").ended(seed.answers[key]["id"])
     run(PAGEMETER, "audit", **upgraded.server.settings)  # It exits with 1 on any fault.
+
+
+def test_an_old_account_has_a_statement_and_can_be_erased(seed, upgraded):
+    """This is last, because the other tests use the account."""
+    admin, acme = upgraded.client("admin"), upgraded.client("acme")
+    assert problem(admin.post("/admin/accounts", json={"name": "Acme"})) == (409, "conflict")
+    charge_id = seed.answers["ocr-markup"]["id"]
+    assert admin.post(f"/admin/charges/{charge_id}/credit").status_code == 201
+    statement = acme.get("/statement").json()
+    assert statement["closing_balance"] == acme.balance()
+
+    assert admin.delete("/admin/accounts/acme").status_code == 204
+    name = admin.get(f"/admin/charges/{charge_id}").json()["account"]
+    assert admin.get(f"/admin/accounts/{name}/statement").json() == statement | {"account": name}
+    assert upgraded.client("ACME").balance() == "1000"
+    run(PAGEMETER, "audit", **upgraded.server.settings)
