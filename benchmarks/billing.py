@@ -9,9 +9,10 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from datetime import timedelta
 from importlib.metadata import distribution
-from itertools import cycle
+from itertools import cycle, repeat
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,9 +26,10 @@ from pagemeter.db.embedded import INSTALL, EmbeddedServer
 from pagemeter.storage.results import StoredResult
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import create_database, sql
-from tests.support.servers import Server
+from tests.support.servers import DETECT_RETRIES, SCRIPTED, Server
+from tests.upgrade import release
 
-ACCOUNTS, CONNECTIONS, SECONDS, ROUNDS = 50, 16, 4, 3
+ACCOUNTS, CONNECTIONS, SECONDS, ROUNDS = 50, 16, 4, 5
 TTL = timedelta(hours=1)
 DOCUMENT = build_pdf(pages=2)
 
@@ -78,10 +80,19 @@ def pgbench(dsn):
     return float(re.search(r"tps = ([\d.]+)", printed)[1])
 
 
-async def drive(clients, target, body, connections):
+def documents():
+    """No two are the same, so that the server takes none for a retry."""
+    while True:
+        yield DOCUMENT + b"%" + uuid4().hex.encode()
+
+
+async def drive(clients, target, bodies, connections):
     """Each request's seconds. This client is bare, because it shares the server's cores."""
     head = "{} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n"
-    requests = cycle([head.format(target, c.key, len(body)).encode() + body for c in clients])
+    requests = (
+        head.format(target, client.key, len(body)).encode() + body
+        for client, body in zip(cycle(clients), bodies)
+    )
     times, end = [], time.perf_counter() + SECONDS
 
     async def connection():
@@ -127,21 +138,40 @@ def spread(times):
     return f"median {cuts[49] * 1000:.2f} ms, p99 {cuts[98] * 1000:.2f} ms"
 
 
-def throughput(postgres):
+def billed_per_second(clients):
+    return len(uvloop.run(drive(clients, "POST /ocr", documents(), CONNECTIONS))) / SECONDS
+
+
+@contextmanager
+def released_clients(postgres, folder):
+    """Accounts on a server of the released version, with that version's instant provider."""
+    [command], dsn = release.install(folder), create_database(postgres)
+    program = [command.with_name("python"), *SCRIPTED[1:]]
+    with Server(program, cwd=folder / "source", database_url=dsn) as server:
+        printed = release.run([command], "key", "create", "--admin", database_url=dsn)
+        admin = server.client(re.search(r"pm_\S+", printed)[0])
+        accounts = [{"name": f"a{number}", "credits": 10**9} for number in range(ACCOUNTS)]
+        opened = [admin.post("/admin/accounts", json=account).json() for account in accounts]
+        yield [server.client(account["api_key"]) for account in opened]
+
+
+def throughput(postgres, folder):
     dsn = create_database(postgres)
-    with Server(database_url=dsn) as server:
+    with (
+        Server(database_url=dsn, **DETECT_RETRIES) as server,
+        released_clients(postgres, folder) as released,
+    ):
         clients = [server.account(10**9) for _ in range(ACCOUNTS)]
-        alone, billed = [], []
-        for _ in range(ROUNDS):
-            alone.append(pgbench(dsn))
-            billed.append(
-                len(uvloop.run(drive(clients, "POST /ocr", DOCUMENT, CONNECTIONS))) / SECONDS
-            )
-        ours, theirs = statistics.median(billed), statistics.median(alone)
-        print(f"billed: {ours:.0f}/s; pgbench's charges: {theirs:.0f}/s; {ours / theirs:.3f}x")
+        rounds = [
+            (pgbench(dsn), billed_per_second(clients), billed_per_second(released))
+            for _ in range(ROUNDS)
+        ]
+        alone, ours, before = map(statistics.median, zip(*rounds, strict=True))
+        print(f"billed: {ours:.0f}/s; pgbench's charges: {alone:.0f}/s; {ours / alone:.3f}x")
+        print(f"billed by the release: {before:.0f}/s; {ours / before:.2f}x")
         print(
             "a request at one connection:",
-            spread(uvloop.run(drive(clients, "POST /ocr", DOCUMENT, 1))),
+            spread(uvloop.run(drive(clients, "POST /ocr", documents(), 1))),
         )
         [(whole, _)] = uvloop.run(billing_alone(clients[:1], [dsn]))
         print("of which billing:", spread(whole))
@@ -159,7 +189,7 @@ def growth(postgres):
         target, pages = "GET /ledger?kind=refund&limit=19", ([], [])
         for _ in range(2):
             for client, times in zip(clients, pages, strict=True):
-                times += uvloop.run(drive([client], target, b"", 1))
+                times += uvloop.run(drive([client], target, repeat(b""), 1))
         charged = [charge for _, charge in uvloop.run(billing_alone(clients, dsns))]
     for name, times in {"a page of refunds": pages, "a charge": charged}.items():
         few, many = (statistics.median(t) * 1000 for t in times)
@@ -177,8 +207,11 @@ def used_up_grants(postgres):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, EmbeddedServer(Path(folder)).joined() as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        EmbeddedServer(Path(folder, "data")).joined() as server,
+    ):
         assert sql(server.dsn, "SHOW fsync")[0][0] == "on"
-        throughput(server)
+        throughput(server, Path(folder, "release"))
         growth(server)
         used_up_grants(server)
