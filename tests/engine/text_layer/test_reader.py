@@ -170,4 +170,4 @@ async def test_a_form_that_would_hang_pdfium_is_left_alone_unless_a_page_shows_i
     assert page.text.splitlines() == PROSE
     with pytest.raises(Problem) as refused:
         await read(file.getvalue(), 2, [1])
-    assert (refused.value.status, refused.value.cause) == (422, "it used up its CPU budget")
+    assert (refused.value.status, refused.value.cause) == (422, "page 1: it used too much CPU time")
