@@ -24,6 +24,7 @@ def test_an_account_from_creation_to_revocation(server, run):
     )
     client = server.client(json.loads(created)["api_key"])
     assert client.get("/balance").json() == {
+        "expiring": [],
         "account": "acme",
         "balance": "10",
         "price_per_page": "2",
