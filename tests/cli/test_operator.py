@@ -29,6 +29,7 @@ def test_an_account_from_creation_to_revocation(server, run):
         "balance": "10",
         "price_per_page": "2",
         "max_document_bytes": 50 * 1024 * 1024,
+        "expiring": [],
     }
 
     assert "has 12.5" in run("credit", "acme", "2.5", "--reference=pay-1")
