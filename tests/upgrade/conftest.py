@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.servers import PAGEMETER, Server
+from tests.support.stripe import Stripe
 from tests.upgrade import release, samples
 from tests.upgrade.seeding import Seed, seed_with
 
@@ -36,12 +37,18 @@ def seed(released, tmp_path_factory):
     return seed_with(released, tmp_path_factory.mktemp("seed"))
 
 
+@pytest.fixture(scope="module")
+def stripe():
+    with Stripe() as stand_in:
+        yield stand_in
+
+
 @pytest.fixture(scope="module", params=["data folder", "backup"])
-def upgraded(request, seed, tmp_path_factory):
+def upgraded(request, seed, stripe, tmp_path_factory):
     data_dir = tmp_path_factory.mktemp("upgraded") / "data"
     if request.param == "backup":
         release.run(PAGEMETER, "restore", seed.folder / "backup.sql", data_dir=data_dir)
     else:
         shutil.copytree(seed.folder / "data", data_dir)
-    with Server(PAGEMETER, data_dir=data_dir) as server:
+    with Server(PAGEMETER, data_dir=data_dir, **stripe.settings) as server:
         yield Upgraded(seed, server, seed.take_snapshot(server))

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.servers import PAGEMETER, problem
+from tests.support.stripe import deliver
 from tests.upgrade import samples
 from tests.upgrade.release import run
 from tests.upgrade.seeding import CLIENT_OPTIONS
@@ -144,6 +145,14 @@ def test_budgets_and_expiring_credits_work_on_an_old_account(upgraded):
     after = capped.get("/balance").json()
     assert [part["credits"] for part in after["expiring"]] == ["0.75"]
     assert Decimal(after["balance"]) == Decimal(before["balance"]) + Decimal("0.75")
+
+
+def test_an_old_account_tops_up_and_is_refunded_in_part(upgraded, stripe):
+    client = upgraded.client("acme")
+    before, payment = Decimal(client.balance()), stripe.buy(client, "100")
+    deliver(client, payment.complete()).raise_for_status()
+    deliver(client, payment.refund(25)).raise_for_status()
+    assert Decimal(client.balance()) == before + 75
 
 
 def test_the_audit_passes_once_the_jobs_have_ended(seed, upgraded):
