@@ -144,7 +144,9 @@ def store_jobs(seed, server):
             assert acme.ended(settled)["state"] == "settled"
             eventually(lambda: acme.job(half_read)["pages_done"] == 5)
         sql(postgres.dsn, "UPDATE pgqueuer SET execute_after = now()")
-    assert acme.job(half_read)["state"] == "running"
+    # The release calls it queued if the worker stopped just after it stored the batch.
+    job = acme.job(half_read)
+    assert (job["pages_done"], job["closed_at"]) == (5, None)
     seed.views.append(("acme", f"/jobs/{settled}"))
 
     for key in list(jobs):
