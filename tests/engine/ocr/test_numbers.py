@@ -1,12 +1,15 @@
 """A recognition that does not fit its ink is corrected."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
-from pagemeter.engine.ocr.recognition import Character, Recognition
+from pagemeter.engine.ocr.recognition import BoxReader, Character, Recognition
 from tests.fixtures.scans import write
 
 
@@ -52,3 +55,17 @@ def test_a_number_is_what_its_ink_shows(printed, read):
 def test_a_letter_is_a_digit_only_in_a_column_of_numbers(read, expected):
     column = [misread(text, text, y=60 * row) for row, text in enumerate(read)]
     assert [line.text for line in as_their_columns(column)] == expected
+
+
+@pytest.mark.parametrize(("confidence", "expected"), [(0.5, "-"), (0.99, "-1")])
+def test_a_dash_beside_a_rule_replaces_an_unsure_reading_of_both(confidence, expected):
+    image = Image.new("L", (400, 120), "white")
+    write(image, (20, 70), "Cable", 28, "ls")
+    ImageDraw.Draw(image).rectangle((292, 59, 300, 61), "black")
+    ImageDraw.Draw(image).line((306, 0, 306, 120), "black", 2)
+    pixels = np.asarray(image.convert("RGB"))
+    reader = BoxReader(pixels, Silent())
+    label = reader.known(RotatedBox(58, 60, 90, 40, 0), "Cable")
+    both = [Character("-", 0.3, confidence), Character("1", 0.7, confidence)]
+    cell = replace(reader.known(RotatedBox(299, 60, 24, 28, 0), "-1"), characters=both)
+    assert [r.text for r in add_missed_ink(pixels, reader, [label, cell], 0)] == ["Cable", expected]

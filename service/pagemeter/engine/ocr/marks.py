@@ -101,13 +101,20 @@ def _pieces_beside(box: Box, line: RotatedBox, ink: Ink) -> Iterator[RotatedBox]
 def _with_dashes(
     ink: Ink, rows: Sequence[Box], reader: BoxReader, recognitions: list[Recognition]
 ) -> list[Recognition]:
-    """A dash replaces whatever single character it was taken for."""
+    """A dash replaces whatever it was taken for."""
     for text, box in find_dashes(ink, rows):
         touched = [r for r in recognitions if ink.upright(r.box).contains(box.x, box.y)]
-        if all(len(r.text) <= 1 for r in touched) and not _is_numeral_one(touched, recognitions):
+        is_alone = all(_is_one_glyph(r, ink) for r in touched)
+        if is_alone and not _is_numeral_one(touched, recognitions):
             recognitions = [r for r in recognitions if r not in touched]
             recognitions.append(reader.known(ink.on_page(box), text))
     return recognitions
+
+
+def _is_one_glyph(recognition: Recognition, ink: Ink) -> bool:
+    """With a table's rule beside it, one glyph can be read as two, but not confidently."""
+    is_narrow = ink.upright(recognition.box).width < ink.line_height
+    return len(recognition.text) <= 1 or (is_narrow and recognition.confidence < CONFIDENCE_SURE)
 
 
 def _is_numeral_one(touched: Sequence[Recognition], page: Sequence[Recognition]) -> bool:
