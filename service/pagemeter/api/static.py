@@ -26,10 +26,10 @@ _TYPES: Final = {
 
 def static_routes(endpoints: Sequence[Endpoint]) -> list[BaseRoute]:
     describe = cache(lambda: json.dumps(openapi.describe(endpoints)))
-    files = [_file_route(file) for file in CONSOLE.iterdir() if file.suffix in _TYPES]
+    files = [_file_route(file) for file in CONSOLE.rglob("*") if file.suffix in _TYPES]
     return [*files, Route("/openapi.json", lambda _: Response(describe(), media_type=JSON))]
 
 
 def _file_route(file: Path) -> Route:
-    path = _PAGES.get(file.name, f"/console/{file.name}")
+    path = _PAGES.get(file.name, f"/console/{file.relative_to(CONSOLE).as_posix()}")
     return Route(path, lambda _: FileResponse(file, media_type=_TYPES[file.suffix]))

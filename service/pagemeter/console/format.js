@@ -12,9 +12,32 @@ export function credits(amount) {
   return (value < 0n ? "−" : "") + (size / 1000n).toLocaleString("en") + (fraction && `.${fraction}`);
 }
 
+export const signed = (amount) => (millis(amount) > 0n ? "+" : "") + credits(amount);
+
+/** An amount as a person types or pastes it, as the API takes it. */
+export function parseAmount(text) {
+  const plain = text.normalize("NFKC").replace(/^[−–]/, "-").replace(/^\+/, "");
+  // A comma that could be a decimal mark, as in "1,5" or "0,500", is refused and never guessed at.
+  const match = /^(-?)(\d{0,15}|[1-9]\d{0,2}(?:[, ]\d{3}){1,4})(\.\d{1,3})?$/.exec(plain);
+  if (!match || !/\d/.test(plain)) throw new Error(`“${text}” is not an amount. Write one such as 1,000 or 6.5, with at most three decimals.`);
+  const [, sign, whole, fraction = ""] = match;
+  return sign + (whole.replace(/\D/g, "") || "0") + fraction;
+}
+
+export const money = (amount, currency) =>
+  new Intl.NumberFormat("en", { style: "currency", currency, maximumFractionDigits: 12 }).format(amount);
+
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const monthName = (month) => new Date(`${month}-01`).toLocaleDateString(undefined, { month: "long", year: "numeric", timeZone: "UTC" });
 export const day = (iso) => new Date(iso).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+
+/** The start of a day in the reader's time zone, in which all times are shown. */
+export function midnight(date, daysLater = 0) {
+  const start = new Date(`${date}T00:00`);
+  start.setDate(start.getDate() + daysLater);
+  return start.toISOString();
+}
 
 const REASONS = {
   abandoned: "The work was lost, or not done in time",

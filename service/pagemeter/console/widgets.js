@@ -11,6 +11,16 @@ export const button = (text, onclick, attributes) => h("button", { type: "button
 export const submit = (text) => h("button", { class: "primary" }, text);
 export const field = (label, attributes) => h("label", {}, label, h("input", { autocomplete: "off", ...attributes }));
 
+export const amountField = (label, name, attributes) => field(label, { name, inputmode: "decimal", ...attributes });
+export const tag = (text, kind = "") => h("span", { class: `tag ${kind}` }, text);
+export const hint = (...text) => h("p", { class: "quiet small" }, text);
+
+/** A heading with its actions beside it. */
+export const titleBar = (title, ...actions) => h("div", { class: "bar" }, h("h2", {}, title), row(actions));
+
+/** Text of any length in a table's cell. What does not fit is cut, and shown on hover. */
+export const clipped = (text, href) => h(href ? "a" : "span", { class: "clipped", title: text, href }, text);
+
 export const choice = (label, name, options) =>
   h("label", {}, label, h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))));
 
@@ -34,7 +44,7 @@ export function loader(load) {
   place.reload = async () => {
     const mine = (latest = {});
     if (!place.hasChildNodes()) fill(place, waiting());
-    const content = await load().catch((error) => [notice("error", error.message), row(button("Try again", place.reload))]);
+    const content = await load().catch((error) => [notice("error", error.message), error.isPassing && row(button("Try again", place.reload))]);
     if (mine === latest) fill(place, content);
   };
   place.reload();
@@ -59,12 +69,28 @@ export function form(act, ...children) {
 export const values = (element) =>
   Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
 
+/** A modal dialog. It closes when the view changes, unless its `isPinned` is set. */
 export function dialog(title, ...children) {
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
+  const leave = () => element.isPinned || element.close();
+  function onclose() {
+    removeEventListener("hashchange", leave);
+    element.remove();
+  }
+  const element = h("dialog", { "aria-label": title, onclose },
     h("div", { class: "stack" }, h("div", { class: "bar" }, h("h2", {}, title), button("Close", () => element.close())), children));
+  addEventListener("hashchange", leave);
   document.body.append(element);
   element.showModal();
   return element;
+}
+
+/** A dialog with a form, which closes once `act` has succeeded. */
+export function formDialog(title, action, act, ...children) {
+  async function send(given) {
+    await act(given);
+    box.close();
+  }
+  const box = dialog(title, form(send, children, row(submit(action))));
 }
 
 export function copyButton(label, text) {
