@@ -5,22 +5,32 @@ export const session = {
     return sessionStorage.getItem("key");
   },
   begin: (key) => sessionStorage.setItem("key", key),
-  end() {
+  /** The sign-in screen shows `reason`. */
+  end(reason) {
     sessionStorage.clear();
+    if (reason) sessionStorage.setItem("reason", reason);
     location.replace("./");
+  },
+  takeReason() {
+    const reason = sessionStorage.getItem("reason");
+    sessionStorage.removeItem("reason");
+    return reason;
   },
 };
 
 export class ApiError extends Error {
   constructor(status, problem) {
     super(problem?.detail ?? (status ? `The server answered ${status}.` : "The server cannot be reached."));
-    Object.assign(this, { status, problem });
+    Object.assign(this, { status, problem, code: problem?.code });
   }
 
+  /** Whether the same request may succeed later. */
   get isPassing() {
-    return !this.status || this.status === 429 || this.status >= 502;
+    return [0, 408, 429].includes(this.status) || this.status >= 500 || this.code === "request_in_progress";
   }
 }
+
+const unreachable = () => Promise.reject(new ApiError(0));
 
 export async function send(method, path, { query = {}, json, body, headers, key = session.key } = {}) {
   const search = String(new URLSearchParams(query));
@@ -28,15 +38,10 @@ export async function send(method, path, { query = {}, json, body, headers, key 
     method,
     body: json ? JSON.stringify(json) : body,
     headers: { Authorization: `Bearer ${key}`, ...(json && { "Content-Type": "application/json" }), ...headers },
-  }).catch(() => {
-    throw new ApiError(0);
-  });
+  }).catch(unreachable);
   if (response.ok) return response;
-  if (response.status === 401 && key === session.key) session.end();
+  if (response.status === 401 && key === session.key) session.end("You were signed out, because your key was revoked or has expired.");
   throw new ApiError(response.status, await response.json().catch(() => null));
 }
 
-export const api = async (method, path, options) => (await send(method, path, options)).json();
-
-/** Tells the header that the balance has changed. */
-export const balanceChanged = () => dispatchEvent(new Event("money"));
+export const api = async (method, path, options) => (await send(method, path, options)).json().catch(unreachable);

@@ -1,6 +1,7 @@
 // Drop a document, see its price, confirm, watch, read.
 
-import { api, balanceChanged } from "./api.js";
+import { api } from "./api.js";
+import { refreshBalance } from "./balance.js";
 import { fill, h } from "./dom.js";
 import { count, credits, millis, reason } from "./format.js";
 import { viewer } from "./viewer.js";
@@ -67,7 +68,7 @@ export function readView(bytesMax) {
     const [bar, status] = [h("progress", { "aria-label": "Pages read" }), waiting()];
     const cancel = async () => void (await api("DELETE", `jobs/${job.id}`));
     show(card(name, bar, status, form(cancel, row(h("button", {}, "Cancel and refund")))));
-    balanceChanged();
+    refreshBalance();
     while (!job.closed_at) {
       try {
         job = await api("GET", `jobs/${job.id}`);
@@ -79,7 +80,7 @@ export function readView(bytesMax) {
       }
       if (!job.closed_at) await pause(POLL_MS);
     }
-    balanceChanged();
+    refreshBalance();
     if (job.result) return show(viewer(job.result, name, file, another("Read another")));
     const outcome = job.state === "settled"
       ? notice("error", "The result was deleted, or has expired.")

@@ -1,6 +1,7 @@
 // The balance, the last thirty days, and the ledger.
 
-import { api, balanceChanged } from "./api.js";
+import { api } from "./api.js";
+import { withBalance } from "./balance.js";
 import { h } from "./dom.js";
 import { count, credits, day, millis } from "./format.js";
 import { ledger } from "./ledger.js";
@@ -8,13 +9,12 @@ import { showReceipt } from "./result.js";
 import { card, empty, figures, loader } from "./widgets.js";
 
 export function usageView() {
-  balanceChanged();
   const summary = loader(async () => {
     const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage")]);
     const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);
     return [
       card(null, figures({
-        Balance: credits(account.balance),
+        Balance: withBalance((now) => credits(now.balance)),
         "Price of a page": credits(account.price_per_page),
         "Spent in 30 days": credits(sum("charged") - sum("refunded")),
         "Refunded in 30 days": credits(sum("refunded")),
