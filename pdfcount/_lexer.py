@@ -131,5 +131,6 @@ def has_unpaired_key(value: Deferred, budget: Budget) -> bool:
 def unterminated(data: bytes, start: int, end: int) -> Refusal:
     """The refusal for a value that is still open at `end`."""
     if end < len(data):
-        return Refusal(Reason.TOO_LARGE, f"a value is over {OBJECT_BYTES_MAX} bytes", offset=start)
+        detail = f"a value is over {OBJECT_BYTES_MAX >> 20} MiB"
+        return Refusal(Reason.TOO_LARGE, detail, offset=start)
     return Refusal(Reason.MALFORMED, "a value never ends", offset=start)

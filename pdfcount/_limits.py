@@ -96,5 +96,7 @@ class Budget:
 
     def spend_inflated(self, size_bytes: int) -> None:
         if size_bytes > self.inflated_bytes:
-            raise Refusal(Reason.TOO_LARGE, f"streams inflate to over {INFLATED_BYTES_MAX} bytes")
+            raise Refusal(
+                Reason.TOO_LARGE, f"streams inflate to over {INFLATED_BYTES_MAX >> 20} MiB"
+            )
         self.inflated_bytes -= size_bytes

@@ -79,7 +79,7 @@ class Xref:
 def _startxref(data: bytes) -> int:
     pos = data.rfind(b"startxref", -TRAILING_WINDOW_BYTES)
     if pos < 0:
-        detail = f"no startxref in the last {TRAILING_WINDOW_BYTES} bytes"
+        detail = f"no startxref in the last {TRAILING_WINDOW_BYTES >> 20} MiB"
         raise Refusal(Reason.BAD_STARTXREF, detail)
     found = _STARTXREF.match(data, pos)
     if not found:

@@ -3,10 +3,17 @@
 import traceback
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Final, Self
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+# In place of pydantic's messages, some of which quote a pattern.
+_FAULTS: Final = {
+    "extra_forbidden": "there is no such option",
+    "string_pattern_mismatch": "this is not in the expected form",
+    "uuid_parsing": "give the whole id, such as 3f2b8c1e-7a4d-4e9b-9c55-0d6e1f8a2b47",
+}
 
 
 class Code(StrEnum):
@@ -136,9 +143,7 @@ class SetupError(Exception):
 def explain(error: "ValidationError", format_name: Callable[[str], str] = str) -> str:
     """Name the first bad field and its fault, without its value, which may be a secret."""
     first = error.errors(include_input=False)[0]
-    fault = first["msg"].removeprefix("Value error, ")
-    if first["type"] == "extra_forbidden":
-        fault = "there is no such option"
+    fault = _FAULTS.get(first["type"]) or first["msg"].removeprefix("Value error, ")
     field = ".".join(map(str, first["loc"]))[:100]
     return f"{format_name(field)}: {fault}" if field else fault
 

@@ -211,6 +211,42 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"asyncio", "httpx", "numpy", "pydantic", "rich", "sqlalchemy"}
 
 
+def test_a_language_pays_only_for_documents_not_read_in_full(run, write, tmp_path):
+    write("in/whole.pdf")
+    write("in/partly.pdf", pages=3, illegible=[2])
+    assert "Paid 26 credits" in run("ocr", "in", "--out", "out", "--language", "en").stderr
+    again = run("ocr", "in", "--out", "out", "--language", "en,ru")
+    assert "1 already there. Paid 19.5 credits" in again.stderr
+    assert outputs(tmp_path / "out").keys() == {
+        "whole.pdf.txt",
+        "partly.pdf.txt",
+        "partly.pdf-2.txt",
+    }
+    forced = run("ocr", "in", "--out", "out", "--language", "en,ru", "--reread")
+    assert "1 already there. Paid 6.5 credits" in forced.stderr
+
+
+def test_the_server_says_what_was_read_in_full_where_no_manifest_does(run, write, tmp_path):
+    write("in/whole.pdf")
+    write("in/partly.pdf", pages=3, unread=[2])
+    run("ocr", "in", "--out", "out")
+    manifest = tmp_path / "out/.pagemeter.jsonl"
+    entries = map(json.loads, manifest.read_text().strip().splitlines())
+    released = ({name: entry[name] for name in ("output", "source", "key")} for entry in entries)
+    manifest.write_text("\n".join(map(json.dumps, released)))
+    again = run("ocr", "in", "--out", "out", "--language", "ru")
+    assert "1 already there. Paid 13 credits" in again.stderr
+    printed = run("ocr", "in", "--language", "ru")
+    assert "Paid 0 credits" in printed.stderr
+    assert "==> in/whole.pdf <==\nin/whole.pdf" in printed.stdout
+
+
+def test_the_servers_refusals_name_flags(run, write):
+    write("a.pdf", illegible=[1])
+    assert "refused: --language: give up to 8" in run("ocr", "a.pdf", "--language=Russian").stderr
+    assert "with --language, or choose the other pages with --pages." in run("ocr", "a.pdf").stderr
+
+
 def test_unread_and_partly_read_pages_are_reported(run, write):
     write("a.pdf", pages=6, unread=[2, 3], illegible=[5])
     done = run("ocr", "a.pdf")

@@ -53,10 +53,10 @@ def test_an_account_from_creation_to_revocation(server, run):
     ("args", "said"),
     [
         ("account create NAME", "already exists"),
-        ("account create a/b", "name:"),
+        ("account create a/b", "NAME: use up to"),
         ("account show nobody", "No account is named 'nobody'"),
-        ("credit NAME ten", "amount: write credits as a decimal"),
-        ("credit NAME -5", "make an adjustment"),
+        ("credit NAME ten", "AMOUNT: write credits as a decimal"),
+        ("credit NAME -5", "add --adjust"),
         ("credit NAME -5000 --adjust", "balance is only 1000"),
         ("credit NAME", "Missing argument"),
         ("key create", "name or --admin"),

@@ -11,19 +11,23 @@ from pydantic import (
     ConfigDict,
     Field,
     HttpUrl,
-    StringConstraints,
     model_validator,
 )
 from sqlalchemy import ColumnElement, Row, exc, func, insert, select, tuple_, update
 
 from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
+from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts
 from pagemeter.errors import Code, Problem
 
 # A name goes into URLs, shell commands and terminals as it is.
-Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+-]*$", max_length=100)]
+_NAME_HINT: Final = (
+    "use up to 100 letters, digits and . _ @ + -, with no spaces and a letter or digit first, "
+    "as in acme-corp"
+)
+Name = Annotated[str, matching(r"^\w[\w.@+-]*$", _NAME_HINT, 100)]
 # A rotation whose answer was lost is repeated, and the receiver may still have the first secret.
 OLD_SECRETS_MAX: Final = 5
 # A page of accounts stays under a megabyte.

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Row, func, insert, select, text, update
 
 from pagemeter.accounts.accounts import Account
 from pagemeter.credits import Amount, Millicredits
+from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, api_keys
 from pagemeter.errors import Code, Problem
 
 # Only an id, since a whole key in a URL would end up in a proxy's log.
-KeyId = Annotated[str, StringConstraints(pattern=r"^pm_[0-9a-f]{10}$")]
+KeyId = Annotated[
+    str, matching(r"^pm_[0-9a-f]{10}$", "give a key's first 13 characters, such as pm_3f2b8c1e7a")
+]
 BudgetPeriod = Literal["total", "day", "month"]
 
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Final
+from typing import Annotated, Final
 from uuid import UUID
 
 from pydantic import BaseModel, Field, field_validator
@@ -21,6 +21,7 @@ from pagemeter.api.routing import DOCUMENT, Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.credits import Amount
+from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.responses import Quote, Result
 from pagemeter.errors import Code, Problem
@@ -37,6 +38,9 @@ UNREAD_HEADER_BYTES_MAX: Final = 2000
 REPLAYED_HEADER: Final = {"Idempotent-Replayed": "true"}
 _VARY: Final = {"Vary": "Accept"}
 
+IdempotencyKey = Annotated[str, matching(r"^[ -~]{1,255}$", "write 1 to 255 ASCII characters")]
+Tag = Annotated[str, matching(r"^[ -~]{1,200}$", "write 1 to 200 ASCII characters")]
+
 
 class ReadQuery(OcrOptions, frozen=True):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
@@ -47,10 +51,9 @@ class ReadQuery(OcrOptions, frozen=True):
 
 
 class QuoteHeaders(BaseModel):
-    idempotency_key: str | None = Field(
+    idempotency_key: IdempotencyKey | None = Field(
         None,
         alias="Idempotency-Key",
-        pattern=r"^[ -~]{1,255}$",
         description="A repeat with the same key gets the same result, and pays nothing.",
     )
 
@@ -66,10 +69,9 @@ class ReadHeaders(QuoteHeaders):
     cap_millicredits: Amount | None = Field(
         None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
     )
-    tag: str | None = Field(
+    tag: Tag | None = Field(
         None,
         alias="Pagemeter-Tag",
-        pattern=r"^[ -~]{1,200}$",
         description="Your own label for the charge, such as a project or a customer.",
     )
 

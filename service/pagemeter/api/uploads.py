@@ -12,7 +12,8 @@ from starlette.requests import ClientDisconnect, Request
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.capacity import Reservation
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.settings import MIB, Settings
+from pagemeter.settings import Settings
+from pagemeter.sizes import format_size
 
 # Room for a form's boundaries, headers and file name around the document, or for a body of JSON.
 ENVELOPE_BYTES_MAX: Final = 64 * 1024
@@ -73,14 +74,13 @@ async def read_base64_body(request: Request, context: RequestContext, settings: 
 async def read_small_body(
     request: Request, settings: Settings, limit: int = ENVELOPE_BYTES_MAX
 ) -> bytes:
-    detail = f"This body may be at most {limit:,} bytes."
+    detail = f"This body may be at most {format_size(limit)}."
     chunks = _chunks(request, settings, limit, Problem(Code.INVALID_REQUEST, detail))
     return b"".join([chunk async for chunk in chunks])
 
 
 def too_large(settings: Settings) -> Problem:
-    limit = settings.max_document_bytes
-    size = f"{limit:,} bytes" if limit % MIB else f"{limit // MIB} MiB"
+    size = format_size(settings.max_document_bytes)
     return Problem(Code.DOCUMENT_TOO_LARGE, f"A document may be at most {size}.")
 
 

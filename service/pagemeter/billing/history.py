@@ -57,7 +57,9 @@ async def find(
     if filters.cursor:
         position = select(*order).where(is_own, charges.c.id == filters.cursor)
         if (last := (await db.execute(position)).one_or_none()) is None:
-            raise Problem(Code.INVALID_REQUEST, "cursor: give the `next` of the page before")
+            raise Problem(
+                Code.INVALID_REQUEST, "cursor: give the id that the page before ended with"
+            )
         found = found.where(tuple_(*order) < tuple(last))
     newest = found.order_by(*(column.desc() for column in order)).limit(filters.limit + 1)
     rows = (await db.execute(newest)).all()

@@ -1,7 +1,7 @@
 """Reads the ledger, and posts grants and adjustments. Postgres posts the other entries."""
 
 from datetime import datetime
-from typing import Any, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -10,6 +10,7 @@ from sqlalchemy import Row, insert, select
 from pagemeter.billing import grants
 from pagemeter.billing.grants import Category
 from pagemeter.credits import Millicredits, SignedAmount, format_credits
+from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
 from pagemeter.db.tables import ledger_entries as entries
@@ -49,7 +50,7 @@ class LedgerQuery(BaseModel):
     since: Timestamp | None = Field(None, description="From this time on. Without a zone, UTC.")
     until: Timestamp | None = Field(None, description="Before this time.")
     limit: int = Field(100, ge=1, le=ENTRIES_MAX)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    cursor: Annotated[str, matching(r"^[0-9]{1,18}$", "give the `next` of a page")] | None = None
 
 
 class Credit(BaseModel):

@@ -7,7 +7,7 @@ therefore lowers this month's figures, and a month that has ended never changes.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Final, get_args
+from typing import Annotated, Any, Final, get_args
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, select, text
@@ -16,6 +16,7 @@ from pagemeter.accounts import accounts
 from pagemeter.accounts.accounts import AccountQuery
 from pagemeter.billing.ledger import Kind
 from pagemeter.credits import Millicredits
+from pagemeter.datamodel.fields import matching
 from pagemeter.db import Connection
 from pagemeter.db.tables import api_keys
 
@@ -44,11 +45,14 @@ _MOVEMENTS: Final = text("""
         GROUP BY 1, 2, 3, 4) AS moved
 """)
 
+YearMonth = Annotated[
+    str, matching(r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$", "write a year and month, such as 2027-01")
+]
+
 
 class Month(BaseModel, extra="forbid"):
-    month: str = Field(
+    month: YearMonth = Field(
         default_factory=lambda: f"{datetime.now(UTC):%Y-%m}",
-        pattern=r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$",
         description="Such as 2027-01, in UTC. By default, the current month.",
     )
 

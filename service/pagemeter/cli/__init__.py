@@ -2,13 +2,14 @@
 
 import io
 import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from pagemeter.cli import accounts, estimate, keys, operations, support, topups
 from pagemeter.cli.client import commands as client
 from pagemeter.cli.client import history
+from pagemeter.cli.flags import name_flags
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
 
@@ -37,6 +38,23 @@ accounts.app.command()(support.statement)
 app.add_typer(topups.app, name="topup")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"pagemeter {version('pagemeter')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main(provider: "Provider | None" = None) -> None:
     """Run a command. A user's mistake is reported in one line, with no traceback.
 
@@ -49,7 +67,7 @@ def main(provider: "Provider | None" = None) -> None:
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
     except Problem as error:
-        _fail(with_cause(error), 1)
+        _fail(name_flags(with_cause(error)), 1)
     except SetupError as error:
         _fail(str(error), 1)
 

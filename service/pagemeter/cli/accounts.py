@@ -1,5 +1,6 @@
 """`pagemeter account` and `pagemeter credit`."""
 
+import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,6 +48,7 @@ def create(
 
     new = validate_options(
         onboarding.NewAccount,
+        "name",
         name=name,
         credits=credits,
         price_per_page=price,
@@ -189,9 +191,12 @@ def credit(
     from pagemeter.cli.validation import validate_options
     from pagemeter.credits import format_credits
 
+    if re.match(r"-\d", amount) and not adjust:
+        raise SetupError("A grant adds credits. To take some away, add --adjust.")
     kind = "adjustment" if adjust else "grant"
     entry = validate_options(
         ledger.Credit,
+        "amount",
         amount=amount,
         kind=kind,
         reference=reference,

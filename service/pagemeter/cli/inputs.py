@@ -11,6 +11,7 @@ import typer
 from pagemeter.cli.output import one_line
 from pagemeter.documents.sniff import SNIFFED_BYTES, sniff
 from pagemeter.errors import Code, Problem, SetupError
+from pagemeter.sizes import format_size
 
 _SUFFIXES: Final = (
     *(".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
@@ -36,7 +37,7 @@ class InputFile:
             raise Problem(Code.INVALID_REQUEST, f"{error.strerror}.") from None
         if len(data) > bytes_max:
             raise Problem(
-                Code.DOCUMENT_TOO_LARGE, f"A document may be at most {bytes_max:,} bytes."
+                Code.DOCUMENT_TOO_LARGE, f"A document may be at most {format_size(bytes_max)}."
             )
         return data
 

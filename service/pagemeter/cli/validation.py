@@ -4,6 +4,7 @@ from typing import Final, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from pagemeter.cli.flags import name_flags
 from pagemeter.errors import SetupError, explain
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -11,11 +12,14 @@ Model = TypeVar("Model", bound=BaseModel)
 _CLEARABLE: Final = ("price_per_page", "webhook_url")
 
 
-def validate_options(model: type[Model], /, **options: object) -> Model:
-    """Validate the options that were given. The word "none" clears one."""
+def validate_options(model: type[Model], /, *arguments: str, **options: object) -> Model:
+    """Validate the options that were given. The word "none" clears one.
+
+    `arguments` names those that the command takes by position.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     cleared = {name: None for name in given if given[name] == "none" and name in _CLEARABLE}
     try:
         return model.model_validate(given | cleared)
     except ValidationError as error:
-        raise SetupError(explain(error, lambda name: name.replace("_", " "))) from None
+        raise SetupError(name_flags(explain(error), arguments)) from None

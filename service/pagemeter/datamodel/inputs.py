@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator
 
+from pagemeter.datamodel.fields import matching
 from pagemeter.errors import Code, Problem
 
 
@@ -15,7 +16,9 @@ def _in_utc(timestamp: datetime) -> datetime:
 
 
 Timestamp = Annotated[datetime, AfterValidator(_in_utc)]
-Label = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
+Label = Annotated[
+    str, matching(r"^[^\x00-\x1f\x7f-\x9f]+$", "write 1 to 200 characters, on one line", 200)
+]
 
 
 def require_future(expires_at: datetime | None) -> None:

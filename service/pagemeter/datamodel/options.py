@@ -1,9 +1,11 @@
 """The options that decide what a result holds."""
 
 import re
-from typing import Final, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator
+
+from pagemeter.datamodel.fields import matching
 
 Mode = Literal["auto", "ocr"]
 Extra = Literal["words", "images", "pdf"]
@@ -13,7 +15,13 @@ LANGUAGES_MAX: Final = 8
 _CODE: Final = r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}"
 # A plus sign in a query string arrives as a space.
 _SEPARATOR: Final = r"(?:, ?|[+ ])"
-LANGUAGE_PATTERN: Final = rf"^{_CODE}({_SEPARATOR}{_CODE}){{0,{LANGUAGES_MAX - 1}}}$"
+Languages = Annotated[
+    str,
+    matching(
+        rf"^{_CODE}({_SEPARATOR}{_CODE}){{0,{LANGUAGES_MAX - 1}}}$",
+        f"give up to {LANGUAGES_MAX} ISO 639 codes, such as ru for Russian, or en,ru",
+    ),
+]
 
 
 class OcrOptions(BaseModel, extra="forbid", frozen=True):
@@ -24,9 +32,8 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
     """
 
     mode: Mode = Field("auto", description="`ocr` never trusts a PDF's own text.")
-    language: str | None = Field(
+    language: Languages | None = Field(
         None,
-        pattern=LANGUAGE_PATTERN,
         description="An ISO 639 code, or a list such as `en,ru`. By default, scripts are detected.",
     )
     include: frozenset[Extra] = Field(

@@ -13,6 +13,7 @@ from PIL import Image, TiffImagePlugin
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.images import open_page
 from pagemeter.errors import Code, Problem, describe
+from pagemeter.sizes import format_size
 
 # Only sets the size of the paper. No frame is scaled.
 TIFF_DPI: Final = 200
@@ -41,7 +42,8 @@ def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Docum
         return part
     if document.format is Format.PDF and (part := _pdf_excerpt(document, numbers, bytes_max)):
         return part
-    detail = f"Page {numbers[0]:,} alone is over the OCR engine's limit of {bytes_max:,} bytes."
+    limit = format_size(bytes_max)
+    detail = f"Page {numbers[0]:,} alone is over the OCR engine's limit of {limit}."
     raise Problem(Code.DOCUMENT_TOO_LARGE, detail)
 
 

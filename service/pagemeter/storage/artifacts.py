@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import artifacts, jobs, results
 from pagemeter.errors import Code, Problem
+from pagemeter.sizes import format_size
 from pagemeter.storage.chunks import read_chunks
 
 
@@ -45,6 +46,6 @@ async def check_quota(db: Connection, account_id: int, more_bytes: int, bytes_ma
     if sum(filter(None, sums.one())) + more_bytes > bytes_max:
         raise Problem(
             Code.STORAGE_FULL,
-            f"An account may store {bytes_max:,} bytes of searchable PDFs. "
+            f"An account may store {format_size(bytes_max)} of searchable PDFs. "
             "Delete some results, or wait until they expire.",
         )

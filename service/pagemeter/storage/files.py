@@ -15,6 +15,7 @@ from pagemeter.datamodel.document import Format
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import api_keys, files
 from pagemeter.errors import Code, Problem
+from pagemeter.sizes import format_size
 from pagemeter.storage.chunks import read_chunks
 
 # Some clients upload a file for each read and never delete it.
@@ -89,8 +90,8 @@ async def _check_quota(
     if own_files > FILES_PER_ACCOUNT_MAX or own_bytes > quota.account_bytes:
         raise Problem(
             Code.STORAGE_FULL,
-            f"An account may store {quota.account_bytes:,} bytes, in {FILES_PER_ACCOUNT_MAX:,} "
-            "files. Delete some, or wait until they expire.",
+            f"An account may store {format_size(quota.account_bytes)}, in "
+            f"{FILES_PER_ACCOUNT_MAX:,} files. Delete some, or wait until they expire.",
         )
     # No account may hold more than it leaves free, so the largest are refused first.
     if own_bytes > quota.total_bytes - total_bytes - more_files * OVERHEAD_BYTES:

@@ -13,7 +13,7 @@ from pagemeter.api.azure.schemas import (
     ModelId,
     StringIndexType,
 )
-from pagemeter.datamodel.options import LANGUAGE_PATTERN, OcrOptions
+from pagemeter.datamodel.options import Languages, OcrOptions
 from pagemeter.errors import Code, Problem, explain
 
 # The body is one object with a field or two. Parsing millions of values would take gigabytes.
@@ -49,7 +49,7 @@ class VersionQuery(BaseModel, extra="forbid"):
 
 class AnalyzeQuery(VersionQuery):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
-    locale: str | None = Field(None, pattern=LANGUAGE_PATTERN, description="As in `de` or `de-AT`.")
+    locale: Languages | None = Field(None, description="As in `de` or `de-AT`.")
     content_format: ContentFormat = Field("text", alias="outputContentFormat")
     index_type: StringIndexType = Field("textElements", alias="stringIndexType")
     output: Literal["", "pdf"] = Field("", description="`pdf` also makes a searchable PDF.")

@@ -3,7 +3,7 @@
 import re
 import time
 from datetime import timedelta
-from typing import Final, Literal, Self
+from typing import Annotated, Final, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -18,6 +18,7 @@ from pagemeter.api.routing import BYTES, DOCUMENT, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_upload
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.fields import matching
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
@@ -27,7 +28,7 @@ from pagemeter.storage.files import File
 
 routes = Routes("Mistral's API")
 
-_NO_NUL: Final = r"^[^\x00]*$"
+_Name = Annotated[str, matching(r"^[^\x00]*$", "write up to 1,000 characters, with no NUL", 1000)]
 # The host is not checked, since a proxy may change it. The signature proves that the URL is ours.
 _SIGNED_URL: Final = re.compile(
     r"https?://[^?#]{1,1000}/v1/files/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/signed"
@@ -44,14 +45,14 @@ class UploadForm(BaseModel, extra="forbid"):
 
 
 class FileName(BaseModel):
-    filename: str = Field(max_length=1000, pattern=_NO_NUL)
+    filename: _Name
 
 
 class FileQuery(BaseModel, extra="forbid"):
     page: int = Field(0, ge=0, le=1_000_000)
     page_size: int = Field(100, ge=1, le=1000)
     include_total: bool = True
-    search: str = Field("", max_length=1000, pattern=_NO_NUL, description="Part of a name.")
+    search: _Name = Field("", description="Part of a name.")
     purpose: str = Field("ocr", description="Every file's is `ocr`.")
     sample_type: list[str] = Field(["ocr_input"], description="Every file's is `ocr_input`.")
     source: list[str] = Field(["upload"], description="Every file's is `upload`.")
@@ -73,7 +74,7 @@ class UrlQuery(BaseModel, extra="forbid"):
 
 class SignatureQuery(BaseModel, extra="forbid"):
     until: int = Field(ge=0, lt=10**12)
-    signature: str = Field(pattern=r"^[0-9a-f]{64}$")
+    signature: Annotated[str, matching(r"^[0-9a-f]{64}$", "use the signed URL as it was given")]
 
 
 class FileObject(BaseModel):

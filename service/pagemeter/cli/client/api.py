@@ -11,7 +11,8 @@ from typing import Any, Final
 
 import httpx
 
-from pagemeter.errors import SetupError
+from pagemeter.cli.flags import name_flags
+from pagemeter.errors import Code, SetupError
 
 DEFAULT_URL: Final = "http://127.0.0.1:8000"
 # A busy server is retried indefinitely, and an unavailable one for this long.
@@ -24,8 +25,8 @@ class ApiError(SetupError):
     """An error response. It fails the current document, or the command if there is none."""
 
     def __init__(self, detail: str, refunded: bool = False) -> None:
-        super().__init__(detail)
-        self.detail, self.refunded = detail, refunded
+        self.detail, self.refunded = name_flags(detail), refunded
+        super().__init__(self.detail)
 
 
 @dataclass
@@ -77,6 +78,8 @@ class ApiClient:
         problem = response.json() if is_ours else {"detail": f"{self._url} answered {status}."}
         if status in (401, 403):
             raise SetupError(f"The server refused PAGEMETER_API_KEY. {problem['detail']}")
+        if problem.get("code") == Code.PRICE_ABOVE_CAP:  # The cap was the quote.
+            raise ApiError("The price has risen since the quote. Run it again for a new one.")
         failure = ApiError(problem["detail"], problem.get("refunded") is True)
         # A proxy's 502 or 504 says nothing of the charge. Ours comes with its refund.
         if status in (409, 429, 503) or (status in (502, 504) and not is_ours):

@@ -1,8 +1,6 @@
 """A run of `pagemeter ocr`: quote every document, read them, and report the outcomes."""
 
 import asyncio
-import hashlib
-import json
 from collections import Counter, deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import aclosing
@@ -13,6 +11,7 @@ from typing import Any, Final, Literal, TypeVar
 
 from pagemeter.cli.client.api import ApiClient, ApiError
 from pagemeter.cli.client.progress import Reporter
+from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
@@ -35,13 +34,17 @@ Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
 @dataclass
 class QuotedDocument:
     document: InputFile
-    key: str
+    purchase: Purchase
     pages: int
     price_millicredits: int
-    is_paid: bool
-    """An earlier run paid for it."""
+    charge_id: str | None
+    """The charge of an earlier run."""
     is_copy: bool = False
     """It duplicates an earlier document in this run, and shares its idempotency key."""
+
+    @property
+    def is_paid(self) -> bool:
+        return self.charge_id is not None
 
 
 class Batch:
@@ -51,8 +54,10 @@ class Batch:
         query: dict[str, str],
         writer: StdoutWriter | FolderWriter,
         reporter: Reporter,
+        reread: bool,
     ) -> None:
         self._api, self._query, self._writer, self._reporter = api, query, writer, reporter
+        self._keeps_complete = "language" in query and not reread
         self._outcomes = Counter[Outcome]()
         self._paid: dict[str, int] = {}
         self._bytes_max = 0
@@ -70,8 +75,8 @@ class Batch:
                 self._reporter.advance(1)
                 if quoted:
                     quotes.append(quoted)
-                    quoted.is_copy = quoted.key in keys
-                    keys.add(quoted.key)
+                    quoted.is_copy = quoted.purchase.key in keys
+                    keys.add(quoted.purchase.key)
         return quotes
 
     async def approve(self, quotes: Sequence[QuotedDocument], cap_millicredits: int | None) -> None:
@@ -108,17 +113,45 @@ class Batch:
     async def _quote(self, document: InputFile) -> QuotedDocument | None:
         try:
             data = document.read(self._bytes_max)
-            if self._writer.has(document, key := self._key(data)):
-                self._outcomes["already there"] += 1
-                return None
-            answer = await self._post("/quote", data, {"Idempotency-Key": key})
+            quoted = await self._quote_purchase(document, data, Purchase.of(data, self._query))
         except (ApiError, Problem) as error:
             self._report_failure(document, "refused", error.detail)
             return None
-        quote, is_paid = answer.json(), "Pagemeter-Charge-Id" in answer.headers
-        return QuotedDocument(
-            document, key, quote["page_count"], parse_credits(quote["credits"]), is_paid
-        )
+        if not quoted:
+            self._outcomes["already there"] += 1
+        return quoted
+
+    async def _quote_purchase(
+        self, document: InputFile, data: bytes, purchase: Purchase
+    ) -> QuotedDocument | None:
+        """None if the output is there. A language buys nothing for a document read in full."""
+        if self._writer.has(document, purchase.key):
+            return None
+        if self._keeps_complete and self._writer.has_complete(document, purchase.base_key):
+            return None
+        quoted = await self._ask_price(document, data, purchase)
+        if self._keeps_complete and not quoted.is_paid:
+            earlier = await self._ask_price(document, data, purchase.without_language())
+            if await self._is_complete(earlier):
+                return None if self._writer.has(document, purchase.base_key) else earlier
+        return quoted
+
+    async def _ask_price(
+        self, document: InputFile, data: bytes, purchase: Purchase
+    ) -> QuotedDocument:
+        answer = await self._post("/quote", data, purchase)
+        quote, charge_id = answer.json(), answer.headers.get("Pagemeter-Charge-Id")
+        price = parse_credits(quote["credits"])
+        return QuotedDocument(document, purchase, quote["page_count"], price, charge_id)
+
+    async def _is_complete(self, quoted: QuotedDocument) -> bool:
+        if not quoted.is_paid:
+            return False
+        try:
+            stored = await self._api.call("GET", f"/charges/{quoted.charge_id}/result")
+        except ApiError:  # It was refunded, or its result is gone.
+            return False
+        return Download(stored.json()).is_complete
 
     async def _read(self, quoted: QuotedDocument) -> Download | None:
         shown = 0
@@ -130,18 +163,18 @@ class Batch:
 
         try:
             data = quoted.document.read(self._bytes_max)
-            if self._key(data) != quoted.key:
+            if Purchase.of(data, quoted.purchase.query) != quoted.purchase:
                 raise ApiError("The file has changed since it was priced.")
             # A document quoted as free must stay free, even if its stored result expires meanwhile.
             cap = format_credits(0 if quoted.is_paid else quoted.price_millicredits)
-            headers = {"Idempotency-Key": quoted.key, "Max-Credits": cap}
+            headers = {"Max-Credits": cap}
             if quoted.pages <= DIRECT_PAGES_MAX:
-                result = (await self._post("/ocr", data, headers)).json()
+                result = (await self._post("/ocr", data, quoted.purchase, headers)).json()
             else:
-                job = (await self._post("/jobs", data, headers)).json()
+                job = (await self._post("/jobs", data, quoted.purchase, headers)).json()
                 result = await self._await_job(job, show)
             if not quoted.is_paid:
-                self._paid[quoted.key] = parse_credits(result["credits"])
+                self._paid[quoted.purchase.key] = parse_credits(result["credits"])
             return await self._download(result)
         except (ApiError, Problem) as error:
             refunded = isinstance(error, ApiError) and error.refunded
@@ -170,7 +203,7 @@ class Batch:
     def _write_result(self, quoted: QuotedDocument, download: Download) -> None:
         try:
             with self._reporter.paused(isinstance(self._writer, StdoutWriter)):
-                self._writer.put(quoted.document, quoted.key, download)
+                self._writer.put(quoted.document, quoted.purchase, download)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -182,14 +215,13 @@ class Batch:
         for note in _legibility_notes(download.result):
             self._reporter.say(f"{one_line(quoted.document.path)}: {note} See --language.")
 
-    def _key(self, data: bytes) -> str:
-        """The idempotency key. It is the same in every run, so a repeat pays nothing."""
-        digest = hashlib.sha256(data)
-        digest.update(json.dumps(self._query, sort_keys=True).encode())
-        return f"cli-{digest.hexdigest()}"
-
-    async def _post(self, path: str, data: bytes, headers: dict[str, str]) -> Any:
-        return await self._api.call("POST", path, content=data, params=self._query, headers=headers)
+    async def _post(
+        self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str] | None = None
+    ) -> Any:
+        headers = {"Idempotency-Key": purchase.key} | (headers or {})
+        return await self._api.call(
+            "POST", path, content=data, params=purchase.query, headers=headers
+        )
 
     def _report_failure(self, document: InputFile, outcome: Outcome, detail: str) -> None:
         self._outcomes[outcome] += 1

@@ -22,6 +22,9 @@ def ocr(
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
     language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
+    reread: Annotated[
+        bool, Option("--reread", help="With --language, also pay for what was read in full before.")
+    ] = False,
     include: Annotated[str | None, Option(help="Also give any of words,images,pdf.")] = None,
     max_credits: Annotated[
         str | None, Option(metavar="N", help="Stop if the total is more.")
@@ -61,9 +64,8 @@ def ocr(
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
-            batch = Batch(
-                api, query, folder or StdoutWriter(output_format, len(documents) > 1), reporter
-            )
+            writer = folder or StdoutWriter(output_format, len(documents) > 1)
+            batch = Batch(api, query, writer, reporter, reread)
             quotes = await batch.price(documents)
             for quoted in quotes if dry_run else ():
                 reporter.say(f"{one_line(quoted.document.path)}: {pluralize(quoted.pages, 'page')}")

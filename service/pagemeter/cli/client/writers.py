@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Final, Literal
 
+from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, printable
 from pagemeter.errors import SetupError
@@ -28,6 +29,10 @@ class Download:
     pdf: bytes | None = None
     """If that is the format to write."""
 
+    @property
+    def is_complete(self) -> bool:
+        return all(page["legible"] for page in self.result["pages"])
+
 
 def _render(result: dict[str, Any], output_format: OutputFormat) -> str:
     body = json.dumps(result, ensure_ascii=False)
@@ -44,7 +49,10 @@ class StdoutWriter:
     def has(self, document: InputFile, key: str) -> bool:
         return False
 
-    def put(self, document: InputFile, key: str, download: Download) -> None:
+    def has_complete(self, document: InputFile, base_key: str) -> bool:
+        return False
+
+    def put(self, document: InputFile, purchase: Purchase, download: Download) -> None:
         result = download.result
         if download.pdf:
             sys.stdout.buffer.write(download.pdf)
@@ -61,6 +69,8 @@ class _ManifestEntry:
     output: str
     source: str
     key: str
+    complete_for: str = ""
+    """The purchase's `base_key`, if every page was read in full. Version 0.1.0 did not note it."""
 
 
 class FolderWriter:
@@ -83,9 +93,11 @@ class FolderWriter:
         except (OSError, ValueError, TypeError) as error:
             raise SetupError(f"Cannot read {root / MANIFEST}: {error}") from None
         self._entries_by_key = defaultdict(list)
+        self._complete_by_base_key = defaultdict(list)
         for entry in self._entries.values():
             if entry.output.endswith(self._suffix) and os.path.isfile(root / entry.output):  # noqa: PTH113
                 self._entries_by_key[entry.key].append(entry)
+                self._complete_by_base_key[entry.complete_for].append(entry)
 
     def prepare(self) -> None:
         """Fail before anything is paid for."""
@@ -93,7 +105,8 @@ class FolderWriter:
             self._root.mkdir(parents=True, exist_ok=True)
             (self._root / MANIFEST).open("a").close()
             for document, original in self._to_copy:
-                self._write(document, original.key, (self._root / original.output).read_bytes())
+                content = (self._root / original.output).read_bytes()
+                self._write(document, content, original.key, original.complete_for)
         except OSError as error:
             raise SetupError(f"Cannot write to {self._root}: {error.strerror}.") from None
 
@@ -102,7 +115,14 @@ class FolderWriter:
 
     def has(self, document: InputFile, key: str) -> bool:
         """Whether the result is here. `prepare` copies one that is under another name."""
-        if not (entries := self._entries_by_key[key]):
+        return self._claim(document, self._entries_by_key[key])
+
+    def has_complete(self, document: InputFile, base_key: str) -> bool:
+        """As `has`, for a result in any language whose every page was read in full."""
+        return self._claim(document, self._complete_by_base_key[base_key])
+
+    def _claim(self, document: InputFile, entries: list[_ManifestEntry]) -> bool:
+        if not entries:
             return False
         # If the source folder was moved or renamed, match on the relative path.
         relative_output, source = f"{document.name}{self._suffix}", os.path.realpath(document.path)
@@ -113,11 +133,12 @@ class FolderWriter:
             self._to_copy.append((document, entries[0]))
         return True
 
-    def put(self, document: InputFile, key: str, download: Download) -> None:
+    def put(self, document: InputFile, purchase: Purchase, download: Download) -> None:
         content = download.pdf or _render(download.result, self.output_format).encode()
-        self._write(document, key, content)
+        complete_for = purchase.base_key if download.is_complete else ""
+        self._write(document, content, purchase.key, complete_for)
 
-    def _write(self, document: InputFile, key: str, content: bytes) -> None:
+    def _write(self, document: InputFile, content: bytes, key: str, complete_for: str) -> None:
         stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])
         names = (f"{stem}{f'-{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
         outputs = (document.name.with_name(name) for name in names)
@@ -127,6 +148,6 @@ class FolderWriter:
         temporary = target.with_name(f".{target.name}.new")
         temporary.write_bytes(content)
         temporary.replace(target)
-        entry = _ManifestEntry(str(output), os.path.realpath(document.path), key)
+        entry = _ManifestEntry(str(output), os.path.realpath(document.path), key, complete_for)
         with (self._root / MANIFEST).open("a") as manifest:
             manifest.write(f"\n{json.dumps(asdict(entry))}")

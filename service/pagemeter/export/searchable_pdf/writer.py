@@ -22,6 +22,7 @@ from pagemeter.export.searchable_pdf.source_pdf import (
     select_pages,
 )
 from pagemeter.export.searchable_pdf.strip_text import strip_text
+from pagemeter.sizes import format_size
 
 _QPDF_ERRORS: Final = (pikepdf.PdfError, pikepdf.PasswordError, pikepdf.QpdfRuntimeError)
 
@@ -106,5 +107,5 @@ def _save(pdf: Pdf, encryption: Encryption | bool) -> bytes:
 
 def _check_size(size_bytes: int, bytes_max: int) -> None:
     if size_bytes > bytes_max:
-        detail = f"The searchable PDF would be over {bytes_max:,} bytes. Ask for fewer pages."
+        detail = f"The searchable PDF would be over {format_size(bytes_max)}. Ask for fewer pages."
         raise Problem(Code.DOCUMENT_TOO_LARGE, detail)
