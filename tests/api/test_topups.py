@@ -104,7 +104,7 @@ def test_a_payment_is_credited_when_stripe_reports_it(stripe, shop, buyer, send)
     payment = stripe.buy(buyer, "1234.5")
     assert shown(buyer, payment, "state", "amount", "currency") == ("open", "12.35", "usd")
     assert payment.session["amount_total"] == 1235
-    assert payment.form["success_url"] == f"{shop.url}/"
+    assert payment.form["success_url"] == f"{shop.url}/#billing"
     completed = payment.complete()
     assert (shown(buyer, payment, "state"), buyer.balance()) == (("open",), "0")
     send(completed)

@@ -73,7 +73,7 @@ def test_progress_survives_a_reload_and_a_cancel_is_tied_to_its_charge(visit, se
     expect(page.get_by_text("All 45.5 credits were refunded")).to_be_visible()
 
     page.get_by_role("link", name="Usage").click()
-    expect(page.get_by_role("img", name="7 pages, 0 spent, 45.5 refunded")).to_be_visible()
+    expect(page.get_by_role("img", name="0 pages read, 0 spent, 45.5 refunded")).to_be_visible()
     page.get_by_label("Kind").select_option("refund")
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.locator("tbody tr")).to_contain_text("Cancelled before it was done")
@@ -135,7 +135,7 @@ def test_an_admin_opens_credits_and_locks_an_account(visit, server):
     press(page, "Create account")
     caller = server.client(page.locator(".secret").inner_text())
     page.keyboard.press("Escape")
-    page.get_by_role("link", name="Zoë").click()
+    page.get_by_role("link", name="Zoë").first.click()
     for _ in range(2):
         page.get_by_label("Amount").fill("20.5")
         page.get_by_label("Reference").fill("pi_1")
@@ -143,11 +143,13 @@ def test_an_admin_opens_credits_and_locks_an_account(visit, server):
         expect(page.get_by_label("Amount")).to_be_empty()
     assert caller.balance() == "20.5"
 
+    page.get_by_role("link", name="Settings").click()
     page.get_by_label("Price of a page").fill("2")
     press(page, "Save terms")
     expect(page.get_by_text("Saved.")).to_be_visible()
     assert caller.get("/balance").json()["price_per_page"] == "2"
     caller.ocr(build_pdf(3, count=2))
+    page.get_by_label("Account", exact=True).get_by_role("link", name="Keys").click()
     press(page, f"Revoke {caller.key[:13]}")
     press(page, "Revoke key")
     expect(page.get_by_text("Revoked")).to_be_visible()

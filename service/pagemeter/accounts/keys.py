@@ -4,10 +4,10 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Row, func, insert, select, text, update
+from sqlalchemy import ColumnElement, Row, func, insert, select, text, tuple_, update
 
 from pagemeter.accounts.accounts import Account
 from pagemeter.credits import Amount, Millicredits
@@ -22,6 +22,8 @@ KeyId = Annotated[
     str, matching(r"^pm_[0-9a-f]{10}$", "give a key's first 13 characters, such as pm_3f2b8c1e7a")
 ]
 BudgetPeriod = Literal["total", "day", "month"]
+# A page of keys stays under a megabyte.
+KEYS_MAX: Final = 1000
 
 
 class KeySettings(BaseModel, extra="forbid"):
@@ -31,6 +33,18 @@ class KeySettings(BaseModel, extra="forbid"):
     )
     budget: Amount | None = Field(None, description="The most that it may spend in a period.")
     budget_period: BudgetPeriod = Field("total", description="Days and months are those of UTC.")
+
+
+class KeyChanges(BaseModel, extra="forbid"):
+    name: Label | None = Field(None, description="What the key is for.")
+    budget: Amount | None = Field(None, description="For the key's own period. Null removes it.")
+
+
+class KeyQuery(BaseModel, extra="forbid"):
+    prefix: Label | None = Field(None, description="The start of the id, with or without `pm_`.")
+    admin: bool | None = Field(None, description="Only admin keys, or only those of accounts.")
+    limit: int | None = Field(None, ge=1, le=KEYS_MAX, description="By default, all.")
+    cursor: KeyId | None = Field(None, description="The `next` of the page before.")
 
 
 class Key(BaseModel):
@@ -44,6 +58,11 @@ class Key(BaseModel):
     budget: Millicredits | None
     budget_period: BudgetPeriod
     name: str | None
+
+
+class KeyPage(BaseModel):
+    keys: list[Key]
+    next: str | None = Field(description="The `cursor` for more keys, or null at the end.")
 
 
 class NewKey(Key):
@@ -87,8 +106,7 @@ async def create(
     """Make a key for an account, or an admin key for None."""
     settings = settings or KeySettings.model_construct()
     require_future(settings.expires_at)
-    if account is None and settings.budget is not None:
-        raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
+    _refuse_admin_budget(account is None, settings.budget)
     key_id = f"pm_{secrets.token_hex(5)}"
     key = f"{key_id}_{secrets.token_hex(24)}"
     await db.execute(
@@ -114,6 +132,34 @@ async def get(db: Connection, id_or_key: str) -> Key:
 async def list_all(db: Connection, account: Account | None = None) -> list[Key]:
     query = _KEYS.where(accounts.c.id == account.id) if account else _KEYS
     return [Key(**row._mapping) for row in await db.execute(query.order_by(api_keys.c.created_at))]
+
+
+async def search(db: Connection, query: KeyQuery) -> KeyPage:
+    """Oldest first."""
+    order = api_keys.c.created_at, api_keys.c.id
+    found = _KEYS.order_by(*order).limit(query.limit and query.limit + 1)
+    if query.prefix:
+        typed = query.prefix.lower()
+        prefix = typed if "pm_".startswith(typed[:3]) else f"pm_{typed}"
+        found = found.where(api_keys.c.id.startswith(prefix, autoescape=True))
+    if query.admin is not None:
+        found = found.where(api_keys.c.is_admin == query.admin)
+    if query.cursor:
+        last = await get(db, query.cursor)
+        found = found.where(tuple_(*order) > (last.created_at, last.id))
+    rows = (await db.execute(found)).all()
+    page = [Key(**row._mapping) for row in rows[: query.limit]]
+    return KeyPage(keys=page, next=page[-1].id if len(rows) > len(page) else None)
+
+
+async def change(db: Connection, key_id: str, changes: KeyChanges) -> Key:
+    """Change the fields that were given, and keep the others."""
+    _refuse_admin_budget((await get(db, key_id)).account is None, changes.budget)
+    columns = {"name": "name", "budget": "budget_millicredits"}
+    if given := changes.model_dump(exclude_unset=True):
+        values = {columns[field]: value for field, value in given.items()}
+        await db.execute(update(api_keys).where(api_keys.c.id == key_id).values(values))
+    return await get(db, key_id)
 
 
 async def revoke(db: Connection, id_or_key: str) -> Key:
@@ -146,6 +192,11 @@ def caller_from(owner: Row[Any] | None, default_price_millicredits: int) -> Call
         key_id=owner.key_id,
         is_suspended=owner.suspended,
     )
+
+
+def _refuse_admin_budget(is_admin: bool, budget_millicredits: int | None) -> None:
+    if is_admin and budget_millicredits is not None:
+        raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
 
 
 def _require_valid(owner: Row[Any] | None) -> Row[Any]:

@@ -1,5 +1,6 @@
 """An account's own balance, ledger and charges."""
 
+from decimal import Decimal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -16,8 +17,10 @@ from pagemeter.billing import charges, grants, usage
 from pagemeter.billing.charges import Receipt
 from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import LedgerPage, LedgerQuery
-from pagemeter.billing.usage import Period, Usage
+from pagemeter.billing.usage import LocalPeriod, Usage
 from pagemeter.credits import Millicredits
+from pagemeter.datamodel.fields import optional
+from pagemeter.db.engine import BULK_SECONDS
 
 routes = Routes("Money")
 
@@ -28,6 +31,8 @@ class Balance(BaseModel):
     price_per_page: Millicredits
     max_document_bytes: int
     expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
+    credit_price: Decimal | None = optional("What a credit costs, if this server sells them.")
+    currency: str | None = optional("Of `credit_price`.")
 
 
 @routes.add("GET", "/balance", ACCOUNT, response=Balance)
@@ -41,6 +46,8 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         expiring=expiring,
         price_per_page=caller.price_millicredits,
         max_document_bytes=service.settings.max_document_bytes,
+        credit_price=service.settings.stripe_credit_price,
+        currency=service.settings.stripe_currency,
     )
 
 
@@ -53,9 +60,9 @@ async def get_ledger(
 
 
 @routes.add("GET", "/usage", ACCOUNT, response=Usage)
-async def get_usage(service: Service, caller: Caller, *, query: Query[Period]) -> Usage:
-    """Pages, charges and refunds for each day, in UTC."""
-    async with service.database.connect() as db:
+async def get_usage(service: Service, caller: Caller, *, query: Query[LocalPeriod]) -> Usage:
+    """Pages, charges and refunds for each day, in UTC or in `time_zone`."""
+    async with service.database.connect(BULK_SECONDS) as db:
         return await usage.by_day(db, caller.id, query)
 
 

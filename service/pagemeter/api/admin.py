@@ -1,6 +1,6 @@
 """Accounts, credits and keys, for an admin key."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,23 +13,31 @@ from pagemeter.accounts.accounts import (
     Name,
     Rotation,
 )
-from pagemeter.accounts.keys import Key, KeyId, KeySettings, NewKey
-from pagemeter.api.auth import ADMIN
+from pagemeter.accounts.keys import Key, KeyChanges, KeyId, KeyPage, KeyQuery, KeySettings, NewKey
+from pagemeter.api.auth import ADMIN, bearer_key
 from pagemeter.api.ledger_export import CSV, ledger_response
 from pagemeter.api.parameters import Body, Path, Query
 from pagemeter.api.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.billing import erasure, ledger, onboarding, usage
+from pagemeter.billing import erasure, grants, ledger, onboarding, usage
+from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.billing.usage import Period, RefundRates
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.webhooks import failures
+from pagemeter.webhooks.failures import FailurePage, FailureQuery
+from pagemeter.webhooks.sender import DeliveryOutcome
 
 routes = Routes("Admin")
 
 
 class Keys(BaseModel):
     keys: list[Key]
+
+
+class Expiring(BaseModel):
+    expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
 
 
 @routes.add("GET", "/admin/accounts", ADMIN, response=AccountPage)
@@ -79,6 +87,27 @@ async def rotate_webhook_secret(
         return await accounts.rotate_webhook_secret(tx, name, query)
 
 
+@routes.add("POST", "/admin/accounts/{name}/webhook-test", ADMIN, response=DeliveryOutcome)
+async def send_test_event(service: Service, *, name: Path[Name]) -> DeliveryOutcome:
+    """Send a signed `webhook.test` event to the account's URL, once, and say what became of it."""
+    return await service.webhooks.send_test(name)
+
+
+@routes.add("GET", "/admin/webhook-failures", ADMIN, response=FailurePage)
+async def list_webhook_failures(service: Service, *, query: Query[FailureQuery]) -> FailurePage:
+    """The events that could not be delivered and are still being tried, newest first."""
+    async with service.database.connect() as db:
+        return await failures.read(db, query)
+
+
+@routes.add("GET", "/admin/accounts/{name}/expiring", ADMIN, response=Expiring)
+async def get_expiring_credits(service: Service, *, name: Path[Name]) -> Expiring:
+    """The account's credits that expire, as `/balance` gives them."""
+    async with service.database.connect() as db:
+        _, expiring = await grants.balance(db, (await accounts.get(db, name)).id)
+    return Expiring(expiring=expiring)
+
+
 @routes.add(
     "POST", "/admin/accounts/{name}/credits", ADMIN, response=Entry, status=201, replay_status=200
 )
@@ -108,16 +137,27 @@ async def list_account_keys(service: Service, *, name: Path[Name]) -> Keys:
 
 @routes.add("POST", "/admin/accounts/{name}/keys", ADMIN, response=NewKey, status=201)
 async def create_key(service: Service, *, name: Path[Name], body: Body[KeySettings]) -> NewKey:
-    """Make a key for an account. Admin keys are made only by the command."""
+    """Make a key for an account."""
     async with service.database.connect() as db:
         return await keys.create(db, await accounts.get(db, name), body)
 
 
-@routes.add("GET", "/admin/keys", ADMIN, response=Keys)
-async def list_keys(service: Service) -> Keys:
-    """Every key, by its id."""
+@routes.add("GET", "/admin/keys", ADMIN, response=KeyPage)
+async def list_keys(service: Service, *, query: Query[KeyQuery]) -> KeyPage:
+    """Keys, oldest first. All of them, unless `limit` is given."""
     async with service.database.connect() as db:
-        return Keys(keys=await keys.list_all(db))
+        return await keys.search(db, query)
+
+
+@routes.add("POST", "/admin/keys", ADMIN, response=NewKey, status=201)
+async def create_admin_key(
+    service: Service, *, request: Request, body: Body[KeySettings]
+) -> NewKey:
+    """Make an admin key. It expires no later than the key that makes it."""
+    async with service.database.connect() as db:
+        maker = await keys.get(db, bearer_key(request))
+        body.expires_at = min(filter(None, [body.expires_at, maker.expires_at]), default=None)
+        return await keys.create(db, None, body)
 
 
 @routes.add("GET", "/admin/keys/{id}", ADMIN, response=Key)
@@ -125,6 +165,13 @@ async def get_key(service: Service, *, id: Path[KeyId]) -> Key:
     """Find a key by its prefix, with its account and what it has spent."""
     async with service.database.connect() as db:
         return await keys.get(db, id)
+
+
+@routes.add("PATCH", "/admin/keys/{id}", ADMIN, response=Key)
+async def change_key(service: Service, *, id: Path[KeyId], body: Body[KeyChanges]) -> Key:
+    """Change a key's name or budget."""
+    async with service.database.connect() as db:
+        return await keys.change(db, id, body)
 
 
 @routes.add("DELETE", "/admin/keys/{id}", ADMIN, response=Key)

@@ -10,6 +10,7 @@ from pagemeter.jobs.service import JobService
 from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.settings import Settings
+from pagemeter.webhooks.sender import WebhookSender
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Service:
     jobs: JobService
     payments: PaymentService | None
     """None if top-ups are off."""
+    webhooks: WebhookSender
     inspector: Inspector
     background_pool: Inspector
     render_metrics: Callable[[], Awaitable[bytes]]

@@ -18,7 +18,7 @@ from pagemeter.billing import history, statements, support
 from pagemeter.billing.history import ChargePage, ChargeQuery
 from pagemeter.billing.ledger import Entry
 from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
-from pagemeter.billing.support import AdminReceipt, CreditBack
+from pagemeter.billing.support import AdminReceipt, AdminReceipts, ChargeSearch, CreditBack
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.export.statements import statement_rows, usage_rows
 
@@ -57,6 +57,13 @@ async def list_account_charges(
     async with service.database.connect() as db:
         account = await accounts.get(db, name, include_erased=True)
         return await history.list_charges(db, account.id, query)
+
+
+@routes.add("GET", "/admin/charges", ADMIN, response=AdminReceipts)
+async def find_charges(service: Service, *, query: Query[ChargeSearch]) -> AdminReceipts:
+    """Find any account's receipt by the start of its id."""
+    async with service.database.connect() as db:
+        return AdminReceipts(charges=await support.find_receipts(db, query.id))
 
 
 @routes.add("GET", "/admin/charges/{id}", ADMIN, response=AdminReceipt)

@@ -36,7 +36,7 @@ async def create_topup(
     service: Service, caller: Caller, *, request: Request, body: Body[NewTopUp]
 ) -> Checkout:
     """Start a purchase of credits. They are added once the customer has paid at `url`."""
-    return_url = service.settings.stripe_return_url or request.base_url
+    return_url = service.settings.stripe_return_url or f"{request.base_url}#billing"
     return await _payments(service).start(caller.id, body.credits, str(return_url))
 
 

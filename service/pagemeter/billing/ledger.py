@@ -11,7 +11,7 @@ from pagemeter.billing import grants
 from pagemeter.billing.grants import Category
 from pagemeter.credits import Millicredits, SignedAmount, format_credits
 from pagemeter.datamodel.fields import matching
-from pagemeter.datamodel.inputs import Label, Timestamp, require_future
+from pagemeter.datamodel.inputs import ChargePrefix, Label, Timestamp, id_range, require_future
 from pagemeter.db import Connection
 from pagemeter.db.tables import ledger_entries as entries
 from pagemeter.errors import Code, Problem
@@ -46,7 +46,7 @@ class LedgerQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     kind: Kind | None = None
-    charge_id: UUID | None = None
+    charge_id: ChargePrefix | None = Field(None, description="A charge's id, or the start of it.")
     since: Timestamp | None = Field(None, description="From this time on. Without a zone, UTC.")
     until: Timestamp | None = Field(None, description="Before this time.")
     limit: int = Field(100, ge=1, le=ENTRIES_MAX)
@@ -139,7 +139,7 @@ async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPag
     if query.kind:
         found = found.where(entries.c.kind == query.kind)
     if query.charge_id:
-        found = found.where(entries.c.charge_id == query.charge_id)
+        found = found.where(entries.c.charge_id.between(*id_range(query.charge_id)))
     if query.since:
         found = found.where(entries.c.created_at >= query.since)
     if query.until:

@@ -1,5 +1,6 @@
 """What an operator does about a disputed charge: reads its receipt, and credits it back."""
 
+from typing import Final
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -9,10 +10,13 @@ from pagemeter.billing import ledger
 from pagemeter.billing.charges import RECEIPTS, Receipt, receipt_from
 from pagemeter.billing.ledger import Credit, Entry, LedgerQuery
 from pagemeter.credits import Millicredits
-from pagemeter.datamodel.inputs import Label
+from pagemeter.datamodel.inputs import ChargePrefix, Label, id_range
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, charges, ledger_entries
 from pagemeter.errors import Code, Problem
+
+# The eight digits that a ledger shows rarely fit more than one charge.
+MATCHES_MAX: Final = 25
 
 
 class AdminReceipt(Receipt):
@@ -25,23 +29,38 @@ class CreditBack(BaseModel, extra="forbid"):
     reason: Label | None = Field(None, description="A note for the ledger, which the account sees.")
 
 
-async def get_receipt(db: Connection, charge_id: UUID) -> AdminReceipt:
+class ChargeSearch(BaseModel, extra="forbid"):
+    id: ChargePrefix = Field(description="A charge's id, or the start of it.")
+
+
+class AdminReceipts(BaseModel):
+    charges: list[AdminReceipt] = Field(description=f"The first {MATCHES_MAX}, by id.")
+
+
+async def find_receipts(db: Connection, prefix: ChargePrefix) -> list[AdminReceipt]:
     credited = select(ledger_entries.c.amount_millicredits).where(
-        ledger_entries.c.charge_id == charge_id, ledger_entries.c.kind == "adjustment"
+        ledger_entries.c.charge_id == charges.c.id, ledger_entries.c.kind == "adjustment"
     )
     query = (
         RECEIPTS.add_columns(accounts.c.name, credited.scalar_subquery().label("credited"))
         .join(accounts, accounts.c.id == charges.c.account_id)
-        .where(charges.c.id == charge_id)
+        .where(charges.c.id.between(*id_range(prefix)))
     )
-    if (row := (await db.execute(query)).one_or_none()) is None:
+    return [
+        AdminReceipt(
+            **vars(receipt_from(row)),
+            account_id=row.account_id,
+            account=row.name,
+            credited_back=row.credited or 0,
+        )
+        for row in await db.execute(query.order_by(charges.c.id).limit(MATCHES_MAX))
+    ]
+
+
+async def get_receipt(db: Connection, charge_id: UUID) -> AdminReceipt:
+    if not (found := await find_receipts(db, charge_id.hex)):
         raise Problem(Code.NOT_FOUND, "No charge has that id.")
-    return AdminReceipt(
-        **vars(receipt_from(row)),
-        account_id=row.account_id,
-        account=row.name,
-        credited_back=row.credited or 0,
-    )
+    return found[0]
 
 
 async def credit_back(tx: Connection, charge_id: UUID, request: CreditBack) -> tuple[Entry, bool]:
@@ -54,7 +73,7 @@ async def credit_back(tx: Connection, charge_id: UUID, request: CreditBack) -> t
         raise Problem(Code.CONFLICT, "The charge cost nothing.")
     owner = select(accounts.c.id).where(accounts.c.id == receipt.account_id)
     await tx.execute(owner.with_for_update(key_share=True))
-    earlier = LedgerQuery.model_validate({"kind": "adjustment", "charge_id": charge_id})
+    earlier = LedgerQuery.model_validate({"kind": "adjustment", "charge_id": charge_id.hex})
     if entries := (await ledger.read(tx, receipt.account_id, earlier)).entries:
         return entries[0], False
     credit = Credit.model_construct(

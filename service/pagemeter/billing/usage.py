@@ -1,11 +1,13 @@
-"""Charges and refunds by the day, in UTC. Triggers keep the totals."""
+"""Charges and refunds by the day. Triggers keep the totals of each UTC day."""
 
 from collections import defaultdict
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 from typing import Annotated, Final, Self
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import ColumnElement, func, select
+from pydantic import BaseModel, Field, field_validator, model_validator
+from sqlalchemy import ColumnElement, func, select, text
 
 from pagemeter.credits import Millicredits
 from pagemeter.db import Connection
@@ -32,8 +34,11 @@ class Period(BaseModel, extra="forbid"):
         since, until = self._bounds()
         return (usage.c.day >= since) & (usage.c.day < until)
 
+    def _today(self) -> date:
+        return datetime.now(UTC).date()
+
     def _bounds(self) -> tuple[date, date]:
-        until = self.until or datetime.now(UTC).date() + timedelta(days=1)
+        until = self.until or self._today() + timedelta(days=1)
         return self.since or until - timedelta(days=30), until
 
     @model_validator(mode="after")
@@ -42,6 +47,31 @@ class Period(BaseModel, extra="forbid"):
         if not 0 <= (until - since).days <= DAYS_MAX:
             raise ValueError(f"`until` must follow `since`, by at most {DAYS_MAX:,} days")
         return self
+
+
+@cache
+def _zone_names() -> set[str]:
+    return available_timezones()
+
+
+class LocalPeriod(Period):
+    time_zone: str | None = Field(
+        None, description="The IANA zone whose days are given, such as Asia/Tokyo. By default, UTC."
+    )
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.time_zone) if self.time_zone else None
+
+    def _today(self) -> date:
+        return datetime.now(self.zone or UTC).date()
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in _zone_names():
+            raise ValueError("give an IANA time zone, such as Asia/Tokyo")
+        return name
 
 
 class Totals(BaseModel):
@@ -79,13 +109,36 @@ class RefundRates(BaseModel):
 _SUMS: Final = [func.sum(c) for c in (usage.c["count"], usage.c.pages, usage.c.millicredits)]
 
 
-async def by_day(db: Connection, account_id: int, period: Period) -> Usage:
-    keys = usage.c.day, (usage.c.reason == CHARGED).label("is_charge")
-    query = select(*keys, *_SUMS).where(usage.c.account_id == account_id, period.rows)
+# The daily totals are of UTC days, so another zone's days are summed from the ledger.
+_LOCAL_DAYS: Final = text("""
+    SELECT d.day, e.kind = 'charge', count(*),
+           sum(CASE WHEN e.kind = 'charge' OR c.state = 'refunded' THEN c.page_count
+                    ELSE cardinality(c.unread_pages) END),
+           sum(abs(e.amount_millicredits))
+    FROM unnest(CAST(:days AS date[]), CAST(:starts AS timestamptz[]), CAST(:ends AS timestamptz[]))
+         AS d (day, starts_at, ends_at)
+    JOIN ledger_entries e ON e.created_at >= d.starts_at AND e.created_at < d.ends_at
+    JOIN charges c ON c.id = e.charge_id
+    WHERE e.account_id = :account_id AND e.kind IN ('charge', 'refund')
+    GROUP BY 1, 2
+""")
+
+
+async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
+    days = period.days
+    if zone := period.zone:
+        starts = [datetime.combine(day, time.min, zone) for day in days]
+        ends = [start + timedelta(days=1) for start in starts]
+        values = {"account_id": account_id, "days": days, "starts": starts, "ends": ends}
+        rows = await db.execute(_LOCAL_DAYS, values)
+    else:
+        keys = usage.c.day, (usage.c.reason == CHARGED).label("is_charge")
+        query = select(*keys, *_SUMS).where(usage.c.account_id == account_id, period.rows)
+        rows = await db.execute(query.group_by(*keys))
     sums = defaultdict[tuple[date, bool], Totals](Totals)
-    for day, is_charge, count, pages, credits in await db.execute(query.group_by(*keys)):
+    for day, is_charge, count, pages, credits in rows:
         sums[day, is_charge] = Totals(count=count, pages=pages, credits=credits)
-    return Usage(days=[_day(day, sums[day, True], sums[day, False]) for day in period.days])
+    return Usage(days=[_day(day, sums[day, True], sums[day, False]) for day in days])
 
 
 def _day(day: date, charged: Totals, refunded: Totals) -> Day:

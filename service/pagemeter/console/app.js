@@ -1,8 +1,9 @@
 // Signs in, and shows the view that the address names.
 
-import { accountView, accountsView, refundsView } from "./admin.js";
+import { adminTabs, adminViews } from "./admin/index.js";
 import { api, session } from "./api.js";
 import { refreshBalance, setAccount, withBalance } from "./balance.js";
+import { billingView } from "./billing.js";
 import { fill, h } from "./dom.js";
 import { credits } from "./format.js";
 import { readView } from "./read.js";
@@ -42,9 +43,9 @@ function enter(account) {
   // Made once, so that the chosen documents are kept while another view is open.
   const reading = account && readView(account.max_document_bytes);
   const views = account
-    ? { read: () => reading, usage: usageView, result: resultView }
-    : { accounts: (name) => (name ? accountView(name) : accountsView()), refunds: refundsView };
-  const tabs = account ? { read: "Read", usage: "Usage" } : { accounts: "Accounts", refunds: "Refunds" };
+    ? { read: () => reading, usage: usageView, billing: billingView, result: resultView }
+    : adminViews;
+  const tabs = account ? { read: "Read", usage: "Usage", billing: "Billing" } : adminTabs;
 
   const balance = (now) => [h("span", { class: "quiet" }, now.account), h("strong", {}, `${credits(now.balance)} credits`)];
   fill(corner, h("div", { class: "who" }, account ? withBalance(balance) : "Admin"), button("Sign out", () => session.end()));

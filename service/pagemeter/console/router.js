@@ -18,7 +18,7 @@ export function startRouter(show) {
     if (!history.state?.entry) history.replaceState({ ...history.state, entry: Math.random() }, "");
     entry = history.state.entry;
     wanted = positions.get(entry) ?? 0;
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    for (const dialog of document.querySelectorAll("dialog:not(.pinned)")) dialog.close();
     const [view, argument] = location.hash.slice(1).split("?")[0].split("/");
     show(view, argument && decode(argument));
     restore();

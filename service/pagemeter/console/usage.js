@@ -9,8 +9,10 @@ import { showReceipt } from "./result.js";
 import { card, empty, figures, loader } from "./widgets.js";
 
 export function usageView() {
+  // The ledger's times are local, so the chart's days must be too.
+  const query = { time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
   const summary = loader(async () => {
-    const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage")]);
+    const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage", { query })]);
     const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);
     return [
       card(null, figures({
@@ -30,7 +32,8 @@ function chart(days) {
   const spent = (each) => millis(each.charged) - millis(each.refunded);
   const heights = (each) => ({ refunded: Number(each.refunded), spent: Math.max(0, Number(spent(each)) / 1000) });
   const top = roundUp(Math.max(...days.map(heights).map((bar) => bar.spent + bar.refunded)));
-  const tell = (each) => `${day(each.date)}: ${count(each.pages, "page")}, ${credits(spent(each))} spent, ${credits(each.refunded)} refunded`;
+  const pagesRead = (each) => Math.max(0, each.pages - each.refunded_pages);
+  const tell = (each) => `${day(each.date)}: ${count(pagesRead(each), "page")} read, ${credits(spent(each))} spent, ${credits(each.refunded)} refunded`;
   const caption = h("p", { class: "quiet small" }, tell(days.at(-1)));
 
   function column(each) {

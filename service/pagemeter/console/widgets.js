@@ -69,16 +69,9 @@ export function form(act, ...children) {
 export const values = (element) =>
   Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
 
-/** A modal dialog. It closes when the view changes, unless its `isPinned` is set. */
 export function dialog(title, ...children) {
-  const leave = () => element.isPinned || element.close();
-  function onclose() {
-    removeEventListener("hashchange", leave);
-    element.remove();
-  }
-  const element = h("dialog", { "aria-label": title, onclose },
+  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
     h("div", { class: "stack" }, h("div", { class: "bar" }, h("h2", {}, title), button("Close", () => element.close())), children));
-  addEventListener("hashchange", leave);
   document.body.append(element);
   element.showModal();
   return element;

@@ -98,6 +98,7 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             pipeline=Pipeline(admission, processor, charges, queued_pages),
             jobs=JobService(database, admission, charges, settings.max_open_jobs),
             payments=await stack.enter_async_context(open_payments(database, settings)),
+            webhooks=webhooks,
             inspector=inspector,
             background_pool=background_pool,
             render_metrics=metrics.render,

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from standardwebhooks import Webhook
 
 from pagemeter.accounts import accounts
@@ -16,7 +16,9 @@ from pagemeter.billing import charges
 from pagemeter.billing.charges import Receipt
 from pagemeter.credits import Millicredits
 from pagemeter.db import Database
+from pagemeter.errors import Code, Problem
 from pagemeter.observability.logs import log
+from pagemeter.webhooks import failures
 
 TOPIC: Final = "webhook"  # The SQL function `enqueue_webhook` uses this name too.
 DELIVERIES_AT_ONCE: Final = 32
@@ -27,7 +29,12 @@ WAIT_MAX: Final = timedelta(hours=10)
 AGE_MAX: Final = timedelta(days=3)
 
 EventType = Literal[
-    "job.settled", "job.refunded", "charge.refunded", "charge.partially_refunded", "balance.low"
+    "job.settled",
+    "job.refunded",
+    "charge.refunded",
+    "charge.partially_refunded",
+    "balance.low",
+    "webhook.test",
 ]
 
 
@@ -44,13 +51,22 @@ class LowBalance(BaseModel):
     low_balance: Millicredits
 
 
+class NoData(BaseModel, extra="forbid"):
+    pass
+
+
 class Event(BaseModel):
     """A webhook's body. It contains no document text."""
 
     type: EventType
     timestamp: datetime
     account: str
-    data: Receipt | LowBalance
+    data: Receipt | LowBalance | NoData
+
+
+class DeliveryOutcome(BaseModel):
+    delivered: bool
+    cause: str | None = Field(description="Why it was not.")
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,17 @@ class _Failure:
     cause: str
     is_gone: bool = False
     retry_after_seconds: int = 0
+
+
+def _sign(event: Event, message_id: str, secrets: list[str]) -> tuple[str, dict[str, str]]:
+    body, now = event.model_dump_json(), datetime.now(UTC)
+    signatures = (Webhook(secret).sign(message_id, now, body) for secret in secrets)
+    return body, {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": " ".join(signatures),
+    }
 
 
 class WebhookSender:
@@ -76,7 +103,7 @@ class WebhookSender:
         message = _Message.model_validate_json(payload)
         async with self._database.connect() as db:
             account = await accounts.get_by_id(db, message.account_id)
-            signers = map(Webhook, await accounts.signing_secrets(db, account.id))
+            secrets = await accounts.signing_secrets(db, account.id)
             data = (
                 LowBalance(**message.facts)
                 if message.type == "balance.low"
@@ -86,13 +113,8 @@ class WebhookSender:
             return None
         occurred_at = message.timestamp.astimezone(UTC)
         event = Event(type=message.type, timestamp=occurred_at, account=account.name, data=data)
-        body, message_id, now = event.model_dump_json(), f"msg_{message.id.hex}", datetime.now(UTC)
-        headers = {
-            "content-type": "application/json",
-            "webhook-id": message_id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": " ".join(signer.sign(message_id, now, body) for signer in signers),
-        }
+        message_id, now = f"msg_{message.id.hex}", datetime.now(UTC)
+        body, headers = _sign(event, message_id, secrets)
         if not (failure := await self._post(account.id, account.webhook_url, body, headers)):
             return None
         # The URL is not logged, since it may hold a token.
@@ -112,9 +134,23 @@ class WebhookSender:
             log.error("webhook given up", **log_fields)
             return None
         log.warning("webhook failed", **log_fields)
+        async with self._database.connect() as db:
+            await failures.record(db, payload, failure.cause)
         backoff = min(max(2 * age, WAIT_MIN), WAIT_MAX).total_seconds()
         wait = timedelta(seconds=with_jitter(max(backoff, failure.retry_after_seconds)))
         return min(wait, AGE_MAX - age)
+
+    async def send_test(self, name: str) -> DeliveryOutcome:
+        """It is not queued, so it is never tried again, and a 410 disables nothing."""
+        async with self._database.connect() as db:
+            account = await accounts.get(db, name)
+            secrets = await accounts.signing_secrets(db, account.id)
+        if not account.webhook_url:
+            raise Problem(Code.CONFLICT, f"{name!r} has no webhook URL.")
+        event = Event(type="webhook.test", timestamp=datetime.now(UTC), account=name, data=NoData())
+        body, headers = _sign(event, f"msg_{uuid4().hex}", secrets)
+        failure = await self._post(account.id, account.webhook_url, body, headers)
+        return DeliveryOutcome(delivered=not failure, cause=failure.cause if failure else None)
 
     async def _post(
         self, account_id: int, url: str, body: str, headers: dict[str, str]
@@ -140,6 +176,6 @@ class WebhookSender:
             self._hanging.add(account_id)
             return _Failure("no answer in time")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            return _Failure(type(error).__name__)
+            return _Failure(f"the connection failed ({type(error).__name__})")
         finally:
             self._probing -= probes
