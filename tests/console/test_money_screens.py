@@ -102,7 +102,7 @@ def test_a_new_account_keeps_its_key_in_view_and_back_keeps_the_search(visit, se
 
     page.get_by_label("Search").fill(name[40:60])
     expect(page.locator("tbody tr")).to_have_count(1)
-    for width in (1280, 360):
+    for width in (1280, 800, 360):
         page.set_viewport_size({"width": width, "height": 740})
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
     page.get_by_role("table").get_by_role("link", name=name).click()

@@ -5,6 +5,12 @@ import { csvButton, filtered, pagedTable } from "./lists.js";
 import { button, card, choice, field, tag, titleBar } from "./widgets.js";
 
 const KINDS = { "": "All", charge: "Charge", refund: "Refund", grant: "Grant", adjustment: "Adjustment", expiry: "Expiry" };
+const OWN_REASONS = {
+  monthly_allowance: "Monthly credits",
+  topup: "Bought",
+  topup_reversed: "A payment was refunded or disputed",
+  topup_restored: "A payment's refund or dispute was undone",
+};
 
 /** Starts a reference that the console made up. It means nothing to a reader. */
 export const OWN_REFERENCE = "console:";
@@ -24,7 +30,7 @@ export function ledger(path, openCharge) {
     choice("Kind", "kind", KINDS),
     field("From", { name: "since", type: "date" }),
     field("To", { name: "until", type: "date" }),
-    field("Charge", { name: "charge_id", type: "search", placeholder: "Its id, or the start of it" }),
+    field("Charge", { name: "charge_id", type: "search", placeholder: "Id, or its start" }),
   ], (chosen) => pagedTable(path, toQuery(chosen), "entries", columns, Object.keys(chosen).length ? "No entry fits these filters." : "The ledger is empty."));
   const whole = card(null, titleBar("Ledger", csvButton(path, () => toQuery(entries.query()), () => "ledger")), entries);
   return Object.assign(whole, { reload: entries.reload });
@@ -34,6 +40,7 @@ const toQuery = ({ since, until, ...rest }) => ({ ...rest, ...(since && { since:
 
 function details(entry) {
   if (entry.kind === "refund") return reason(entry.reason);
+  if (Object.hasOwn(OWN_REASONS, entry.reason)) return OWN_REASONS[entry.reason];
   return [
     entry.reason,
     !entry.reference?.startsWith(OWN_REFERENCE) && entry.reference,

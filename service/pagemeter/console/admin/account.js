@@ -19,7 +19,7 @@ export function accountView(name) {
   const summary = loader(async () => {
     const account = await api("GET", path);
     return card(null,
-      account.suspended && notice("error", ["Suspended: it can start no new work.", account.suspension_reason].filter(Boolean).join(" ")),
+      account.suspended && notice("error", "Suspended, so it can start no new work.", account.suspension_reason && ` Reason: ${account.suspension_reason}`),
       h("div", { class: "summary" },
         figures({ Balance: credits(account.balance), "Price of a page": pagePrice(account), "Monthly credits": credits(account.monthly_credits), "Requests at once": account.concurrency }),
         account.suspended ? form(() => change({ suspended: false }), h("button", {}, "Resume")) : button("Suspend", suspend)));
@@ -53,7 +53,7 @@ export function accountView(name) {
   const current = Object.keys(sections).find((title) => title.toLowerCase() === named) ?? "Credits";
   const link = (title) => h("a", { href: `#accounts/${encodeURIComponent(name)}/${title.toLowerCase()}`, "aria-current": title === current && "page" }, title);
   return [
-    h("h1", {}, h("a", { href: "#accounts" }, "Accounts"), ` / ${name}`),
+    h("h1", { class: "path", title: name }, h("a", { href: "#accounts" }, "Accounts"), ` / ${name}`),
     summary,
     h("nav", { class: "sections", "aria-label": "Account" }, Object.keys(sections).map(link)),
     sections[current](),

@@ -45,7 +45,7 @@ export function showReceipt(id, onchange) {
       millis(receipt.credited_back) > 0n
         ? notice("good", `${credits(receipt.credited_back)} credits were credited back.`)
         : receipt.state === "settled" && millis(receipt.credits) > 0n &&
-          form(creditBack, row(field("Note, which the account sees", { name: "reason", maxlength: 200 }), submit(`Credit ${credits(receipt.credits)} back`))),
+          form(creditBack, row(field("Note for the ledger", { name: "reason", maxlength: 200 }), submit(`Credit ${credits(receipt.credits)} back`))),
     ];
   });
   dialog("Receipt", content);
