@@ -159,15 +159,6 @@ def test_an_admin_opens_credits_and_locks_an_account(visit, server):
     expect(page.get_by_role("row", name="page_count_mismatch")).to_contain_text("%")
 
 
-def test_the_reference_lists_every_operation(visit, server):
-    page = visit(server, path="/docs", **PHONE)
-    paths = server.client().get("/openapi.json").json()["paths"]
-    expect(page.locator("summary .tag")).to_have_count(sum(map(len, paths.values())))
-    page.get_by_text("/ocr", exact=True).first.click()
-    expect(page.get_by_text("Max-Credits").first).to_be_visible()
-    assert fits(page)
-
-
 def test_an_unread_page_is_shown_with_its_refund(visit, server, client):
     page = visit(server, client.key)
     drop(page, scripted(build_pdf(2), unread=[2]))

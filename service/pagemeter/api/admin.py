@@ -25,6 +25,7 @@ from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.billing.usage import Period, RefundRates
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.errors import Code
 from pagemeter.webhooks import failures
 from pagemeter.webhooks.failures import FailurePage, FailureQuery
 from pagemeter.webhooks.sender import DeliveryOutcome
@@ -47,7 +48,9 @@ async def list_accounts(service: Service, *, query: Query[AccountQuery]) -> Acco
         return await accounts.search(db, query)
 
 
-@routes.add("POST", "/admin/accounts", ADMIN, response=OpenedAccount, status=201)
+@routes.add(
+    "POST", "/admin/accounts", ADMIN, response=OpenedAccount, status=201, errors=[Code.CONFLICT]
+)
 async def create_account(service: Service, *, body: Body[NewAccount]) -> OpenedAccount:
     """Create an account, with its first key."""
     async with service.database.transaction() as tx:
@@ -78,7 +81,9 @@ async def erase_account(service: Service, *, name: Path[Name]) -> Response:
     return Response(status_code=204)
 
 
-@routes.add("POST", "/admin/accounts/{name}/webhook-secret", ADMIN, response=Account)
+@routes.add(
+    "POST", "/admin/accounts/{name}/webhook-secret", ADMIN, response=Account, errors=[Code.CONFLICT]
+)
 async def rotate_webhook_secret(
     service: Service, *, name: Path[Name], query: Query[Rotation]
 ) -> Account:
@@ -87,7 +92,13 @@ async def rotate_webhook_secret(
         return await accounts.rotate_webhook_secret(tx, name, query)
 
 
-@routes.add("POST", "/admin/accounts/{name}/webhook-test", ADMIN, response=DeliveryOutcome)
+@routes.add(
+    "POST",
+    "/admin/accounts/{name}/webhook-test",
+    ADMIN,
+    response=DeliveryOutcome,
+    errors=[Code.CONFLICT],
+)
 async def send_test_event(service: Service, *, name: Path[Name]) -> DeliveryOutcome:
     """Send a signed `webhook.test` event to the account's URL, once, and say what became of it."""
     return await service.webhooks.send_test(name)
@@ -109,7 +120,13 @@ async def get_expiring_credits(service: Service, *, name: Path[Name]) -> Expirin
 
 
 @routes.add(
-    "POST", "/admin/accounts/{name}/credits", ADMIN, response=Entry, status=201, replay_status=200
+    "POST",
+    "/admin/accounts/{name}/credits",
+    ADMIN,
+    response=Entry,
+    status=201,
+    replay_status=200,
+    errors=[Code.CONFLICT],
 )
 async def credit_account(service: Service, *, name: Path[Name], body: Body[Credit]) -> Response:
     """Grant or adjust credits. A `reference` that was applied before gives its entry, with 200."""

@@ -52,7 +52,7 @@ ENDPOINTS = [
 
 def create_app(service: Service) -> ASGIApp:
     app = Starlette(
-        routes=[*to_routes(ENDPOINTS, service), *static_routes(ENDPOINTS)],
+        routes=[*to_routes(ENDPOINTS, service), *static_routes(ENDPOINTS, service.settings)],
         middleware=[Middleware(RequestMiddleware)],
         exception_handlers={HTTPException: _routing_error},
     )

@@ -28,6 +28,7 @@ class Auth(Generic[Principal]):
     """Stays open while the handler runs. Its value, unless None, is passed to the handler."""
     schemes: dict[str, dict[str, str]]
     """OpenAPI security schemes, by name."""
+    errors: tuple[Code, ...] = (Code.UNAUTHORIZED, Code.FORBIDDEN, Code.UNAVAILABLE)
 
 
 def bearer_key(request: Request) -> str:
@@ -70,15 +71,28 @@ async def _admin(request: Request, service: Service) -> AsyncIterator[None]:
     yield
 
 
-PUBLIC: Final = Auth[None](lambda request, service: nullcontext(), {})
-ACCOUNT: Final = Auth(_account, {"accountKey": _BEARER})
+PUBLIC: Final = Auth[None](lambda request, service: nullcontext(), {}, ())
+ACCOUNT: Final = Auth(_account, {"accountKey": _BEARER | {"description": "An account's key."}})
+_LEASE_ERRORS: Final = (
+    *ACCOUNT.errors,
+    Code.ACCOUNT_SUSPENDED,
+    Code.TOO_MANY_REQUESTS,
+    Code.ABANDONED,
+    Code.DOCUMENT_TOO_LARGE,
+    Code.UNSUPPORTED_FORMAT,
+    Code.PASSWORD_REQUIRED,
+    Code.UNREADABLE_DOCUMENT,
+    Code.TOO_MANY_PAGES,
+)
 # An account's key, and one of its concurrency slots. For every route that takes a document.
-LEASE: Final = Auth(_lease, ACCOUNT.schemes)
+LEASE: Final = Auth(_lease, ACCOUNT.schemes, _LEASE_ERRORS)
 # The same, within the account's allowance of free CPU time.
-FREE_LEASE: Final = Auth(_free_lease, ACCOUNT.schemes)
+FREE_LEASE: Final = Auth(_free_lease, ACCOUNT.schemes, _LEASE_ERRORS)
 # ACCOUNT and LEASE, with the key also taken from the header that Azure's clients send.
 AZURE_ACCOUNT: Final = Auth(
     partial(_account, read_key=_azure_key), {"azureKey": _AZURE_KEY, **ACCOUNT.schemes}
 )
-AZURE_LEASE: Final = Auth(partial(_lease, read_key=_azure_key), AZURE_ACCOUNT.schemes)
-ADMIN: Final = Auth(_admin, {"adminKey": _BEARER})
+AZURE_LEASE: Final = Auth(
+    partial(_lease, read_key=_azure_key), AZURE_ACCOUNT.schemes, _LEASE_ERRORS
+)
+ADMIN: Final = Auth(_admin, {"adminKey": _BEARER | {"description": "An admin key."}})

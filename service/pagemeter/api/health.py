@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from pagemeter.api.auth import PUBLIC
 from pagemeter.api.routing import Routes
 from pagemeter.api.services import Service
+from pagemeter.errors import Code
 
 routes = Routes("Probes")
 
@@ -21,7 +22,7 @@ async def health(service: Service) -> Health:
     return Health()
 
 
-@routes.add("GET", "/readyz", PUBLIC, response=Health)
+@routes.add("GET", "/readyz", PUBLIC, response=Health, errors=[Code.UNAVAILABLE])
 async def readiness(service: Service) -> Health:
     """The process can serve: its engine has started and the database answers."""
     await service.database.ping()

@@ -10,7 +10,10 @@ from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
 from pagemeter.api.negotiation import write_result
 from pagemeter.api.ocr import (
+    CHARGE_ERRORS,
+    PURCHASE_HEADERS,
     REPLAYED_HEADER,
+    UNREAD_HEADER,
     ReadHeaders,
     ReadQuery,
     cancel_on_disconnect,
@@ -22,6 +25,7 @@ from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.datamodel.responses import Job
+from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
@@ -29,7 +33,16 @@ from pagemeter.storage.results import StoredResult
 routes = Routes("Jobs")
 
 
-@routes.add("POST", "/jobs", LEASE, upload=DOCUMENT, response=Job, status=202)
+@routes.add(
+    "POST",
+    "/jobs",
+    LEASE,
+    upload=DOCUMENT,
+    response=Job,
+    status=202,
+    headers=["Location", *PURCHASE_HEADERS],
+    errors=CHARGE_ERRORS,
+)
 async def submit_job(
     service: Service,
     context: RequestContext,
@@ -51,13 +64,20 @@ async def submit_job(
     return response
 
 
-@routes.add("GET", "/jobs/{id}", ACCOUNT, response=Job)
+@routes.add(
+    "GET",
+    "/jobs/{id}",
+    ACCOUNT,
+    response=Job,
+    headers=[UNREAD_HEADER],
+    errors=[Code.TOO_MANY_REQUESTS],
+)
 async def get_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A job's state and progress, and its result once it has settled."""
     return await _job_response(*await service.jobs.get(caller.id, id))
 
 
-@routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job)
+@routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job, errors=[Code.CONFLICT])
 async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job:
     """Cancel and refund a job that has not settled."""
     return await service.jobs.cancel(caller.id, id)

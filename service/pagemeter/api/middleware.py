@@ -14,12 +14,14 @@ from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import REQUESTS
 
 PROBES = ("/healthz", "/readyz")
-# Trusted Types stop the browser from parsing any string as HTML, so users' text stays text.
-CONTENT_SECURITY_POLICY = (
-    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+_OWN_ORIGIN = (
+    b"default-src 'none'; script-src 'self'; img-src 'self' data:; "
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    b"require-trusted-types-for 'script'"
 )
+# Trusted Types stop the browser from parsing any string as HTML, so users' text stays text.
+CONTENT_SECURITY_POLICY = _OWN_ORIGIN + b"style-src 'self'; require-trusted-types-for 'script'"
+# The reference's viewer adds its own styles, and renders the OpenAPI document's Markdown as HTML.
+REFERENCE_POLICY = _OWN_ORIGIN + b"style-src 'self' 'unsafe-inline'"
 _CLOSE = (b"connection", b"close")
 
 
@@ -33,6 +35,7 @@ class RequestMiddleware:
         bind_contextvars(request_id=request_id)
 
         request = Request(scope)
+        policy = REFERENCE_POLICY if scope["path"] == "/docs" else CONTENT_SECURITY_POLICY
         # Until it is asked for, the client may or may not send the body, so the bytes that follow
         # an early response could be either that or the next request.
         is_body_withheld = "100-continue" in request.headers.get("expect", "").lower()
@@ -51,7 +54,7 @@ class RequestMiddleware:
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
                     (b"cache-control", b"no-store"),
-                    (b"content-security-policy", CONTENT_SECURITY_POLICY),
+                    (b"content-security-policy", policy),
                 ]
                 if is_body_withheld and _CLOSE not in message["headers"]:
                     message["headers"].append(_CLOSE)

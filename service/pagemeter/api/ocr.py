@@ -35,8 +35,29 @@ routes = Routes("Reading")
 
 # nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
 UNREAD_HEADER_BYTES_MAX: Final = 2000
+UNREAD_HEADER: Final = "Pagemeter-Unread-Pages"
 REPLAYED_HEADER: Final = {"Idempotent-Replayed": "true"}
 _VARY: Final = {"Vary": "Accept"}
+
+RESULT_HEADERS: Final = (CHARGE_ID_HEADER, UNREAD_HEADER)
+PURCHASE_HEADERS: Final = (*RESULT_HEADERS, *REPLAYED_HEADER)
+CHARGE_ERRORS: Final = (
+    Code.INSUFFICIENT_CREDITS,
+    Code.PRICE_ABOVE_CAP,
+    Code.KEY_BUDGET_EXCEEDED,
+    Code.IDEMPOTENCY_KEY_REUSED,
+    Code.REQUEST_IN_PROGRESS,
+    Code.RESULT_GONE,
+    Code.STORAGE_FULL,
+    Code.PAGE_COUNT_MISMATCH,
+)
+READ_ERRORS: Final = (
+    *CHARGE_ERRORS,
+    Code.ILLEGIBLE_DOCUMENT,
+    Code.PROVIDER_FAILED,
+    Code.PROVIDER_TIMEOUT,
+)
+_FETCH_ERRORS: Final = (Code.REQUEST_IN_PROGRESS, Code.RESULT_GONE, Code.TOO_MANY_REQUESTS)
 
 IdempotencyKey = Annotated[str, matching(r"^[ -~]{1,255}$", "write 1 to 255 ASCII characters")]
 Tag = Annotated[str, matching(r"^[ -~]{1,200}$", "write 1 to 200 ASCII characters")]
@@ -76,7 +97,16 @@ class ReadHeaders(QuoteHeaders):
     )
 
 
-@routes.add("POST", "/ocr", LEASE, upload=DOCUMENT, response=Result, media_types=RESULT_TYPES)
+@routes.add(
+    "POST",
+    "/ocr",
+    LEASE,
+    upload=DOCUMENT,
+    response=Result,
+    media_types=RESULT_TYPES,
+    headers=PURCHASE_HEADERS,
+    errors=[*READ_ERRORS, Code.NOT_ACCEPTABLE],
+)
 async def read(
     service: Service,
     context: RequestContext,
@@ -101,7 +131,9 @@ async def read(
     return await result_response(stored, media_type)
 
 
-@routes.add("POST", "/quote", FREE_LEASE, upload=DOCUMENT, response=Quote)
+@routes.add(
+    "POST", "/quote", FREE_LEASE, upload=DOCUMENT, response=Quote, headers=[CHARGE_ID_HEADER]
+)
 async def quote(
     service: Service,
     context: RequestContext,
@@ -124,7 +156,15 @@ async def quote(
     return response
 
 
-@routes.add("GET", "/charges/{id}/result", ACCOUNT, response=Result, media_types=RESULT_TYPES)
+@routes.add(
+    "GET",
+    "/charges/{id}/result",
+    ACCOUNT,
+    response=Result,
+    media_types=RESULT_TYPES,
+    headers=RESULT_HEADERS,
+    errors=[*_FETCH_ERRORS, Code.NOT_ACCEPTABLE],
+)
 async def get_result(
     service: Service, caller: Caller, *, request: Request, id: Path[UUID]
 ) -> Response:
@@ -139,13 +179,22 @@ async def get_result(
     return await result_response(stored, result_type(request, offers_pdf=False))
 
 
-@routes.add("GET", "/charges/{id}/pdf", ACCOUNT, media_types=[PDF])
+@routes.add(
+    "GET",
+    "/charges/{id}/pdf",
+    ACCOUNT,
+    media_types=[PDF],
+    headers=RESULT_HEADERS,
+    errors=_FETCH_ERRORS,
+)
 async def get_pdf(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """The searchable PDF of a charge that asked for one, for as long as its result is kept."""
     return await pdf_response(service, caller.id, id)
 
 
-@routes.add("DELETE", "/charges/{id}/result", ACCOUNT, status=204)
+@routes.add(
+    "DELETE", "/charges/{id}/result", ACCOUNT, status=204, errors=[Code.REQUEST_IN_PROGRESS]
+)
 async def delete_result(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """Delete a result and its PDF now. The charge stands."""
     async with service.database.connect() as db:
@@ -183,7 +232,7 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
     listed = ",".join(map(str, stored.unread_pages))
     if len(listed) > UNREAD_HEADER_BYTES_MAX:
         listed = listed[: UNREAD_HEADER_BYTES_MAX - len("...")].rpartition(",")[0] + ",..."
-    return {"Pagemeter-Unread-Pages": listed} if listed else {}
+    return {UNREAD_HEADER: listed} if listed else {}
 
 
 async def result_response(stored: StoredResult, media_type: str) -> Response:

@@ -24,6 +24,7 @@ from pagemeter.api.auth import Auth, Principal
 from pagemeter.api.delivery import Deliveries
 from pagemeter.api.parameters import NoOptions, Parameter, Source, refuse_body
 from pagemeter.api.services import Service
+from pagemeter.errors import Code
 from pagemeter.pipeline.context import RequestContext
 
 JSON: Final = "application/json"
@@ -50,6 +51,10 @@ class RouteSpec(TypedDict, total=False):
     response: type[BaseModel]
     media_types: Sequence[str]
     """The response's types, if any is not JSON."""
+    headers: Sequence[str]
+    """The headers that a success may have. `openapi/headers.py` describes each."""
+    errors: Sequence[Code]
+    """Those beyond what the route's authentication and parameters imply."""
 
 
 @dataclass(frozen=True)

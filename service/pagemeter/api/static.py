@@ -1,19 +1,26 @@
 """Serves the console's files, the API reference and the OpenAPI document."""
 
+import gzip
 import json
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Final
 
+from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from pagemeter.api import openapi
+from pagemeter.api.openapi import document
 from pagemeter.api.routing import JSON, Endpoint
+from pagemeter.settings import Settings
 
 CONSOLE: Final = Path(__file__).parents[1] / "console"
 
+_VIEWER: Final = Path(
+    str(package_files("star_openapi_scalar") / "templates/scalar/js/scalar.standalone.js")
+)
 _PAGES: Final = {"index.html": "/", "docs.html": "/docs"}
 # Explicit, because the system's MIME table may lack a type, and a module then fails to load.
 _TYPES: Final = {
@@ -24,10 +31,26 @@ _TYPES: Final = {
 }
 
 
-def static_routes(endpoints: Sequence[Endpoint]) -> list[BaseRoute]:
-    describe = cache(lambda: json.dumps(openapi.describe(endpoints)))
+def static_routes(endpoints: Sequence[Endpoint], settings: Settings) -> list[BaseRoute]:
+    describe = cache(lambda: json.dumps(document.describe(endpoints, settings)))
     files = [_file_route(file) for file in CONSOLE.rglob("*") if file.suffix in _TYPES]
-    return [*files, Route("/openapi.json", lambda _: Response(describe(), media_type=JSON))]
+    return [
+        *files,
+        Route("/console/scalar.js", _viewer),
+        Route("/openapi.json", lambda _: Response(describe(), media_type=JSON)),
+    ]
+
+
+def _viewer(request: Request) -> Response:
+    """Scalar, which draws the reference. It is compressed, since it is several megabytes."""
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return FileResponse(_VIEWER, media_type=_TYPES[".js"])
+    return Response(_compressed_viewer(), 200, {"Content-Encoding": "gzip"}, _TYPES[".js"])
+
+
+@cache
+def _compressed_viewer() -> bytes:
+    return gzip.compress(_VIEWER.read_bytes(), compresslevel=6)
 
 
 def _file_route(file: Path) -> Route:

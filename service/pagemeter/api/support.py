@@ -20,6 +20,7 @@ from pagemeter.billing.ledger import Entry
 from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
 from pagemeter.billing.support import AdminReceipt, AdminReceipts, ChargeSearch, CreditBack
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.errors import Code
 from pagemeter.export.statements import statement_rows, usage_rows
 
 routes = Routes("Admin")
@@ -74,7 +75,13 @@ async def get_any_charge(service: Service, *, id: Path[UUID]) -> AdminReceipt:
 
 
 @routes.add(
-    "POST", "/admin/charges/{id}/credit", ADMIN, response=Entry, status=201, replay_status=200
+    "POST",
+    "/admin/charges/{id}/credit",
+    ADMIN,
+    response=Entry,
+    status=201,
+    replay_status=200,
+    errors=[Code.CONFLICT],
 )
 async def credit_charge(service: Service, *, id: Path[UUID], body: Body[CreditBack]) -> Response:
     """Credit a settled charge back, as an adjustment. A repeat gives the same entry, with 200."""

@@ -31,7 +31,14 @@ class AdminTopUpQuery(TopUpQuery):
     account: Name | None = None
 
 
-@routes.add("POST", "/topups", ACCOUNT, response=Checkout, status=201)
+@routes.add(
+    "POST",
+    "/topups",
+    ACCOUNT,
+    response=Checkout,
+    status=201,
+    errors=[Code.NOT_FOUND, Code.ACCOUNT_SUSPENDED, Code.TOO_MANY_REQUESTS],
+)
 async def create_topup(
     service: Service, caller: Caller, *, request: Request, body: Body[NewTopUp]
 ) -> Checkout:
@@ -72,7 +79,7 @@ async def list_all_topups(service: Service, *, query: Query[AdminTopUpQuery]) ->
         return await topups.read(db, account_id, query)
 
 
-@admin_routes.add("POST", "/admin/topups/{id}/waive", ADMIN, response=TopUp)
+@admin_routes.add("POST", "/admin/topups/{id}/waive", ADMIN, response=TopUp, errors=[Code.CONFLICT])
 async def waive_shortfall(service: Service, *, id: Path[UUID]) -> TopUp:
     """Write off a top-up's shortfall."""
     async with service.database.transaction() as tx:

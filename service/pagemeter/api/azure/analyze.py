@@ -23,7 +23,9 @@ from pagemeter.api.azure.results import render_result, to_operation
 from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult
 from pagemeter.api.negotiation import PDF
 from pagemeter.api.ocr import (
+    CHARGE_ERRORS,
     REPLAYED_HEADER,
+    RESULT_HEADERS,
     ReadHeaders,
     cancel_on_disconnect,
     pdf_response,
@@ -62,6 +64,8 @@ _RESULT: Final = _MODEL + "/analyzeResults/{result_id}"
     upload=AnalyzeDocumentRequest,
     takes_raw_document=True,
     status=202,
+    headers=["Operation-Location", "Retry-After", CHARGE_ID_HEADER, *REPLAYED_HEADER],
+    errors=CHARGE_ERRORS,
 )
 async def analyze_document(
     service: Service,
@@ -87,7 +91,14 @@ async def analyze_document(
     return Response(status_code=202, headers=sent | _poll_header(job))
 
 
-@routes.add("GET", _RESULT, AZURE_ACCOUNT, response=AnalyzeOperation)
+@routes.add(
+    "GET",
+    _RESULT,
+    AZURE_ACCOUNT,
+    response=AnalyzeOperation,
+    headers=["Retry-After", *RESULT_HEADERS],
+    errors=[Code.RESULT_GONE],
+)
 async def get_analyze_result(
     service: Service,
     caller: Caller,
@@ -119,7 +130,14 @@ async def get_analyze_result(
     return Response(body, 200, receipt_headers(stored), JSON)
 
 
-@routes.add("GET", _RESULT + "/pdf", AZURE_ACCOUNT, media_types=[PDF])
+@routes.add(
+    "GET",
+    _RESULT + "/pdf",
+    AZURE_ACCOUNT,
+    media_types=[PDF],
+    headers=RESULT_HEADERS,
+    errors=[Code.REQUEST_IN_PROGRESS, Code.RESULT_GONE],
+)
 async def get_analyze_result_pdf(
     service: Service,
     caller: Caller,

@@ -118,7 +118,15 @@ class SignedUrl(BaseModel):
     url: str
 
 
-@routes.add("POST", "/v1/files", LEASE, upload=DOCUMENT, form=UploadForm, response=FileObject)
+@routes.add(
+    "POST",
+    "/v1/files",
+    LEASE,
+    upload=DOCUMENT,
+    form=UploadForm,
+    response=FileObject,
+    errors=[Code.STORAGE_FULL],
+)
 async def upload_file(service: Service, context: RequestContext, *, request: Request) -> FileObject:
     """Store a document, for free, to be read later."""
     context.caller.refuse_if_suspended()

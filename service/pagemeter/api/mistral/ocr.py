@@ -9,13 +9,20 @@ from starlette.responses import Response
 from pagemeter.api.auth import LEASE
 from pagemeter.api.mistral import schemas
 from pagemeter.api.mistral.files import parse_signed_url
-from pagemeter.api.ocr import ReadHeaders, cancel_on_disconnect, receipt_headers
+from pagemeter.api.ocr import (
+    PURCHASE_HEADERS,
+    READ_ERRORS,
+    ReadHeaders,
+    cancel_on_disconnect,
+    receipt_headers,
+)
 from pagemeter.api.parameters import Headers, Query
 from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_base64_body, too_large
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage import files
@@ -23,7 +30,15 @@ from pagemeter.storage import files
 routes = Routes("Mistral's API")
 
 
-@routes.add("POST", "/v1/ocr", LEASE, upload=schemas.OcrRequest, response=schemas.OcrResponse)
+@routes.add(
+    "POST",
+    "/v1/ocr",
+    LEASE,
+    upload=schemas.OcrRequest,
+    response=schemas.OcrResponse,
+    headers=PURCHASE_HEADERS,
+    errors=[*READ_ERRORS, Code.NOT_FOUND],
+)
 async def mistral_ocr(
     service: Service,
     context: RequestContext,

@@ -1,0 +1,1 @@
+"""The OpenAPI document, from which `/docs` is drawn."""
