@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+import schemathesis
 from jsonschema import Draft202012Validator
 
 from pagemeter.api.app import ENDPOINTS
@@ -99,6 +100,10 @@ def test_every_example_and_default_fits_its_schema(document):
     assert len(samples) > 300
     for schema, sample in samples:
         validator.evolve(schema=schema).validate(sample)
+
+
+def test_the_document_is_valid_openapi(document):
+    schemathesis.openapi.from_dict(document).validate()
 
 
 def test_an_amounts_default_is_in_credits(document):

@@ -18,7 +18,7 @@ def test_the_reference_explains_a_route_on_a_phone(visit, server):
 @pytest.mark.slow
 def test_a_request_goes_straight_to_the_server(visit, server):
     page = visit(server, path="/docs#tag/probes/GET/healthz")
-    page.get_by_role("button", name=re.compile("Test Request.*/healthz")).click()
+    page.get_by_role("button", name=re.compile("Test Request.*healthz")).click()
     with page.expect_response(f"{server.url}/healthz") as sent:
         page.get_by_role("button", name=re.compile("^Send")).first.click()
     assert sent.value.json() == {"status": "ok"}

@@ -82,6 +82,7 @@ _LEASE_ERRORS: Final = (
     Code.UNSUPPORTED_FORMAT,
     Code.PASSWORD_REQUIRED,
     Code.UNREADABLE_DOCUMENT,
+    Code.PAGE_COUNT_MISMATCH,
     Code.TOO_MANY_PAGES,
 )
 # An account's key, and one of its concurrency slots. For every route that takes a document.
