@@ -19,8 +19,8 @@ def _in_utc(timestamp: datetime) -> datetime:
 
 def _hex_digits(text: str) -> str:
     digits = text.lower().replace("-", "")
-    if not re.fullmatch("[0-9a-f]{1,32}", digits):
-        raise ValueError("give a charge's id or the start of it, such as 3f2a9c1e")
+    if not re.fullmatch("[0-9a-f]{8,32}", digits):
+        raise ValueError("give a charge's id, or at least its first 8 characters")
     return digits
 
 
