@@ -164,6 +164,7 @@ CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW 
 CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
 CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION post_ledger_entry();
 CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION update_daily_usage();
+CREATE TRIGGER on_close_5_delete_file_name AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND new.is_job AND (new.state = 'refunded'::text))) EXECUTE FUNCTION delete_file_name();
 CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
 CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
 CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, key_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
@@ -197,6 +198,17 @@ CREATE TABLE daily_usage (
 WITH (fillfactor='50');
 ALTER TABLE ONLY daily_usage
     ADD CONSTRAINT daily_usage_pkey PRIMARY KEY (account_id, day, reason);
+
+-- Table file_names
+
+CREATE TABLE file_names (
+    charge_id uuid NOT NULL,
+    name text NOT NULL
+);
+ALTER TABLE ONLY file_names
+    ADD CONSTRAINT file_names_pkey PRIMARY KEY (charge_id);
+ALTER TABLE ONLY file_names
+    ADD CONSTRAINT file_names_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
 -- Table files
 
@@ -487,6 +499,8 @@ ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
 CREATE INDEX results_expires_at_idx ON results USING btree (expires_at);
 CREATE TRIGGER delete_artifact AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_artifact();
+CREATE TRIGGER delete_file_name_with_body AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_file_name();
+CREATE TRIGGER delete_file_name_with_row AFTER DELETE ON results FOR EACH ROW EXECUTE FUNCTION delete_file_name();
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -765,6 +779,18 @@ CREATE FUNCTION delete_artifact() RETURNS trigger
     AS $$
 BEGIN
     DELETE FROM artifacts WHERE charge_id = NEW.charge_id;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION delete_file_name() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'charges' THEN
+        DELETE FROM file_names WHERE charge_id = OLD.id;
+    ELSE
+        DELETE FROM file_names WHERE charge_id = OLD.charge_id;
+    END IF;
     RETURN NULL;
 END $$;
 

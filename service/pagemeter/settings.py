@@ -100,6 +100,11 @@ class Settings(BaseSettings):
             raise ValueError(f"{currency.upper()} is not supported")
         return currency and currency.lower()
 
+    @property
+    def offers_pdf(self) -> bool:
+        """A remote provider gives no word boxes, which a searchable PDF needs."""
+        return self.provider == "local"
+
     @model_validator(mode="after")
     def _has_all_stripe_settings_or_none(self) -> Self:
         names = ("stripe_key", "stripe_webhook_secret", "stripe_currency", "stripe_credit_price")

@@ -91,7 +91,7 @@ def test_erasure_leaves_the_amounts_and_no_text(server, admin, dsn, tables_with,
     kept = neighbour.ocr(build_pdf(1), {"Pagemeter-Tag": "kept"}).json()
 
     def headers(key):
-        return {"Pagemeter-Tag": word, "Idempotency-Key": word + key}
+        return {"Pagemeter-Tag": word, "Idempotency-Key": word + key, "Pagemeter-File-Name": word}
 
     admin.post(f"{home}/credits", json={"amount": "5", "reference": word, "reason": word})
     admin.post(f"{home}/webhook-secret").raise_for_status()
@@ -110,7 +110,7 @@ def test_erasure_leaves_the_amounts_and_no_text(server, admin, dsn, tables_with,
     admin.patch(home, json={"suspended": True, "suspension_reason": word}).raise_for_status()
     assert tables_with(word) >= {
         *("accounts", "api_keys", "artifacts", "charges", "files", "idempotency_keys"),
-        *("jobs", "ledger_entries", "results"),
+        *("file_names", "jobs", "ledger_entries", "results"),
     }
     webhooks = "SELECT FROM pgqueuer WHERE entrypoint = 'webhook'"
     assert sql(dsn, webhooks)

@@ -24,11 +24,11 @@ def test_an_account_from_creation_to_revocation(server, run):
     )
     client = server.client(json.loads(created)["api_key"])
     assert client.get("/balance").json() == {
-        "expiring": [],
         "account": "acme",
         "balance": "10",
         "price_per_page": "2",
         "max_document_bytes": 50 * 1024 * 1024,
+        "offers_pdf": True,
         "expiring": [],
     }
 

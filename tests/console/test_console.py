@@ -38,19 +38,29 @@ def test_a_scan_is_priced_read_shown_and_saved(visit, real_server):
     expect(page.get_by_role("banner")).to_contain_text("987 credits")
     expect(page.get_by_role("img", name="Page 2")).to_have_js_property("naturalWidth", 1200)
     pages = client.get(f"/charges/{client.charged()}/result").json()["pages"]
-    expect(page.locator("figure rect")).to_have_count(len(pages[1]["lines"]))
+    expect(page.locator("figure rect")).to_have_count(len(pages[1]["blocks"]))
     picture, box = (
         page.locator("figure img").bounding_box(),
         page.locator("rect").last.bounding_box(),
     )
     down = (box["y"] - picture["y"]) / picture["height"]
-    assert down == pytest.approx(pages[1]["lines"][-1]["box"][1] / pages[1]["height"], abs=0.005)
+    assert down == pytest.approx(pages[1]["blocks"][-1]["box"][1] / pages[1]["height"], abs=0.005)
 
     press(page, "Copy page")
-    assert page.evaluate("() => navigator.clipboard.readText()") == pages[1]["text"]
+    assert page.evaluate("() => navigator.clipboard.readText()") == pages[1]["markdown"]
     with page.expect_download() as saved:
-        press(page, "Download text")
+        press(page, "Download Text")
     assert saved.value.path().read_text() == "\f".join(f"{p['text']}\n" for p in pages)
+    with page.expect_download() as saved:
+        press(page, "Download Markdown")
+    assert saved.value.suggested_filename == "scan.md"
+    assert pages[1]["markdown"] in saved.value.path().read_text()
+    with page.expect_download() as saved:
+        press(page, "Download Searchable PDF")
+    assert saved.value.path().read_bytes() == client.get(f"/charges/{client.charged()}/pdf").content
+
+    page.reload()  # The file is gone, so the images now come from the searchable PDF.
+    expect(page.get_by_role("img", name="Page 1")).to_have_js_property("naturalWidth", 1200)
 
 
 def test_the_confirmed_price_is_the_cap(visit, server, client):
@@ -59,8 +69,10 @@ def test_the_confirmed_price_is_the_cap(visit, server, client):
     expect(page.get_by_role("button", name="for 13 credits")).to_be_visible()
     server.admin().patch(f"/admin/accounts/{client.name}", json={"price_per_page": "7"})
     page.get_by_role("button", name="for 13 credits").click()
-    expect(page.get_by_role("alert")).to_contain_text("The price is 14 credits")
+    expect(page.locator(".notice")).to_contain_text("The price is now 14 credits")
     assert client.movements() == []
+    press(page, "Read 2 pages for 14 credits")
+    expect(page.get_by_role("banner")).to_contain_text("986 credits")
 
 
 def test_progress_survives_a_reload_and_a_cancel_is_tied_to_its_charge(visit, server, client, gate):
@@ -110,13 +122,14 @@ def test_errors_and_empty_states_by_keyboard_alone(visit, server):
     page.keyboard.press("Control+A")
     page.keyboard.insert_text(server.account(credits="6").key)
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Drop a document")).to_be_visible()
+    expect(page.get_by_text("Drop documents")).to_be_visible()
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Tab")
         expect(page.locator("input[type=file]")).to_be_focused()
         page.keyboard.press("Space")
     chooser.value.set_files(__file__)
-    expect(page.get_by_role("alert")).to_contain_text("The bytes are not a PDF")
+    expect(page.get_by_role("alert")).to_contain_text("not a PDF")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)
 
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")

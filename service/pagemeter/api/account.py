@@ -30,6 +30,7 @@ class Balance(BaseModel):
     balance: Millicredits
     price_per_page: Millicredits
     max_document_bytes: int
+    offers_pdf: bool = Field(description="Whether this server can make searchable PDFs.")
     expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
     credit_price: Decimal | None = optional("What a credit costs, if this server sells them.")
     currency: str | None = optional("Of `credit_price`.")
@@ -48,6 +49,7 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         max_document_bytes=service.settings.max_document_bytes,
         credit_price=service.settings.stripe_credit_price,
         currency=service.settings.stripe_currency,
+        offers_pdf=service.settings.offers_pdf,
     )
 
 

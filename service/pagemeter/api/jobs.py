@@ -1,7 +1,9 @@
 """Reading a document in the background."""
 
+from urllib.parse import unquote
 from uuid import UUID
 
+from pydantic import Field, field_validator
 from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
@@ -24,6 +26,7 @@ from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
+from pagemeter.datamodel.inputs import Label
 from pagemeter.datamodel.responses import Job
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
@@ -31,6 +34,21 @@ from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
 
 routes = Routes("Jobs")
+
+
+class JobHeaders(ReadHeaders):
+    # A header, since proxies log query strings.
+    file_name: Label | None = Field(
+        None,
+        alias="Pagemeter-File-Name",
+        description="A name to show in lists, percent-encoded. It is deleted with the result.",
+    )
+
+    @field_validator("file_name", mode="before")
+    @classmethod
+    def _decode(cls, name: str) -> str:
+        """A header's bytes arrive as Latin-1, so a name that is sent as raw UTF-8 is read too."""
+        return unquote(name.encode("latin-1"))
 
 
 @routes.add(
@@ -49,13 +67,14 @@ async def submit_job(
     *,
     request: Request,
     query: Query[ReadQuery],
-    headers: Headers[ReadHeaders],
+    headers: Headers[JobHeaders],
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
     data = await read_document(request, context, service.settings)
-    params = RequestParams(query.options, query.pages, **headers.model_dump(), route="/jobs")
+    terms = headers.model_dump(exclude={"file_name"})
+    params = RequestParams(query.options, query.pages, **terms, route="/jobs")
     with cancel_on_disconnect(request, context, params):
-        job, result = await service.jobs.submit(context, data, params)
+        job, result = await service.jobs.submit(context, data, params, headers.file_name)
     bind_contextvars(charge_id=str(job.id))
     response = await _job_response(job, result, 202)
     response.headers.update({"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)})

@@ -115,7 +115,7 @@ async def read(
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
-    media_type = result_type(request, offers_pdf=service.settings.provider == "local")
+    media_type = result_type(request, offers_pdf=service.settings.offers_pdf)
     options = query.options.including("pdf") if media_type == PDF else query.options
     data = await read_document(request, context, service.settings)
     params = RequestParams(options, query.pages, **headers.model_dump(), route="/ocr")

@@ -4,6 +4,7 @@ import { adminTabs, adminViews } from "./admin/index.js";
 import { api, session } from "./api.js";
 import { refreshBalance, setAccount, withBalance } from "./balance.js";
 import { billingView } from "./billing.js";
+import { documentsView } from "./documents.js";
 import { fill, h } from "./dom.js";
 import { credits } from "./format.js";
 import { readView } from "./read.js";
@@ -40,12 +41,10 @@ function signInView() {
 
 function enter(account) {
   setAccount(account);
-  // Made once, so that the chosen documents are kept while another view is open.
-  const reading = account && readView(account.max_document_bytes);
   const views = account
-    ? { read: () => reading, usage: usageView, billing: billingView, result: resultView }
+    ? { read: readView, documents: documentsView, usage: usageView, billing: billingView, result: resultView }
     : adminViews;
-  const tabs = account ? { read: "Read", usage: "Usage", billing: "Billing" } : adminTabs;
+  const tabs = account ? { read: "Read", documents: "Documents", usage: "Usage", billing: "Billing" } : adminTabs;
 
   const balance = (now) => [h("span", { class: "quiet" }, now.account), h("strong", {}, `${credits(now.balance)} credits`)];
   fill(corner, h("div", { class: "who" }, account ? withBalance(balance) : "Admin"), button("Sign out", () => session.end()));

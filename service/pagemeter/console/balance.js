@@ -8,8 +8,8 @@ export let account = null;
 let [asked, shown] = [0, 0];
 
 export function setAccount(latest) {
-  account = latest;
-  for (const element of document.querySelectorAll(".live")) element.update();
+  if (JSON.stringify(latest) !== JSON.stringify(account)) account = latest;
+  for (const element of document.querySelectorAll(".live")) if (element.account !== account) element.update();
 }
 
 /** It never fails: during an outage the last balance stays, and the next call corrects it. */
@@ -19,12 +19,12 @@ export async function refreshBalance() {
   const latest = await api("GET", "balance").catch(() => null);
   if (!latest || mine < shown) return;
   shown = mine;
-  if (JSON.stringify(latest) !== JSON.stringify(account)) setAccount(latest);
+  setAccount(latest);
 }
 
 /** An element that shows `render(account)`, and again whenever the account changes. */
 export function withBalance(render) {
   const element = h("div", { class: "live" });
-  element.update = () => fill(element, render(account));
+  element.update = () => Object.assign(fill(element, render(account)), { account });
   return element.update();
 }

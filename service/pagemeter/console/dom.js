@@ -17,3 +17,12 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
+
+/** Makes `shown` like `fresh`. The nodes that are equal stay, so they keep the focus and a click that has begun. */
+export function patch(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
+  if (!shown.cloneNode().isEqualNode(fresh.cloneNode())) shown.replaceWith(fresh);
+  else if (before.length !== after.length) shown.replaceChildren(...after);
+  else before.forEach((node, index) => patch(node, after[index]));
+}

@@ -1,95 +1,48 @@
-// Drop a document, see its price, confirm, watch, read.
+// Drop documents, and confirm their price. The latest reads are listed beneath.
 
-import { api } from "./api.js";
 import { refreshBalance } from "./balance.js";
+import { recentDocuments } from "./documents.js";
 import { fill, h } from "./dom.js";
-import { count, credits, millis, reason } from "./format.js";
-import { viewer } from "./viewer.js";
-import { button, card, choice, field, figures, form, loader, notice, row, submit, values, waiting } from "./widgets.js";
+import { offer } from "./offer.js";
+import { notice } from "./widgets.js";
 
-const POLL_MS = 500;
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+// Each file is copied and priced before any is bought. Larger batches are for `pagemeter ocr`.
+const FILES_MAX = 100;
 
-export function readView(bytesMax) {
-  const view = h("div", { class: "stack" });
-  const show = (...content) => {
-    fill(view, h("h1", { tabindex: -1 }, "Read a document"), content).firstChild.focus({ preventScroll: true });
+// Made once, so that the chosen files are kept while another view is open.
+const step = h("div", { class: "stack" });
+
+export function readView() {
+  if (!step.hasChildNodes()) choose();
+  return [h("h1", {}, "Read documents"), step, recentDocuments()];
+}
+
+function show(...content) {
+  fill(step, content).closest("main")?.focus({ preventScroll: true });
+}
+
+function choose(problem) {
+  const hover = (on) => (event) => {
+    event.preventDefault();
+    zone.classList.toggle("over", on);
+    if (event.type === "drop") take([...event.dataTransfer.files]);
   };
-  const another = (text) => button(text, choose);
+  const zone = h("label", { class: "drop", ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
+    h("input", { type: "file", multiple: true, class: "unseen", onchange: (event) => take([...event.target.files]) }),
+    h("img", { src: "console/icon.svg", alt: "", width: 48, height: 48 }),
+    h("strong", {}, "Drop documents here, or choose them"),
+    h("span", { class: "quiet" }, "PDF, PNG, JPEG, WebP, TIFF, HEIC, AVIF, BMP, GIF or JPEG 2000. You see the exact price before anything is charged."));
+  show(problem, zone);
+}
 
-  function choose() {
-    sessionStorage.removeItem("job");
-    const take = (files) => files.length && quote(files[0]);
-    const hover = (on) => (event) => {
-      event.preventDefault();
-      zone.classList.toggle("over", on);
-      if (event.type === "drop") take(event.dataTransfer.files);
-    };
-    const zone = h("label", { class: "drop", ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
-      h("input", { type: "file", class: "unseen", onchange: (event) => take(event.target.files) }),
-      h("img", { src: "console/icon.svg", alt: "", width: 48, height: 48 }),
-      h("strong", {}, "Drop a document here, or choose one"),
-      h("span", { class: "quiet" }, "PDF, PNG, JPEG, WebP, TIFF, HEIC, AVIF, BMP, GIF or JPEG 2000. You see the exact price before anything is charged."));
-    show(zone);
-  }
+function take(files) {
+  if (!files.length) return;
+  if (files.length > FILES_MAX) return choose(notice("error", `Choose at most ${FILES_MAX} files at once.`));
+  refreshBalance();
+  show(offer(files, { onsent, onleave: () => choose() }));
+}
 
-  function quote(file) {
-    const options = h("form", { onchange: () => offer.reload(), onsubmit: (event) => event.preventDefault() }, row(
-      field("Pages", { name: "pages", placeholder: "All, or 1-3,7" }),
-      choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
-      field("Language", { name: "language", placeholder: "Detected, or a list: en,ru" })));
-    const offer = loader(async () => {
-      if (file.size > bytesMax) return notice("error", `A document may be at most ${bytesMax.toLocaleString("en")} bytes.`);
-      const query = values(options);
-      const price = await api("POST", "quote", { query, body: file });
-      const left = millis(price.balance) - millis(price.credits);
-      // One idempotency key per quote, so that a retry after a lost response cannot pay twice.
-      const headers = { "Max-Credits": price.credits, "Idempotency-Key": randomKey() };
-      async function confirm() {
-        if (JSON.stringify(query) !== JSON.stringify(values(options))) return waiting("Pricing the new options…");
-        view.inert = true; // Or another offer could be confirmed while this one uploads.
-        const job = await api("POST", "jobs", { query, headers, body: file }).finally(() => (view.inert = false));
-        watch(job, file.name, file);
-      }
-      return [
-        figures({ Format: price.format.toUpperCase(), Pages: price.page_count, Price: `${credits(price.credits)} credits`, "Balance after": left < 0n ? "—" : credits(left) }),
-        left < 0n
-          ? notice("error", `The balance is ${credits(-left)} credits short. Choose fewer pages, or ask the operator for more.`)
-          : form(confirm, row(submit(`Read ${count(price.page_count, "page")} for ${credits(price.credits)} credits`))),
-      ];
-    });
-    show(card(null, h("div", { class: "bar" }, h("h2", {}, file.name), another("Choose another")), options, offer));
-  }
-
-  async function watch(job, name, file) {
-    // A reload loses the file, but must not lose the result that is paid for.
-    sessionStorage.setItem("job", JSON.stringify({ id: job.id, name }));
-    const [bar, status] = [h("progress", { "aria-label": "Pages read" }), waiting()];
-    const cancel = async () => void (await api("DELETE", `jobs/${job.id}`));
-    show(card(name, bar, status, form(cancel, row(h("button", {}, "Cancel and refund")))));
-    refreshBalance();
-    while (!job.closed_at) {
-      try {
-        job = await api("GET", `jobs/${job.id}`);
-        if (job.pages_done) Object.assign(bar, { max: job.page_count, value: job.pages_done });
-        status.textContent = job.state === "queued" ? "Waiting for its turn…" : `Read ${job.pages_done} of ${count(job.page_count, "page")}…`;
-      } catch (error) {
-        if (!error.isPassing) return show(card(name, notice("error", error.message), row(another("Read another"))));
-        status.textContent = `${error.message} Still trying…`;
-      }
-      if (!job.closed_at) await pause(POLL_MS);
-    }
-    refreshBalance();
-    if (job.result) return show(viewer(job.result, name, file, another("Read another")));
-    const outcome = job.state === "settled"
-      ? notice("error", "The result was deleted, or has expired.")
-      : [notice("good", `${reason(job.reason)}. All ${credits(job.credits)} credits were refunded.`), h("p", {}, job.detail)];
-    show(card(name, outcome, row(another("Read another"))));
-  }
-
-  const earlier = JSON.parse(sessionStorage.getItem("job"));
-  if (earlier) watch(earlier, earlier.name);
-  else choose();
-  return view;
+function onsent(jobs) {
+  if (step.isConnected) location.hash = jobs.length === 1 ? `result/${jobs[0].id}` : "documents";
+  choose();
 }

@@ -1,10 +1,12 @@
-// A past charge: its receipt, and its result while that is kept.
+// One read: its receipt, its progress, and its result while that is kept.
 
 import { api } from "./api.js";
-import { h } from "./dom.js";
+import { refreshBalance } from "./balance.js";
+import { fill, h, patch } from "./dom.js";
 import { count, credits, moment, reason } from "./format.js";
+import { cancelButton, nameOf, poll, progress } from "./jobs.js";
 import { viewer } from "./viewer.js";
-import { dialog, figures, loader, notice } from "./widgets.js";
+import { card, dialog, figures, loader, notice, row, waiting } from "./widgets.js";
 
 export function showReceipt(id) {
   const box = dialog("Receipt", loader(async () => {
@@ -12,15 +14,37 @@ export function showReceipt(id) {
     return [
       h("p", { class: "quiet" }, h("code", {}, id), ` · ${moment(receipt.created_at)}`),
       figures({ State: receipt.state, Format: receipt.format.toUpperCase(), Pages: receipt.page_count, Credits: credits(receipt.credits) }),
-      receipt.reason && [notice("good", `Refunded in full. ${reason(receipt.reason)}.`), h("p", {}, receipt.detail)],
-      receipt.unread_pages.length > 0 && notice("good",
+      receipt.reason && refundNotice(receipt, `Refunded in full. ${reason(receipt.reason)}.`),
+      receipt.unread_pages.length > 0 && notice("warning",
         `Refunded ${credits(receipt.refunded_credits)} credits for ${count(receipt.unread_pages.length, "unread page")}: ${receipt.unread_pages.join(", ")}.`),
-      receipt.state === "settled" && h("a", { href: `#result/${id}`, onclick: () => box.close() }, "Open the result"),
+      receipt.result_state === "available" && h("a", { href: `#result/${id}`, onclick: () => box.close() }, "Open the result"),
     ];
   }));
 }
 
-export const resultView = (id) => [
-  h("h1", {}, "Result"),
-  loader(async () => viewer(await api("GET", `charges/${encodeURIComponent(id)}/result`), id)),
-];
+export function resultView(id) {
+  const [status, outcome] = [h("div", { class: "outcome" }), h("div", { class: "outcome" })];
+  const content = h("div", {}, waiting());
+  const path = encodeURIComponent(id);
+  poll(status, async () => {
+    const job = await api("GET", `jobs/${path}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    if (job && !job.closed_at) {
+      patch(content, h("div", {}, card(nameOf(job), progress(job), row(cancelButton("Cancel and refund", job, outcome)))));
+      return true;
+    }
+    refreshBalance();
+    // A request to `/ocr` has a charge and a result, but no job.
+    fill(content, job ? ended(job) : loader(async () => viewer(await api("GET", `charges/${path}/result`), nameOf({ id }))));
+    return false;
+  });
+  return [h("div", { class: "bar" }, h("h1", {}, "Result"), h("a", { href: "#read" }, "Read another")), status, outcome, content];
+}
+
+function ended(job) {
+  if (job.result) return viewer(job.result, nameOf(job), job);
+  if (job.state === "settled") return card(nameOf(job), notice("warning", job.detail));
+  return card(nameOf(job), refundNotice(job, `${reason(job.reason)}. All ${credits(job.credits)} credits were refunded.`));
+}
+
+/** A refund is no success. It is an error, unless the user asked for it. */
+const refundNotice = ({ reason: code, detail }, text) => (code === "cancelled" ? notice("warning", text) : [notice("error", text), h("p", {}, detail)]);

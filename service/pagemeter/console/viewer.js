@@ -1,33 +1,22 @@
-// A result: each page's text beside its picture, with the lines' boxes drawn on it.
+// A result: each page's content beside its image, on which the blocks are outlined.
 
-import { api } from "./api.js";
+import { api, send } from "./api.js";
+import { blocksOf, renderBlock } from "./blocks.js";
 import { fill, h, svg } from "./dom.js";
-import { count, credits } from "./format.js";
-import { button, card, copyButton, download, empty, loader, notice, row } from "./widgets.js";
+import { count, credits, moment } from "./format.js";
+import { sentFiles } from "./upload.js";
+import { button, card, copyButton, download, empty, hint, loader, notice, row, tag } from "./widgets.js";
 
-// The document is deleted when its job ends, so each call for pictures sends the file again. This is its limit.
-const PICTURES_AT_ONCE = 8;
+// Each call for images sends the file again, and gets at most this many.
+const IMAGES_AT_ONCE = 8;
 
 // A result that version 0.1.0 stored has no `charged`.
 const isUnread = (page) => page.charged === false;
 
-export function viewer(result, name, file, ...actions) {
+/** `job` is left out for the result of a request to `/ocr`. */
+export function viewer(result, name, job) {
   const { pages } = result;
-  const wholeText = () => pages.map((page) => `${page.text}\n`).join("\f");
-  const groups = new Map();
-  const unread = pages.filter(isUnread).length;
-  const refund = unread ? `, after a refund of ${credits(result.refunded_credits)} for ${count(unread, "unread page")}` : "";
-
-  async function pictureOf(index) {
-    const first = index - (index % PICTURES_AT_ONCE);
-    if (!groups.has(first)) {
-      const query = { pages: pages.slice(first, first + PICTURES_AT_ONCE).map((page) => page.number).join() };
-      groups.set(first, api("POST", "preview", { query, body: file }));
-      groups.get(first).catch(() => groups.delete(first));
-    }
-    return (await groups.get(first)).pages[index - first].image;
-  }
-
+  const imageOf = pageImages(result, job);
   const spread = h("div", { class: "spread" });
   const picker = h("select", { "aria-label": "Page", onchange: () => turnTo(picker.selectedIndex) },
     pages.map((page) => h("option", {}, `Page ${page.number}${isUnread(page) ? " (unread)" : ""}`)));
@@ -38,42 +27,93 @@ export function viewer(result, name, file, ...actions) {
     const page = pages[index];
     if (!page) return;
     [picker.selectedIndex, back.ariaDisabled, next.ariaDisabled] = [index, index === 0, index === pages.length - 1];
-    const { boxes, lines } = linked(page.lines);
-    const picture = async () => h("figure", {},
-      h("img", { src: await pictureOf(index), alt: `Page ${page.number}` }),
-      page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, boxes));
+    const { outlines, contents } = linked(blocksOf(page));
+    const image = async () => h("figure", {},
+      h("img", { src: await imageOf(index), alt: `Page ${page.number}` }),
+      page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, outlines));
     fill(spread,
-      file && loader(picture),
+      imageOf && loader(image),
       h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 },
-        h("span", { class: "tag" }, page.source === "ocr" ? "Read by OCR" : "The PDF's own text"),
-        !page.legible && notice("error", `This page ${isUnread(page) ? "could not be read, and was refunded" : "holds text that could not be read"}. Naming its language may help.`),
-        lines.length ? lines : page.text ? h("p", { dir: "auto" }, page.text) : page.legible && empty("This page is blank.")));
+        h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text")),
+        explanation(page) || (!contents.length && empty("This page is blank.")),
+        contents));
   }
 
   turnTo(0);
+  const unread = pages.filter(isUnread).length;
+  const refund = unread ? `, after a refund of ${credits(result.refunded_credits)} for ${count(unread, "unread page")}` : "";
+  const kept = job ? ` Kept until ${moment(job.result_expires_at)}.` : "";
+  const outcome = h("div", { class: "outcome" });
+  const copy = copyButton("Copy page", () => pages[picker.selectedIndex].markdown || pages[picker.selectedIndex].text);
   return card(null,
-    h("div", { class: "bar" },
-      h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits${refund}`)),
-      row(actions)),
-    h("div", { class: "bar" },
-      row(back, picker, next),
-      row(
-        copyButton("Copy page", () => pages[picker.selectedIndex].text),
-        copyButton("Copy all", wholeText),
-        button("Download text", () => download(`${name}.txt`, wholeText())),
-        button("Download JSON", () => download(`${name}.json`, JSON.stringify(result, null, 2))))),
-    spread);
+    h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits${refund}.${kept}`)),
+    h("div", { class: "bar" }, row(back, picker, next, copy), downloads(result.id, name, job?.has_pdf, outcome)),
+    outcome,
+    spread,
+    !imageOf && hint("There are no page images, because the server deletes a document once it is read."));
 }
 
-/** Hovering over a line highlights its box, and the other way round. */
-function linked(found) {
-  const [boxes, lines] = [[], []];
-  found.forEach(({ text, box: [x, y, right, bottom] }, index) => {
-    const light = (on) => () => [boxes, lines].forEach((all) => all[index].classList.toggle("lit", on));
-    const pointing = { onpointerenter: light(true), onpointerleave: light(false) };
-    const onclick = () => lines[index].scrollIntoView({ block: "nearest" });
-    boxes.push(svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...pointing }));
-    lines.push(h("p", { dir: "auto", ...pointing }, text));
-  });
-  return { boxes, lines };
+function explanation(page) {
+  const advice = "It may be blurred, handwritten or in a script that was not detected. Try a sharper scan, or name its language.";
+  if (isUnread(page)) return notice("warning", `This page could not be read, and was refunded. ${advice}`);
+  return page.legible === false && notice("warning", `Part of this page could not be read. ${advice}`);
+}
+
+const fetchResult = async (id, type) => (await send("GET", `charges/${id}/result`, { headers: { Accept: type } })).blob();
+
+function downloads(id, name, hasPdf, outcome) {
+  const stem = name.replace(/\.[a-z0-9]{2,4}$/i, "");
+  const offer = (label, suffix, type) => button(label, async () => {
+    try {
+      download(stem + suffix, await fetchResult(id, type));
+      fill(outcome);
+    } catch (error) {
+      fill(outcome, notice("error", error.message));
+    }
+  }, { "aria-label": `Download ${label}` });
+  return h("div", { class: "row downloads" },
+    h("span", { class: "quiet small" }, "Download"),
+    offer("Markdown", ".md", "text/markdown"),
+    hasPdf && offer("Searchable PDF", ".ocr.pdf", "application/pdf"),
+    offer("Text", ".txt", "text/plain"),
+    offer("JSON", ".json", "application/json"));
+}
+
+/** A function from a page's index to its image. It draws this tab's copy of the file, or else the searchable PDF. */
+function pageImages({ id, pages }, job) {
+  let file = sentFiles.get(id);
+  if (!file && !job?.has_pdf) return null;
+  // The searchable PDF holds only the pages that were selected.
+  const numbers = pages.map((page, index) => (file ? page.number : index + 1));
+  const groups = new Map();
+
+  async function draw(first) {
+    file ??= await fetchResult(id, "application/pdf");
+    return api("POST", "preview", { query: { pages: numbers.slice(first, first + IMAGES_AT_ONCE).join() }, body: file });
+  }
+
+  return async (index) => {
+    const first = index - (index % IMAGES_AT_ONCE);
+    if (!groups.has(first)) {
+      groups.set(first, draw(first));
+      groups.get(first).catch(() => groups.delete(first));
+    }
+    return (await groups.get(first)).pages[index - first].image;
+  };
+}
+
+/** Pointing at a block highlights its outline, and the other way round. */
+function linked(blocks) {
+  const [outlines, contents] = [[], []];
+  for (const block of blocks) {
+    const [x, y, right, bottom] = block.box ?? [0, 0, 0, 0];
+    const light = (on) => () => [outline, content].forEach((element) => element.classList.toggle("lit", on));
+    const shared = { "data-type": block.type, onpointerenter: light(true), onpointerleave: light(false) };
+    const onclick = () => content.scrollIntoView({ block: "nearest" });
+    const outline = svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...shared }, svg("title", {}, block.type));
+    const content = h("div", { class: "block", ...shared }, renderBlock(block));
+    outlines.push(outline);
+    contents.push(content);
+  }
+  return { outlines, contents };
 }

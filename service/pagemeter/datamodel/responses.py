@@ -121,4 +121,8 @@ class Job(ResultStatus):
     detail: str | None = Field(description="Why it was refunded, or why its result is gone.")
     created_at: datetime
     closed_at: datetime | None
+    file_name: str | None = Field(
+        None, description="Its `Pagemeter-File-Name`, while it is open or its result is kept."
+    )
+    has_pdf: bool = Field(False, description="Whether `/charges/{id}/pdf` has a searchable PDF.")
     result: Result | None = Field(None, description="Once settled, for as long as it is kept.")

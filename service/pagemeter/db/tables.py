@@ -113,6 +113,13 @@ artifacts = Table(
     Column("body", LargeBinary),
 )
 
+file_names = Table(
+    "file_names",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("name", Text),
+)
+
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,

@@ -11,7 +11,7 @@ from pagemeter.billing.history import Filters, in_state
 from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection
 from pagemeter.db.tables import charges, job_batches
-from pagemeter.jobs import store
+from pagemeter.jobs import retained, store
 from pagemeter.jobs.service import job_from
 
 _HAS_STARTED: Final = exists().where(
@@ -38,11 +38,12 @@ async def list_jobs(snapshot: Connection, account_id: int, query: JobQuery) -> J
     """`snapshot` is a REPEATABLE READ transaction, so each job is in the state asked for."""
     state = [_STATES[query.state]] if query.state else []
     page = await history.find(snapshot, account_id, query, charges.c.is_job, *state)
+    kept = await retained.find(snapshot, page.charges)
     jobs = []
     for receipt in page.charges:
         is_open = receipt.state == "open"
         progress = (
             await store.progress(snapshot, receipt.id) if is_open else store.Progress(0, 0, 0)
         )
-        jobs.append(job_from(receipt, progress))
+        jobs.append(job_from(receipt, progress, kept.get(receipt.id)))
     return JobPage(jobs=jobs, next=page.next)

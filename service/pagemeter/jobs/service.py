@@ -9,7 +9,8 @@ from pagemeter.billing.charges import InProgress, OpenCharge, Receipt, get_recei
 from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection, Database, DatabaseUnavailable
 from pagemeter.errors import Code, Problem
-from pagemeter.jobs import store
+from pagemeter.jobs import retained, store
+from pagemeter.jobs.retained import Retained
 from pagemeter.pipeline import finalize
 from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -25,7 +26,11 @@ class JobService:
     open_jobs_max: int
 
     async def submit(
-        self, context: RequestContext, data: bytes, params: RequestParams
+        self,
+        context: RequestContext,
+        data: bytes,
+        params: RequestParams,
+        file_name: str | None = None,
     ) -> tuple[Job, StoredResult | None]:
         """Charge and enqueue in one transaction. A retry returns the earlier request's job.
 
@@ -40,6 +45,8 @@ class JobService:
                 detail = f"The account has {self.open_jobs_max:,} jobs open. Wait for one to end."
                 raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=5)
             await store.add(tx, charge, request)
+            if file_name:
+                await retained.add_file_name(tx, charge.request.id, file_name)
             context.raise_if_interrupted()  # A client that has gone would never learn the job's id.
 
         job_id, outage = context.id, None
@@ -66,7 +73,8 @@ class JobService:
                 with suppress(Problem):
                     result = await results.get(db, account_id, job_id)
                 receipt = await get_receipt(db, account_id, job_id)  # A fetch changes the expiry.
-        return job_from(receipt, progress), result
+            kept = await retained.find(db, [receipt])
+        return job_from(receipt, progress, kept.get(job_id)), result
 
     async def cancel(self, account_id: int, job_id: UUID) -> Job:
         async with self.database.connect() as db:
@@ -80,11 +88,12 @@ class JobService:
         return job_from(receipt, progress)
 
 
-def job_from(receipt: Receipt, progress: store.Progress) -> Job:
+def job_from(receipt: Receipt, progress: store.Progress, kept: Retained | None = None) -> Job:
     done = {"open": progress.done_pages, "settled": receipt.page_count, "refunded": 0}
     open_state = "running" if progress.started_pages else "queued"
     return Job.model_validate(
         vars(receipt)
+        | (vars(kept) if kept else {})
         | {
             "state": open_state if receipt.state == "open" else receipt.state,
             "pages_done": done[receipt.state],

@@ -1,0 +1,48 @@
+// The options of a read, as a person types them and as the API takes them.
+
+import { h } from "./dom.js";
+import { choice, field, row, values } from "./widgets.js";
+
+const LANGUAGE_CODE = /^[a-z]{2,3}([-_][a-z0-9]{2,8}){0,2}$/;
+
+export function optionsForm(offersPdf, onchange) {
+  return h("form", { onchange, onsubmit: (event) => event.preventDefault() },
+    row(
+      field("Pages", { name: "pages", placeholder: "All, or 1-3,7" }),
+      choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
+      field("Language", { name: "language", placeholder: "Detected, or English, Russian" })),
+    offersPdf && h("label", { class: "check" },
+      h("input", { type: "checkbox", name: "include", value: "pdf", checked: true }), "Also make a searchable PDF, at no extra cost"));
+}
+
+export function queryOf(form) {
+  const { pages, language, ...query } = values(form);
+  if (pages && !/^all( pages)?$/i.test(pages)) query.pages = pageRanges(pages);
+  if (language && !/^(all|any|auto|automatic|detected)$/i.test(language)) query.language = languageCodes(language);
+  return query;
+}
+
+function pageRanges(text) {
+  const ranges = text.normalize("NFKC").replace(/\s*(?:[-–—−]|to)\s*/gi, "-").split(/[,;\s]+/).filter(Boolean).join();
+  if (!/^\d+(-\d+)?(,\d+(-\d+)?)*$/.test(ranges)) throw new Error("Under Pages, write All, or page numbers and ranges such as 1-3,7.");
+  return ranges;
+}
+
+function languageCodes(text) {
+  const known = languagesByName();
+  function codeOf(name) {
+    if (known.has(name)) return known.get(name);
+    if (LANGUAGE_CODE.test(name)) return name;
+    throw new Error(`“${name}” is not a known language. Write a name or a code, such as Russian or ru.`);
+  }
+  const parts = text.toLowerCase().split(/\s*(?:[,;+/]|\band\b)\s*/).filter(Boolean);
+  return parts.flatMap((part) => (known.has(part) ? part : part.split(/\s+/))).map(codeOf).join();
+}
+
+/** Each language that has a two-letter code, by its name in English and in the reader's language. */
+function languagesByName() {
+  const letters = [..."abcdefghijklmnopqrstuvwxyz"];
+  const codes = Intl.getCanonicalLocales(letters.flatMap((first) => letters.map((second) => first + second)));
+  const namers = [navigator.language, "en"].map((locale) => new Intl.DisplayNames(locale, { type: "language", fallback: "none" }));
+  return new Map(namers.flatMap((namer) => codes.map((code) => [namer.of(code)?.toLowerCase(), code])));
+}

@@ -1,0 +1,55 @@
+"""A job's file name is kept exactly as long as its result."""
+
+from urllib.parse import quote
+
+import pytest
+
+from pagemeter.storage import results
+from tests.fixtures.pdf import build_pdf
+from tests.support.postgres import sql
+from tests.support.scripted import scripted
+from tests.support.servers import eventually, in_transaction, problem
+
+NAME = "Счёт 100%.pdf"
+NAMED = {"Pagemeter-File-Name": quote(NAME)}
+
+
+def stored(server, job_id):
+    query = "SELECT name FROM file_names WHERE charge_id = $1"
+    return [name for (name,) in sql(server.settings["database_url"], query, job_id)]
+
+
+def test_the_name_is_listed_until_the_result_is_deleted(server, client):
+    job = client.ended(client.submit(build_pdf(1), NAMED, include="pdf"))
+    [listed] = client.get("/jobs").json()["jobs"]
+    assert (
+        (job["file_name"], job["has_pdf"])
+        == (listed["file_name"], listed["has_pdf"])
+        == (NAME, True)
+    )
+    assert stored(server, job["id"]) == [NAME]
+    client.delete(f"/charges/{job['id']}/result").raise_for_status()
+    assert (client.job(job["id"])["file_name"], stored(server, job["id"])) == (None, [])
+
+
+def test_the_name_expires_with_the_result(server, client):
+    job_id, dsn = client.submit(build_pdf(1), NAMED), server.settings["database_url"]
+    client.ended(job_id)
+    sql(dsn, "UPDATE results SET expires_at = now() WHERE charge_id = $1", job_id)
+    assert client.job(job_id)["file_name"] is None
+    in_transaction(dsn, results.purge)
+    eventually(lambda: stored(server, job_id) == [])  # The server's own purge may hold the row.
+
+
+def test_a_refund_deletes_the_name(server, client, gate):
+    job_id = client.submit(scripted(build_pdf(1), gate=gate), NAMED)
+    assert client.job(job_id)["file_name"] == NAME
+    assert client.delete(f"/jobs/{job_id}").json()["file_name"] is None
+    assert stored(server, job_id) == []
+
+
+@pytest.mark.parametrize("name", ["a%00b", "a%0Ab", "x" * 201])
+def test_a_bad_name_is_refused_for_free(client, name):
+    answer = client.post("/jobs", content=build_pdf(1), headers={"Pagemeter-File-Name": name})
+    assert problem(answer) == (400, "invalid_request")
+    assert client.movements() == []
