@@ -52,7 +52,8 @@ class _Generator(GenerateJsonSchema):
 
 
 def describe(endpoints: Sequence[Endpoint], settings: Settings) -> Schema:
-    response_models = [Event, *(error_format(e.path).model for e in endpoints)]
+    response_models: list[type[BaseModel]] = [Event]
+    response_models += [error_format(e.path).model for e in endpoints]
     response_models += [model for e in endpoints if (model := e.spec.get("response"))]
     request_models = [model for e in endpoints if (model := _body_model(e))]
     uses: list[tuple[type[BaseModel], JsonSchemaMode]] = [
