@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.console.test_console import MARKUP, PHONE, drop, fits, press
 from tests.fixtures.pdf import build_pdf
 from tests.support.scripted import scripted
+from tests.support.servers import eventually
 
 SUBMIT = re.compile(r"/jobs\?mode")
 ONE_JOB = re.compile(r"/jobs/[-0-9a-f]+$")
@@ -29,8 +30,8 @@ def test_a_reload_before_the_answer_charges_once(visit, server, client):
     press(page, "Read 1 page for 6.5 credits")
     expect(page.get_by_text("Uploading…")).to_be_visible()
     expect(page.get_by_role("button", name="Choose another")).to_be_disabled()
-    while not client.movements():
-        page.title()  # Playwright runs a route's handler only during a call.
+    # Playwright runs a route's handler only during a call to the page.
+    eventually(lambda: page.title() and client.movements())
     page.reload()
     drop(page, build_pdf(1))
     press(page, "Open at no charge")
@@ -63,7 +64,9 @@ def test_the_balance_is_fetched_on_a_drop_on_focus_and_on_navigation(visit, serv
     client.ocr(build_pdf(1))
     go(page, "Documents")
     expect(header).to_contain_text("5.5 credits")
-    go(page, "Read")
+    expect(page.get_by_text("Nothing has been read yet")).to_be_visible()
+    with page.expect_response("**/jobs?*"), page.expect_response("**/balance"):
+        go(page, "Read")
     expect(page.get_by_role("alert")).to_contain_text("1 credits short")
 
     server.admin().delete(f"/admin/keys/{client.key[:13]}").raise_for_status()
@@ -123,6 +126,23 @@ def test_options_take_plain_words_and_keep_the_focus_and_the_click(visit, server
         page.get_by_role("button", name="Read 3 pages").click()
     assert "pages=2-3&language=ru%2Cen" in sent.value.url
     expect(page.get_by_text("2 pages for 13 credits.")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_price_that_rises_during_a_click_is_asked_again(visit, server, client):
+    page = visit(server, client.key)
+    drop(page, build_pdf(3))
+    page.get_by_label("Pages").fill("1")
+    page.keyboard.press("Tab")
+    buy = page.get_by_role("button", name="Read 1 page")
+    expect(buy).to_be_visible()
+    page.get_by_label("Pages").fill("All")
+    buy.hover()
+    page.mouse.down()
+    expect(page.get_by_role("button", name="Read 3 pages")).to_be_visible()
+    page.mouse.up()
+    expect(page.get_by_text("The price is now 19.5 credits")).to_be_visible()
+    assert client.movements() == []
 
 
 @pytest.mark.slow

@@ -23,7 +23,7 @@ export function renderBlock(block) {
     case "table":
       return block.cells ? grid(block.cells) : h("pre", {}, block.text);
     case "list":
-      return list(block.markdown);
+      return list(block.markdown || block.text);
     case "code":
       return h("pre", {}, block.markdown.replace(/^`{3,}.*\n|\n`{3,}$/g, "") || block.text);
     case "figure":

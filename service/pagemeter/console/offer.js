@@ -14,12 +14,14 @@ export function offer(files, { onsent, onleave }) {
   /** What the button last showed, and so what a press agrees to. */
   let shown = { priced: [], total: 0n };
   let pricing = Promise.resolve();
-  let latest;
+  let latest, pressed;
 
   // The controls are made once, so that a new price takes neither the focus nor a click.
   const options = optionsForm(account.offers_pdf, reprice);
   const leave = button("Choose another", onleave);
   const [details, status, buy] = [h("div", { class: "stack" }), h("div", { class: "status" }), submit("")];
+  // A new price can arrive between the start of a click and its end, too late to be seen.
+  buy.addEventListener("pointerdown", () => (pressed = shown));
   const summary = withBalance(summarize);
   const purchase = form(confirm, row(buy, status));
 
@@ -68,7 +70,8 @@ export function offer(files, { onsent, onleave }) {
   }
 
   async function confirm() {
-    const agreed = shown;
+    const agreed = pressed ?? shown;
+    pressed = null;
     // Or the options could change while the files are being sent.
     options.inert = leave.disabled = true;
     try {
