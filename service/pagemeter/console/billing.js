@@ -14,9 +14,9 @@ const STATES = {
   open: ["Not paid yet"],
   processing: ["Payment on its way"],
   paid: ["Paid", "grant"],
-  failed: ["Payment failed", "bad"],
+  failed: ["Payment failed", "failed"],
   expired: ["Not paid", "plain"],
-  uncredited: ["Wrong amount: ask the operator", "bad"],
+  uncredited: ["Wrong amount: ask the operator", "failed"],
 };
 
 export function billingView() {

@@ -12,7 +12,7 @@ export const pagePrice = (account) => (account.price_per_page === null ? "Defaul
 
 const COLUMNS = {
   Name: (account) => accountLink(account.name),
-  State: (account) => (account.suspended ? tag("Suspended", "bad") : tag("Active", "grant")),
+  State: (account) => (account.suspended ? tag("Suspended", "failed") : tag("Active", "grant")),
   Created: (account) => moment(account.created_at),
   "#Price of a page": pagePrice,
   "#Balance": (account) => credits(account.balance),
