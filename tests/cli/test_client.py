@@ -197,7 +197,7 @@ def test_the_ledger_as_a_table_and_as_csv(run, client):
     assert (heading.split()[1], *row.split()[1:4]) == ("KIND", "refund", "13", "1000")
     rows = csv.DictReader(run("ledger", "--csv").stdout.splitlines())
     assert [row["amount"] for row in rows] == ["13", "-13", "1000"]
-    assert run("ledger", "--since", "soon").stderr.startswith("Error: since:")
+    assert run("ledger", "--since", "soon").stderr.startswith("Error: --since:")
 
 
 def test_help_imports_nothing_heavy():

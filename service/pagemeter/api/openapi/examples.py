@@ -71,6 +71,7 @@ EXAMPLES: Final[dict[str, dict[str, Any]]] = {
         "balance": "987",
         "price_per_page": "6.5",
         "max_document_bytes": 52428800,
+        "offers_pdf": True,
         "expiring": [],
     },
     "Entry": _ENTRY,

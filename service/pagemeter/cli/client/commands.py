@@ -88,7 +88,7 @@ def ocr(
 
 
 def ledger(
-    kind: Literal["grant", "charge", "refund", "adjustment"] | None = None,
+    kind: Literal["grant", "charge", "refund", "adjustment", "expiry"] | None = None,
     since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
     limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
