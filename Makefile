@@ -27,7 +27,7 @@ schema: .venv/.dev
 # The tests start hundreds of processes, which must not each compile the source.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q service pdfcount tests
-	$(BIN)/pytest tests/pdfcount --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
+	$(BIN)/pytest tests/pdfcount --numprocesses=2 --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
 	$(BIN)/pytest --ignore=tests/pdfcount --numprocesses=3 --dist=loadfile
 
 # Installs the wheel afresh, tests the upgrade from the release, and runs OCR over real files.
