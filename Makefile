@@ -30,7 +30,7 @@ test: .venv/.dev
 	$(BIN)/pytest tests/pdfcount --numprocesses=2 --cov --cov-fail-under=100 --cov-report=term-missing:skip-covered
 	$(BIN)/pytest --ignore=tests/pdfcount --numprocesses=3 --dist=loadfile
 
-# Installs the wheel afresh, tests the upgrade from the release, and runs OCR over real files.
+# The tests that take long or start many processes.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
 

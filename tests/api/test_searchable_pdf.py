@@ -5,6 +5,7 @@ import random
 import subprocess
 
 import pikepdf
+import pytest
 from PIL import Image
 
 from tests.fixtures.digital import report
@@ -21,6 +22,8 @@ from tests.support.servers import (
     pagemeter,
     problem,
 )
+
+pytestmark = pytest.mark.slow
 
 PDF = {"Accept": "application/pdf"}
 NAMES = ["Alder", "Birch", "Cedar", "Maple", "Olive", "Rowan", "Willow"]

@@ -146,7 +146,8 @@ class BillingMachine(RuleBasedStateMachine):
     @rule(choice=st.integers(0, 9), amount=st.sampled_from([1, 20_000]))
     def take_back(self, choice, amount):
         grant = self.grants[choice % len(self.grants)]
-        taken = self.do(ledger.take_back, self.account.id, grant.id, amount)
+        entry = self.do(ledger.take_back, self.account.id, grant.id, amount)
+        taken = -entry.amount if entry else 0
         assert taken == min(amount, self.balance)
         self.spend(taken, first=grant)
 

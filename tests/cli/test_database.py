@@ -5,6 +5,8 @@ import pytest
 from tests.support.postgres import sql
 from tests.support.servers import pagemeter
 
+pytestmark = pytest.mark.slow
+
 TABLES = "SELECT 1 FROM pg_tables WHERE schemaname = 'public'"
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.servers import pagemeter, problem
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(server):

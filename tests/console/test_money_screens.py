@@ -15,6 +15,8 @@ from tests.support.servers import Server, eventually
 from tests.support.stripe import Stripe, deliver
 from tests.webhooks.test_sender import listening
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def admin(server):
@@ -129,7 +131,6 @@ def test_usage_has_the_ledgers_day_and_the_ledger_takes_the_id_it_shows(visit, s
     expect(page.locator("tbody tr")).to_have_text([re.compile(f"^{day},")] * 2)
 
 
-@pytest.mark.slow
 def test_a_key_is_made_found_and_given_another_budget(account_page, admin):
     page = account_page("keys")
     page.get_by_label("Budget").fill("1,500")
@@ -150,7 +151,6 @@ def test_a_key_is_made_found_and_given_another_budget(account_page, admin):
     assert (made["name"], made["account"]) == ("On call", None)
 
 
-@pytest.mark.slow
 def test_a_receipt_is_credited_back_and_shows_in_the_month(visit, server, admin, client):
     client.ocr(build_pdf(2))
     page = visit(server, admin.key, f"/#receipts?id={client.charged()[:8]}")
@@ -163,7 +163,6 @@ def test_a_receipt_is_credited_back_and_shows_in_the_month(visit, server, admin,
     expect(page.locator(".sums")).to_contain_text("Closing balance1,000")
 
 
-@pytest.mark.slow
 def test_a_failed_delivery_is_shown(visit, server, admin, client):
     with listening() as receiver:
         receiver.statuses = [503] * 1000
@@ -175,7 +174,6 @@ def test_a_failed_delivery_is_shown(visit, server, admin, client):
         admin.delete(f"/admin/accounts/{client.name}")
 
 
-@pytest.mark.slow
 def test_a_customer_buys_credits(visit, dsn):
     with Stripe() as stripe, Server(database_url=dsn, **stripe.settings) as shop:
         client = shop.account("0", monthly_credits="50")

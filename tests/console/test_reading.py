@@ -10,6 +10,8 @@ from tests.fixtures.pdf import build_pdf
 from tests.support.scripted import scripted
 from tests.support.servers import eventually
 
+pytestmark = pytest.mark.slow
+
 SUBMIT = re.compile(r"/jobs\?mode")
 ONE_JOB = re.compile(r"/jobs/[-0-9a-f]+$")
 
@@ -46,7 +48,6 @@ def test_a_reload_before_the_answer_charges_once(visit, server, client):
     assert client.balance() == "987"
 
 
-@pytest.mark.slow
 def test_the_balance_is_fetched_on_a_drop_on_focus_and_on_navigation(visit, server):
     client = server.account(credits="1")
     page = visit(server, client.key)
@@ -74,7 +75,6 @@ def test_the_balance_is_fetched_on_a_drop_on_focus_and_on_navigation(visit, serv
     expect(page.get_by_role("alert")).to_contain_text("your key was revoked")
 
 
-@pytest.mark.slow
 def test_a_read_goes_on_after_signing_out_and_in(visit, server, client, gate):
     page = visit(server, client.key)
     drop(page, scripted(build_pdf(7), from_page=6, gate=gate), "Läs mig.pdf")
@@ -89,7 +89,6 @@ def test_a_read_goes_on_after_signing_out_and_in(visit, server, client, gate):
     expect(page.get_by_role("banner")).to_contain_text("1,000 credits")
 
 
-@pytest.mark.slow
 def test_polling_outlasts_a_500_and_a_late_cancel_says_so(visit, server, client, gate):
     job = client.submit(scripted(build_pdf(1), gate=gate))
     page = visit(server, client.key, path=f"/#result/{job}")
@@ -128,7 +127,6 @@ def test_options_take_plain_words_and_keep_the_focus_and_the_click(visit, server
     expect(page.get_by_text("2 pages for 13 credits.")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_a_price_that_rises_during_a_click_is_asked_again(visit, server, client):
     page = visit(server, client.key)
     drop(page, build_pdf(3))
@@ -145,7 +143,6 @@ def test_a_price_that_rises_during_a_click_is_asked_again(visit, server, client)
     assert client.movements() == []
 
 
-@pytest.mark.slow
 def test_the_file_that_was_priced_is_sent_even_if_it_changes(visit, server, client, tmp_path):
     (file := tmp_path / "a.pdf").write_bytes(build_pdf(1))
     page = visit(server, client.key)
@@ -158,7 +155,6 @@ def test_the_file_that_was_priced_is_sent_even_if_it_changes(visit, server, clie
     expect(page.get_by_text("1 page for 6.5 credits.")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_several_files_are_listed_and_a_failure_looks_like_one(visit, server, client):
     files = {
         "x" * 300: build_pdf(2),
@@ -178,7 +174,6 @@ def test_several_files_are_listed_and_a_failure_looks_like_one(visit, server, cl
     expect(page.get_by_role("banner")).to_contain_text("987 credits")
 
 
-@pytest.mark.slow
 def test_back_closes_a_dialog_and_restores_the_scroll_position(visit, server, client):
     for _ in range(6):
         client.ended(client.submit(build_pdf(1)))

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_reference_explains_a_route_on_a_phone(visit, server):
     phone = {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"}
@@ -15,7 +17,6 @@ def test_the_reference_explains_a_route_on_a_phone(visit, server):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.slow
 def test_a_request_goes_straight_to_the_server(visit, server):
     page = visit(server, path="/docs#tag/probes/GET/healthz")
     page.get_by_role("button", name=re.compile("Test Request.*healthz")).click()

@@ -1,9 +1,13 @@
 import os
 import stat
 
+import pytest
+
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.servers import Server, pagemeter
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_live_backup_of_the_embedded_database_moves_to_a_server(

@@ -15,6 +15,8 @@ from pagemeter.errors import SetupError
 from tests.support.postgres import sql
 from tests.support.servers import PAGEMETER, Server, environment, eventually, pagemeter
 
+pytestmark = pytest.mark.slow
+
 
 def postmaster(data_dir):
     return psutil.Process(int((data_dir / "postgres/data/postmaster.pid").read_text().split()[0]))

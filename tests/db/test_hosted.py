@@ -15,6 +15,7 @@ from tests.support.scripted import scripted
 from tests.support.servers import Server, pagemeter
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.anyio,
     pytest.mark.skipif(not (hosted.POSTGRES and hosted.PGBOUNCER), reason="needs both packages"),
 ]
@@ -97,7 +98,6 @@ def test_reads_and_jobs_work_through_pgbouncer(tls, name):
         assert pagemeter("audit", database_url=url).returncode == 0
 
 
-@pytest.mark.slow
 def test_transaction_pooling_is_refused_at_the_start(tls, name):
     with hosted.pgbouncer(tls, "transaction") as port:
         assert "session mode" in pagemeter("migrate", database_url=tls.url(name, port=port)).stderr
@@ -114,7 +114,6 @@ async def test_a_privileged_role_hides_rows_and_parameters_from_a_verbose_log(tl
     assert SECRET not in tls.log.read_text()
 
 
-@pytest.mark.slow
 def test_the_default_log_quotes_no_document_when_an_ordinary_roles_writes_fail(tls, name):
     sql(tls.url(), f"CREATE ROLE {name} LOGIN PASSWORD '{hosted.PASSWORD}'")
     sql(tls.url(), f"ALTER DATABASE {name} OWNER TO {name}")

@@ -135,6 +135,7 @@ def test_a_job_past_its_deadline_is_refunded(dsn):
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP])
+@pytest.mark.slow
 def test_a_lost_worker_costs_only_its_current_batch(api_server, gate, tmp_path, blow):
     client, journal = api_server.account(), tmp_path / "journal"
     job_id = client.submit(scripted(TWELVE, began=journal, from_page=11, gate=gate))
@@ -152,6 +153,7 @@ def test_a_lost_worker_costs_only_its_current_batch(api_server, gate, tmp_path, 
     assert pagemeter("audit", **api_server.settings).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_batch_that_kills_its_workers_ends_in_a_refund(api_server):
     client, deaths = api_server.account(), 0
     job_id = client.submit(scripted(build_pdf(2), fail="die"))

@@ -11,6 +11,8 @@ from tests.support import wire
 from tests.support.postgres import create_database, sql
 from tests.support.servers import PAGEMETER, Server, eventually, problem
 
+pytestmark = pytest.mark.slow
+
 BLANK = build_pdf(1)
 
 

@@ -143,12 +143,14 @@ def test_a_rate_limit_is_passed_on_and_is_not_the_callers_waste(server, client, 
     assert sql(server.settings["database_url"], wasted, response.json()["charge_id"])[0][0] == 0
 
 
+@pytest.mark.slow
 def test_a_batch_has_one_retry_budget_and_one_key(client, upstream):
     upstream.will((502, {}, b'{"code": "provider_failed", "refunded": true}'))
     assert client.ended(client.submit(THREE, pages="2"))["reason"] == "provider_failed"
     assert (len(upstream.calls), len(set(keys(upstream)))) == (4, 1)
 
 
+@pytest.mark.slow
 def test_a_job_waits_out_more_failures_than_its_budget(client, upstream):
     upstream.will(DROP, (503, {}, b""), (429, {}, b""), (500, {}, b""), pages(0, 1, 2))
     assert client.ended(client.submit(THREE))["state"] == "settled"

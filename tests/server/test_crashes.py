@@ -13,6 +13,8 @@ from tests.support.postgres import Relay, crash, sql
 from tests.support.scripted import scripted
 from tests.support.servers import Server, eventually, pagemeter, problem
 
+pytestmark = pytest.mark.slow
+
 TWO = build_pdf(pages=2)
 CHARGE = ("charge", "-13", None)
 

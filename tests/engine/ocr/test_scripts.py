@@ -21,7 +21,10 @@ from tests.fixtures.scans import as_scanned, encode
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 INSTALLED = Languages.installed().tesseract
 
-pytestmark = pytest.mark.skipif(not FONT.exists(), reason="needs Debian's fonts-dejavu-core")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not FONT.exists(), reason="needs Debian's fonts-dejavu-core"),
+]
 needs_tesseract = pytest.mark.skipif(
     not {"ara", "rus"} <= INSTALLED, reason="needs Tesseract with Arabic and Russian"
 )
