@@ -9,11 +9,11 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.capacity import Reservation
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.settings import Settings
-from pagemeter.sizes import format_size
 
 # Room for a form's boundaries, headers and file name around the document, or for a body of JSON.
 ENVELOPE_BYTES_MAX: Final = 64 * 1024

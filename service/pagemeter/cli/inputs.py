@@ -9,9 +9,9 @@ from typing import Final
 import typer
 
 from pagemeter.cli.output import one_line
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.documents.sniff import SNIFFED_BYTES, sniff
 from pagemeter.errors import Code, Problem, SetupError
-from pagemeter.sizes import format_size
 
 _SUFFIXES: Final = (
     *(".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif"),

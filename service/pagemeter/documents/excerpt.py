@@ -11,9 +11,9 @@ from typing import Any, Final
 from PIL import Image, TiffImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.documents.images import open_page
 from pagemeter.errors import Code, Problem, describe
-from pagemeter.sizes import format_size
 
 # Only sets the size of the paper. No frame is scaled.
 TIFF_DPI: Final = 200

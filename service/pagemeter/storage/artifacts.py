@@ -6,10 +6,10 @@ from uuid import UUID
 
 from sqlalchemy import func, select
 
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import artifacts, jobs, results
 from pagemeter.errors import Code, Problem
-from pagemeter.sizes import format_size
 from pagemeter.storage.chunks import read_chunks
 
 

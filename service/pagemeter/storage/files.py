@@ -12,10 +12,10 @@ from uuid import UUID, uuid4
 from sqlalchemy import ColumnElement, Row, func, insert, select
 
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import api_keys, files
 from pagemeter.errors import Code, Problem
-from pagemeter.sizes import format_size
 from pagemeter.storage.chunks import read_chunks
 
 # Some clients upload a file for each read and never delete it.

@@ -5,8 +5,8 @@ from string import Template
 from typing import Final
 
 from pagemeter.accounts.accounts import AccountSettings
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.settings import Settings
-from pagemeter.sizes import format_size
 
 TAGS: Final = {
     "Reading": "Price a document, read it in one request, and fetch its result again.",

@@ -10,6 +10,7 @@ from pikepdf import Encryption, Matrix, Pdf, Rectangle, StreamDecodeLevel
 from pypdfium2 import PdfiumError
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.sizes import format_size
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.export.searchable_pdf.content import draw_words
 from pagemeter.export.searchable_pdf.font import GlyphlessFont
@@ -22,7 +23,6 @@ from pagemeter.export.searchable_pdf.source_pdf import (
     select_pages,
 )
 from pagemeter.export.searchable_pdf.strip_text import strip_text
-from pagemeter.sizes import format_size
 
 _QPDF_ERRORS: Final = (pikepdf.PdfError, pikepdf.PasswordError, pikepdf.QpdfRuntimeError)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pagemeter.sizes import format_size
+from pagemeter.datamodel.sizes import format_size
 
 
 @pytest.mark.parametrize(
