@@ -1,6 +1,5 @@
 """Chooses a response's media type from the `Accept` header, and writes a result in that type."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import Final
 
@@ -11,6 +10,7 @@ from pagemeter.api.routing import JSON
 from pagemeter.datamodel.document import Format
 from pagemeter.errors import Code, Problem
 from pagemeter.export.formats import as_markdown, as_text, current_json, load_result
+from pagemeter.process_pool.threads import to_thread_if_large
 
 _WRITERS: Final[dict[str, Callable[[bytes], bytes]]] = {
     JSON: current_json,
@@ -39,4 +39,4 @@ def result_type(request: Request, *, offers_pdf: bool = True) -> str:
 
 
 async def write_result(stored: bytes, media_type: str) -> bytes:
-    return await asyncio.to_thread(_WRITERS[media_type], stored)
+    return await to_thread_if_large(len(stored), _WRITERS[media_type], stored)

@@ -1,6 +1,5 @@
 """The first step: count and price a document, then open its charge. A refusal here is free."""
 
-import asyncio
 import json
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -14,6 +13,7 @@ from pagemeter.documents.inspector import Inspector
 from pagemeter.documents.selection import select_pages
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.finalize import refund_request
+from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest, Provider
 from pagemeter.storage.results import StoredResult
 
@@ -53,7 +53,7 @@ class Admission:
         numbers = select_pages(params.pages, document.page_count, self.pages_max, params.first_page)
         request = OcrRequest(document, numbers, params.options)
         self.provider.check(request)
-        digest = await asyncio.to_thread(fingerprint, request, is_job)
+        digest = await to_thread_if_large(len(data), fingerprint, request, is_job)
         retry_scope = params.route
         if asked := params.mistral_options:
             request = _with_mistral_options(request, asked)

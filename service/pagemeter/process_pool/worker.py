@@ -70,7 +70,6 @@ class Worker:
     _probe: psutil.Process
     _children: list[psutil.Process] = field(default_factory=list)
     _cpu_seconds: float = 0
-    _memory_bytes: int = 0
     caller: int = 0
     """The task that it served last."""
 
@@ -106,7 +105,7 @@ class Worker:
                     await self._supervise(answer, began + call.cpu_seconds)
             raise
         finally:
-            self._measure()
+            self._measure_cpu()
             meter.cpu_seconds += self._cpu_seconds - began
             if answer.cancel() or answer.result() is None:
                 await self.kill()
@@ -148,8 +147,8 @@ class Worker:
             if now - searched_at > CHILDREN_POLL_SECONDS:
                 searched_at = now
                 self._find_children()
-            self._measure()
-            if self._memory_bytes > self._limits.memory_bytes:
+            self._measure_cpu()
+            if self._memory_bytes() > self._limits.memory_bytes:
                 raise WorkerCrashed(_too_costly("memory"))
             if self._cpu_seconds > cpu_seconds_max:
                 raise _too_costly("CPU time")
@@ -162,15 +161,21 @@ class Worker:
         with suppress(psutil.NoSuchProcess):
             self._children = self._probe.children(recursive=True)
 
-    def _measure(self) -> None:
-        cpu_seconds, self._memory_bytes = 0.0, 0
+    def _memory_bytes(self) -> int:
+        total = 0
+        for process in (self._probe, *self._children):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total
+
+    def _measure_cpu(self) -> None:
+        cpu_seconds = 0.0
         # The parent is read first, so that a child which ends meanwhile is not counted twice.
         for process in (self._probe, *self._children):
             with suppress(psutil.NoSuchProcess):
                 times = process.cpu_times()
                 cpu_seconds += times.user + times.system
                 cpu_seconds += times.children_user + times.children_system
-                self._memory_bytes += process.memory_info().rss
         self._cpu_seconds = max(self._cpu_seconds, cpu_seconds)
 
     def _cause_of_death(self) -> Exception:
