@@ -56,7 +56,9 @@ class Detector:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def detect(self, pixels: Pixels, dpi: float | None) -> list[RotatedBox]:
+    def detect(
+        self, pixels: Pixels, dpi: float | None, first_scale_max: float = SCALE_MAX
+    ) -> list[RotatedBox]:
         """Each box lies along its longer side. Which way it reads is not yet known."""
         short, long = sorted(pixels.shape[:2])
         scale_max = min(SCALE_MAX, math.sqrt(SEARCHED_PIXELS_MAX / (short * long)))
@@ -65,7 +67,7 @@ class Detector:
             min(1, SHORT_SIDE_PIXELS_MIN / short),
             min(1, DPI_MIN / dpi) if dpi else 0,
         )
-        scale = min(scale, scale_max)
+        scale = min(scale, scale_max, first_scale_max)
         boxes = self._search(pixels, scale)
         if not boxes:
             larger = min(EMPTY_SCALE_MIN, scale_max)

@@ -9,7 +9,7 @@ from typing import Self
 
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.ocr.baseline_shifts import mark_baseline_shifts
-from pagemeter.engine.ocr.detection import Detector
+from pagemeter.engine.ocr.detection import SCALE_MAX, Detector
 from pagemeter.engine.ocr.languages import Candidates
 from pagemeter.engine.ocr.legibility import mark_gaps
 from pagemeter.engine.ocr.marks import add_missed_ink
@@ -33,8 +33,9 @@ class Ocr:
     def for_language(cls, models: Models, language: str | None) -> Self:
         return cls(models.detector, models.recognizer, models.languages.candidates(language))
 
-    def read(self, image: PageImage) -> Transcript:
-        boxes = self.detector.detect(image.pixels, image.dpi)
+    def read(self, image: PageImage, first_scale_max: float = SCALE_MAX) -> Transcript:
+        """`first_scale_max` bounds the scale at which lines are first looked for."""
+        boxes = self.detector.detect(image.pixels, image.dpi, first_scale_max)
         reader = BoxReader(image.pixels, self.recognizer)
         angle = find_page_angle(reader, boxes)
         recognitions = read_upright(reader, boxes, angle)
