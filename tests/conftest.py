@@ -1,8 +1,4 @@
-import gzip
-import hashlib
-import os
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import distribution
 
 import hypothesis
 import pytest
@@ -18,6 +14,7 @@ from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings
 from tests.support.postgres import create_database
 from tests.support.servers import PAGEMETER, Server
+from tests.support.vocabulary import cache_vocabulary
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.register_profile("long", max_examples=20_000, deadline=None, derandomize=False)
@@ -26,12 +23,7 @@ hypothesis.settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _vocabulary(tmp_path_factory):
-    """Fill tiktoken's cache from a package that holds the same file, so that nothing is fetched."""
-    cache = tmp_path_factory.mktemp("tiktoken")
-    packed = distribution("bpe-openai").locate_file("bpe_openai/data/o200k_base.tiktoken.gz")
-    url = b"https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
-    (cache / hashlib.sha1(url).hexdigest()).write_bytes(gzip.decompress(packed.read_bytes()))
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(cache)
+    cache_vocabulary(tmp_path_factory.mktemp("tiktoken"))
 
 
 @pytest.fixture(scope="session")
