@@ -90,7 +90,10 @@ def azure(client, data):
 
 
 def job(client, data):
-    assert client.ended(client.submit(data), seconds=600)["result"]
+    job_id = client.submit(data)
+    while not (found := client.job(job_id, wait=30))["closed_at"]:
+        pass
+    assert found["result"]
 
 
 def post(client, data, path):

@@ -22,8 +22,8 @@ def seconds_with(cores, server, document):
             pinned = ["taskset", "--cpu-list", str(core), *PAGEMETER]
             stack.enter_context(Worker(pinned, **server.settings)).ready()
         began, job_id = time.perf_counter(), client.submit(document)
-        while not (job := client.job(job_id))["closed_at"]:
-            time.sleep(0.5)
+        while not (job := client.job(job_id, wait=30))["closed_at"]:
+            pass
         assert job["state"] == "settled", job
         return time.perf_counter() - began
 

@@ -13,7 +13,7 @@ from tests.support.servers import eventually
 pytestmark = pytest.mark.slow
 
 SUBMIT = re.compile(r"/jobs\?mode")
-ONE_JOB = re.compile(r"/jobs/[-0-9a-f]+$")
+ONE_JOB = re.compile(r"/jobs/[-0-9a-f]+\?")
 
 
 def go(page, name):

@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+from pagemeter.api.delivery import BUILDS_PER_ACCOUNT_MAX
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
@@ -51,6 +52,17 @@ def test_no_page_shows_before_the_end_and_a_cancel_refunds_once(server, client, 
     assert client.job(job_id)["result"] is None
     assert client.movements()[:2] == [CHARGE, ("refund", "78", "cancelled")]
     assert rows_kept(server, job_id) == []
+
+
+def test_a_wait_ends_with_the_job_and_holds_up_no_other_request(server, client, gate, threads):
+    job_id = client.submit(scripted(TWELVE, gate=gate))
+    waits = [threads.submit(client.job, job_id, wait=30) for _ in range(2 * BUILDS_PER_ACCOUNT_MAX)]
+    assert client.job(job_id, wait=0.2)["closed_at"] is None
+    assert problem(server.account().get(f"/jobs/{job_id}?wait=30")) == (404, "not_found")
+    assert problem(client.get(f"/jobs/{job_id}?wait=31")) == (400, "invalid_request")
+    assert not any(wait.done() for wait in waits)
+    gate.touch()
+    assert {len(wait.result(20)["result"]["pages"]) for wait in waits} == {12}
 
 
 def test_a_plain_read_is_no_job(client):

@@ -177,8 +177,8 @@ class Client(httpx.Client):
         assert answer.status_code == 202, answer.text
         return answer.json()["id"]
 
-    def job(self, job_id):
-        return self.get(f"/jobs/{job_id}").raise_for_status().json()
+    def job(self, job_id, **params):
+        return self.get(f"/jobs/{job_id}", params=params).raise_for_status().json()
 
     def ended(self, job_id, seconds=60):
         eventually(lambda: self.job(job_id)["closed_at"], seconds)

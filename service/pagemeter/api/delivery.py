@@ -33,6 +33,13 @@ RETRY_SECONDS: Final = 5
 Build = Callable[[], Awaitable[Response]]
 
 
+class LongPoll(Response):
+    """A GET handler returns this to wait without holding one of its account's builds."""
+
+    def __init__(self, wait: Callable[[], Awaitable[None]], build: Build) -> None:
+        self.wait, self.build = wait, build
+
+
 @dataclass(eq=False)
 class _Account:
     builds: asyncio.Semaphore = field(
@@ -57,6 +64,9 @@ class Deliveries:
         account = self._accounts.setdefault(account_id, _Account())
         async with account.builds:
             response = await build()
+        if isinstance(response, LongPoll):
+            await response.wait()
+            return await self.fetch(account_id, response.build)
         if not _is_large(response):
             return self.pace(account_id, response)
         if response.body not in account.readers:

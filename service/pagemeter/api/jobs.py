@@ -1,15 +1,18 @@
 """Reading a document in the background."""
 
+from functools import partial
+from typing import Final
 from urllib.parse import unquote
 from uuid import UUID
 
-from pydantic import Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
+from pagemeter.api.delivery import LongPoll
 from pagemeter.api.negotiation import write_result
 from pagemeter.api.ocr import (
     CHARGE_ERRORS,
@@ -34,6 +37,15 @@ from pagemeter.pipeline.context import RequestContext
 from pagemeter.storage.results import StoredResult
 
 routes = Routes("Jobs")
+
+# Half of a proxy's usual timeout.
+WAIT_SECONDS_MAX: Final = 30
+
+
+class WaitQuery(BaseModel, extra="forbid"):
+    wait: float = Field(
+        0, ge=0, le=WAIT_SECONDS_MAX, description="Seconds to wait for an open job to end."
+    )
 
 
 class JobHeaders(ReadHeaders):
@@ -91,9 +103,17 @@ async def submit_job(
     headers=[UNREAD_HEADER],
     errors=[Code.TOO_MANY_REQUESTS],
 )
-async def get_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
+async def get_job(
+    service: Service, caller: Caller, *, id: Path[UUID], query: Query[WaitQuery]
+) -> Response:
     """A job's state and progress, and its result once it has settled."""
-    return await _job_response(*await service.jobs.get(caller.id, id))
+
+    async def respond() -> Response:
+        return await _job_response(*await service.jobs.get(caller.id, id))
+
+    if query.wait:
+        return LongPoll(partial(service.jobs.wait, caller.id, id, query.wait), respond)
+    return await respond()
 
 
 @routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job, errors=[Code.CONFLICT])

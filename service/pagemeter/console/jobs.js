@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { button, notice } from "./widgets.js";
 
-const POLL_MS = 700;
+export const POLL_MS = 700;
 // A server that is failing is asked less often.
 const RETRY_MS = 2000;
 
@@ -15,7 +15,8 @@ export const nameOf = (job) => job.file_name ?? `Document ${job.id.slice(0, 8)}`
 /** Calls `step` until it returns false or `status` leaves the page. `status` shows any error meanwhile. */
 export async function poll(status, step) {
   do {
-    let delay = POLL_MS;
+    // The time that `step` takes counts, so one that waits on the server is repeated at once.
+    let due = performance.now() + POLL_MS;
     try {
       const isOpen = await step();
       fill(status);
@@ -23,9 +24,9 @@ export async function poll(status, step) {
     } catch (error) {
       if (!error.isPassing) return void fill(status, notice("error", error.message));
       fill(status, notice("warning", `${error.message} Still trying…`));
-      delay = RETRY_MS;
+      due = performance.now() + RETRY_MS;
     }
-    await new Promise((resolve) => setTimeout(resolve, delay));
+    await new Promise((resolve) => setTimeout(resolve, due - performance.now()));
   } while (status.isConnected);
 }
 

@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { refreshBalance } from "./balance.js";
 import { fill, h, patch } from "./dom.js";
 import { count, credits, moment, reason } from "./format.js";
-import { cancelButton, nameOf, poll, progress } from "./jobs.js";
+import { cancelButton, nameOf, poll, POLL_MS, progress } from "./jobs.js";
 import { viewer } from "./viewer.js";
 import { card, dialog, figures, loader, notice, row, waiting } from "./widgets.js";
 
@@ -26,8 +26,9 @@ export function resultView(id) {
   const [status, outcome] = [h("div", { class: "outcome" }), h("div", { class: "outcome" })];
   const content = h("div", {}, waiting());
   const path = encodeURIComponent(id);
+  const query = { wait: POLL_MS / 1000 };
   poll(status, async () => {
-    const job = await api("GET", `jobs/${path}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    const job = await api("GET", `jobs/${path}`, { query }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
     if (job && !job.closed_at) {
       patch(content, h("div", {}, card(nameOf(job), progress(job), row(cancelButton("Cancel and refund", job, outcome)))));
       return true;

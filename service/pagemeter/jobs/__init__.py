@@ -2,5 +2,6 @@
 
 service  submits, gets and cancels a job
 worker   reads a batch, and closes the job after its last one
+watcher  tells a process when a job closes
 store    the rows of open jobs
 """

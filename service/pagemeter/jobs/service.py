@@ -1,7 +1,8 @@
 """Submits, gets and cancels jobs."""
 
+import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from pagemeter.billing.charge_service import ChargeService, retry_while_unavailable
@@ -11,6 +12,7 @@ from pagemeter.db import Connection, Database, DatabaseUnavailable
 from pagemeter.errors import Code, Problem
 from pagemeter.jobs import retained, store
 from pagemeter.jobs.retained import Retained
+from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.pipeline import finalize
 from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -23,7 +25,10 @@ class JobService:
     database: Database
     admission: Admission
     charges: ChargeService
+    watcher: JobWatcher
     open_jobs_max: int
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    """Ends every wait, so that none delays a shutdown."""
 
     async def submit(
         self,
@@ -62,6 +67,15 @@ class JobService:
         except Problem as error:
             raise finalize.outcome_unknown(job_id, outage or error) from error
 
+    async def wait(self, account_id: int, job_id: UUID, seconds: float) -> None:
+        """Return as soon as the account has no such open job, or else after `seconds`."""
+        async with self.watcher.while_open(job_id):
+            async with self.database.connect() as db:
+                if await store.account_of(db, job_id) != account_id:
+                    return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopping.wait(), seconds)
+
     async def get(self, account_id: int, job_id: UUID) -> tuple[Job, StoredResult | None]:
         """Return the job, and separately its result, whose JSON may be too large to parse."""
         async with self.database.connect() as db:
@@ -85,6 +99,7 @@ class JobService:
         assert receipt is not None
         if receipt.state == "settled":
             raise Problem(Code.CONFLICT, "The job has settled, so it cannot be cancelled.")
+        await self.watcher.announce_closed(job_id)
         return job_from(receipt, progress)
 
 

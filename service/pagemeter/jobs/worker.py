@@ -17,9 +17,10 @@ from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.jobs import store
-from pagemeter.jobs.open_jobs import OpenJobs
 from pagemeter.jobs.outages import Outages
+from pagemeter.jobs.request_cache import RequestCache
 from pagemeter.jobs.store import Batch
+from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import count_refusal
 from pagemeter.pipeline import finalize
@@ -41,18 +42,17 @@ class JobWorker:
         database: Database,
         processor: Processor,
         charges: ChargeService,
+        watcher: JobWatcher,
         settings: Settings,
         slots: int,
     ) -> None:
         self._database, self._processor, self._charges = database, processor, charges
         self._waste_allowance_pages = settings.max_wasted_pages
         self._allowances = CpuAllowances(database, settings)
-        self._open_jobs, self._scheduler = OpenJobs(database), Scheduler(slots)
+        self._watcher, self._scheduler = watcher, Scheduler(slots)
+        self._requests = RequestCache(watcher, self._load_validated)
         self._retry_lock = asyncio.Lock()
         self._outages = Outages()
-
-    def close(self) -> None:
-        self._open_jobs.close()
 
     async def handle(self, payload: bytes) -> timedelta | None:
         batch = store.BATCH_JSON.validate_json(payload)
@@ -119,12 +119,12 @@ class JobWorker:
         """The block's CPU time is the job's, and the block ends early if the job is closed."""
         async with (
             self._allowances.meter_batch(account_id, job_id),
-            self._open_jobs.while_open(job_id),
+            self._watcher.while_open(job_id),
         ):
             yield
 
     async def _read(self, batch: Batch, numbers: list[int]) -> None:
-        if (request := await self._open_jobs.request(batch.job_id, self._load_validated)) is None:
+        if (request := await self._requests.get(batch.job_id)) is None:
             return
         # Recorded in the database, because any process may refund the job and count its waste.
         async with self._database.connect() as db:
@@ -158,12 +158,12 @@ class JobWorker:
         pdf = None
         if "pdf" in job.options.include:  # No other job needs its document again.
             async with self._working_on(job_id, job.charge.request.account_id):
-                if request := await self._open_jobs.request(job_id, self._load_validated):
+                if request := await self._requests.get(job_id):
                     pdf = await self._processor.write_pdf(request, pages)
             if pdf is None:  # The job was closed meanwhile.
                 return
         result = await asyncio.to_thread(finalize.build_result, job.charge, pages, pdf)
-        self._on_closed(await self._charges.settle(job.charge.request, result))
+        await self._on_closed(await self._charges.settle(job.charge.request, result))
 
     async def _refund(self, job_id: UUID, problem: Problem) -> None:
         async with self._database.connect() as db:
@@ -172,9 +172,10 @@ class JobWorker:
         assert receipt is not None
         if receipt.reason == problem.code:
             count_refusal(problem)
-        self._on_closed(receipt)
+        await self._on_closed(receipt)
 
-    def _on_closed(self, receipt: Receipt) -> None:
+    async def _on_closed(self, receipt: Receipt) -> None:
         """Log the receipt's outcome, since another process may have closed the job first."""
         reason = {"code": receipt.reason} if receipt.reason else {}
         log.info("job ended", state=receipt.state, **reason)
+        await self._watcher.announce_closed(receipt.id)

@@ -86,6 +86,7 @@ class _Server(uvicorn.Server):
         drain_seconds = 0 if self.should_exit else self._service.settings.drain_seconds
         log.info("stopping", drain_seconds=drain_seconds)
         self.should_exit = True
+        self._service.jobs.stopping.set()
         problem = Problem(Code.UNAVAILABLE, "The server is stopping. Try again.", retry_after=1)
         loop = asyncio.get_running_loop()
         loop.call_later(drain_seconds, self._service.requests.interrupt_all, problem)

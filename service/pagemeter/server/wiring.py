@@ -17,6 +17,7 @@ from pagemeter.documents.inspector import Inspector
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.jobs import store
 from pagemeter.jobs.service import JobService
+from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.jobs.worker import JobWorker
 from pagemeter.pipeline.admit import Admission
 from pagemeter.pipeline.capacity import Capacity
@@ -83,10 +84,11 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
         webhooks = WebhookSender(database, client)
         await consume(sender.TOPIC, webhooks.handle, sender.DELIVERIES_AT_ONCE)
+        watcher = JobWatcher(database)
+        await stack.enter_async_context(watcher.running())
         if config.take_jobs:
             slots = store.batches_at_once(workers)
-            worker = JobWorker(database, processor, charges, settings, slots)
-            stack.callback(worker.close)
+            worker = JobWorker(database, processor, charges, watcher, settings, slots)
             # One more, so that another account's batch is seen while one account holds every slot.
             await consume(store.topic(provider.name), worker.handle, slots + 1)
 
@@ -96,7 +98,7 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             database=database,
             requests=requests,
             pipeline=Pipeline(admission, processor, charges, queued_pages),
-            jobs=JobService(database, admission, charges, settings.max_open_jobs),
+            jobs=JobService(database, admission, charges, watcher, settings.max_open_jobs),
             payments=await stack.enter_async_context(open_payments(database, settings)),
             webhooks=webhooks,
             inspector=inspector,

@@ -1,7 +1,7 @@
 """The routes: start an analysis, poll it, fetch its PDF, and delete it."""
 
 import asyncio
-from datetime import UTC, datetime
+from functools import partial
 from typing import Final
 
 from starlette.requests import Request
@@ -20,7 +20,8 @@ from pagemeter.api.azure.requests import (
     parse_model,
 )
 from pagemeter.api.azure.results import render_result, to_operation
-from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult
+from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult, ModelId
+from pagemeter.api.delivery import LongPoll
 from pagemeter.api.negotiation import PDF
 from pagemeter.api.ocr import (
     CHARGE_ERRORS,
@@ -36,7 +37,6 @@ from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import JSON, Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_base64_body, read_document, too_large
-from pagemeter.datamodel.responses import Job
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -44,11 +44,11 @@ from pagemeter.storage import results
 
 routes = Routes("Azure's API")
 
-# A client is told to poll again after this share of the job's age, within these bounds. So it
-# learns of a short job's end at once, and polls a long one rarely.
-POLL_AGE_SHARE: Final = 0.1
-POLL_MS_MIN: Final = 50
-POLL_MS_MAX: Final = 2000
+# A poll waits this long for the job to end, and the client is told to poll again at once. So it
+# learns of the end without delay, and polls about as often as it would at Azure.
+POLL_WAIT_SECONDS: Final = 1
+# Azure's SDKs obey this header. `Retry-After` counts whole seconds, and they take 0 for unset.
+_POLL_AGAIN: Final = {"Retry-After-Ms": "10"}
 # About ten dense pages. Writing a longer result in the server's process would slow other requests,
 # and a shorter one should not wait for a worker.
 THREAD_RESULT_BYTES_MAX: Final = 512 * 1024
@@ -64,7 +64,7 @@ _RESULT: Final = _MODEL + "/analyzeResults/{result_id}"
     upload=AnalyzeDocumentRequest,
     takes_raw_document=True,
     status=202,
-    headers=["Operation-Location", "Retry-After", CHARGE_ID_HEADER, *REPLAYED_HEADER],
+    headers=["Operation-Location", *_POLL_AGAIN, CHARGE_ID_HEADER, *REPLAYED_HEADER],
     errors=CHARGE_ERRORS,
 )
 async def analyze_document(
@@ -88,7 +88,7 @@ async def analyze_document(
     location = request.url.replace(path=path, query=f"api-version={API_VERSION}")
     replayed = REPLAYED_HEADER if job.id != context.id else {}
     sent = {"Operation-Location": str(location), CHARGE_ID_HEADER: str(job.id), **replayed}
-    return Response(status_code=202, headers=sent | _poll_header(job))
+    return Response(status_code=202, headers=sent | _POLL_AGAIN)
 
 
 @routes.add(
@@ -96,7 +96,7 @@ async def analyze_document(
     _RESULT,
     AZURE_ACCOUNT,
     response=AnalyzeOperation,
-    headers=["Retry-After", *RESULT_HEADERS],
+    headers=[*_POLL_AGAIN, *RESULT_HEADERS],
     errors=[Code.RESULT_GONE],
 )
 async def get_analyze_result(
@@ -109,10 +109,19 @@ async def get_analyze_result(
 ) -> Response:
     """An analysis's status, and its result once it has succeeded."""
     model, operation = parse_model(model_id), Operation.parse(result_id)
+    return LongPoll(
+        partial(service.jobs.wait, caller.id, operation.job_id, POLL_WAIT_SECONDS),
+        partial(_operation_response, service, caller, model, operation),
+    )
+
+
+async def _operation_response(
+    service: Service, caller: Caller, model: ModelId, operation: Operation
+) -> Response:
     job, stored = await service.jobs.get(caller.id, operation.job_id)
     if job.state != "settled":
         response = json_response(to_operation(job))
-        response.headers.update(_poll_header(job))
+        response.headers.update(_POLL_AGAIN)
         return response
     if stored is None:
         raise Problem(Code.RESULT_GONE, job.detail)
@@ -187,12 +196,3 @@ async def _document(service: Service, context: RequestContext, request: Request)
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
     return data
-
-
-def _poll_header(job: Job) -> dict[str, str]:
-    """Azure's SDKs obey this header if there is no `Retry-After`, which counts whole seconds."""
-    if job.closed_at:
-        return {}
-    age_ms = (datetime.now(UTC) - job.created_at).total_seconds() * 1000
-    wait_ms = min(max(POLL_AGE_SHARE * age_ms, POLL_MS_MIN), POLL_MS_MAX)
-    return {"Retry-After-Ms": str(round(wait_ms))}

@@ -15,6 +15,7 @@ _DESCRIPTIONS: Final = {
     "Location": "Where to poll the job.",
     "Operation-Location": "Where to poll the analysis.",
     "Retry-After": "The seconds to wait before the next request.",
+    "Retry-After-Ms": "The milliseconds to wait before the next poll.",
 }
 HEADERS: Final = {
     name: {"description": description, "schema": {"type": "string"}}

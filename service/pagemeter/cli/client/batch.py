@@ -26,7 +26,8 @@ Item = TypeVar("Item")
 DOCUMENTS_AT_ONCE: Final = 4
 # A longer document could exceed a proxy's timeout, so it is sent as a job.
 DIRECT_PAGES_MAX: Final = 10
-POLL_SECONDS: Final = 0.5
+# The server answers as soon as a job ends. Until then, the progress bar moves this often.
+JOB_WAIT_SECONDS: Final = 1
 
 Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
 
@@ -187,8 +188,8 @@ class Batch:
 
     async def _await_job(self, job: dict[str, Any], show: Callable[[int], None]) -> dict[str, Any]:
         while job["state"] in ("queued", "running"):
-            await asyncio.sleep(POLL_SECONDS)
-            job = (await self._api.call("GET", f"/jobs/{job['id']}")).json()
+            path = f"/jobs/{job['id']}?wait={JOB_WAIT_SECONDS}"
+            job = (await self._api.call("GET", path)).json()
             show(job["pages_done"])
         if job["result"] is None:
             raise ApiError(job["detail"] or "The result is gone.", job["state"] == "refunded")
