@@ -17,6 +17,8 @@ LINE_PIXELS: Final = 40
 PIXELS_MAX: Final = 12_000_000
 # A page on which no line was detected is taken to have room for this many.
 LINES_PER_PAGE: Final = 60
+# A smaller image is a part of a page, such as a logo.
+PAGE_PIXELS_MIN: Final = 1200
 # Anything darker than its surroundings and narrower than this is ink. Wider is shading.
 STROKE_LINES_MAX: Final = 1.5
 # Of the text's own contrast. Thin strokes are paler than thick ones, and show-through paler still.
@@ -38,7 +40,8 @@ class Ink:
     def __init__(self, pixels: Pixels, angle: float, lines: Sequence[RotatedBox]) -> None:
         """`lines` are the boxes of text that runs at `angle`. They give its size and contrast."""
         height, width = pixels.shape[:2]
-        heights = [line.height for line in lines] or [max(height, width) / LINES_PER_PAGE]
+        assumed = max(height, width, PAGE_PIXELS_MIN) / LINES_PER_PAGE
+        heights = [line.height for line in lines] or [assumed]
         self.angle = angle
         self._scale = min(LINE_PIXELS / median(heights), math.sqrt(PIXELS_MAX / (height * width)))
         self.line_height = median(heights) * self._scale
