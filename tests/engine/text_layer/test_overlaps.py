@@ -1,3 +1,5 @@
+from contextlib import closing
+
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.pdf import Pdf
 from pagemeter.engine.text_layer.words import extract_words
@@ -9,3 +11,9 @@ def test_lam_comes_before_alef_in_their_ligature():
     with pdf.page(1) as page:
         assert [word.text for word in extract_words(page)] == ["خلال"]
     pdf.close()
+
+
+def test_the_end_of_a_ligature_is_no_copy_of_the_letter_before_it():
+    document = Document(digital_pdf(text(72, 700, "dimcult", font="I")), Format.PDF, 1)
+    with closing(Pdf(document)) as pdf, pdf.page(1) as page:
+        assert [word.text for word in extract_words(page)] == ["difficult"]

@@ -62,8 +62,10 @@ def drop_overprints(glyphs: list[Glyph]) -> list[Glyph]:
 
 
 def _is_copy(glyph: Glyph, first: Glyph) -> bool:
+    # The last letter of `ffi` has the ligature's box, which starts close to the `i` of `di`.
+    width = min(first.right - first.left, glyph.right - glyph.left)
     return (
-        abs(first.left - glyph.left) < OVERPRINT_WIDTHS_MAX * (glyph.right - glyph.left)
+        abs(first.left - glyph.left) < OVERPRINT_WIDTHS_MAX * width
         and abs(first.bottom - glyph.bottom) < OVERPRINT_EMS_MAX * glyph.style.size
         and first.style.direction == glyph.style.direction
         and _place(first) != _place(glyph)
