@@ -19,7 +19,7 @@ from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.reader import open_document
-from pagemeter.engine.text_layer.font_check import fold
+from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.errors import Problem
 from pagemeter.export.serialize import serialize_page
 from tests.fixtures.digital import report

@@ -1,15 +1,18 @@
 """Opens a PDF in PDFium, and renders its pages as a viewer would."""
 
 import math
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import Final
 
+import numpy as np
 import pypdfium2 as pdfium
 
 import pdfcount
 from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import RENDER_DPI
 from pagemeter.documents.loading import load_page
 from pagemeter.documents.raster import PIXELS_MAX, PageImage, Pixels
@@ -17,6 +20,8 @@ from pagemeter.errors import Code, Problem, describe
 
 # Bounds a very narrow page, whose area says little. It is a receipt of 7 m at 200 dpi.
 RENDER_SIDE_PIXELS_MAX: Final = 60_000
+# A small crop takes a hundredth of a page's time, unless PDFium must decode a huge image for each.
+CROPS_CPU_SECONDS_MAX: Final = 0.1
 
 _POINTS_PER_INCH: Final = 72
 
@@ -37,13 +42,42 @@ class PdfPage:
         # PDFium rounds the size up, so a rounding error would add a whole pixel.
         self._scale = scale * (1 - 1e-7)
         self.width, self.height = (math.ceil(side * self._scale) for side in page.get_size())
+        self._crops_seconds = 0.0
+
+    @cached_property
+    def text(self) -> pdfium.PdfTextPage:
+        """It closes with the page."""
+        return self.handle.get_textpage()
 
     @cached_property
     def image(self) -> PageImage:
         return PageImage(self.render(), self.width, self.height, self.dpi)
 
+    def crop(self, box: Box) -> Pixels:
+        """A part of `image`, which is rendered whole only once that has become cheaper."""
+        if self._crops_seconds > CROPS_CPU_SECONDS_MAX:
+            return self.image.pixels[box.slices]
+        began = time.thread_time()
+        pixels = self.render_part(box)
+        self._crops_seconds += time.thread_time() - began
+        return pixels
+
     def render(self, downscale: int = 1) -> Pixels:
-        with closing(self.handle.render(self._scale / downscale)) as bitmap:
+        return self._render(self._scale / downscale)
+
+    def render_part(self, box: Box) -> Pixels:
+        """The same pixels as `render()[box.slices]`."""
+        rows, columns = box.slices
+        top, bottom, _ = rows.indices(self.height)
+        left, right, _ = columns.indices(self.width)
+        if left >= right or top >= bottom:
+            return np.empty((0, 0, 3), np.uint8)
+        margins = left, self.height - bottom, self.width - right, top
+        # They are given in points, and rounded up to pixels.
+        return self._render(self._scale, [(margin - 0.5) / self._scale for margin in margins])
+
+    def _render(self, scale: float, margins: Sequence[float] = (0, 0, 0, 0)) -> Pixels:
+        with closing(self.handle.render(scale, crop=margins)) as bitmap:
             pixels: Pixels = bitmap.to_numpy()  # BGR, in a buffer that Python owns.
         return pixels
 

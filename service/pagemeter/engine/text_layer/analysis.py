@@ -22,7 +22,8 @@ from pagemeter.engine.text_layer.normalize import UNKNOWN
 from pagemeter.engine.text_layer.ocr_regions import find_ocr_regions
 from pagemeter.engine.text_layer.phrases import split_into_runs, to_phrase
 from pagemeter.engine.text_layer.symbols import CHECKED
-from pagemeter.engine.text_layer.words import LayerWord, PageTransform, extract_words
+from pagemeter.engine.text_layer.transform import PageTransform
+from pagemeter.engine.text_layer.words import LayerWord, extract_words
 
 # Telling ink from paper takes half the resolution that reading it does.
 DOWNSCALE: Final = 2
@@ -40,12 +41,14 @@ class TextLayer:
     ocr_regions: list[Box]
     """Where something else is drawn: images, outlines, annotations, or text in a broken font."""
 
-    def render_background(self, page: PdfPage) -> Pixels:
-        """The page without what the layer has given."""
+    def render_regions(self, page: PdfPage) -> dict[Box, Pixels]:
+        """Each region, without what the layer has given."""
         with hidden_fields(page, self.fields), hidden(self.words):
-            pixels = page.render()
-        erase(pixels, _checkboxes(page, self.words, self.fields))
-        return pixels
+            regions = {region: page.render_part(region) for region in self.ocr_regions}
+        checkboxes = _checkboxes(page, self.words, self.fields)
+        for region, pixels in regions.items():
+            erase(pixels, (box.moved(-region.left, -region.top) for box in checkboxes))
+        return regions
 
 
 def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None:

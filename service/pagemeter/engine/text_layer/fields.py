@@ -15,7 +15,7 @@ from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.text_layer.glyphs import Edges, check_length
 from pagemeter.engine.text_layer.normalize import normalize
 from pagemeter.engine.text_layer.symbols import CHECKED, UNCHECKED
-from pagemeter.engine.text_layer.words import PageTransform
+from pagemeter.engine.text_layer.transform import PageTransform
 
 # A value's words are placed by these averages, since a field need not say where it draws them.
 CHARACTER_EMS: Final = 0.5

@@ -1,11 +1,11 @@
-"""Checks a font's Unicode mapping, by comparing a few of its words with OCR of the page.
+"""Checks that a font draws the characters that its Unicode mapping claims.
 
 A wrong mapping cannot be seen in the text layer itself. Only the rendered glyphs show it.
-A sample of its words decides a font as a whole. Each distinct glyph of a number is also read once.
+A sample of its words decides a font as a whole. Each distinct glyph of a number is also checked.
+Glyphs are first compared with standard shapes. OCR reads only the words that those leave in doubt.
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,9 @@ import pypdfium2.raw as pdfium
 from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.ocr.recognition import BoxReader, Recognition, Recognizer
 from pagemeter.engine.text_layer.claims import find_contradictions, is_checked, is_misshapen
-from pagemeter.engine.text_layer.glyphs import Handle, as_font
+from pagemeter.engine.text_layer.glyphs import Glyph, Handle, Ink, as_font
+from pagemeter.engine.text_layer.normalize import fold
+from pagemeter.engine.text_layer.shapes import ShapeMatcher
 from pagemeter.engine.text_layer.symbols import BOXES, MARKS
 from pagemeter.engine.text_layer.words import Claim, LayerWord
 
@@ -33,22 +35,14 @@ FONTS_MAX: Final = 256
 CANDIDATES_MAX: Final = 50
 # Words that are read on one page. By then OCR would have been as quick.
 WORDS_PER_PAGE_MAX: Final = 200
+# A glyph may be spoilt in one place, by a ligature or a rule, and be clear in the next.
+SHAPE_TRIES_MAX: Final = 2
+# Glyphs whose shape is compared on one page, which take about as long as forty words.
+SHAPES_PER_PAGE_MAX: Final = 2_000
 
 _IDEOGRAPH: Final = re.compile("[\u3400-\u9fff]")
 _LATIN: Final = re.compile("[0-9A-Za-z\xc0-\u024f]")
 _CHINESE_OR_JAPANESE: Final = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-# Shapes that are alike: among Latin letters and digits, and in Cyrillic and Greek.
-_HOMOGLYPHS: Final = str.maketrans(
-    "1l|0" + "\u0430\u0432\u0435\u043a\u043c\u043d\u043e\u0440\u0441\u0442\u0443\u0445\u0456"
-    "\u03b1\u03b2\u03b5\u03b6\u03b7\u03b9\u03ba\u03bc\u03bd\u03bf\u03c1\u03c4\u03c5\u03c7",
-    "iiio" + "abekmhopctyxi" + "abezhikmnoptyx",
-)
-
-
-def fold(text: str) -> str:
-    """Letters and digits alone, without the differences that OCR cannot be held to."""
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_HOMOGLYPHS)
-    return "".join(filter(str.isalnum, plain))
 
 
 def is_beyond_ocr(word: LayerWord) -> bool:
@@ -73,14 +67,18 @@ class _Evidence:
     def is_enough(self) -> bool:
         return self.read >= SAMPLE_CHARACTERS / (1 if self.wrong else 2)
 
-    def add(self, word: LayerWord, recognition: Recognition) -> None:
+    def add_recognition(self, word: LayerWord, recognition: Recognition) -> None:
         claimed = fold(word.text)
         seen = fold(recognition.text)
-        size = max(len(claimed), len(seen))
+        size, wrong = max(len(claimed), len(seen)), 0
         if recognition.confidence >= CONFIDENCE_SURE or (claimed and not is_beyond_ocr(word)):
             blocks = SequenceMatcher(None, claimed, seen, autojunk=False).get_matching_blocks()
-            self.wrong += size - sum(block.size for block in blocks)
-        self.read += max(size, 1)
+            wrong = size - sum(block.size for block in blocks)
+        self.add(word, max(size, 1), wrong)
+
+    def add(self, word: LayerWord, read: int, wrong: int) -> None:
+        self.read += read
+        self.wrong += wrong
         self.words.add(word.text)
 
 
@@ -88,20 +86,28 @@ class _OverBudgetError(Exception):
     pass
 
 
-class _WordReader:
-    """Reads words of one page, which is rendered only if there is one to read."""
+class _PageReader:
+    """Looks at single glyphs and words of one page, which is rendered only where they stand."""
 
     def __init__(self, page: PdfPage, recognizer: Recognizer) -> None:
-        self._page, self._recognizer, self._count = page, recognizer, 0
+        self._page, self._recognizer, self._matcher = page, recognizer, ShapeMatcher(page)
+        self._shapes_left, self._words_left = SHAPES_PER_PAGE_MAX, WORDS_PER_PAGE_MAX
+
+    def confirms(self, glyph: Glyph) -> bool:
+        self._shapes_left -= 1
+        return self._shapes_left >= 0 and self._matcher.confirms(glyph)
 
     def read(self, word: LayerWord, margin: float = 1 / 8) -> Recognition:
         """`margin` is the paper at each end, in heights."""
-        self._count += 1
-        if self._count > WORDS_PER_PAGE_MAX:
+        self._words_left -= 1
+        if self._words_left < 0:
             raise _OverBudgetError
         box = word.box
-        padded = replace(box, length=box.length + 2 * margin * box.height, height=box.height * 1.1)
-        return BoxReader(self._page.image.pixels, self._recognizer).read([padded])[0]
+        box = replace(box, length=box.length + 2 * margin * box.height, height=box.height * 1.1)
+        area = box.bounds.padded(2, 2)
+        rows, columns = area.slices
+        in_crop = box.transformed(dx=-columns.start, dy=-rows.start)
+        return BoxReader(self._page.crop(area), self._recognizer).read([in_crop])[0]
 
 
 class FontCheck:
@@ -111,6 +117,7 @@ class FontCheck:
         self._pdf, self._recognizer = pdf, recognizer
         self._evidence: dict[tuple[Handle, bool], _Evidence] = defaultdict(_Evidence)
         self._verdicts: dict[Claim, bool] = {}
+        self._shapes: dict[tuple[Handle, str, Ink | None], list[bool]] = defaultdict(list)
         self._pins: dict[Handle, Any] = {}
         pdf.on_close.callback(self._clear)
 
@@ -122,16 +129,13 @@ class FontCheck:
         for word in words:
             if word.text not in BOXES and word.text not in MARKS:
                 groups[word.font_handle, any(map(str.isdigit, word.text))].append(word)
-        suspects, reader = set[LayerWord](), _WordReader(page, self._recognizer)
+        suspects, reader = set[LayerWord](), _PageReader(page, self._recognizer)
         try:
             for (font, has_digits), group in groups.items():
                 self._pin(font)
                 evidence = self._evidence[font, has_digits]
+                self._check_sample(group, evidence, reader)
                 self._check_claims(group, evidence, reader)
-                # Where every digit has been read, a sample of the same digits would add nothing.
-                unchecked = [word for word in group if not (has_digits and word.claims)]
-                for word in _samples(unchecked, evidence):
-                    evidence.add(word, reader.read(word))
                 suspects.update(
                     word
                     for word in group
@@ -143,14 +147,37 @@ class FontCheck:
             return set(words) if suspects or not evidence.is_consistent else set()
         return suspects
 
+    def _has_its_shape(self, glyph: Glyph, reader: _PageReader) -> bool:
+        tries = self._shapes[glyph.style.font, glyph.text, glyph.ink]
+        if not any(tries) and len(tries) < SHAPE_TRIES_MAX:
+            tries.append(reader.confirms(glyph))
+        return any(tries)
+
+    def _check_sample(
+        self, words: list[LayerWord], evidence: _Evidence, reader: _PageReader
+    ) -> None:
+        for word in _samples(words, evidence):
+            glyphs = word.glyphs
+            unknown = sum(not self._has_its_shape(glyph, reader) for glyph in glyphs)
+            # So few could not condemn the font, even if OCR found every one of them wrong.
+            if unknown <= WRONG_SHARE_MAX * len(glyphs):
+                evidence.add(word, len(glyphs), unknown)
+            else:
+                evidence.add_recognition(word, reader.read(word))
+
     def _check_claims(
-        self, words: list[LayerWord], evidence: _Evidence, reader: _WordReader
+        self, words: list[LayerWord], evidence: _Evidence, reader: _PageReader
     ) -> None:
         """Reads few words that between them hold each glyph that has no verdict yet."""
         holders: dict[Claim, list[LayerWord]] = defaultdict(list)
         for word in words:
-            for _, claim in word.claims:
-                if claim not in self._verdicts and is_checked(claim):
+            for index, claim in word.claims:
+                if claim in self._verdicts or not is_checked(claim):
+                    continue
+                if self._has_its_shape(word.glyphs[index], reader):
+                    self._verdicts[claim] = True
+                    evidence.read += 1
+                else:
                     holders[claim].append(word)
 
         def yield_per_length(word: LayerWord) -> float:
@@ -165,7 +192,7 @@ class FontCheck:
                 continue
             word = max(holding[:CANDIDATES_MAX], key=yield_per_length)
             recognition = reader.read(word)
-            evidence.add(word, recognition)
+            evidence.add_recognition(word, recognition)
             doubts = find_contradictions(word, recognition.characters)
             for held in {held for _, held in word.claims if held in holders} - set(self._verdicts):
                 self._verdicts[held] = True
@@ -183,6 +210,7 @@ class FontCheck:
     def _clear(self) -> None:
         self._evidence.clear()
         self._verdicts.clear()
+        self._shapes.clear()
         while self._pins:
             pdfium.FPDFPageObj_Destroy(self._pins.popitem()[1])
 
@@ -191,6 +219,8 @@ def _samples(words: list[LayerWord], evidence: _Evidence) -> Iterator[LayerWord]
     """The most varied words, until there is enough evidence."""
     if evidence.is_enough:
         return
+    # Where every glyph is checked by itself, a sample of the same glyphs would add nothing.
+    words = [w for w in words if sum(is_checked(claim) for _, claim in w.claims) < len(w.text)]
     for word in sorted(words, key=lambda word: -len(set(word.text))):
         for sample in _upright_ideographs(word) if word.is_vertical else [word]:
             if evidence.is_enough:
@@ -203,4 +233,5 @@ def _upright_ideographs(word: LayerWord) -> Iterator[LayerWord]:
     """The recognizer reads across, so a column is checked a character at a time."""
     for found in _IDEOGRAPH.finditer(word.text):
         square = word.box.part(found.start() / len(word.text), found.end() / len(word.text))
-        yield replace(word, text=found[0], box=square.turned(-1))
+        glyphs = word.glyphs[found.start() : found.end()]
+        yield replace(word, text=found[0], glyphs=glyphs, box=square.turned(-1))

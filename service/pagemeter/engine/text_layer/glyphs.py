@@ -7,7 +7,6 @@ import ctypes
 import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -81,6 +80,8 @@ class Style:
 @dataclass(slots=True, eq=False)
 class Glyph:
     text: str
+    index: int
+    """Among the characters of PDFium's text page."""
     left: float
     bottom: float
     right: float
@@ -122,9 +123,9 @@ def as_font(handle: Handle) -> Any:
 
 def extract_glyphs(page: PdfPage) -> list[Glyph]:
     """In the order in which they are drawn. Text that is set to be invisible is left out."""
-    with closing(page.handle.get_textpage()) as text:
-        check_length(count := text.count_chars())
-        return list(_read(text.raw, count, _Styles(text.raw, ActualTextSpans(page.handle))))
+    text = page.text
+    check_length(count := text.count_chars())
+    return list(_read(text.raw, count, _Styles(text.raw, ActualTextSpans(page.handle))))
 
 
 def check_length(characters: int) -> None:
@@ -236,6 +237,7 @@ def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
         ends_line = code in _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text, index)
         yield Glyph(
             "-" if ends_line or code == 0xAD else character,
+            index,
             *_with_line_height(turn(edges, style.direction), style),
             style,
             space,
@@ -263,13 +265,19 @@ def is_dash(ink: Ink | None) -> bool:
     return 0 < 4 * height <= width and height < ink.bottom < 0.9 * width
 
 
-def _ink(text: Any, index: int, style: Style) -> Ink | None:
-    """None where PDFium's level box does not show the outline's bounds."""
-    if style.span_boxes or abs(math.sin(2 * style.direction)) > 0.01:
+def ink_edges(text: Any, index: int, style: Style) -> Edges | None:
+    """The bounds of a glyph's outline. None where PDFium's level box does not show them."""
+    if style.span_boxes or style.is_vertical or abs(math.sin(2 * style.direction)) > 0.01:
         return None
     left, right, bottom, top = (ctypes.c_double() for _ in range(4))
     pdfium.FPDFText_GetCharBox(text, index, left, right, bottom, top)
     edges = turn((left.value, bottom.value, right.value, top.value), style.direction)
+    return edges if math.isfinite(sum(edges)) else None
+
+
+def _ink(text: Any, index: int, style: Style) -> Ink | None:
+    if not (edges := ink_edges(text, index, style)):
+        return None
     origin = _origin(text, index, style.direction) * 2
     units = [1000 * (edge - at) / style.size for edge, at in zip(edges, origin, strict=True)]
     return Ink(*map(round, units)) if math.isfinite(sum(units)) else None

@@ -8,7 +8,7 @@ import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.page import Link
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.text_layer.words import PageTransform
+from pagemeter.engine.text_layer.transform import PageTransform
 
 # An index page has a few hundred. With the URL's limit, this bounds what links add to a result.
 LINKS_MAX: Final = 500

@@ -1,4 +1,4 @@
-"""Normalizes the characters that PDFium gives for a word."""
+"""Normalizes a word's characters: as PDFium gives them, and for a comparison with OCR."""
 
 import re
 import unicodedata
@@ -16,6 +16,18 @@ _PRESENTATION_FORM: Final = re.compile(
 )
 # Numbers and Latin letters run to the right in any script.
 _UNITS: Final = re.compile(r"[\dA-Za-z]+(?:[.,/:-][\dA-Za-z]+)*|.", re.DOTALL)
+# Shapes that are alike: among Latin letters and digits, and in Cyrillic and Greek.
+_HOMOGLYPHS: Final = str.maketrans(
+    "1l|0" + "\u0430\u0432\u0435\u043a\u043c\u043d\u043e\u0440\u0441\u0442\u0443\u0445\u0456"
+    "\u03b1\u03b2\u03b5\u03b6\u03b7\u03b9\u03ba\u03bc\u03bd\u03bf\u03c1\u03c4\u03c5\u03c7",
+    "iiio" + "abekmhopctyxi" + "abezhikmnoptyx",
+)
+
+
+def fold(text: str) -> str:
+    """Letters and digits alone, without the differences that OCR cannot be held to."""
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(_HOMOGLYPHS)
+    return "".join(filter(str.isalnum, plain))
 
 
 def normalize(characters: list[str], is_reversed: bool) -> str:

@@ -4,6 +4,7 @@ Sizes are in pixels at 100 dpi. A false alarm costs only time, so little is rule
 straight rules and specks.
 """
 
+from itertools import combinations
 from typing import Final
 
 import cv2
@@ -23,13 +24,14 @@ MARGIN_PIXELS: Final = 16
 # More regions are read as one, since each call to OCR has a cost of its own.
 REGIONS_MAX: Final = 6
 
+Mask = cv2.typing.MatLike
+
 
 def find_ocr_regions(pixels: Pixels) -> list[Box]:
     """From the top of the page."""
     if pixels.min() == pixels.max():
         return []
-    blue, green, red = cv2.split(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _kernel(2, 2)))
-    edges = (cv2.max(blue, cv2.max(green, red)) >= CONTRAST_MIN).view(np.uint8)
+    edges = find_edges(pixels, 2, 2, CONTRAST_MIN)
     # Dense print merges into a band that is as straight as a rule, but much thicker.
     bands = cv2.morphologyEx(
         edges, cv2.MORPH_OPEN, _kernel(MARK_PIXELS_MIN - 1, MARK_PIXELS_MIN - 1)
@@ -43,15 +45,28 @@ def find_ocr_regions(pixels: Pixels) -> list[Box]:
         if thin >= MARK_PIXELS_MIN or (thin >= MARK_PIXELS_MIN - 1 and long > thin):
             filled[box.slices] = 1
     regions = _boxes(cv2.dilate(filled, _kernel(2 * MARGIN_PIXELS + 1, 2 * MARGIN_PIXELS + 1)))
-    if len(regions) > REGIONS_MAX or any(a.overlaps(b) for a in regions for b in regions if a < b):
-        return [Box.around(regions)]
+    regions = _merge_overlapping(regions) if len(regions) <= REGIONS_MAX else [Box.around(regions)]
     return sorted(regions, key=lambda box: box.top)
+
+
+def find_edges(pixels: Pixels, height: int, width: int, contrast: int) -> Mask:
+    """Where the colour changes by this much within a window of this size."""
+    gradient = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _kernel(height, width))
+    is_flat = cv2.inRange(gradient, (0,) * 3, (contrast - 1,) * 3)
+    return np.equal(is_flat, 0).view(np.uint8)
+
+
+def _merge_overlapping(boxes: list[Box]) -> list[Box]:
+    for a, b in combinations(boxes, 2):
+        if a.overlaps(b):
+            return _merge_overlapping([Box.around([a, b]), *(c for c in boxes if c not in (a, b))])
+    return boxes
 
 
 def _kernel(height: int, width: int) -> Pixels:
     return np.ones((height, width), np.uint8)
 
 
-def _boxes(mask: cv2.typing.MatLike) -> list[Box]:
+def _boxes(mask: Mask) -> list[Box]:
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]

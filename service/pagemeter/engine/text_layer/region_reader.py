@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Final
 
-import numpy as np
 from cachetools import LRUCache
 
 from pagemeter.datamodel.geometry import Box
@@ -18,7 +17,8 @@ from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.orientation import runs_along
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import TextLayer
-from pagemeter.engine.text_layer.font_check import fold
+from pagemeter.engine.text_layer.line_art import is_line_art
+from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.engine.transcript import Transcript
 
 # Out of its context, a checkbox or a chart's marker passes for a character, but less confidently.
@@ -41,29 +41,28 @@ class RegionReader:
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
         if not layer.ocr_regions:
             return Transcript(layer.phrases, layer.background, "text_layer")
-        background = layer.render_background(page)
         found: list[Phrase] = []
-        for region in layer.ocr_regions:
-            phrases = self._read(background[region.slices], page.dpi, ocr)
+        for region, pixels in layer.render_regions(page).items():
+            phrases = self._read(pixels, page.dpi, ocr)
             moved = [p.transformed(dx=region.left, dy=region.top) for p in phrases]
             is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
                 if _is_text(line) and not _is_duplicate(line, layer.words):
                     found += line.phrases
-            found += _checkboxes(background, region, layer.phrases, found)
+            found += _checkboxes(pixels, region, layer.phrases, found)
         return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
 
-    def _read(self, view: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
-        pixels = np.ascontiguousarray(view)
+    def _read(self, pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
         height, width = pixels.shape[:2]
-        key = hashlib.sha256(pixels.data).digest(), width
+        key = hashlib.sha256(pixels.tobytes()).digest(), width
         if key not in self._cache:
-            self._cache[key] = ocr.read(PageImage(pixels, width, height, dpi)).phrases
+            image = PageImage(pixels, width, height, dpi)
+            self._cache[key] = [] if is_line_art(pixels) else ocr.read(image).phrases
         return self._cache[key]
 
 
 def _checkboxes(
-    background: Pixels, region: Box, labels: Sequence[Phrase], found: Sequence[Phrase]
+    pixels: Pixels, region: Box, labels: Sequence[Phrase], found: Sequence[Phrase]
 ) -> Iterator[Phrase]:
     """Checkboxes that are drawn beside the layer's text, where OCR sees no label for them."""
     beside = [
@@ -73,7 +72,7 @@ def _checkboxes(
     ]
     if not beside:
         return
-    ink, taken = Ink(background[region.slices], 0, beside), [p.box.bounds for p in found]
+    ink, taken = Ink(pixels, 0, beside), [p.box.bounds for p in found]
     for state, upright in find_checkboxes(ink, [ink.upright(label) for label in beside]):
         box = ink.on_page(upright).transformed(dx=region.left, dy=region.top)
         if not any(bounds.contains(box.x, box.y) for bounds in taken):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from pagemeter.datamodel.geometry import RotatedBox, rotate
 from pagemeter.datamodel.page import Font, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.scripts import RIGHT_TO_LEFT
@@ -26,6 +25,7 @@ from pagemeter.engine.text_layer.glyphs import (
 from pagemeter.engine.text_layer.normalize import normalize
 from pagemeter.engine.text_layer.spacing import close_letter_spacing
 from pagemeter.engine.text_layer.symbols import BOXES, join_currency_bars, name_symbols
+from pagemeter.engine.text_layer.transform import PageTransform
 from pagemeter.engine.text_layer.vertical import turn_columns
 
 # A wider gap, in line heights, is between cells or columns. A space is about a quarter.
@@ -63,6 +63,7 @@ class Claim(NamedTuple):
 class LayerWord(Word):
     """Characters in one font and at one level, with no space or gap between them."""
 
+    glyphs: Sequence[Glyph]
     font_handle: Handle
     objects: set[Handle]
     """The text objects that draw it."""
@@ -70,26 +71,6 @@ class LayerWord(Word):
     """Of the glyphs that could be part of a number, each with its index in the text."""
     level: int = 0
     is_vertical: bool = False
-
-
-class PageTransform:
-    """From the page's own space to pixels, through its crop box and its rotation."""
-
-    def __init__(self, page: PdfPage) -> None:
-        left, bottom, right, top = page.handle.get_bbox()
-        self._center = complex(left + right, bottom + top) / 2
-        self._middle = complex(page.width, page.height) / 2
-        self._rotation = math.radians(page.handle.get_rotation())
-        self.scale = max(page.width, page.height) / max(page.handle.get_size())
-        self._factor = self.scale * complex(math.cos(self._rotation), math.sin(self._rotation))
-
-    def __call__(self, edges: Edges, direction: float = 0) -> RotatedBox:
-        left, bottom, right, top = edges
-        center = complex(*rotate((left + right) / 2, (bottom + top) / 2, direction))
-        at = (center - self._center).conjugate() * self._factor + self._middle
-        length, height = (right - left) * self.scale, (top - bottom) * self.scale
-        angle = math.remainder(self._rotation - direction, math.tau)
-        return RotatedBox(at.real, at.imag, length, height, angle)
 
 
 def extract_words(page: PdfPage, fields: Sequence[Edges] = ()) -> list[LayerWord]:
@@ -188,6 +169,7 @@ def _to_word(glyphs: list[Glyph], to_pixels: PageTransform) -> LayerWord:
         to_pixels(edges, style.direction),
         font=_font(style.font_name, style.size * to_pixels.scale),
         has_space_before=first.space is not Space.NONE,
+        glyphs=glyphs,
         font_handle=style.font,
         objects={handle for glyph in glyphs for handle in glyph.objects},
         claims=claims,

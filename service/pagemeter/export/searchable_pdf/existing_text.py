@@ -13,7 +13,7 @@ from pypdfium2 import PdfMatrix
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.text_layer.font_check import fold
+from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.export.searchable_pdf.overlay import Matrix
 
 # Telling whether text leaves ink takes half the resolution that reading it does.

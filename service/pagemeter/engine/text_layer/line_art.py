@@ -1,0 +1,47 @@
+"""Tells a region that holds only rules, frames and bars, which OCR need not search.
+
+Sizes are in pixels at 200 dpi. A letter has slanting edges, or else stands free, as an `H` does.
+"""
+
+from typing import Final
+
+import cv2
+import numpy as np
+
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.text_layer.ocr_regions import Mask, find_edges
+
+# Of 255. It is half of what found the region, since a blurred edge is twice as wide here.
+CONTRAST_MIN: Final = 8
+# The corners of rules give fewer slanting edges in a square of this side. A curve gives more.
+WINDOW_PIXELS: Final = 21
+SLANTING_SHARE_MIN: Final = 0.07
+# Three-point letters are larger.
+LETTER_PIXELS_MIN: Final = 6
+# A narrower rectangle may be an `I`, or a dot of a letter. It fills this much of its bounds.
+BAR_PIXELS_MIN: Final = 16
+BAR_SHARE_MIN: Final = 0.95
+# Something this long, in pixels and in its own widths, is a set of rules.
+RULES_PIXELS_MIN: Final = 300
+RULES_ASPECT_MIN: Final = 3
+
+
+def is_line_art(pixels: Pixels) -> bool:
+    """The region has paper around its marks, so only a longer rule reaches its border."""
+    across, down = find_edges(pixels, 1, 2, CONTRAST_MIN), find_edges(pixels, 2, 1, CONTRAST_MIN)
+    window = WINDOW_PIXELS, WINDOW_PIXELS
+    slanting = cv2.boxFilter(cv2.min(across, down), cv2.CV_16U, window, normalize=False)
+    if slanting.max() >= SLANTING_SHARE_MIN * WINDOW_PIXELS**2:
+        return False
+    edges = np.pad(cv2.max(across, down)[1:-1, 1:-1], 1, constant_values=1)
+    cv2.floodFill(edges, None, (0, 0), 0, flags=8)
+    outlines, _ = cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return not any(map(_may_be_letter, outlines))
+
+
+def _may_be_letter(outline: Mask) -> bool:
+    short, long = sorted(cv2.boundingRect(outline)[2:])
+    if short < LETTER_PIXELS_MIN or long >= max(RULES_PIXELS_MIN, RULES_ASPECT_MIN * short):
+        return False
+    is_rectangle = cv2.contourArea(outline) >= BAR_SHARE_MIN * (short - 1) * (long - 1)
+    return short < BAR_PIXELS_MIN or not is_rectangle
