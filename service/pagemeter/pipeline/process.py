@@ -21,6 +21,8 @@ class Processor:
         await self.inspector.validate(request.document)
 
     async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+        if "pdf" in request.options.include:
+            self.pdf_writer.pool.warm_up()
         with STAGE_SECONDS.labels("read").time():
             pages = await self.provider.read(request, on_inference)
         unread = sum(not page.charged for page in pages)

@@ -1,13 +1,16 @@
 """A worker process. It answers calls until its pool's end of the socket closes."""
 
+import gc
+import os
 import pickle
 import resource
 import signal
 import socket
 import sys
+from importlib import import_module
 
 from pagemeter.errors import Problem, describe
-from pagemeter.process_pool.protocol import FRAME_LENGTH, Call, Failure
+from pagemeter.process_pool.protocol import CALL_HEADER, REPLY_HEADER, Call, Failure
 
 
 def run_call(request: bytes, state: list[object]) -> object:
@@ -20,6 +23,7 @@ def run_call(request: bytes, state: list[object]) -> object:
         if not call.makes_state:
             return result
         state.append(result)
+        gc.freeze()
         return None
     except Problem as problem:
         return problem
@@ -34,11 +38,16 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would put documents on disk.
+    descriptor, *preload = sys.argv[1:]
+    for module in preload:
+        import_module(module)
+    gc.freeze()  # What is loaded at the start stays, so no collection needs to visit it.
     state: list[object] = []
-    with socket.socket(fileno=int(sys.argv[1])) as pool, pool.makefile("rb") as requests:
-        while header := requests.read(FRAME_LENGTH.size):
-            reply = pickle.dumps(run_call(requests.read(*FRAME_LENGTH.unpack(header)), state))
-            pool.sendall(FRAME_LENGTH.pack(len(reply)) + reply)
+    with socket.socket(fileno=int(descriptor)) as pool, pool.makefile("rb") as requests:
+        while header := requests.read(CALL_HEADER.size):
+            reply = pickle.dumps(run_call(requests.read(*CALL_HEADER.unpack(header)), state))
+            cpu_seconds = sum(os.times()[:4])  # With that of its children.
+            pool.sendall(REPLY_HEADER.pack(len(reply), cpu_seconds) + reply)
 
 
 main()

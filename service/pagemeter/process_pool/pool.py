@@ -5,7 +5,7 @@ The standard library's pool cannot end one hung call, and one dead worker fails 
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
@@ -56,7 +56,8 @@ class Pool:
     """Runs module-level functions in `size` processes, and in a few spare ones when it must.
 
     Each process calls `make_state` once, and passes its result to each function, before `args`.
-    `inherit` names the environment variables that it needs beyond the usual ones.
+    `inherit` names the environment variables that it needs beyond the usual ones, and `preload`
+    the modules that it imports as it starts, so that its first call need not.
     """
 
     def __init__(
@@ -65,9 +66,10 @@ class Pool:
         make_state: Callable[[], object] | None = None,
         limits: WorkerLimits | None = None,
         inherit: Collection[str] = (),
+        preload: Sequence[str] = (),
     ) -> None:
         self.size, self._make_state, self._limits = size, make_state, limits or WorkerLimits()
-        self._env = worker_environment(inherit)
+        self._env, self._preload = worker_environment(inherit), preload
         self._scheduler = Scheduler(size)
         self._workers: list[Worker] = []
         self._idle: list[Worker] = []
@@ -77,6 +79,11 @@ class Pool:
     async def start(self) -> None:
         """Start `size` workers and a spare now. Otherwise each starts when it is first needed."""
         self._idle += await asyncio.gather(*(self._start_worker() for _ in range(self.size + 1)))
+
+    def warm_up(self) -> None:
+        """Start the first worker in the background, since a call is about to need it."""
+        if not self._workers:
+            self._prepare_worker()
 
     async def run(self, function: Callable[..., T], *args: Any, cpu_seconds: float) -> T:
         """Wait for a turn, and make one call in it."""
@@ -148,7 +155,7 @@ class Pool:
             self._preparing = asyncio.create_task(prepare())
 
     async def _start_worker(self) -> Worker:
-        worker = await Worker.spawn(self._env, self._limits)
+        worker = await Worker.spawn(self._env, self._limits, self._preload)
         for dead in [known for known in self._workers if not known.is_alive]:
             self._workers.remove(dead)
             dead.disconnect()

@@ -1,11 +1,14 @@
-"""What passes between a pool and its workers: pickles, each after its length."""
+"""What passes between a pool and its workers: pickles, each after a header."""
 
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
-FRAME_LENGTH = struct.Struct("!Q")
+# The pickle's length.
+CALL_HEADER: Final = struct.Struct("!Q")
+# The same, and the CPU seconds that the worker has used since it started.
+REPLY_HEADER: Final = struct.Struct("!Qd")
 
 
 @dataclass(frozen=True)

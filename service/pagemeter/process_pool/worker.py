@@ -10,7 +10,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Final, Self
@@ -20,7 +20,7 @@ import psutil
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool.budget import CPU_BUDGET_EXCEEDED
 from pagemeter.process_pool.meter import Meter
-from pagemeter.process_pool.protocol import FRAME_LENGTH, Call, Failure
+from pagemeter.process_pool.protocol import CALL_HEADER, REPLY_HEADER, Call, Failure
 from pagemeter.settings import WORKER_BYTES_MAX
 
 # A process can touch about 50 MB of new memory in this time.
@@ -74,12 +74,15 @@ class Worker:
     """The task that it served last."""
 
     @classmethod
-    async def spawn(cls, env: Mapping[str, str], limits: WorkerLimits) -> Self:
+    async def spawn(
+        cls, env: Mapping[str, str], limits: WorkerLimits, preload: Sequence[str]
+    ) -> Self:
         ours, theirs = socket.socketpair()
         with theirs:
             reader, writer = await asyncio.open_unix_connection(sock=ours)
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "pagemeter.process_pool", str(theirs.fileno())),
+                *preload,
                 pass_fds=[theirs.fileno()],
                 stdin=asyncio.subprocess.DEVNULL,
                 # Native libraries print parts of documents in their warnings.
@@ -105,9 +108,10 @@ class Worker:
                     await self._supervise(answer, began + call.cpu_seconds)
             raise
         finally:
-            self._measure_cpu()
+            if is_unanswered := answer.cancel() or answer.result() is None:
+                self._measure_cpu()
             meter.cpu_seconds += self._cpu_seconds - began
-            if answer.cancel() or answer.result() is None:
+            if is_unanswered:
                 await self.kill()
         if (reply := answer.result()) is None:
             raise self._cause_of_death()
@@ -132,9 +136,11 @@ class Worker:
     async def _exchange(self, request: bytes) -> bytes | None:
         """None means that the process has ended."""
         try:
-            self._writer.writelines([FRAME_LENGTH.pack(len(request)), request])
+            self._writer.writelines([CALL_HEADER.pack(len(request)), request])
             del request  # It may hold a large document.
-            (length,) = FRAME_LENGTH.unpack(await self._reader.readexactly(FRAME_LENGTH.size))
+            header = await self._reader.readexactly(REPLY_HEADER.size)
+            length, cpu_seconds = REPLY_HEADER.unpack(header)
+            self._cpu_seconds = max(self._cpu_seconds, cpu_seconds)
             return await self._reader.readexactly(length)
         except (EOFError, OSError):
             return None

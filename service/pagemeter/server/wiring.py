@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Final
 
 import httpx
 
@@ -36,6 +37,10 @@ from pagemeter.settings import Settings
 from pagemeter.webhooks import sender
 from pagemeter.webhooks.sender import WebhookSender
 
+# What a worker of each pool would otherwise import during its first call.
+INSPECTION_MODULES: Final = ("pagemeter.documents.counting", "pagemeter.documents.placeholders")
+PDF_MODULES: Final = ("pagemeter.export.searchable_pdf.writer",)
+
 
 @dataclass(frozen=True)
 class ProcessConfig:
@@ -60,11 +65,13 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
     async with open_database(settings) as database, AsyncExitStack() as stack:
         # At least two processes each, so that one slow file does not block all the others.
         limits = WorkerLimits(settings.max_worker_bytes)
-        inspector = Inspector(Pool(max(workers, 2), limits=limits), settings.max_image_pixels)
+        inspection_pool = Pool(max(workers, 2), limits=limits, preload=INSPECTION_MODULES)
+        inspector = Inspector(inspection_pool, settings.max_image_pixels)
         background_pool = open_background_pool(settings, max(workers // 2, 2))
-        pdf_pool = Pool(max(workers // 2, 2), limits=limits)
+        pdf_pool = Pool(max(workers // 2, 2), limits=limits, preload=PDF_MODULES)
         for close in (inspector.aclose, background_pool.aclose, pdf_pool.close, provider.close):
             stack.push_async_callback(close)
+        inspection_pool.warm_up()
 
         charges = ChargeService(database, settings)
         admission = Admission(inspector, provider, charges, settings.max_pages)

@@ -1,7 +1,7 @@
 """Hands pages to OCR processes. The server itself opens no document."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Final
@@ -12,8 +12,8 @@ from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, Turn, WorkerFailed, WorkerTimeout
 from pagemeter.process_pool.worker import WorkerLimits
-from pagemeter.providers.local.worker import OcrWorker, PageTask
-from pagemeter.providers.protocol import OcrRequest
+from pagemeter.providers.local.worker import EXPORT_MODULES, OcrWorker, PageTask
+from pagemeter.providers.protocol import InferenceCallback, OcrRequest
 
 # A job's document stays open this long after a batch, so that the next need not parse it again.
 BETWEEN_BATCHES_SECONDS: Final = 5
@@ -29,7 +29,7 @@ class LocalProvider:
         languages: Languages,
         limits: WorkerLimits | None = None,
     ) -> None:
-        self._pool = Pool(workers, partial(OcrWorker, languages), limits)
+        self._pool = Pool(workers, partial(OcrWorker, languages), limits, preload=EXPORT_MODULES)
         self._languages = languages
         self._page_seconds = page_seconds
         self._active_ids: list[UUID] = []  # What workers should keep open, once for each request.
@@ -48,9 +48,7 @@ class LocalProvider:
     def check(self, request: OcrRequest) -> None:
         self._languages.check(request.options.language)
 
-    async def read(
-        self, request: OcrRequest, on_inference: Callable[[int], None]
-    ) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
         document_id = request.document.document_id
         remaining = iter(request.numbers)
         pages: list[PageResult] = []

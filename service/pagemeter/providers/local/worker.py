@@ -1,6 +1,7 @@
 """The state of an OCR process: its models and its open documents."""
 
 from dataclasses import dataclass
+from typing import Final
 from uuid import UUID
 
 from pagemeter.datamodel.document import Document
@@ -9,6 +10,9 @@ from pagemeter.datamodel.page import BlockType
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.export.serialize import serialize_page
+
+# Those that `read_page` imports.
+EXPORT_MODULES: Final = ("pagemeter.export.images", "pagemeter.export.searchable_pdf.extract")
 
 
 @dataclass(frozen=True)
