@@ -52,4 +52,7 @@ class Reservation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.capacity.held -= Counter({self.account_id: self.amount})
+        held = self.capacity.held
+        held[self.account_id] -= self.amount
+        if not held[self.account_id]:
+            del held[self.account_id]

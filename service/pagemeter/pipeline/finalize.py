@@ -45,10 +45,12 @@ def build_result(charge: OpenCharge, pages: list[PageResult], pdf: bytes | None)
         credits=charge.request.price_millicredits - refunded,
         refunded_credits=refunded,
         balance=charge.balance_millicredits + refunded,
-        pages=pages,
+        pages=[],
     )
-    body = result.model_dump_json(exclude={"pages": {"__all__": {"overlay"}}})
-    return StoredResult(result.id, body.encode(), unread, pdf=pdf)
+    # Page by page, because one call would hold the interpreter for up to a second.
+    head = result.model_dump_json(exclude={"pages"}).encode().removesuffix(b"}")
+    items = b",".join(page.model_dump_json(exclude={"overlay"}).encode() for page in pages)
+    return StoredResult(result.id, b'%b,"pages":[%b]}' % (head, items), unread, pdf=pdf)
 
 
 def _is_unread(page: PageResult) -> bool:

@@ -14,6 +14,7 @@ from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.process import Processor
+from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest
 from pagemeter.storage.results import StoredResult
 
@@ -67,10 +68,13 @@ class Pipeline:
                 async with context.interruptible():
                     await self.processor.validate(request)
                     pages = await self.processor.read(request, context.record_inference)
-                    pages = finalize.verify_pages(request.numbers, pages)
+                    size = sum(len(page.text) for page in pages)
+                    pages = await to_thread_if_large(
+                        size, finalize.verify_pages, request.numbers, pages
+                    )
                     pdf = await self.processor.write_pdf(request, pages)
                 context.buffered.add(max(0, len(pdf or b"") - charge_request.pdf_bytes))
-                result = finalize.build_result(charge, pages, pdf)
+                result = await to_thread_if_large(size, finalize.build_result, charge, pages, pdf)
                 context.must_release_lease = False
                 receipt = await self.charges.settle(
                     charge_request, result, is_awaited=not context.is_disconnected

@@ -34,7 +34,9 @@ class Scheduler:
             yield
         finally:
             if granted.is_set():
-                self._held -= Counter([account_id])
+                self._held[account_id] -= 1
+                if not self._held[account_id]:
+                    del self._held[account_id]
             else:
                 self._waiting[account_id].remove(granted)
                 if not self._waiting[account_id]:

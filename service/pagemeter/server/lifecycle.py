@@ -1,6 +1,7 @@
 """Runs a server or a worker, and shuts it down cleanly on a signal."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
@@ -33,6 +34,7 @@ async def serve(config: ProcessConfig, host: str, port: int, greet: Greeter) -> 
             url = _url(listener)
             log.info("listening", url=url, provider=config.provider.name, workers=config.workers)
             await greet(service.database, url)
+            gc.freeze()  # What is loaded by now stays, so no collection needs to visit it.
             await server.serve([listener])
 
 
@@ -42,6 +44,7 @@ async def work(config: ProcessConfig, greet: Callable[[], None]) -> None:
         async with open_service(config):
             log.info("working", provider=config.provider.name, workers=config.workers)
             greet()
+            gc.freeze()
             await asyncio.Event().wait()
 
 

@@ -1,6 +1,5 @@
 """POST /v1/ocr."""
 
-import asyncio
 from uuid import UUID
 
 from starlette.requests import Request
@@ -25,6 +24,7 @@ from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
@@ -68,9 +68,9 @@ async def mistral_ocr(
     )
     with cancel_on_disconnect(request, context, params):
         stored = await pipeline.read(context, data, params)
-    # In a thread, because a worker process could fail and lose a result that is paid for.
-    body = await asyncio.to_thread(
-        schemas.render_response, stored.result, parsed.options, len(data)
+    # Not in a worker process, which could fail and lose a result that is paid for.
+    body = await to_thread_if_large(
+        len(stored.result), schemas.render_response, stored.result, parsed.options, len(data)
     )
     return Response(body, 200, receipt_headers(stored), JSON)
 
