@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import Final
 
 import pypdfium2.raw as pdfium
@@ -83,10 +83,6 @@ class Contents:
         else:
             self.pictures += _frames(document)
 
-    @cached_property
-    def _recognizer(self) -> Recognizer:
-        return load_recognizer()
-
     def _open(self, data: bytes) -> Document:
         document = Document(data, *counting.count(data, self.limits.image_pixels))
         if len(self.pages) + len(self.pictures) + document.page_count > self.limits.pages:
@@ -100,12 +96,18 @@ class Contents:
         with closing(Pdf(document)) as pdf:
             is_encrypted = pdfium.FPDF_GetSecurityHandlerRevision(pdf.file) != -1
             file = SourceFile(len(document.data), "encrypted PDF" if is_encrypted else None)
-            font_check = FontCheck(pdf, self._recognizer)
+            font_check = FontCheck(pdf, _recognizer())
             for number, size in pdf.sizes.items():
                 with pdf.page(number) as page:
                     yield PageContent(
                         file, size.width, size.height, True, *_text_and_pictures(page, font_check)
                     )
+
+
+@cache
+def _recognizer() -> Recognizer:
+    """Loading it takes several times as long as checking a page's fonts."""
+    return load_recognizer()
 
 
 def _frames(document: Document) -> Iterator[PageContent]:
