@@ -1,4 +1,5 @@
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,3 +40,9 @@ def test_a_span_counts_whole_units(index_type, offset, length):
     flag, word = "\U0001f1e9\U0001f1ea", "\U00020bb7e\u0301"
     span = SpanConverter(f"{flag} {word} z", 10, index_type).span(Extent(3, 6))
     assert (span.offset, span.length) == (offset, length)
+
+
+def test_every_character_is_counted_as_its_grapheme_clusters():
+    for character in map(chr, range(0x2100)):
+        content = f"a{character * 2}\n"
+        assert SpanConverter(content, 0, "textElements").end == len(regex.findall(r"\X", content))

@@ -5,6 +5,7 @@ The content is written block by block, so that each paragraph, table and cell ha
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate, groupby
 from typing import Final
 
@@ -48,7 +49,9 @@ class PageWriter:
         self._source, self._paragraph_count = page, paragraph_count
         self._is_layout = style.model_id == "prebuilt-layout"
         self._is_markdown = style.content_format == "markdown"
-        self._pixels_per_unit = (page.dpi or RENDER_DPI) if is_pdf else 1
+        pixels_per_unit = (page.dpi or RENDER_DPI) if is_pdf else 1
+        # Rounding is slow, and a page's words share most of their edges.
+        self._length = cache(lambda pixels: round(pixels / pixels_per_unit, 4))
         self._line_numbers = _line_numbers(page)
 
         blocks = page.blocks if is_made_of_blocks(page) else []
@@ -171,9 +174,6 @@ class PageWriter:
     def _polygon(self, box: Sequence[float]) -> list[float]:
         left, top, right, bottom = map(self._length, box)
         return [left, top, right, top, right, bottom, left, bottom]
-
-    def _length(self, pixels: float) -> float:
-        return round(pixels / self._pixels_per_unit, 4)
 
 
 def _line_numbers(page: PageResult) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """Writes a job, and its result, as Azure's operation."""
 
+import re
 from datetime import UTC, datetime
 from typing import Final
 
@@ -60,10 +61,11 @@ def render_result(job: Job, stored: bytes, style: AnalyzeResult) -> bytes:
         lists[b"tables"] += map(_json, written.tables)
     operation = to_operation(job)
     operation.analyze_result = style.model_copy(update={"content": page_break.join(contents)})
-    body = _json(operation)
-    for name, items in lists.items():  # No text can match, as a JSON string escapes its quotes.
-        body = body.replace(b'"%b":[]' % name, b'"%b":[%b]' % (name, b",".join(items)))
-    return body
+    # No text can match, as a JSON string escapes its quotes.
+    empty_lists = re.compile(rb'"(%b)":\[\]' % b"|".join(lists))
+    return empty_lists.sub(
+        lambda found: b'"%b":[%b]' % (found[1], b",".join(lists.pop(found[1]))), _json(operation)
+    )
 
 
 def _json(model: BaseModel) -> bytes:

@@ -22,6 +22,8 @@ _HTML: Final = re.compile(rf"{_TAG_OR_ENTITY}|(?P<printed>\S)")
 _MARKDOWN: Final = re.compile(
     rf"\A#+(?= )|\]\([^\s)]*\)|{_TAG_OR_ENTITY}|(?:\\(?=[!-/:-@\[-`{{-~]))?(?P<printed>\S)"
 )
+# Latin letters and common punctuation never join a neighbour in one grapheme cluster.
+_MAY_JOIN: Final = re.compile(r"[^\t\n -\u02ff\u2010-\u2027]")
 
 
 class Extent(NamedTuple):
@@ -37,8 +39,8 @@ class Excerpt:
     def __init__(self, source: str, offset: int, is_markdown: bool) -> None:
         self.extent = Extent(offset, offset + len(source))
         tokens = [t for t in _syntax(source, is_markdown).finditer(source) if t.lastgroup]
-        self._text = "".join(token["printed"] or html.unescape(token[0]) for token in tokens)
-        self._extents = [Extent(offset + token.start(), offset + token.end()) for token in tokens]
+        self._text = "".join([token["printed"] or html.unescape(token[0]) for token in tokens])
+        self._tokens = tokens
 
     def locate(self, texts: Iterable[str]) -> Iterator[Extent]:
         """Where each text is written. They must be in order. One that is absent has no length."""
@@ -47,7 +49,8 @@ class Excerpt:
             start = end
             if found := self._find("".join(text.split()), cursor):
                 first, cursor = found
-                start, end = self._extents[first].start, self._extents[cursor - 1].end
+                start = self.extent.start + self._tokens[first].start()
+                end = self.extent.start + self._tokens[cursor - 1].end()
             yield Extent(start, end)
 
     def _find(self, text: str, cursor: int) -> tuple[int, int] | None:
@@ -100,5 +103,7 @@ def _unit_starts(content: str, index_type: StringIndexType) -> Sequence[int]:
             return range(len(content))
         case "utf16CodeUnit":
             return [i for i, each in enumerate(content) for _ in range(1 + (each > "\uffff"))]
+        case "textElements" if not _MAY_JOIN.search(content):
+            return range(len(content))
         case "textElements":
             return [grapheme.start() for grapheme in regex.finditer(r"\X", content)]
