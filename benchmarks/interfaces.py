@@ -7,6 +7,7 @@ The server has one OCR process, so a ratio of 1 means that the interface adds no
 
 import argparse
 import base64
+import compileall
 import io
 import os
 import resource
@@ -40,7 +41,7 @@ from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV
 from tests.fixtures.scans import encode
 from tests.shared import manifest
-from tests.support.servers import PAGEMETER, Server, pagemeter
+from tests.support.servers import PAGEMETER, ROOT, Server, pagemeter
 from tests.support.usage import cpu_seconds, family, postmaster_pid
 from tests.support.vocabulary import cache_vocabulary
 
@@ -202,6 +203,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if not WORKER_ENV.items() <= os.environ.items():  # Libraries read these as they load.
         os.execve(sys.executable, sys.orig_argv, os.environ | WORKER_ENV)
+    compileall.compile_dir(ROOT / "service", quiet=1)  # As installing it does.
     with (
         tempfile.TemporaryDirectory() as folder,
         EmbeddedServer(Path(folder, "data")).joined() as postgres,

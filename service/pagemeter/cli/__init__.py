@@ -1,5 +1,6 @@
 """The `pagemeter` command. Each command imports what it needs, so that --help is instant."""
 
+import gc
 import io
 import sys
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -70,6 +71,8 @@ def main(provider: "Provider | None" = None) -> None:
         _fail(name_flags(with_cause(error)), 1)
     except SetupError as error:
         _fail(str(error), 1)
+    finally:
+        gc.freeze()  # Collecting the modules at exit would add a fifth to a short command's time.
 
 
 def _fail(message: str, status: int) -> NoReturn:

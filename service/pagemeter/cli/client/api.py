@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -98,10 +99,14 @@ async def connect(on_wait: Callable[[str], None]) -> AsyncIterator[ApiClient]:
     if not re.fullmatch(r"[!-~]+", key):
         raise SetupError("Set PAGEMETER_API_KEY to an account's key.")
     try:
-        if httpx.URL(url).scheme not in ("http", "https"):
+        if (scheme := httpx.URL(url).scheme) not in ("http", "https"):
             raise httpx.InvalidURL("no scheme")
     except httpx.InvalidURL:
         raise SetupError(f"PAGEMETER_URL must be a URL such as {DEFAULT_URL}.") from None
     headers = {"Authorization": f"Bearer {key}"}
-    async with httpx.AsyncClient(base_url=url, headers=headers, timeout=TIMEOUT) as http:
+    # Loading the certificates takes longer than a request, and plain HTTP needs none.
+    verify = scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    async with httpx.AsyncClient(
+        base_url=url, headers=headers, timeout=TIMEOUT, verify=verify
+    ) as http:
         yield ApiClient(http, on_wait)

@@ -1,6 +1,7 @@
 """A run of `pagemeter ocr`: quote every document, read them, and report the outcomes."""
 
 import asyncio
+import json
 from collections import Counter, deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import aclosing
@@ -9,10 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
 
+import httpx
+
 from pagemeter.cli.client.api import ApiClient, ApiError
 from pagemeter.cli.client.progress import Reporter
 from pagemeter.cli.client.purchase import Purchase
-from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter
+from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter, is_complete
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
 from pagemeter.credits import format_credits, parse_credits
@@ -28,6 +31,8 @@ DOCUMENTS_AT_ONCE: Final = 4
 DIRECT_PAGES_MAX: Final = 10
 # The server answers as soon as a job ends. Until then, the progress bar moves this often.
 JOB_WAIT_SECONDS: Final = 1
+
+_MEDIA_TYPES: Final = {"text": "text/plain", "markdown": "text/markdown", "pdf": "application/pdf"}
 
 Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
 
@@ -84,7 +89,10 @@ class Batch:
         due = [quoted for quoted in quotes if not (quoted.is_paid or quoted.is_copy)]
         total = sum(quoted.price_millicredits for quoted in due)
         balance = parse_credits((await self._api.call("GET", "/balance")).json()["balance"])
-        pages, repeats = pluralize(sum(o.pages for o in due), "page"), len(quotes) - len(due)
+        pages, repeats = (
+            pluralize(sum(quoted.pages for quoted in due), "page"),
+            len(quotes) - len(due),
+        )
         work = f"{pages} in {pluralize(len(due), 'document')}"
         free = f". Free, as repeats: {pluralize(repeats, 'document')}" if repeats else ""
         self._reporter.say(f"Price: {format_credits(total)} credits, for {work}{free}.")
@@ -152,7 +160,7 @@ class Batch:
             stored = await self._api.call("GET", f"/charges/{quoted.charge_id}/result")
         except ApiError:  # It was refunded, or its result is gone.
             return False
-        return Download(stored.json()).is_complete
+        return is_complete(stored.json())
 
     async def _read(self, quoted: QuotedDocument) -> Download | None:
         shown = 0
@@ -196,10 +204,11 @@ class Batch:
         return dict(job["result"])
 
     async def _download(self, result: dict[str, Any]) -> Download:
-        if self._writer.output_format != "pdf":
-            return Download(result)
-        pdf = await self._api.call("GET", f"/charges/{result['id']}/pdf")
-        return Download(result, pdf.content)
+        if self._writer.output_format == "json":
+            return Download(result, json.dumps(result, ensure_ascii=False).encode())
+        accept = {"Accept": _MEDIA_TYPES[self._writer.output_format]}
+        answer = await self._api.call("GET", f"/charges/{result['id']}/result", headers=accept)
+        return Download(result, answer.content)
 
     def _write_result(self, quoted: QuotedDocument, download: Download) -> None:
         try:
@@ -218,7 +227,7 @@ class Batch:
 
     async def _post(
         self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str] | None = None
-    ) -> Any:
+    ) -> httpx.Response:
         headers = {"Idempotency-Key": purchase.key} | (headers or {})
         return await self._api.call(
             "POST", path, content=data, params=purchase.query, headers=headers

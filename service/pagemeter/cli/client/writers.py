@@ -13,7 +13,6 @@ from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, printable
 from pagemeter.errors import SetupError
-from pagemeter.export.formats import as_markdown, as_text, load_result
 
 OutputFormat = Literal["text", "markdown", "json", "pdf"]
 
@@ -26,19 +25,12 @@ _SUFFIXES: Final = {"text": ".txt", "markdown": ".md", "json": ".json", "pdf": "
 @dataclass(frozen=True)
 class Download:
     result: dict[str, Any]
-    pdf: bytes | None = None
-    """If that is the format to write."""
-
-    @property
-    def is_complete(self) -> bool:
-        return all(page["legible"] for page in self.result["pages"])
+    content: bytes
+    """The result in the format to write."""
 
 
-def _render(result: dict[str, Any], output_format: OutputFormat) -> str:
-    body = json.dumps(result, ensure_ascii=False)
-    if output_format == "json":
-        return body
-    return (as_text if output_format == "text" else as_markdown)(load_result(body.encode()))
+def is_complete(result: dict[str, Any]) -> bool:
+    return all(page["legible"] for page in result["pages"])
 
 
 @dataclass(frozen=True)
@@ -53,15 +45,14 @@ class StdoutWriter:
         return False
 
     def put(self, document: InputFile, purchase: Purchase, download: Download) -> None:
-        result = download.result
-        if download.pdf:
-            sys.stdout.buffer.write(download.pdf)
+        if self.output_format == "pdf":
+            sys.stdout.buffer.write(download.content)
             sys.stdout.buffer.flush()
         elif self.output_format == "json":
-            print(json.dumps({"path": str(document.path), **result}), flush=True)
+            print(json.dumps({"path": str(document.path), **download.result}), flush=True)
         else:
             heading = f"==> {one_line(document.path)} <==\n" if self.with_names else ""
-            print(heading + printable(_render(result, self.output_format)), end="", flush=True)
+            print(heading + printable(download.content.decode()), end="", flush=True)
 
 
 @dataclass(frozen=True)
@@ -134,9 +125,8 @@ class FolderWriter:
         return True
 
     def put(self, document: InputFile, purchase: Purchase, download: Download) -> None:
-        content = download.pdf or _render(download.result, self.output_format).encode()
-        complete_for = purchase.base_key if download.is_complete else ""
-        self._write(document, content, purchase.key, complete_for)
+        complete_for = purchase.base_key if is_complete(download.result) else ""
+        self._write(document, download.content, purchase.key, complete_for)
 
     def _write(self, document: InputFile, content: bytes, key: str, complete_for: str) -> None:
         stem = os.fsdecode(os.fsencode(document.name.name)[:NAME_BYTES_MAX])
