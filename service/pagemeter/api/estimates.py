@@ -4,13 +4,14 @@ from starlette.requests import Request
 
 from pagemeter import estimate
 from pagemeter.api.auth import FREE_LEASE
-from pagemeter.api.ocr import cancel_on_disconnect
 from pagemeter.api.parameters import Query
+from pagemeter.api.purchases import (
+    cancel_on_disconnect,
+)
 from pagemeter.api.routing import DOCUMENT, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.estimate.schemas import Estimate, EstimateOptions, Limits
-from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
 
 routes = Routes("Reading")
@@ -23,7 +24,7 @@ async def estimate_tokens(
     """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
     data = await read_document(request, context, service.settings)
     limits = Limits(service.settings.max_pages, service.settings.max_image_pixels)
-    with cancel_on_disconnect(request, context, RequestParams()):
+    with cancel_on_disconnect(request, context):
         async with context.interruptible():
             return await service.background_pool.run(
                 estimate.estimate, data, query, limits, context.caller.price_millicredits

@@ -14,18 +14,20 @@ from pagemeter.accounts.keys import Caller
 from pagemeter.api.auth import ACCOUNT, LEASE
 from pagemeter.api.delivery import LongPoll
 from pagemeter.api.negotiation import write_result
-from pagemeter.api.ocr import (
+from pagemeter.api.parameters import Headers, Path, Query
+from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.purchases import (
     CHARGE_ERRORS,
-    PURCHASE_HEADERS,
-    REPLAYED_HEADER,
-    UNREAD_HEADER,
     ReadHeaders,
     ReadQuery,
     cancel_on_disconnect,
+)
+from pagemeter.api.results import (
+    PURCHASE_HEADERS,
+    REPLAYED_HEADER,
+    UNREAD_HEADER,
     unread_pages_header,
 )
-from pagemeter.api.parameters import Headers, Path, Query
-from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
@@ -83,9 +85,9 @@ async def submit_job(
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
     data = await read_document(request, context, service.settings)
-    terms = headers.model_dump(exclude={"file_name"})
-    params = RequestParams(query.options, query.pages, **terms, route="/jobs")
-    with cancel_on_disconnect(request, context, params):
+    sent = headers.model_dump(exclude={"file_name"})
+    params = RequestParams(query.options, query.pages, **sent, route="/jobs")
+    with cancel_on_disconnect(request, context, params.idempotency_key):
         job, result = await service.jobs.submit(context, data, params, headers.file_name)
     bind_contextvars(charge_id=str(job.id))
     response = await _job_response(job, result, 202)

@@ -107,9 +107,8 @@ def validate_pairs(model: type[Model], pairs: Iterable[tuple[str, str]]) -> Mode
 
 async def refuse_body(request: Request, settings: Settings) -> None:
     """An empty JSON object passes, because some clients send one with every POST."""
-    has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
-    if has_body and b"".join((await read_small_body(request, settings)).split()) not in (
-        b"",
-        b"{}",
-    ):
+    if "content-length" not in request.headers and "transfer-encoding" not in request.headers:
+        return
+    body = await read_small_body(request, settings)
+    if b"".join(body.split()) not in (b"", b"{}"):
         raise Problem(Code.INVALID_REQUEST, "This route takes no body.")

@@ -4,15 +4,16 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 
 from pagemeter.api.auth import FREE_LEASE
-from pagemeter.api.ocr import cancel_on_disconnect
 from pagemeter.api.parameters import Query
+from pagemeter.api.purchases import (
+    cancel_on_disconnect,
+)
 from pagemeter.api.routing import DOCUMENT, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
 from pagemeter.documents import previews
 from pagemeter.documents.previews import Preview
 from pagemeter.documents.selection import select_pages
-from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
 
 routes = Routes("Reading")
@@ -28,7 +29,7 @@ async def preview(
 ) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
     data = await read_document(request, context, service.settings)
-    with cancel_on_disconnect(request, context, RequestParams()):
+    with cancel_on_disconnect(request, context):
         async with context.interruptible():
             document = await service.inspector.count(data)
             numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)

@@ -18,8 +18,8 @@ from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest
 from pagemeter.storage.results import StoredResult
 
-# A retry polls, because its first attempt may run on any server and LISTEN does not work through
-# a connection pooler. It holds a lease meanwhile, so an account's concurrency bounds the polling.
+# A retry polls, because its first attempt may run on any server, and a notification would cost
+# every request. It holds a lease meanwhile, so an account's concurrency bounds the polling.
 POLL_SECONDS: Final = 0.2
 
 

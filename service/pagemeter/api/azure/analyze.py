@@ -23,17 +23,19 @@ from pagemeter.api.azure.results import render_result, to_operation
 from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult, ModelId
 from pagemeter.api.delivery import LongPoll
 from pagemeter.api.negotiation import PDF
-from pagemeter.api.ocr import (
+from pagemeter.api.parameters import Headers, Path, Query
+from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.purchases import (
     CHARGE_ERRORS,
-    REPLAYED_HEADER,
-    RESULT_HEADERS,
     ReadHeaders,
     cancel_on_disconnect,
+)
+from pagemeter.api.results import (
+    REPLAYED_HEADER,
+    RESULT_HEADERS,
     pdf_response,
     receipt_headers,
 )
-from pagemeter.api.parameters import Headers, Path, Query
-from pagemeter.api.problems import CHARGE_ID_HEADER
 from pagemeter.api.routing import JSON, Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_base64_body, read_document, too_large
@@ -80,7 +82,7 @@ async def analyze_document(
     model = parse_model(model_id)
     data = await _document(service, context, request)
     params = RequestParams(query.options, query.pages, **headers.model_dump(), route=_MODEL)
-    with cancel_on_disconnect(request, context, params):
+    with cancel_on_disconnect(request, context, params.idempotency_key):
         job, _ = await service.jobs.submit(context, data, params)
     bind_contextvars(charge_id=str(job.id))
     operation = Operation(job.id, query.content_format, query.index_type)

@@ -8,14 +8,16 @@ from starlette.responses import Response
 from pagemeter.api.auth import LEASE
 from pagemeter.api.mistral import schemas
 from pagemeter.api.mistral.files import parse_signed_url
-from pagemeter.api.ocr import (
-    PURCHASE_HEADERS,
+from pagemeter.api.parameters import Headers, Query
+from pagemeter.api.purchases import (
     READ_ERRORS,
     ReadHeaders,
     cancel_on_disconnect,
+)
+from pagemeter.api.results import (
+    PURCHASE_HEADERS,
     receipt_headers,
 )
-from pagemeter.api.parameters import Headers, Query
 from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_base64_body, too_large
@@ -66,7 +68,7 @@ async def mistral_ocr(
         waits_for_key=True,  # Mistral's SDK does not retry a 409.
         mistral_options=shape,
     )
-    with cancel_on_disconnect(request, context, params):
+    with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await pipeline.read(context, data, params)
     # Not in a worker process, which could fail and lose a result that is paid for.
     body = await to_thread_if_large(

@@ -1,0 +1,88 @@
+"""What the routes that take a document share: their options, headers and errors."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Final
+
+from pydantic import BaseModel, Field, field_validator
+from starlette.requests import Request
+
+from pagemeter.credits import Amount
+from pagemeter.datamodel.fields import matching
+from pagemeter.datamodel.options import OcrOptions
+from pagemeter.errors import Code, Problem
+from pagemeter.pipeline.context import RequestContext
+
+CHARGE_ERRORS: Final = (
+    Code.INSUFFICIENT_CREDITS,
+    Code.PRICE_ABOVE_CAP,
+    Code.KEY_BUDGET_EXCEEDED,
+    Code.IDEMPOTENCY_KEY_REUSED,
+    Code.REQUEST_IN_PROGRESS,
+    Code.RESULT_GONE,
+    Code.STORAGE_FULL,
+)
+READ_ERRORS: Final = (
+    *CHARGE_ERRORS,
+    Code.ILLEGIBLE_DOCUMENT,
+    Code.PROVIDER_FAILED,
+    Code.PROVIDER_TIMEOUT,
+)
+
+IdempotencyKey = Annotated[str, matching(r"^[ -~]{1,255}$", "write 1 to 255 ASCII characters")]
+Tag = Annotated[str, matching(r"^[ -~]{1,200}$", "write 1 to 200 ASCII characters")]
+
+
+class ReadQuery(OcrOptions, frozen=True):
+    pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
+
+    @property
+    def options(self) -> OcrOptions:
+        return OcrOptions(**self.model_dump(exclude={"pages"}))
+
+
+class QuoteHeaders(BaseModel):
+    idempotency_key: IdempotencyKey | None = Field(
+        None,
+        alias="Idempotency-Key",
+        description="A repeat with the same key gets the same result, and pays nothing.",
+    )
+
+    @field_validator("idempotency_key", mode="before")
+    @classmethod
+    def _unquote(cls, key: str) -> str:
+        """The IETF draft sends the key as a structured field's string. Most clients do not."""
+        quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key)
+        return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
+
+
+class ReadHeaders(QuoteHeaders):
+    cap_millicredits: Amount | None = Field(
+        None, alias="Max-Credits", description="Refuse, for free, if the price is higher."
+    )
+    tag: Tag | None = Field(
+        None,
+        alias="Pagemeter-Tag",
+        description="Your own label for the charge, such as a project or a customer.",
+    )
+
+
+@contextmanager
+def cancel_on_disconnect(
+    request: Request, context: RequestContext, idempotency_key: str | None = None
+) -> Iterator[None]:
+    """End the work if the client disconnects, unless it can fetch the result by its key."""
+
+    async def watch() -> None:
+        await request.receive()  # After the body, only the disconnection is left to come.
+        context.is_disconnected = True
+        if idempotency_key is None:
+            context.interrupt(Problem(Code.CANCELLED, cause="the client hung up"))
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watcher.cancel()

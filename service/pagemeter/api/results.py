@@ -1,0 +1,64 @@
+"""Responses that carry a stored result or its PDF, and their headers."""
+
+from typing import Final
+from uuid import UUID
+
+from starlette.responses import Response, StreamingResponse
+from structlog.contextvars import bind_contextvars
+
+from pagemeter.api.negotiation import PDF, write_result
+from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.services import Service
+from pagemeter.errors import Code, Problem
+from pagemeter.storage import artifacts, results
+from pagemeter.storage.artifacts import Artifact
+from pagemeter.storage.results import StoredResult
+
+# nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
+UNREAD_HEADER_BYTES_MAX: Final = 2000
+UNREAD_HEADER: Final = "Pagemeter-Unread-Pages"
+REPLAYED_HEADER: Final = {"Idempotent-Replayed": "true"}
+VARY: Final = {"Vary": "Accept"}
+
+RESULT_HEADERS: Final = (CHARGE_ID_HEADER, UNREAD_HEADER)
+PURCHASE_HEADERS: Final = (*RESULT_HEADERS, *REPLAYED_HEADER)
+
+
+def receipt_headers(stored: StoredResult) -> dict[str, str]:
+    bind_contextvars(charge_id=str(stored.charge_id))
+    replayed = REPLAYED_HEADER if stored.replayed else {}
+    return {CHARGE_ID_HEADER: str(stored.charge_id), **replayed, **unread_pages_header(stored)}
+
+
+def unread_pages_header(stored: StoredResult) -> dict[str, str]:
+    """A list that is too long ends in `...`. The receipt always has all of it."""
+    listed = ",".join(map(str, stored.unread_pages))
+    if len(listed) > UNREAD_HEADER_BYTES_MAX:
+        listed = listed[: UNREAD_HEADER_BYTES_MAX - len("...")].rpartition(",")[0] + ",..."
+    return {UNREAD_HEADER: listed} if listed else {}
+
+
+async def result_response(stored: StoredResult, media_type: str) -> Response:
+    body = await write_result(stored.result, media_type)
+    return Response(body, 200, receipt_headers(stored) | VARY, media_type)
+
+
+async def pdf_response(
+    service: Service, account_id: int, charge_id: UUID, headers: dict[str, str] | None = None
+) -> Response:
+    async with service.database.connect() as db:
+        artifact, unread_pages = await results.get_pdf(db, account_id, charge_id)
+    if artifact is None:
+        raise Problem(Code.NOT_FOUND, "That charge has no PDF. Ask for one with `include=pdf`.")
+    receipt = receipt_headers(StoredResult(charge_id, b"", unread_pages))
+    return stream_pdf(service, artifact, receipt | (headers or {}))
+
+
+def stream_pdf(service: Service, artifact: Artifact, headers: dict[str, str]) -> Response:
+    # An attachment, since the file is the caller's own and may hold scripts.
+    download = {
+        "Content-Disposition": f'attachment; filename="{artifact.charge_id}.pdf"',
+        "Content-Length": str(artifact.size_bytes),
+    }
+    chunks = artifacts.stream(service.database, artifact)
+    return StreamingResponse(chunks, 200, headers | download, PDF)
