@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from pagemeter.cli import accounts, estimate, keys, operations, support, topups
-from pagemeter.cli.client import commands as client
-from pagemeter.cli.client import history
+from pagemeter.cli.client import history, ocr
 from pagemeter.cli.flags import name_flags
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
     from pagemeter.providers import Provider
 
 app = command_group("A self-hosted OCR API that bills only the pages that it reads.")
-app.command()(client.ocr)
-app.command()(client.ledger)
+app.command()(ocr.ocr)
+app.command()(history.ledger)
 app.command()(history.statement)
 app.command()(history.charges)
 app.command()(history.jobs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
+from pagemeter.cli.output import AsJson, command_group, print_json, print_model, print_models
 from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def show(name: str, as_json: AsJson = False) -> None:
     from pagemeter.accounts import accounts
     from pagemeter.cli.database import run_in_transaction
 
-    _print_account(run_in_transaction(lambda tx: accounts.get(tx, name)), as_json)
+    print_model(run_in_transaction(lambda tx: accounts.get(tx, name)), as_json)
 
 
 @app.command("set")
@@ -115,7 +115,7 @@ def set_settings(
         low_balance=low_balance,
         monthly_credits=monthly_credits,
     )
-    _print_account(account, as_json)
+    print_model(account, as_json)
 
 
 @app.command()
@@ -168,7 +168,7 @@ def rotate_webhook_secret(
 
     rotation = validate_options(accounts.Rotation, overlap_hours=overlap_hours)
     account = run_in_transaction(lambda tx: accounts.rotate_webhook_secret(tx, name, rotation))
-    _print_account(account, as_json)
+    print_model(account, as_json)
 
 
 def credit(
@@ -223,10 +223,3 @@ def _change(name: str, **options: object) -> "Account":
     if not changes.model_fields_set:
         raise typer.BadParameter("give at least one option to set")
     return run_in_transaction(lambda tx: accounts.change(tx, name, changes))
-
-
-def _print_account(account: "Account", as_json: bool) -> None:
-    if as_json:
-        print_json(account.model_dump(mode="json"))
-    else:
-        print_record(account.model_dump(mode="json"))

@@ -87,30 +87,10 @@ async def _estimate_each(
 def _print_table(found: dict[Path, "Estimate"]) -> None:
     from tabulate import SEPARATING_LINE, tabulate
 
-    from pagemeter.credits import format_credits
-
-    def rows(name: str, estimates: Sequence["Estimate"]) -> list[list[object]]:
-        pages, pictures = (
-            sum(a.page_count for a in estimates),
-            sum(len(a.picture_pages) for a in estimates),
-        )
-        credits = format_credits(sum(result.ocr_credits for result in estimates))
-        return [
-            [name, pages, "as it is", *_cells([result.as_pdf for result in estimates]), ""],
-            ["", "", "as text", *_cells([result.as_text for result in estimates]), credits],
-            [
-                "",
-                "",
-                f"mixed, {pictures} seen",
-                *_cells([result.as_mix for result in estimates]),
-                "",
-            ],
-        ]
-
     table: list[Sequence[object]] = [
-        row for path, a in found.items() for row in rows(one_line(path), [a])
+        row for path, result in found.items() for row in _rows(one_line(path), [result])
     ]
-    table += [SEPARATING_LINE, *rows("Total", list(found.values()))]
+    table += [SEPARATING_LINE, *_rows("Total", list(found.values()))]
     headings = "FILE", "PAGES", "SENT", "TOKENS", "USD", "FITS", "OCR CREDITS"
     sides = "left", "right", "left", "right", "right", "left", "right"
     first = next(iter(found.values()))
@@ -118,9 +98,24 @@ def _print_table(found: dict[Path, "Estimate"]) -> None:
     typer.echo(f"{first.model}; its window is {window}\n")
     typer.echo(tabulate(table, headings, colalign=sides, disable_numparse=True))
     notes = (
-        n for a in found.values() for n in (f"Text: {a.text_tokens.basis}.", *a.notes.values())
+        note
+        for result in found.values()
+        for note in (f"Text: {result.text_tokens.basis}.", *result.notes.values())
     )
     typer.echo("\n" + "\n".join(dict.fromkeys(notes)))
+
+
+def _rows(name: str, estimates: Sequence["Estimate"]) -> list[list[object]]:
+    from pagemeter.credits import format_credits
+
+    pages = sum(result.page_count for result in estimates)
+    mixed = f"mixed, {sum(len(result.picture_pages) for result in estimates)} seen"
+    credits = format_credits(sum(result.ocr_credits for result in estimates))
+    return [
+        [name, pages, "as it is", *_cells([result.as_pdf for result in estimates]), ""],
+        ["", "", "as text", *_cells([result.as_text for result in estimates]), credits],
+        ["", "", mixed, *_cells([result.as_mix for result in estimates]), ""],
+    ]
 
 
 def _cells(scenarios: Sequence["Scenario | None"]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_models, print_record
+from pagemeter.cli.output import AsJson, command_group, print_json, print_model, print_models
 
 if TYPE_CHECKING:
     from pagemeter.db import Connection
@@ -74,8 +74,7 @@ def show(key: IdOrKey, as_json: AsJson = False) -> None:
     from pagemeter.accounts import keys
     from pagemeter.cli.database import run_in_transaction
 
-    found = run_in_transaction(lambda tx: keys.get(tx, key)).model_dump(mode="json")
-    (print_json if as_json else print_record)(found)
+    print_model(run_in_transaction(lambda tx: keys.get(tx, key)), as_json)
 
 
 @app.command()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[int, typer.Option(min=1, max=1000, help="How many to show.")]
 
 # Control characters, which a terminal would obey, and the surrogates of undecodable file names.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -67,7 +68,16 @@ def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
     typer.echo(tabulate(cells, "keys", "plain", disable_numparse=True) if cells else "None.")
 
 
-def print_record(row: Mapping[str, Any]) -> None:
+def mention_older(cursor: object) -> None:
+    if cursor:
+        typer.echo(printable(f"For older ones, add --cursor {cursor}"), err=True)
+
+
+def print_model(model: "BaseModel", as_json: bool) -> None:
+    (print_json if as_json else _print_record)(model.model_dump(mode="json"))
+
+
+def _print_record(row: Mapping[str, Any]) -> None:
     from tabulate import tabulate
 
     cells = [(_heading(name), _cell(name, value)) for name, value in row.items()]

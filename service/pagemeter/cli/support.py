@@ -6,7 +6,7 @@ from uuid import UUID
 import typer
 from typer import Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_record
+from pagemeter.cli.output import AsJson, command_group, print_model
 from pagemeter.cli.reports import AsCsv, MonthOption, print_report
 
 if TYPE_CHECKING:
@@ -52,8 +52,7 @@ def show(charge_id: UUID, as_json: AsJson = False) -> None:
     from pagemeter.billing import support
     from pagemeter.cli.database import run_in_transaction
 
-    receipt = run_in_transaction(lambda tx: support.get_receipt(tx, charge_id))
-    (print_json if as_json else print_record)(receipt.model_dump(mode="json"))
+    print_model(run_in_transaction(lambda tx: support.get_receipt(tx, charge_id)), as_json)
 
 
 @app.command()

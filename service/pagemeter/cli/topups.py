@@ -1,14 +1,17 @@
 """`pagemeter topup`: `buy` and `history` for a customer, `list` and `waive` for the operator."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
 
 import typer
 from typer import Argument, Option
 
+from pagemeter.cli.client.calls import call, to_query
 from pagemeter.cli.output import (
     AsJson,
+    Limit,
     command_group,
+    mention_older,
     print_json,
     print_models,
     print_table,
@@ -21,14 +24,13 @@ if TYPE_CHECKING:
 app = command_group("Buy credits through Stripe, and see top-ups and their shortfalls.")
 
 Shortfall = Annotated[bool, Option("--shortfall", help="Only those that have a shortfall.")]
-Limit = Annotated[int, Option(min=1, max=1000, help="How many to show.")]
 Cursor = Annotated[UUID | None, Option(metavar="ID", help="Only those older than this top-up.")]
 
 
 @app.command()
 def buy(credits: str, as_json: AsJson = False) -> None:
     """Print a link at which to buy credits for the account behind PAGEMETER_API_KEY."""
-    topup = _call("POST", json={"credits": credits})
+    topup = call("POST", "/topups", json={"credits": credits}).json()
     if as_json:
         print_json(topup)
     else:
@@ -41,10 +43,10 @@ def history(
     shortfall: Shortfall = False, limit: Limit = 100, cursor: Cursor = None, as_json: AsJson = False
 ) -> None:
     """Show the top-ups of the account behind PAGEMETER_API_KEY, newest first."""
-    query = {"shortfall": shortfall, "limit": limit} | ({"cursor": cursor} if cursor else {})
-    page = _call("GET", params=query)
+    query = to_query(shortfall=shortfall, limit=limit, cursor=cursor)
+    page = call("GET", "/topups", params=query).json()
     (print_json if as_json else print_table)(page["topups"])
-    _mention_more(page["next"])
+    mention_older(page["next"])
 
 
 @app.command("list")
@@ -68,7 +70,7 @@ def list_topups(
 
     page = run_in_transaction(find)
     print_models(page.topups, as_json)
-    _mention_more(page.next)
+    mention_older(page.next)
 
 
 @app.command()
@@ -80,20 +82,3 @@ def waive(topup_id: Annotated[UUID, Argument(metavar="ID")]) -> None:
 
     topup = run_in_transaction(lambda tx: reconcile.waive(tx, topup_id))
     typer.echo(f"{format_credits(topup.waived)} credits are written off for {topup.account}.")
-
-
-def _call(method: str, **options: object) -> Any:
-    import asyncio
-
-    from pagemeter.cli.client.api import connect
-
-    async def call() -> Any:
-        async with connect(lambda why: typer.echo(f"Waiting: {printable(why)}", err=True)) as api:
-            return (await api.call(method, "/topups", **options)).json()
-
-    return asyncio.run(call())
-
-
-def _mention_more(cursor: object) -> None:
-    if cursor:
-        typer.echo(printable(f"For older top-ups, add --cursor {cursor}"), err=True)

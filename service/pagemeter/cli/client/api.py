@@ -43,10 +43,8 @@ class ApiClient:
             try:
                 response = await self.http.request(method, path, **options)
             except httpx.RequestError as error:
-                if (
-                    isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                    and not self.has_connected
-                ):
+                cannot_connect = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                if cannot_connect and not self.has_connected:
                     raise SetupError(
                         f"Cannot reach {self._url}: {error or 'timed out'}. "
                         "Start `pagemeter serve`, or set PAGEMETER_URL."
@@ -60,10 +58,8 @@ class ApiClient:
                 self.has_connected = True
                 if response.is_success:
                     return response
-                failure, is_busy = (
-                    self._transient_error(response),
-                    response.status_code in (409, 429),
-                )
+                failure = self._transient_error(response)
+                is_busy = response.status_code in (409, 429)
                 retry_after = response.headers.get("Retry-After", "")
             down_since = None if is_busy else down_since or time.monotonic()
             if down_since and time.monotonic() - down_since > OUTAGE_SECONDS_MAX:

@@ -1,26 +1,57 @@
-"""`pagemeter statement`, `charges` and `jobs`, for the account behind PAGEMETER_API_KEY."""
+"""`pagemeter ledger`, `statement`, `charges` and `jobs`, for the account of PAGEMETER_API_KEY."""
 
-from typing import Annotated, Any, Final, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal
 
 import typer
 from typer import Option
 
-from pagemeter.cli.output import AsJson, print_json, print_table, printable
+from pagemeter.cli.client.calls import call, run_with_client, to_query
+from pagemeter.cli.output import AsJson, Limit, mention_older, print_json, print_table
 from pagemeter.cli.reports import AsCsv, MonthOption, print_report
+
+if TYPE_CHECKING:
+    from pagemeter.cli.client.api import ApiClient
 
 Key = Annotated[str | None, Option(metavar="ID", help="Only those of this key.")]
 Tag = Annotated[str | None, Option(help="Only those with this tag.")]
-Limit = Annotated[int, Option(min=1, max=1000, help="How many to show.")]
 Cursor = Annotated[str | None, Option(metavar="ID", help="Only those older than this one.")]
 
 _COLUMNS: Final = ("id", "created_at", "state", "page_count", "credits", "key_id", "tag", "reason")
+
+
+def ledger(
+    kind: Literal["grant", "charge", "refund", "adjustment", "expiry"] | None = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
+    limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
+    as_csv: AsCsv = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the ledger of the account behind PAGEMETER_API_KEY, newest first."""
+    query = to_query(kind=kind, since=since, until=until, limit=limit)
+    if as_csv:
+        export = call("GET", "/ledger", params=query, headers={"Accept": "text/csv"})
+        typer.echo(export.content, nl=False)
+        return
+
+    async def read_entries(api: "ApiClient") -> list[dict[str, Any]]:
+        entries, cursor = [], None
+        while True:
+            params = {"limit": 1000} | query | to_query(cursor=cursor)
+            page = (await api.call("GET", "/ledger", params=params)).json()
+            entries += page["entries"]
+            if limit or not (cursor := page["next"]):
+                return entries
+
+    (print_json if as_json else print_table)(run_with_client(read_entries))
 
 
 def statement(month: MonthOption = None, as_csv: AsCsv = False, as_json: AsJson = False) -> None:
     """Show a month's statement for the account behind PAGEMETER_API_KEY."""
     from pagemeter.export.statements import statement_rows
 
-    print_report(_get("/statement", month=month), statement_rows, as_csv, as_json)
+    report = call("GET", "/statement", params=to_query(month=month)).json()
+    print_report(report, statement_rows, as_csv, as_json)
 
 
 def charges(
@@ -48,23 +79,9 @@ def jobs(
 
 
 def _print_list(noun: str, as_json: bool, **query: object) -> None:
-    page = _get(f"/{noun}", **query)
+    page = call("GET", f"/{noun}", params=to_query(**query)).json()
     if as_json:
         print_json(page[noun])
     else:
         print_table({column: item[column] for column in _COLUMNS} for item in page[noun])
-    if page["next"]:
-        typer.echo(printable(f"For older ones, add --cursor {page['next']}"), err=True)
-
-
-def _get(path: str, **query: object) -> Any:
-    import asyncio
-
-    from pagemeter.cli.client.api import connect
-    from pagemeter.cli.client.commands import given, say_waiting
-
-    async def main() -> Any:
-        async with connect(say_waiting) as api:
-            return (await api.call("GET", path, params=given(**query))).json()
-
-    return asyncio.run(main())
+    mention_older(page["next"])

@@ -75,8 +75,7 @@ class FolderWriter:
         try:
             if (root / MANIFEST).exists():
                 lines = (root / MANIFEST).read_bytes().splitlines()
-                # A line truncated by a crash is skipped. Its document is sent again, and replayed
-                # free.
+                # A line that a crash cut short is skipped. Its document is replayed for free.
                 entries = (
                     _ManifestEntry(**json.loads(line)) for line in lines if line.endswith(b'"}')
                 )
@@ -118,8 +117,9 @@ class FolderWriter:
         # If the source folder was moved or renamed, match on the relative path.
         relative_output, source = f"{document.name}{self._suffix}", os.path.realpath(document.path)
         if not any(
-            n.source == source or (n.output == relative_output and not os.path.lexists(n.source))
-            for n in entries
+            entry.source == source
+            or (entry.output == relative_output and not os.path.lexists(entry.source))
+            for entry in entries
         ):
             self._to_copy.append((document, entries[0]))
         return True

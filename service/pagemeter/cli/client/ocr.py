@@ -1,13 +1,13 @@
-"""`pagemeter ocr` and `pagemeter ledger`."""
+"""`pagemeter ocr`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, one_line, pluralize, print_json, print_table, printable
-from pagemeter.cli.reports import AsCsv
+from pagemeter.cli.client.calls import to_query
+from pagemeter.cli.output import one_line, pluralize
 
 
 def ocr(
@@ -60,7 +60,7 @@ def ocr(
             raise typer.BadParameter(message, param_hint="--format")
     # The query goes into the idempotency key, so another order must not make another purchase.
     extras = ",".join(sorted(names)) or None
-    query = given(pages=pages, mode=mode, language=language, include=extras)
+    query = to_query(pages=pages, mode=mode, language=language, include=extras)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
@@ -85,47 +85,3 @@ def ocr(
         typer.echo("Stopped. Run it again to go on: nothing is paid for twice.", err=True)
         raise typer.Exit(130) from None
     raise typer.Exit(0 if succeeded else 1)
-
-
-def ledger(
-    kind: Literal["grant", "charge", "refund", "adjustment", "expiry"] | None = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
-    limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
-    as_csv: AsCsv = False,
-    as_json: AsJson = False,
-) -> None:
-    """Show the ledger of the account behind PAGEMETER_API_KEY, newest first."""
-    import asyncio
-
-    from pagemeter.cli.client.api import connect
-
-    query = given(kind=kind, since=since, until=until, limit=limit)
-
-    async def main() -> None:
-        async with connect(say_waiting) as api:
-            if as_csv:
-                export = await api.call(
-                    "GET", "/ledger", params=query, headers={"Accept": "text/csv"}
-                )
-                typer.echo(export.content, nl=False)
-                return
-            entries: list[dict[str, Any]] = []
-            cursor = None
-            while True:
-                params = {"limit": 1000} | query | given(cursor=cursor)
-                page = (await api.call("GET", "/ledger", params=params)).json()
-                entries += page["entries"]
-                if limit or not (cursor := page["next"]):
-                    break
-            (print_json if as_json else print_table)(entries)
-
-    asyncio.run(main())
-
-
-def say_waiting(why: str) -> None:
-    typer.echo(f"Waiting: {printable(why)}", err=True)
-
-
-def given(**options: object) -> dict[str, str]:
-    return {name: str(value) for name, value in options.items() if value is not None}
