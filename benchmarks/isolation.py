@@ -32,6 +32,7 @@ from tests.fixtures.scans import encode, text_image
 from tests.support import wire
 from tests.support.postgres import create_database
 from tests.support.servers import PAGEMETER, Server
+from tests.support.usage import family
 
 PAGE = encode(text_image("Total due 1,234.56"))
 PROCESS_BYTES_MAX = 2 * 10**9
@@ -164,9 +165,9 @@ def time_read(payer):
 
 
 def peak_bytes(server, stop):
-    root, peak = psutil.Process(server.process.pid), 0
+    peak = 0
     while not stop.wait(0.1):
-        for process in (root, *root.children(recursive=True)):
+        for process in family(server.process.pid):
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, process.memory_info().rss)
     return peak

@@ -6,6 +6,11 @@ import pikepdf
 import pytest
 from PIL import Image
 
+from pagemeter.datamodel.document import Document, Format
+from pagemeter.errors import Problem
+from pagemeter.providers import OcrRequest
+from pagemeter.providers.mistral import MistralProvider
+from pagemeter.settings import Settings
 from tests.api.test_mistral import inline, ocr
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import create_database, sql
@@ -54,6 +59,16 @@ def test_chosen_pages_go_as_a_file_of_their_own(client, upstream):
     with pikepdf.open(io.BytesIO(upstream.document()[1])) as sent:
         assert [page.mediabox[2] for page in sent.pages] == [102, 104]
     assert "pages" not in upstream.calls[0]["body"]
+
+
+@pytest.mark.anyio
+async def test_its_workers_keep_to_the_memory_limit(upstream):
+    upstream.will(pages(0))
+    provider = MistralProvider(Settings(provider_url=upstream.url, max_worker_bytes=1))
+    with pytest.raises(Problem):
+        await provider.read(OcrRequest(Document(THREE, Format.PDF, 3), [1]), lambda _: None)
+    await provider.close()
+    assert upstream.calls == []
 
 
 MISMATCH, FAILED = (502, "page_count_mismatch"), (502, "provider_failed")

@@ -19,6 +19,7 @@ from pagemeter.backoff import parse_retry_after, with_jitter
 from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed
+from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers.mistral import bodies
 from pagemeter.providers.mistral.refusals import Refusal, RetryableFailure
 from pagemeter.providers.protocol import InferenceCallback, OcrRequest, ProviderUnavailable
@@ -63,7 +64,7 @@ class MistralProvider:
         self._client = httpx.AsyncClient(
             headers=headers, timeout=httpx.Timeout(None, connect=CONNECT_SECONDS_MAX)
         )
-        self._pool = Pool(2)
+        self._pool = Pool(2, limits=WorkerLimits(settings.max_worker_bytes))
 
     async def start(self) -> None:
         """There is nothing to load, and a trial call would cost money."""
