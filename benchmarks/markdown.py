@@ -8,6 +8,7 @@ a busy machine slows them alike. Each is timed after a first document, with its 
 """
 
 import argparse
+import gc
 import os
 import resource
 import runpy
@@ -110,6 +111,7 @@ def main():
     tools = {tool: TOOLS[tool]() for tool in arguments.tools}
     for convert in tools.values():
         convert(rows[0])
+    gc.freeze()  # As a worker does.
     total = Counter()
     for name in arguments.sets:
         documents = [row for row in rows if row["set"] == name]
