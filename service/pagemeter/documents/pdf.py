@@ -21,7 +21,7 @@ from pagemeter.errors import Code, Problem, describe
 # Bounds a very narrow page, whose area says little. It is a receipt of 7 m at 200 dpi.
 RENDER_SIDE_PIXELS_MAX: Final = 60_000
 # A small crop takes a hundredth of a page's time, unless PDFium must decode a huge image for each.
-CROPS_CPU_SECONDS_MAX: Final = 0.1
+CROPS_SECONDS_MAX: Final = 0.1
 
 _POINTS_PER_INCH: Final = 72
 
@@ -55,11 +55,11 @@ class PdfPage:
 
     def crop(self, box: Box) -> Pixels:
         """A part of `image`, which is rendered whole only once that has become cheaper."""
-        if self._crops_seconds > CROPS_CPU_SECONDS_MAX:
+        if self._crops_seconds > CROPS_SECONDS_MAX:
             return self.image.pixels[box.slices]
-        began = time.thread_time()
+        began = time.perf_counter()
         pixels = self.render_part(box)
-        self._crops_seconds += time.thread_time() - began
+        self._crops_seconds += time.perf_counter() - began
         return pixels
 
     def render(self, downscale: int = 1) -> Pixels:

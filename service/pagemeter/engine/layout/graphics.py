@@ -16,6 +16,7 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.directions import Direction
 from pagemeter.engine.layout.segments import SIDE_BEARINGS_EMS, Segment, Token, text_size
+from pagemeter.engine.masks import Mask, components, inked_rows
 
 # The page is scaled down until its text has this size. Rules still lie apart from text then.
 EM_PIXELS: Final = 14
@@ -43,8 +44,6 @@ TEXT_MARGIN: Final = 0.35
 # In ems. An underline lies this near to the middle of its text, and ends this near to its ends.
 UNDERLINE_DISTANCE_MAX: Final = 0.75
 UNDERLINE_OVERHANG_MAX: Final = 0.3
-
-Mask = cv2.typing.MatLike
 
 
 @dataclass(frozen=True)
@@ -76,12 +75,14 @@ def find_graphics(
     if min(image.width, image.height) * scale < EM_PIXELS:
         return Graphics(frame, em)
     levels = _upright(image, direction, frame, scale)
+    if not len(rows := inked_rows(levels, 2 * EM_PIXELS)):
+        return Graphics(frame, em)
     text = np.zeros_like(levels)
     for box in _text_boxes(segments, other_text, em):
         text[box.moved(-frame.left, -frame.top).scaled(scale).slices] = 1
     horizontal, vertical, drawings = (
-        [box.scaled(1 / scale).moved(frame.left, frame.top) for box in _components(mask)]
-        for mask in _classify_edges(levels, text, max(em * scale, EM_PIXELS / 2))
+        [box.scaled(1 / scale).moved(frame.left, frame.top) for box in components(mask, rows)]
+        for mask in _classify_edges(levels[rows], text[rows], max(em * scale, EM_PIXELS / 2))
     )
     if len(horizontal) + len(vertical) > RULES_MAX:
         horizontal, vertical = [], []
@@ -206,11 +207,6 @@ def _line(length: float, is_horizontal: bool) -> Mask:
 def _split_by_thickness(mask: Mask, limit: float, is_horizontal: bool) -> tuple[Mask, Mask]:
     thick = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _line(limit, not is_horizontal))
     return cv2.subtract(mask, thick), thick
-
-
-def _components(mask: Mask) -> list[Box]:
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
 
 
 def _without_underlines(rules: Sequence[Box], segments: Sequence[Segment]) -> list[Box]:

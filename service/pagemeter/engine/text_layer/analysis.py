@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import cv2
+import numpy as np
 import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.geometry import Box
@@ -102,12 +103,9 @@ def hidden(words: Iterable[LayerWord]) -> Iterator[None]:
 
 
 def _is_visible(word: LayerWord, difference: cv2.typing.MatLike) -> bool:
-    left, top, right, bottom = (max(0, round(edge / DOWNSCALE)) for edge in word.box.bounds)
-    return (
-        bool(difference[top : max(bottom, top + 1), left : max(right, left + 1)].any())
-        if right
-        else False
-    )
+    left, top, right, bottom = [max(0, round(edge / DOWNSCALE)) for edge in word.box.bounds]
+    area = difference[top : max(bottom, top + 1), left : max(right, left + 1)]
+    return right > 0 and np.count_nonzero(area) > 0
 
 
 def _lacks_font(word: LayerWord) -> bool:

@@ -1,6 +1,7 @@
 """Finds superscripts and subscripts, by their size and their shift from the text beside them."""
 
 from itertools import groupby
+from operator import attrgetter
 from typing import Final
 
 from pagemeter.engine.text_layer.glyphs import SPACE_EMS_MIN, Glyph, Space
@@ -23,7 +24,7 @@ GLYPHS_MAX: Final = 24
 
 
 def mark_levels(glyphs: list[Glyph]) -> list[Glyph]:
-    pieces = [list(piece) for _, piece in groupby(glyphs, _setting)]
+    pieces = [list(piece) for _, piece in groupby(glyphs, attrgetter("style.setting"))]
     base: Glyph | None = None
     edge = 0.0  # Where the base and its scripts so far end.
     for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
@@ -46,11 +47,6 @@ def mark_levels(glyphs: list[Glyph]) -> list[Glyph]:
             if following and abs(following[0].middle - last.middle) < following[0].style.size:
                 _close_up(following[0], following[0].gap_to(last), following[0])
     return glyphs
-
-
-def _setting(glyph: Glyph) -> tuple[float, float, float]:
-    style = glyph.style
-    return style.direction, round(style.size, 1), round(style.baseline, 1)
 
 
 def _leads(piece: list[Glyph], base: Glyph) -> bool:

@@ -7,9 +7,11 @@ import ctypes
 import math
 import re
 from collections.abc import Iterable, Iterator
+from ctypes import c_double
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import pypdfium2.raw as pdfium
@@ -34,10 +36,13 @@ ASCENT_EMS: Final = 0.7
 DESCENT_EMS: Final = 0.1
 
 _INVISIBLE_MODES: Final = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
-_LINE_END_HYPHEN: Final = (0x02, 0xAD, 0xFFFE)
+_WHITESPACE: Final = " \r\n\t\xa0"
+_SOFT_HYPHEN: Final = "\xad"
+_LINE_END_HYPHENS: Final = f"\x02{_SOFT_HYPHEN}\ufffe"
 # What could be part of a number: digits, their neighbours, and a character that stands alone.
 _NUMERIC: Final = re.compile(r"\S?\s?[0-9]+(?:[^\s0-9](?![0-9]))?|(?<!\S)[^\saAI](?!\S)")
 
+_edges_of: Final = attrgetter("left", "bottom", "right", "top")
 # The same function, but giving a plain address, which can be compared and hashed.
 _object_of: Final = ctypes.cast(
     pdfium.FPDFText_GetTextObject, ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p, ctypes.c_int)
@@ -61,7 +66,7 @@ class Ink(NamedTuple):
     top: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Style:
     """What the characters of one text object share."""
 
@@ -75,6 +80,16 @@ class Style:
     """Of the other glyphs in its /ActualText span."""
     is_vertical: bool = False
     """Whether its glyphs stand upright in a column that runs in `direction`."""
+
+    @cached_property
+    def line(self) -> tuple[float, float]:
+        """The same for all the text on one baseline."""
+        return self.direction, round(self.baseline, 1)
+
+    @cached_property
+    def setting(self) -> tuple[float, float, float]:
+        """The same for all the text of one size on one baseline."""
+        return *self.line, round(self.size, 1)
 
 
 @dataclass(slots=True, eq=False)
@@ -157,9 +172,7 @@ def without(glyphs: list[Glyph], dropped: set[Glyph]) -> list[Glyph]:
 
 
 def edges_around(glyphs: Iterable[Glyph]) -> Edges:
-    lefts, bottoms, rights, tops = zip(
-        *((glyph.left, glyph.bottom, glyph.right, glyph.top) for glyph in glyphs), strict=True
-    )
+    lefts, bottoms, rights, tops = zip(*map(_edges_of, glyphs), strict=True)
     return min(lefts), min(bottoms), max(rights), max(tops)
 
 
@@ -217,33 +230,29 @@ def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
     characters = "".join(chr(code) if code <= 0x10FFFF else UNKNOWN for code in codes)
     numeric = {index for found in _NUMERIC.finditer(characters) for index in range(*found.span())}
     box, space = pdfium.FS_RECTF(), Space.LINE_BREAK
-    for index, (code, character) in enumerate(zip(codes, characters, strict=True)):
-        if code in (0x20, 0x0D, 0x0A, 0x09, 0xA0) and not _is_unmapped(text, index, code):
-            if not pdfium.FPDFText_IsGenerated(text, index):
-                style = styles.at(index) if index in numeric else None
-                if not (style and is_dash(_ink(text, index, style))):
-                    space = Space.WRITTEN
-                    continue
-            else:
+    for index, character in enumerate(characters):
+        if character in _WHITESPACE and not _is_unmapped(text, index, character):
+            if pdfium.FPDFText_IsGenerated(text, index):
                 if space is Space.NONE:
-                    space = Space.INFERRED if code == 0x20 else Space.LINE_BREAK
+                    space = Space.INFERRED if character == " " else Space.LINE_BREAK
+                continue
+            # Some fonts map their minus to a space.
+            style = styles.at(index) if index in numeric else None
+            if not (style and is_dash(_ink(text, index, style))):
+                space = Space.WRITTEN
                 continue
         if (style := styles.at(index)) is None:
             continue
         pdfium.FPDFText_GetLooseCharBox(text, index, box)
-        edges = box.left, box.bottom, box.right, box.top
+        edges = _edges_of(box)
         if not math.isfinite(sum(edges)):
             continue
-        ends_line = code in _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text, index)
-        yield Glyph(
-            "-" if ends_line or code == 0xAD else character,
-            index,
-            *_with_line_height(turn(edges, style.direction), style),
-            style,
-            space,
-            style.objects,
-            _ink(text, index, style) if index in numeric else None,
-        )
+        left, bottom, right, top = _with_line_height(turn(edges, style.direction), style)
+        ends_line = character in _LINE_END_HYPHENS and pdfium.FPDFText_IsHyphen(text, index)
+        if ends_line or character == _SOFT_HYPHEN:
+            character = "-"
+        ink = _ink(text, index, style) if index in numeric else None
+        yield Glyph(character, index, left, bottom, right, top, style, space, style.objects, ink)
         # PDFium joins the next line on to a hyphen, with no break.
         space = Space.WRITTEN if ends_line else Space.NONE
 
@@ -269,7 +278,7 @@ def ink_edges(text: Any, index: int, style: Style) -> Edges | None:
     """The bounds of a glyph's outline. None where PDFium's level box does not show them."""
     if style.span_boxes or style.is_vertical or abs(math.sin(2 * style.direction)) > 0.01:
         return None
-    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+    left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
     pdfium.FPDFText_GetCharBox(text, index, left, right, bottom, top)
     edges = turn((left.value, bottom.value, right.value, top.value), style.direction)
     return edges if math.isfinite(sum(edges)) else None
@@ -278,20 +287,21 @@ def ink_edges(text: Any, index: int, style: Style) -> Edges | None:
 def _ink(text: Any, index: int, style: Style) -> Ink | None:
     if not (edges := ink_edges(text, index, style)):
         return None
-    origin = _origin(text, index, style.direction) * 2
-    units = [1000 * (edge - at) / style.size for edge, at in zip(edges, origin, strict=True)]
+    left, bottom, right, top = edges
+    (x, y), scale = _origin(text, index, style.direction), 1000 / style.size
+    units = (left - x) * scale, (bottom - y) * scale, (right - x) * scale, (top - y) * scale
     return Ink(*map(round, units)) if math.isfinite(sum(units)) else None
 
 
 def _origin(text: Any, index: int, direction: float) -> tuple[float, float]:
-    x, y = ctypes.c_double(), ctypes.c_double()
+    x, y = c_double(), c_double()
     pdfium.FPDFText_GetCharOrigin(text, index, x, y)
     return rotate(x.value, y.value, -direction)
 
 
-def _is_unmapped(text: Any, index: int, code: int) -> bool:
+def _is_unmapped(text: Any, index: int, character: str) -> bool:
     """A subset font numbers its glyphs from 1, so some of its letters pass for tabs and breaks."""
-    return code != 0x20 and pdfium.FPDFText_HasUnicodeMapError(text, index) == 1
+    return character != " " and pdfium.FPDFText_HasUnicodeMapError(text, index) == 1
 
 
 def _font_name(font: Handle) -> str:

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.text_layer.ocr_regions import Mask, find_edges
+from pagemeter.engine.masks import Mask
+from pagemeter.engine.text_layer.ocr_regions import find_edges
 
 # Of 255. It is half of what found the region, since a blurred edge is twice as wide here.
 CONTRAST_MIN: Final = 8

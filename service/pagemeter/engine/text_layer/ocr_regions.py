@@ -12,6 +12,7 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
+from pagemeter.engine.masks import Mask, components, inked_rows
 
 # Of 255. A pale watermark has more.
 CONTRAST_MIN: Final = 16
@@ -24,14 +25,12 @@ MARGIN_PIXELS: Final = 16
 # More regions are read as one, since each call to OCR has a cost of its own.
 REGIONS_MAX: Final = 6
 
-Mask = cv2.typing.MatLike
-
 
 def find_ocr_regions(pixels: Pixels) -> list[Box]:
     """From the top of the page."""
-    if pixels.min() == pixels.max():
+    if not len(rows := inked_rows(pixels, 2 * MARGIN_PIXELS)):
         return []
-    edges = find_edges(pixels, 2, 2, CONTRAST_MIN)
+    edges = find_edges(pixels[rows], 2, 2, CONTRAST_MIN)
     # Dense print merges into a band that is as straight as a rule, but much thicker.
     bands = cv2.morphologyEx(
         edges, cv2.MORPH_OPEN, _kernel(MARK_PIXELS_MIN - 1, MARK_PIXELS_MIN - 1)
@@ -40,11 +39,14 @@ def find_ocr_regions(pixels: Pixels) -> list[Box]:
     down = cv2.morphologyEx(edges, cv2.MORPH_OPEN, _kernel(RULE_PIXELS_MIN + 1, 1))
     marks = cv2.max(cv2.subtract(edges, cv2.max(across, down)), bands)
     filled = np.zeros_like(edges)
-    for box in _boxes(cv2.morphologyEx(marks, cv2.MORPH_CLOSE, _kernel(1, 3))):
+    for box in components(cv2.morphologyEx(marks, cv2.MORPH_CLOSE, _kernel(1, 3))):
         thin, long = sorted((box.width, box.height))
         if thin >= MARK_PIXELS_MIN or (thin >= MARK_PIXELS_MIN - 1 and long > thin):
             filled[box.slices] = 1
-    regions = _boxes(cv2.dilate(filled, _kernel(2 * MARGIN_PIXELS + 1, 2 * MARGIN_PIXELS + 1)))
+    if not filled.any():
+        return []
+    reach = _kernel(2 * MARGIN_PIXELS + 1, 2 * MARGIN_PIXELS + 1)
+    regions = components(cv2.dilate(filled, reach), rows)
     regions = _merge_overlapping(regions) if len(regions) <= REGIONS_MAX else [Box.around(regions)]
     return sorted(regions, key=lambda box: box.top)
 
@@ -65,8 +67,3 @@ def _merge_overlapping(boxes: list[Box]) -> list[Box]:
 
 def _kernel(height: int, width: int) -> Pixels:
     return np.ones((height, width), np.uint8)
-
-
-def _boxes(mask: Mask) -> list[Box]:
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]

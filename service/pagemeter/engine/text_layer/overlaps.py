@@ -43,21 +43,22 @@ _FILLERS: Final = frozenset("_.…")
 
 def drop_overprints(glyphs: list[Glyph]) -> list[Glyph]:
     """Keeps the first of the copies of a glyph in one place."""
-    cells: dict[tuple[str, float, int, int], Glyph] = {}
+    cells: dict[tuple[str, float], dict[tuple[int, int], Glyph]] = defaultdict(dict)
     copies = set()
-    for glyph in glyphs:
+    for style, run in groupby(glyphs, attrgetter("style")):
         # A cell is twice the tolerance, so a copy is in it or in the nearer of its neighbours.
-        text, cell = glyph.text, round(2 * OVERPRINT_EMS_MAX * glyph.style.size, 6) or 1
-        x, y = glyph.left / cell, glyph.bottom / cell
-        column, row = round(x), round(y)
-        for i, j in ((column, row), (column - 1, row), (column, row - 1), (column - 1, row - 1)):
-            if (first := cells.get((text, cell, i, j))) and _is_copy(glyph, first):
-                if len(first.objects) < OVERPRINTS_MAX:
-                    first.objects += glyph.objects
-                copies.add(glyph)
-                break
-        else:
-            cells[text, cell, math.floor(x), math.floor(y)] = glyph
+        size = round(2 * OVERPRINT_EMS_MAX * style.size, 6) or 1
+        for glyph in run:
+            places, x, y = cells[glyph.text, size], glyph.left / size, glyph.bottom / size
+            i, j = round(x), round(y)
+            for place in (i, j), (i - 1, j), (i, j - 1), (i - 1, j - 1):
+                if place in places and _is_copy(glyph, first := places[place]):
+                    if len(first.objects) < OVERPRINTS_MAX:
+                        first.objects += glyph.objects
+                    copies.add(glyph)
+                    break
+            else:
+                places[math.floor(x), math.floor(y)] = glyph
     return without(glyphs, copies)
 
 
@@ -143,7 +144,7 @@ def drop_filled_blanks(glyphs: list[Glyph], fields: Sequence[Edges]) -> list[Gly
 
 def interleave_lines(glyphs: list[Glyph]) -> list[Glyph]:
     """LibreOffice draws a line font by font, leaving gaps for the glyphs of the others."""
-    lines = groupby(glyphs, lambda glyph: (glyph.style.direction, round(glyph.style.baseline, 1)))
+    lines = groupby(glyphs, attrgetter("style.line"))
     return [glyph for _, line in lines for glyph in _from_the_left(list(line))]
 
 
