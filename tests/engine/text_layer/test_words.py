@@ -49,6 +49,10 @@ CASES = {
         shown("[(is) -300 (a) -300 (b) -300 (c) -300 (or)] TJ"),
         ["is a b c or"],
     ),
+    "a word of one letter between narrow spaces": (
+        shown("[(what) -145 (if) -145 (I) -145 (want)] TJ"),
+        ["what if I want"],
+    ),
     "accents drawn apart": (
         shown(r"[(d) -111 (\264) 444 (ej) (a) 444 (`) -111 ( vu)] TJ"),
         ["déjà vu"],

@@ -15,6 +15,7 @@ TRACKING_EMS_MAX: Final = 0.8
 GAP_EMS_MAX: Final = 2
 # A pair such as `To` is set closer by less.
 KERNING_EMS_MAX: Final = 0.15
+TOUCHING_EMS_MAX: Final = 0.02
 # TeX shrinks a word space no further, so closer glyphs are of one word, whatever they are.
 WORD_SPACE_EMS_MIN: Final = 0.21
 # Letters centred in cells, such as a calendar's days, leave gaps that differ by more.
@@ -72,16 +73,22 @@ def _spaced_stretches(glyphs: list[Glyph]) -> Iterator[tuple[int, int]]:
 def _joins_whole_words(glyphs: list[Glyph], start: int, stop: int, tracking: float) -> bool:
     """In `is a b or`, the stretch begins and ends with letters of ordinary words."""
 
-    def is_attached(index: int) -> bool:
+    def tightening(index: int) -> float:
+        """How much closer than the stretch's letters this glyph is to the one before."""
         if not 0 < index < len(glyphs) or glyphs[index].space is not Space.NONE:
-            return False
-        return tracking - _gap(glyphs[index - 1], glyphs[index]) > KERNING_EMS_MAX
+            return 0
+        return tracking - _gap(glyphs[index - 1], glyphs[index])
+
+    def is_attached(index: int, outwards: int) -> bool:
+        # A narrow word space is no wider than kerning, but kerning closes one pair, not two.
+        touch = min(tightening(index), tightening(index + outwards)) > tracking - TOUCHING_EMS_MAX
+        return touch or tightening(index) > KERNING_EMS_MAX
 
     def is_word_gap(index: int) -> bool:
         return not _is_inside_word(glyphs[index - 1], glyphs[index], tracking)
 
-    return (is_attached(start) and not is_word_gap(start + 1)) or (
-        is_attached(stop) and not is_word_gap(stop - 1)
+    return (is_attached(start, -1) and not is_word_gap(start + 1)) or (
+        is_attached(stop, 1) and not is_word_gap(stop - 1)
     )
 
 
