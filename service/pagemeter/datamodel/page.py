@@ -133,7 +133,7 @@ class Block:
     cells: Sequence[Cell] = ()
     """A table's, row by row. They cover each place of its grid once."""
     passages: Sequence[Passage] = ()
-    """The same lines, grouped. Without passages, each line stands by itself."""
+    """The same lines, grouped, less a listing's line numbers. Without them, each stands alone."""
     font: Font | None = None
     """A heading's. On a scan it is estimated."""
 

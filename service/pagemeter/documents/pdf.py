@@ -42,6 +42,7 @@ class PdfPage:
         # PDFium rounds the size up, so a rounding error would add a whole pixel.
         self._scale = scale * (1 - 1e-7)
         self.width, self.height = (math.ceil(side * self._scale) for side in page.get_size())
+        self.bounds = Box(0, 0, self.width, self.height)
         self._crops_seconds = 0.0
 
     @cached_property

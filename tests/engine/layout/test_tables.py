@@ -238,6 +238,8 @@ def test_a_skewed_scan(read):
 
 @pytest.mark.parametrize("kind", ["bars", "stacked", "lines"])
 def test_a_chart_is_a_figure(read, kind):
-    types = [block.type for block in read(make_chart(kind))]
+    blocks = read(make_chart(kind))
+    types = [block.type for block in blocks]
+    assert all(word.font for block in blocks for line in block.lines for word in line.words)
     assert BlockType.FIGURE in types
     assert BlockType.TABLE not in types

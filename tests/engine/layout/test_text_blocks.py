@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from pagemeter.datamodel.page import Phrase
-from tests.fixtures.typeset import PROSE, WIDTH, at, blocks_of, paper, stack
+from tests.fixtures.typeset import PROSE, WIDTH, at, blocks_of, document, paper, stack
 
 PARAGRAPH = ("paragraph", " ".join(PROSE))
 
@@ -102,6 +102,21 @@ def test_code_keeps_its_indentation_and_blank_lines():
         PARAGRAPH,
         ("code", "```\ndef f(x):\n    return x * 2\n\nf(1)\n```"),
     ]
+
+
+@pytest.mark.parametrize("style", [{}, {"is_monospace": True, "size": 8}])
+def test_a_listing_loses_its_line_numbers(style):
+    lines = [(4, 6, "if (ready) {"), (6, 7, "start();"), (4, 8, "}"), (4, 10, "stop();")]
+    code = [at(*line, is_monospace=True) for line in lines]
+    numbers = stack(0, 6, "34567", **style)
+    [page] = document(stack(0, 0, PROSE) + numbers + code)
+    assert page.blocks[1].markdown == "```\nif (ready) {\n  start();\n}\n\nstop();\n```"
+    assert page.blocks[1].text.startswith("3 if (ready) {")
+
+
+def test_numbers_in_the_type_of_the_code_are_part_of_it():
+    code = stack(0, 6, ["1 apple", "2 pears"], is_monospace=True)
+    assert blocks_of(stack(0, 0, PROSE) + code)[1] == ("code", "```\n1 apple\n2 pears\n```")
 
 
 def test_a_typewritten_page_is_not_code():

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.pdf import Pdf
 from pagemeter.engine.ocr.languages import Languages
@@ -60,6 +61,14 @@ def test_no_network_runs(models, content):
 
 def test_letters_with_no_curve_are_not_taken_for_rules(models):
     assert read_lines(BODY + HILL, models) == [*PROSE, "HILL"]
+
+
+@pytest.mark.parametrize(
+    "box", [Box(190.4, 220, 333, 301.6), Box(-9, -9, 250, 3000), Box(0, 9, 0, 9)]
+)
+def test_a_part_of_a_page_is_rendered_as_in_the_whole(box):
+    with closing(Pdf(Document(digital_pdf(BODY), Format.PDF, 1))) as pdf, pdf.page(1) as page:
+        assert page.render_part(box).tobytes() == page.render()[box.slices].tobytes()
 
 
 @pytest.mark.parametrize("font", "FBT")

@@ -9,7 +9,16 @@ import pytest
 from PIL import ImageOps
 
 from pagemeter.errors import Problem
-from tests.fixtures.digital import digital_pdf, outlines, paragraph, picture, report, text, widget
+from tests.fixtures.digital import (
+    digital_pdf,
+    outlines,
+    paragraph,
+    picture,
+    report,
+    text,
+    vertical,
+    widget,
+)
 from tests.fixtures.scans import TERMS, text_image
 
 pytestmark = pytest.mark.anyio
@@ -49,6 +58,10 @@ FROM_THE_LAYER = {
     "under a black bar": (digital_pdf(BODY + text(72, 500, "Secret") + "60 490 90 30 re f"), PROSE),
     "outside the crop box": (
         digital_pdf(BODY + text(72, 100, "Cut off"), CropBox=[0, 400, 612, 792]),
+        PROSE,
+    ),
+    "outside the page, in a font that the server may lack": (
+        digital_pdf(BODY + vertical(-50, 700, "今日は雨") + vertical(700, 700, "今日は雨")),
         PROSE,
     ),
     "bold by printing twice": (digital_pdf(BODY + paragraph(PROSE, x=72.3)), PROSE),

@@ -1,20 +1,24 @@
 """Finds program code, and keeps its indentation."""
 
 import re
+from itertools import pairwise
 from statistics import median
 from typing import Final
 
-from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Font, Passage
-from pagemeter.engine.layout.text_lines import Paragraph, main_font
+from pagemeter.engine.layout.segments import Segment, Token, bounds, to_line, without
+from pagemeter.engine.layout.text_lines import SIZE_RATIO_MIN, Paragraph, main_font
 
 # Where the font says nothing, this many lines and this share of them must look like code.
 SYNTAX_LINES_MIN: Final = 3
 SYNTAX_SHARE_MIN: Final = 0.5
 INDENT_SPACES_MAX: Final = 80
+# These last lines of a listing show how it is numbered, even if one of them wraps.
+RECENT_LINES: Final = 8
 # In ems between the middles of two lines. A typeface's own pitch is about 1.2.
 BLANK_LINE_PITCH_MIN: Final = 1.9
 
+_LINE_NUMBER: Final = re.compile(r"[0-9]{1,5}")
 _SYNTAX: Final = re.compile(
     r"[{}]$|[)\]\"];$|\w\(.{0,80}\):?$|^[\w.]+ [-+:]?= \S|^(?:import|def|return) "
 )
@@ -32,13 +36,50 @@ def is_code(lines: Paragraph, body: Font) -> bool:
     return count >= max(SYNTAX_LINES_MIN, SYNTAX_SHARE_MIN * len(lines))
 
 
+def continues_listing(code: Paragraph, lines: Paragraph) -> bool:
+    """Whether these are its next numbered lines, too short to look like code by themselves."""
+    numbers = set(_line_numbers([*code[-RECENT_LINES:], *lines]))
+    return all(line.tokens[0] in numbers for line in lines) and all(
+        token.word.font and token.word.font.is_monospace
+        for line in lines
+        for token in line.tokens[1:]
+    )
+
+
 def code_passages(lines: Paragraph) -> list[Passage]:
-    left = Box.around(line.box for line in lines).left
-    advance = median(s.box.width / len(s.text) for line in lines for s in line.row) or 1
+    """Without a listing's line numbers."""
+    numbers = [Segment([number]) for number in _line_numbers(lines)]
+    rows = [without(line.row, numbers) for line in lines]
+    segments = [segment for row in rows for segment in row]
+    left = bounds(segments).left
+    advance = median(segment.box.width / len(segment.text) for segment in segments) or 1
     passages = []
-    for above, line in zip([lines[0], *lines], lines, strict=False):
+    for above, line, row in zip([lines[0], *lines], lines, rows, strict=False):
         if line.box.y - above.box.y > BLANK_LINE_PITCH_MIN * line.font.size:
             passages.append(Passage([]))
-        spaces = round((line.box.left - left) / advance)
-        passages.append(Passage([line.line], min(spaces, INDENT_SPACES_MAX)))
+        if row:
+            spaces = min(round((bounds(row).left - left) / advance), INDENT_SPACES_MAX)
+            passages.append(Passage([to_line(row, line.direction)], spaces))
+        else:
+            passages.append(Passage([]))
     return passages
+
+
+def _line_numbers(lines: Paragraph) -> list[Token]:
+    """Numbers that count up in a margin of their own, in other type than the code's."""
+    size = main_font(segment for line in lines for segment in line.row).size
+    numbers = [line.tokens[0] for line in lines if _may_be_line_number(line.tokens[0], size)]
+    marked = set(numbers)
+    code = [token for line in lines for token in line.tokens if token not in marked]
+    if not (numbers and code):
+        return []
+    margin = min(token.box.left for token in code)
+    counts_up = all(int(b.word.text) == int(a.word.text) + 1 for a, b in pairwise(numbers))
+    return numbers if counts_up and all(number.box.right < margin for number in numbers) else []
+
+
+def _may_be_line_number(token: Token, code_size: float) -> bool:
+    font = token.word.font
+    if not (font and _LINE_NUMBER.fullmatch(token.word.text)):
+        return False
+    return not font.is_monospace or font.size * SIZE_RATIO_MIN < code_size

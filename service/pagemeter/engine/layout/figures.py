@@ -5,9 +5,9 @@ from typing import Final, NamedTuple
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.prose import CAPTION, PROSE_WORDS_MIN
+from pagemeter.engine.layout.proximity import touching_groups
 from pagemeter.engine.layout.segments import Segment, without
-from pagemeter.engine.layout.tables.checks import CAPTION, PROSE_WORDS_MIN
-from pagemeter.engine.layout.tables.ruled_regions import touching_groups
 
 # All in ems. A smaller drawing is an icon, a bullet or a signature's flourish.
 SIDE_MIN: Final = 2.5

@@ -15,6 +15,7 @@ import numpy as np
 from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.directions import Direction
+from pagemeter.engine.layout.proximity import touching
 from pagemeter.engine.layout.segments import SIDE_BEARINGS_EMS, Segment, Token, text_size
 from pagemeter.engine.masks import Mask, components, inked_rows
 
@@ -147,18 +148,6 @@ def _without_stems(vertical: Sequence[Box], horizontal: Sequence[Box], em: float
         if rule.height >= FREE_VERTICAL_LENGTH_MIN * em
         or touching(edges, rule.padded(em / 3, em / 3)).any()
     ]
-
-
-def centers(segments: Sequence[Segment]) -> np.ndarray:
-    """As boxes with no size, for `touching`."""
-    return np.array([(segment.box.x, segment.box.y) * 2 for segment in segments]).reshape(-1, 4)
-
-
-def touching(edges: np.ndarray, box: Box) -> np.ndarray:
-    """Which of an array's boxes touch this one."""
-    left, top, right, bottom = edges.T
-    across = (left <= box.right) & (right >= box.left)
-    return np.asarray(across & (top <= box.bottom) & (bottom >= box.top))
 
 
 def _upright_bounds(page: RotatedBox, direction: Direction) -> Box:

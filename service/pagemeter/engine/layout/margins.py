@@ -1,5 +1,6 @@
 """Finds what one page shows to be its running header, its footer and its footnotes."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,18 +43,17 @@ def mark_margins(
     under_first = min((b.top for b in boxes if b.top >= first.bottom), default=page.top)
     over_last = max((b.bottom for b in boxes if b.bottom <= last.top), default=page.bottom)
     gap, marked = GAP_MIN * body.size, list[Block]()
+    note_top = math.inf  # Of the last block, if that is a footnote.
     for block, box in zip(blocks, boxes, strict=True):
         kind = block.type
         from_top, from_bottom = box.bottom - page.top, page.bottom - box.top
         is_top = box.top < first.bottom and under_first - box.bottom > gap
         is_bottom = box.bottom > last.top and box.top - over_last > gap
         if kind is BlockType.PARAGRAPH and from_bottom < FOOTNOTE_SHARE * page.height:
-            is_next = bool(marked) and marked[-1].type is BlockType.FOOTNOTE
-            is_next = is_next and not is_bottom and box.top > boxes[len(marked) - 1].top
-            is_note = is_next or (
-                _NOTE_MARK.match(block.lines[0].text) and len(block.lines[0].words) > 1
-            )
-            kind = BlockType.FOOTNOTE if is_note and _is_small(block, direction, body) else kind
+            # A footnote's later paragraphs have no mark.
+            follows_note = box.top > note_top and not is_bottom
+            if (follows_note or _has_note_mark(block)) and _is_small(block, direction, body):
+                kind = BlockType.FOOTNOTE
         if block.font and is_bottom and from_bottom < PAGE_NUMBER_MARGIN_SHARE * page.height:
             # A logo or a magazine's name, since nothing is under it.
             block, kind = replace(block, font=None), BlockType.FOOTER
@@ -63,7 +63,13 @@ def mark_margins(
             elif is_bottom and _is_running(block, from_bottom / page.height, direction, body):
                 kind = BlockType.FOOTER
         marked.append(replace(block, type=kind))
+        note_top = box.top if kind is BlockType.FOOTNOTE else math.inf
     return sorted(marked, key=lambda block: _PLACES.get(block.type, 0))
+
+
+def _has_note_mark(block: Block) -> bool:
+    first = block.lines[0]
+    return bool(_NOTE_MARK.match(first.text)) and len(first.words) > 1
 
 
 def _is_running(block: Block, depth: float, direction: Direction, body: Font) -> bool:

@@ -8,11 +8,11 @@ from typing import Final
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Block, BlockType, Font, Passage
-from pagemeter.engine.layout.code import code_passages, is_code
+from pagemeter.engine.layout.code import code_passages, continues_listing, is_code
 from pagemeter.engine.layout.headings import heading_font, is_heading
 from pagemeter.engine.layout.lists import Item, find_depths, split_items
 from pagemeter.engine.layout.paragraphs import find_passages, split_paragraphs
-from pagemeter.engine.layout.tables.checks import CAPTION
+from pagemeter.engine.layout.prose import CAPTION
 from pagemeter.engine.layout.text_lines import Paragraph, TextLine
 
 # "Table 2 shows" starts a sentence, and "Table 2: Results" a caption.
@@ -34,14 +34,17 @@ def find_text_blocks(lines: Sequence[TextLine], body: Font) -> list[Block]:
 
 
 def _classify(paragraphs: Sequence[Paragraph], body: Font) -> Iterator[tuple[BlockType, Item]]:
+    listing: list[TextLine] = []
     for lines, below in zip(paragraphs, [*paragraphs[1:], None], strict=False):
         items, whole = split_items(lines), Item(lines, None)
         is_listed = len(items) > 1 or not (items[0].marker or "a")[0].isalnum()
+        is_listing = is_code(lines, body) or (listing and continues_listing(listing, lines))
+        listing = [*listing, *lines] if is_listing else []
         if lines[0].is_illegible:
             yield BlockType.ILLEGIBLE, whole
         elif _is_caption(lines[0].text):
             yield BlockType.CAPTION, whole
-        elif is_code(lines, body):
+        elif is_listing:
             yield BlockType.CODE, whole
         elif not is_listed and is_heading(lines, below, body):
             yield BlockType.HEADING, whole

@@ -1,12 +1,13 @@
 """Reads a PDF's page from its own text, as far as that is correct and complete.
 
-glyphs         the layer's characters and their boxes, with `actual_text`
+glyphs         the layer's characters and their boxes, with `actual_text` and `handles`
 words          the glyphs corrected by `symbols`, `overlaps`, `vertical`, `spacing` and `baselines`,
-               then grouped, with `normalize`
+               then grouped, with `normalize` and `transform`, and joined into `phrases`
 fields         a form's values, and `checkboxes` for a flattened form's ticks
-font_check     whether a font draws the characters that it claims, with `claims` for numbers
+font_check     whether a font draws the characters that it claims: by their `shapes`, or else by
+               OCR, with `claims` for numbers
 ocr_regions    what else is drawn on the page, and might be text
 analysis       these together: the words to keep, and the regions left for OCR
 links          the URLs of the page's link annotations
-region_reader  OCR of those regions
+region_reader  OCR of those regions, unless they are `line_art`
 """

@@ -4,7 +4,6 @@ Browsers write a syllable of Hindi this way. PDFium gives all its text to the fi
 and the others would pass for ink that the layer does not explain.
 """
 
-import ctypes
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -12,9 +11,7 @@ from typing import Any
 import pypdfium2.raw as pdfium
 from pypdfium2 import PdfPage, PdfTextObj
 
-
-def address(pointer: Any) -> int:
-    return ctypes.cast(pointer, ctypes.c_void_p).value or 0
+from pagemeter.engine.text_layer.handles import address
 
 
 class ActualTextSpans:

@@ -18,7 +18,7 @@ from pagemeter.engine.layout.directions import group_by_direction
 from pagemeter.engine.text_layer.checkboxes import erase, tick_boxes
 from pagemeter.engine.text_layer.fields import Field, hidden_fields, place_field, read_fields
 from pagemeter.engine.text_layer.font_check import FontCheck, is_beyond_ocr
-from pagemeter.engine.text_layer.glyphs import as_font, as_object
+from pagemeter.engine.text_layer.handles import as_object
 from pagemeter.engine.text_layer.normalize import UNKNOWN
 from pagemeter.engine.text_layer.ocr_regions import find_ocr_regions
 from pagemeter.engine.text_layer.phrases import split_into_runs, to_phrase
@@ -64,7 +64,9 @@ def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None
             background = page.render(DOWNSCALE) if words else whole
         # An old OCR layer, and whatever is covered or cropped away, changes no pixel.
         difference = cv2.absdiff(whole, background)
-        visible = [word for word in words if _is_visible(word, difference) or _lacks_font(word)]
+        visible = [
+            word for word in words if _is_visible(word, difference) or _lacks_font(word, page)
+        ]
         is_all_visible = len(visible) == len(words)
         visible = tick_boxes(visible, background, DOWNSCALE)
         runs = _usable_runs(split_into_runs(visible), font_check.suspect_words(visible, page))
@@ -105,12 +107,13 @@ def hidden(words: Iterable[LayerWord]) -> Iterator[None]:
 def _is_visible(word: LayerWord, difference: cv2.typing.MatLike) -> bool:
     left, top, right, bottom = [max(0, round(edge / DOWNSCALE)) for edge in word.box.bounds]
     area = difference[top : max(bottom, top + 1), left : max(right, left + 1)]
-    return right > 0 and np.count_nonzero(area) > 0
+    return right > 0 and bool(np.count_nonzero(area))
 
 
-def _lacks_font(word: LayerWord) -> bool:
+def _lacks_font(word: LayerWord, page: PdfPage) -> bool:
     """A viewer has fonts for the world's scripts. A server may have none, and draw nothing."""
-    return is_beyond_ocr(word) and not pdfium.FPDFFont_GetIsEmbedded(as_font(word.font_handle))
+    is_on_page = page.bounds.contains(word.box.x, word.box.y)
+    return is_on_page and is_beyond_ocr(word) and not word.has_embedded_font
 
 
 def _usable_runs(

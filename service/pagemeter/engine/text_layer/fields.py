@@ -72,7 +72,7 @@ def place_field(field: Field, page: PdfPage, angle: float) -> list[Phrase]:
     """A phrase for each line of the value. `angle` is the direction of the page's text."""
     to_pixels = PageTransform(page)
     box = to_pixels(field.edges).facing(angle)
-    if not (field.value and 0 <= box.x <= page.width and 0 <= box.y <= page.height):
+    if not (field.value and page.bounds.contains(box.x, box.y)):
         return []
     size = min(field.size * to_pixels.scale, box.height)
     if field.is_button:

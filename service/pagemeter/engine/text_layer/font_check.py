@@ -17,7 +17,8 @@ import pypdfium2.raw as pdfium
 from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.ocr.recognition import BoxReader, Recognition, Recognizer
 from pagemeter.engine.text_layer.claims import find_contradictions, is_checked, is_misshapen
-from pagemeter.engine.text_layer.glyphs import Glyph, Handle, Ink, as_font
+from pagemeter.engine.text_layer.glyphs import Glyph, Ink
+from pagemeter.engine.text_layer.handles import Handle, as_font
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.engine.text_layer.shapes import ShapeMatcher
 from pagemeter.engine.text_layer.symbols import BOXES, MARKS
@@ -37,7 +38,7 @@ CANDIDATES_MAX: Final = 50
 WORDS_PER_PAGE_MAX: Final = 200
 # A glyph may be spoilt in one place, by a ligature or a rule, and be clear in the next.
 SHAPE_TRIES_MAX: Final = 2
-# Glyphs whose shape is compared on one page, which take about as long as forty words.
+# Glyphs whose shape is compared on one page. The rest are left to OCR.
 SHAPES_PER_PAGE_MAX: Final = 2_000
 
 _IDEOGRAPH: Final = re.compile("[\u3400-\u9fff]")
@@ -48,7 +49,7 @@ _CHINESE_OR_JAPANESE: Final = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 def is_beyond_ocr(word: LayerWord) -> bool:
     """Whether OCR could not stand in for the word: it lacks the script, or nothing is drawn."""
     if _CHINESE_OR_JAPANESE.search(word.text):
-        return not pdfium.FPDFFont_GetIsEmbedded(as_font(word.font_handle))
+        return not word.has_embedded_font
     letters = "".join(filter(str.isalpha, word.text))
     return 2 * len(_LATIN.findall(letters)) < len(letters)
 
@@ -92,6 +93,9 @@ class _PageReader:
     def __init__(self, page: PdfPage, recognizer: Recognizer) -> None:
         self._page, self._recognizer, self._matcher = page, recognizer, ShapeMatcher(page)
         self._shapes_left, self._words_left = SHAPES_PER_PAGE_MAX, WORDS_PER_PAGE_MAX
+
+    def is_on_page(self, word: LayerWord) -> bool:
+        return self._page.bounds.contains(word.box.x, word.box.y)
 
     def confirms(self, glyph: Glyph) -> bool:
         self._shapes_left -= 1
@@ -162,7 +166,7 @@ class FontCheck:
             # So few could not condemn the font, even if OCR found every one of them wrong.
             if unknown <= WRONG_SHARE_MAX * len(glyphs):
                 evidence.add(word, len(glyphs), unknown)
-            else:
+            elif reader.is_on_page(word):
                 evidence.add_recognition(word, reader.read(word))
 
     def _check_claims(
@@ -233,5 +237,4 @@ def _upright_ideographs(word: LayerWord) -> Iterator[LayerWord]:
     """The recognizer reads across, so a column is checked a character at a time."""
     for found in _IDEOGRAPH.finditer(word.text):
         square = word.box.part(found.start() / len(word.text), found.end() / len(word.text))
-        glyphs = word.glyphs[found.start() : found.end()]
-        yield replace(word, text=found[0], glyphs=glyphs, box=square.turned(-1))
+        yield replace(word, text=found[0], box=square.turned(-1))

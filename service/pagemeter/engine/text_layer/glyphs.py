@@ -18,7 +18,8 @@ import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.geometry import rotate
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.text_layer.actual_text import ActualTextSpans, address
+from pagemeter.engine.text_layer.actual_text import ActualTextSpans
+from pagemeter.engine.text_layer.handles import Handle, address, as_font, as_object
 from pagemeter.engine.text_layer.normalize import UNKNOWN
 from pagemeter.errors import Code, Problem
 
@@ -27,8 +28,6 @@ CHARACTERS_MAX: Final = 1_000_000
 # A word space is wider, even in a tightly set line. Kerning is narrower.
 SPACE_EMS_MIN: Final = 0.15
 
-Handle: TypeAlias = int
-"""The address of one of PDFium's objects."""
 Edges: TypeAlias = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 
@@ -126,14 +125,6 @@ class Glyph:
         ours, theirs = self.style, other.style
         is_level = abs(ours.baseline - theirs.baseline) < ours.size / 2
         return is_level and ours.direction == theirs.direction
-
-
-def as_object(handle: Handle) -> Any:
-    return ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
-
-
-def as_font(handle: Handle) -> Any:
-    return ctypes.cast(handle, pdfium.FPDF_FONT)
 
 
 def extract_glyphs(page: PdfPage) -> list[Glyph]:

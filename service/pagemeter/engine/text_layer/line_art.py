@@ -1,6 +1,6 @@
-"""Tells a region that holds only rules, frames and bars, which OCR need not search.
+"""Tells line art from print: rules, frames and bars before OCR, and plotted lines after it.
 
-Sizes are in pixels at 200 dpi. A letter has slanting edges, or else stands free, as an `H` does.
+Sizes are in pixels at 200 dpi.
 """
 
 from typing import Final
@@ -8,6 +8,7 @@ from typing import Final
 import cv2
 import numpy as np
 
+from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.masks import Mask
 from pagemeter.engine.text_layer.ocr_regions import find_edges
@@ -25,10 +26,17 @@ BAR_SHARE_MIN: Final = 0.95
 # Something this long, in pixels and in its own widths, is a set of rules.
 RULES_PIXELS_MIN: Final = 300
 RULES_ASPECT_MIN: Final = 3
+# Letters this high, even light or handwritten ones, ink more of their box than a plotted line.
+PLOT_PIXELS_MIN: Final = 150
+PLOT_INK_SHARE_MAX: Final = 0.05
+PLOT_CHARACTERS_MAX: Final = 3
 
 
 def is_line_art(pixels: Pixels) -> bool:
-    """The region has paper around its marks, so only a longer rule reaches its border."""
+    """A letter has slanting edges, or else stands free, as an `H` does.
+
+    The region has paper around its marks, so only a longer rule reaches its border.
+    """
     across, down = find_edges(pixels, 1, 2, CONTRAST_MIN), find_edges(pixels, 2, 1, CONTRAST_MIN)
     window = WINDOW_PIXELS, WINDOW_PIXELS
     slanting = cv2.boxFilter(cv2.min(across, down), cv2.CV_16U, window, normalize=False)
@@ -38,6 +46,16 @@ def is_line_art(pixels: Pixels) -> bool:
     cv2.floodFill(edges, None, (0, 0), 0, flags=8)
     outlines, _ = cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return not any(map(_may_be_letter, outlines))
+
+
+def is_plotted_line(phrase: Phrase, pixels: Pixels) -> bool:
+    """OCR reads a chart's zigzag as a huge `M` or `AX`."""
+    area = pixels[phrase.box.bounds.slices]
+    if min(area.shape[:2]) < PLOT_PIXELS_MIN or len(phrase.text) > PLOT_CHARACTERS_MAX:
+        return False
+    _, light = cv2.threshold(cv2.cvtColor(area, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
+    share = cv2.countNonZero(light) / light.size
+    return min(share, 1 - share) <= PLOT_INK_SHARE_MAX
 
 
 def _may_be_letter(outline: Mask) -> bool:

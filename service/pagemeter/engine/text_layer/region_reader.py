@@ -17,7 +17,7 @@ from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.orientation import runs_along
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import TextLayer
-from pagemeter.engine.text_layer.line_art import is_line_art
+from pagemeter.engine.text_layer.line_art import is_line_art, is_plotted_line
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.engine.transcript import Transcript
 
@@ -45,7 +45,7 @@ class RegionReader:
         for region, pixels in layer.render_regions(page).items():
             phrases = self._read(pixels, page.dpi, ocr)
             moved = [p.transformed(dx=region.left, dy=region.top) for p in phrases]
-            is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.width * page.height
+            is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.bounds.area
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
                 if _is_text(line) and not _is_duplicate(line, layer.words):
                     found += line.phrases
@@ -53,12 +53,18 @@ class RegionReader:
         return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
 
     def _read(self, pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
-        height, width = pixels.shape[:2]
-        key = hashlib.sha256(pixels.tobytes()).digest(), width
+        key = hashlib.sha256(pixels.tobytes()).digest(), pixels.shape[1]
         if key not in self._cache:
-            image = PageImage(pixels, width, height, dpi)
-            self._cache[key] = [] if is_line_art(pixels) else ocr.read(image).phrases
+            self._cache[key] = _read_print(pixels, dpi, ocr)
         return self._cache[key]
+
+
+def _read_print(pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
+    if is_line_art(pixels):
+        return []
+    height, width = pixels.shape[:2]
+    phrases = ocr.read(PageImage(pixels, width, height, dpi)).phrases
+    return [phrase for phrase in phrases if not is_plotted_line(phrase, pixels)]
 
 
 def _checkboxes(

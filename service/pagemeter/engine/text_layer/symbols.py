@@ -9,8 +9,8 @@ import pypdfium2.raw as pdfium
 
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.superscripts import to_superscript
-from pagemeter.engine.text_layer.actual_text import address
-from pagemeter.engine.text_layer.glyphs import Edges, Glyph, Handle, Ink, is_dash
+from pagemeter.engine.text_layer.glyphs import Edges, Glyph, Ink, is_dash
+from pagemeter.engine.text_layer.handles import Handle, address
 
 CHECKED: Final = "☒"
 UNCHECKED: Final = "☐"

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+import pypdfium2.raw as pdfium
+
 from pagemeter.datamodel.page import Font, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.scripts import RIGHT_TO_LEFT
@@ -16,12 +18,12 @@ from pagemeter.engine.text_layer.baselines import mark_levels
 from pagemeter.engine.text_layer.glyphs import (
     Edges,
     Glyph,
-    Handle,
     Ink,
     Space,
     edges_around,
     extract_glyphs,
 )
+from pagemeter.engine.text_layer.handles import Handle, as_font
 from pagemeter.engine.text_layer.normalize import normalize
 from pagemeter.engine.text_layer.spacing import close_letter_spacing
 from pagemeter.engine.text_layer.symbols import BOXES, join_currency_bars, name_symbols
@@ -64,13 +66,26 @@ class LayerWord(Word):
     """Characters in one font and at one level, with no space or gap between them."""
 
     glyphs: Sequence[Glyph]
-    font_handle: Handle
     objects: set[Handle]
     """The text objects that draw it."""
-    claims: Sequence[tuple[int, Claim]] = ()
+    claims: Sequence[tuple[int, Claim]]
     """Of the glyphs that could be part of a number, each with its index in the text."""
-    level: int = 0
-    is_vertical: bool = False
+
+    @property
+    def font_handle(self) -> Handle:
+        return self.glyphs[0].style.font
+
+    @property
+    def level(self) -> int:
+        return self.glyphs[0].level
+
+    @property
+    def is_vertical(self) -> bool:
+        return self.glyphs[0].style.is_vertical
+
+    @property
+    def has_embedded_font(self) -> bool:
+        return bool(pdfium.FPDFFont_GetIsEmbedded(as_font(self.font_handle)))
 
 
 def extract_words(page: PdfPage, fields: Sequence[Edges] = ()) -> list[LayerWord]:
@@ -170,11 +185,8 @@ def _to_word(glyphs: list[Glyph], to_pixels: PageTransform) -> LayerWord:
         font=_font(style.font_name, style.size * to_pixels.scale),
         has_space_before=first.space is not Space.NONE,
         glyphs=glyphs,
-        font_handle=style.font,
         objects={handle for glyph in glyphs for handle in glyph.objects},
         claims=claims,
-        level=first.level,
-        is_vertical=style.is_vertical,
     )
 
 

@@ -11,15 +11,15 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.segments import text_size
 from pagemeter.engine.layout.tables.grid import GridCell
 
-TextLine = list[GridCell]
+CellLine = list[GridCell]
 """The cells of one line of text, before any is joined with another line's."""
 
 
 @dataclass
-class Lines:
+class TableLines:
     """The lines of a table, with the rules between them."""
 
-    lines: Sequence[TextLine]
+    lines: Sequence[CellLine]
     horizontal: Sequence[Box]
     vertical: Sequence[Box]
     xs: Sequence[float]

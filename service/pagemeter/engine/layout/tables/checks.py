@@ -10,20 +10,12 @@ import numpy as np
 
 from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.engine.layout.graphics import Graphics
-from pagemeter.engine.layout.segments import Row, bounds, text_size
+from pagemeter.engine.layout.prose import (
+    GUTTER_EMS_MIN,
+)
+from pagemeter.engine.layout.segments import text_size
 from pagemeter.engine.layout.tables.grid import Grid, GridCell, is_number
 
-_NUMBERING: Final = r"\s*[A-Z]{0,2}[-.]?[\dIVX]"
-_TABLE: Final = r"table|tableau|tabelle|tabla|tab\."
-CAPTION: Final = re.compile(rf"(?i)(?:{_TABLE}|exhibit|figure|fig\.|chart|abbildung){_NUMBERING}")
-TABLE_CAPTION: Final = re.compile(rf"(?i:{_TABLE}){_NUMBERING}")
-NOTE: Final = re.compile(r"(?i)(?:sources?|notes?|quellen?|fuente|nota)\s?[:.]|[*†‡]+ ?\w+ \w")
-# A line of prose has at least this many words.
-PROSE_WORDS_MIN: Final = 6
-# It fills this much of the table's width, and one run of words is this much of the line.
-PROSE_WIDTH_SHARE_MIN: Final = 0.6
-PROSE_RUN_SHARE_MIN: Final = 0.8
-LOWERCASE_SHARE_MIN: Final = 0.6
 # A column whose lines average this many words is running text.
 RUNNING_WORDS_MIN: Final = 4
 # Of a table's area. Logos and icons in cells take less than a chart's curves.
@@ -35,8 +27,6 @@ DENSE_CELLS_MIN: Final = 9
 # No chart's labels fill a grid so large so well. What is drawn in it is leaders or pictures.
 FULL_SHARE_MIN: Final = 0.9
 FULL_CELLS_MIN: Final = 30
-# The spaces of justified text are narrower.
-GUTTER_EMS_MIN: Final = 1.3
 # Of the first column. A list may have a heading, or a line that is not indented.
 MARKER_SHARE_MIN: Final = 0.7
 # Of an edge between rows or columns. Cells that span it interrupt its rule.
@@ -50,20 +40,6 @@ LABELS_PER_TICK_MAX: Final = 2.5
 _MARKER: Final = re.compile(
     r"\W{1,2}|o|[(\[]?(?:\d{1,3}|[A-Za-z]|[ivxIVX]{1,4})[.)\]]|\d+(?:\.\d+)+\.|[⁰¹²³⁴-⁹]+"
 )
-
-
-def is_prose(row: Row, width: float) -> bool:
-    """Whether the line is one long run of words, as in a paragraph, a caption or a note."""
-    words = [t.word.text for segment in row for t in segment.tokens if t.word.text[0].isalpha()]
-    whole, longest = bounds(row), max(segment.box.width for segment in row)
-    if len(words) < PROSE_WORDS_MIN or whole.width < PROSE_WIDTH_SHARE_MIN * width:
-        return False
-    # A justified line has wide spaces, but most of its words start with a small letter.
-    is_close = all(
-        b.box.left - a.box.right < GUTTER_EMS_MIN * a.box.height for a, b in pairwise(row)
-    )
-    is_lowercase = fmean(word[0].islower() for word in words) > LOWERCASE_SHARE_MIN
-    return longest > PROSE_RUN_SHARE_MIN * whole.width or (is_close and is_lowercase)
 
 
 def is_table(grid: Grid, graphics: Graphics, is_marked: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect, insort
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Final
@@ -121,16 +122,15 @@ def _ruled_separators(rows: Sequence[Row], vertical: Sequence[Box], em: float) -
     """The rules that have text on both sides. Of two with none between them, the longer counts."""
     centers = sorted(segment.box.x for row in rows for segment in row)
     levels = np.array([row[0].box.y for row in rows])
-    lengths: dict[int, dict[int, list[Box]]] = {}
+    # By how many cells lie to their left, and then by x, since a rule may come in pieces.
+    groups: dict[int, dict[int, list[Box]]] = defaultdict(lambda: defaultdict(list))
     for rule in vertical:
         place = bisect(centers, rule.x)
         if 0 < place < len(centers) and ((rule.top < levels) & (levels < rule.bottom)).any():
-            lengths.setdefault(place, {}).setdefault(
-                round(rule.x / em / RULE_DISTANCE_MIN), []
-            ).append(rule)
+            groups[place][round(rule.x / em / RULE_DISTANCE_MIN)].append(rule)
     longest = (
-        max(by_x.values(), key=lambda rules: sum(r.height for r in rules))
-        for by_x in lengths.values()
+        max(by_x.values(), key=lambda pieces: sum(piece.height for piece in pieces))
+        for by_x in groups.values()
     )
     separators: list[float] = []
     for x in sorted(rules[0].x for rules in longest):

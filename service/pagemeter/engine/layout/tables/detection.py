@@ -10,17 +10,12 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.graphics import Graphics, centers, touching
+from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.prose import CAPTION, NOTE, PROSE_WORDS_MIN, TABLE_CAPTION, is_prose
+from pagemeter.engine.layout.proximity import centers, touching
 from pagemeter.engine.layout.reading_order import Fragment, arrange
 from pagemeter.engine.layout.segments import Row, Segment, bounds, group_rows, text_size, without
-from pagemeter.engine.layout.tables.checks import (
-    CAPTION,
-    NOTE,
-    PROSE_WORDS_MIN,
-    TABLE_CAPTION,
-    is_prose,
-    is_table,
-)
+from pagemeter.engine.layout.tables.checks import is_table
 from pagemeter.engine.layout.tables.columns import split_into_cells
 from pagemeter.engine.layout.tables.grid import Grid, is_number
 from pagemeter.engine.layout.tables.ruled_regions import find_ruled_regions

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from pagemeter.engine.layout.tables.bands import Lines
+from pagemeter.engine.layout.tables.bands import TableLines
 from pagemeter.engine.layout.tables.grid import GridCell, is_number
 from pagemeter.engine.layout.tables.wrapping import find_continuations, is_plain_number, reads_on
 
@@ -13,7 +13,7 @@ LINE_GAP_MAX: Final = 0.6
 ROW_PITCH_MIN: Final = 0.9
 
 
-def join_wrapped_cells(table: Lines) -> list[GridCell]:
+def join_wrapped_cells(table: TableLines) -> list[GridCell]:
     """Each cell's `rows` are then the lines that it covers."""
     continues = find_continuations(table)
     cells: list[GridCell] = []
@@ -30,7 +30,9 @@ def join_wrapped_cells(table: Lines) -> list[GridCell]:
     return cells
 
 
-def _is_one_cell(upper: GridCell, lower: GridCell, continues: list[bool], table: Lines) -> bool:
+def _is_one_cell(
+    upper: GridCell, lower: GridCell, continues: list[bool], table: TableLines
+) -> bool:
     if upper.columns != lower.columns or table.is_ruled(upper, lower):
         return False
     between = range(upper.rows.stop, lower.rows.start + 1)
@@ -44,7 +46,7 @@ def _is_one_cell(upper: GridCell, lower: GridCell, continues: list[bool], table:
     return is_beside_rule or (reads_on(upper, lower, table) and len(between) > 1)
 
 
-def number_rows(cells: Sequence[GridCell], table: Lines) -> list[float]:
+def number_rows(cells: Sequence[GridCell], table: TableLines) -> list[float]:
     """Turns each cell's `rows` from lines into rows, and returns the edges between rows."""
     starting: list[set[int]] = [set() for _ in table.lines]
     covered: list[set[int]] = [set() for _ in table.lines]

@@ -7,9 +7,10 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.graphics import Graphics, centers, touching
+from pagemeter.engine.layout.graphics import Graphics
+from pagemeter.engine.layout.prose import CAPTION, is_prose
+from pagemeter.engine.layout.proximity import centers, touching, touching_groups
 from pagemeter.engine.layout.segments import Row, Segment, group_rows, text_size
-from pagemeter.engine.layout.tables.checks import CAPTION, is_prose
 from pagemeter.engine.layout.tables.columns import split_into_cells
 
 # All in ems. Rules this close touch.
@@ -53,24 +54,6 @@ def find_ruled_regions(segments: Sequence[Segment], graphics: Graphics) -> list[
         regions.append(frame)
     regions = [region for region in regions if region.height > em]
     return sorted((r for r in regions if not _is_part(r, regions, em)), key=lambda r: r.area)
-
-
-def touching_groups(boxes: Sequence[Box], distance: float) -> list[Box]:
-    """The bounds of each group of boxes that touch, directly or through others."""
-    edges = np.array(boxes).reshape(-1, 4)
-    is_free = np.ones(len(boxes), bool)
-    groups = []
-    for first in range(len(boxes)):
-        members = [first] if is_free[first] else []
-        is_free[first] = False
-        for index in members:  # It grows as neighbours are found.
-            near = boxes[index].padded(distance, distance)
-            found = np.flatnonzero(touching(edges, near) & is_free)
-            is_free[found] = False
-            members += found.tolist()
-        if members:
-            groups.append(Box.around(boxes[index] for index in members))
-    return groups
 
 
 def _has_same_ends(a: Box, b: Box, em: float) -> bool:

@@ -7,7 +7,7 @@ from typing import Final
 from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.layout.graphics import Graphics
 from pagemeter.engine.layout.segments import Row, bounds, text_size
-from pagemeter.engine.layout.tables.bands import Lines, TextLine
+from pagemeter.engine.layout.tables.bands import CellLine, TableLines
 from pagemeter.engine.layout.tables.columns import find_separators, split_at
 from pagemeter.engine.layout.tables.grid import Grid, GridCell
 from pagemeter.engine.layout.tables.rows import join_wrapped_cells, number_rows
@@ -27,7 +27,7 @@ def build_grid(rows: Sequence[Row], graphics: Graphics) -> Grid:
     xs = [frame.left, *separators, frame.right]
     lines = [_place(row, index, separators, em) for index, row in enumerate(rows)]
     horizontal = _without_seams(graphics, xs, em)
-    table = Lines(lines, horizontal, graphics.vertical, xs)
+    table = TableLines(lines, horizontal, graphics.vertical, xs)
     cells = join_wrapped_cells(table)
     grid = Grid(cells, xs, [frame.top, *number_rows(cells, table), frame.bottom])
     extend_spans(grid, graphics, em)
@@ -65,8 +65,8 @@ def _frame(text: Box, graphics: Graphics, em: float) -> Box:
     return Box.around([text.padded(em / 4, em / 4), *rules])
 
 
-def _place(row: Row, index: int, separators: Sequence[float], em: float) -> TextLine:
-    cells: TextLine = []
+def _place(row: Row, index: int, separators: Sequence[float], em: float) -> CellLine:
+    cells: CellLine = []
     for segment in (part for whole in row for part in split_at(whole, separators)):
         inner = segment.box.padded(-min(em / 4, segment.box.width / 3), 0)
         start, stop = bisect(separators, inner.left), bisect(separators, inner.right) + 1

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Final
 
-from pagemeter.engine.layout.tables.bands import Lines, TextLine, cut
+from pagemeter.engine.layout.tables.bands import CellLine, TableLines, cut
 from pagemeter.engine.layout.tables.grid import BULLET, GridCell, is_number
 
 # The lines of one cell are closer than this share of the distance between rows.
@@ -27,7 +27,7 @@ FULL_LINE_SHARE_MIN: Final = 0.7
 _MARK: Final = re.compile(r"(?i)[xyn✓✔✗✘√+]|yes|no|n/?a")
 
 
-def find_continuations(table: Lines) -> list[bool]:
+def find_continuations(table: TableLines) -> list[bool]:
     """For each line, whether it belongs to the same row as the line above it."""
     continues = [False] * len(table.lines)
     header = _header(table)
@@ -51,7 +51,7 @@ def find_continuations(table: Lines) -> list[bool]:
     return continues
 
 
-def reads_on(upper: GridCell, lower: GridCell, table: Lines) -> bool:
+def reads_on(upper: GridCell, lower: GridCell, table: TableLines) -> bool:
     """Whether the upper line was full, and the lower one starts in the middle of a phrase."""
     is_open = upper.text.endswith((",", "-", "/", " and", " of", " or", " &"))
     is_phrase = " " in upper.text or upper.text.endswith("-")
@@ -63,7 +63,7 @@ def is_plain_number(cell: GridCell) -> bool:
     return is_number(cell.text) and cell.text[0] not in "(["
 
 
-def _evident_rows(table: Lines) -> list[range]:
+def _evident_rows(table: TableLines) -> list[range]:
     """The runs of lines that rules, or else padding, show to be one row each."""
     bands = table.bands
     is_ruled = len(bands) >= RULED_BANDS_MIN or (
@@ -79,13 +79,13 @@ def _evident_rows(table: Lines) -> list[range]:
     return [row for row in rows if _count_labels(row, table) <= 1]
 
 
-def _single_rows(runs: Sequence[range], table: Lines) -> list[range]:
+def _single_rows(runs: Sequence[range], table: TableLines) -> list[range]:
     """The runs that are one row, provided that most are. Otherwise they are groups of rows."""
     rows = [run for run in runs if not _holds_several_rows(table.lines[run.start : run.stop])]
     return rows if 2 * len(rows) > len(runs) else []
 
 
-def _leadings(table: Lines) -> Iterator[float]:
+def _leadings(table: TableLines) -> Iterator[float]:
     """The distances between lines that plainly belong to one sentence."""
     latest: dict[range, GridCell] = {}
     for cell in (cell for line in table.lines for cell in line):
@@ -96,7 +96,7 @@ def _leadings(table: Lines) -> Iterator[float]:
         latest[cell.columns] = cell
 
 
-def _count_labels(run: range, table: Lines) -> int:
+def _count_labels(run: range, table: TableLines) -> int:
     """How many entries begin in the first column."""
     cells = [table.lines[n][0] for n in run if table.lines[n][0].columns.start == 0]
     return bool(cells) + sum(
@@ -105,7 +105,7 @@ def _count_labels(run: range, table: Lines) -> int:
     )
 
 
-def _begins_above_label(index: int, table: Lines) -> bool:
+def _begins_above_label(index: int, table: TableLines) -> bool:
     """Whether the line opens a sentence that ends beside the next line's label."""
     if index + 1 == len(table.lines) or table.rules_above[index + 1]:
         return False
@@ -117,7 +117,7 @@ def _begins_above_label(index: int, table: Lines) -> bool:
     )
 
 
-def _holds_several_rows(band: Sequence[TextLine]) -> bool:
+def _holds_several_rows(band: Sequence[CellLine]) -> bool:
     """Whether it has lines that each pair a label with values, or that each hold many numbers."""
     labelled = [
         line
@@ -145,7 +145,7 @@ def _is_label(cell: GridCell) -> bool:
     return cell.text[0].isupper() and not is_number(cell.text)
 
 
-def _header(table: Lines) -> range:
+def _header(table: TableLines) -> range:
     """The lines above the first rule that crosses the table."""
     width = table.xs[-1] - table.xs[0]
     for index, rules in enumerate(table.rules_above[: HEADER_LINES_MAX + 1]):
@@ -156,11 +156,11 @@ def _header(table: Lines) -> range:
     return range(0)
 
 
-def _has_value(line: TextLine) -> bool:
+def _has_value(line: CellLine) -> bool:
     return any(is_number(cell.text) for cell in line if cell.columns.start)
 
 
-def _repeats_numbers(row: TextLine, line: TextLine) -> bool:
+def _repeats_numbers(row: CellLine, line: CellLine) -> bool:
     numeric = {cell.columns for cell in row if is_number(cell.text)}
     return any(cell.columns in numeric and is_number(cell.text) for cell in line)
 
@@ -169,7 +169,7 @@ def _starts_afresh(cell: GridCell) -> bool:
     return not (cell.text[0].islower() or cell.text[0] in "(&")
 
 
-def _is_wrapped(row: TextLine, line: TextLine, is_tight: bool, table: Lines) -> bool:
+def _is_wrapped(row: CellLine, line: CellLine, is_tight: bool, table: TableLines) -> bool:
     """Without rules, spacing and the text itself must show that a line goes on with a row."""
     if _repeats_numbers(row, line):
         return False
@@ -190,7 +190,7 @@ def _is_wrapped(row: TextLine, line: TextLine, is_tight: bool, table: Lines) -> 
     return len(pairs) == len(line) and all(reads_on(*pair, table) for pair in pairs)
 
 
-def _is_full(upper: GridCell, lower: GridCell, table: Lines) -> bool:
+def _is_full(upper: GridCell, lower: GridCell, table: TableLines) -> bool:
     """Whether the lower line's first word had no room on the upper line."""
     width = table.xs[upper.columns.stop] - table.xs[upper.columns.start]
     needed = upper.segments[-1].box.width + lower.segments[0].tokens[0].box.width + 2 * table.em
