@@ -1,6 +1,5 @@
 """The state of an OCR process: its models and its open documents."""
 
-import gc
 from dataclasses import dataclass
 from typing import Final
 from uuid import UUID
@@ -33,7 +32,6 @@ class OcrWorker:
         from pagemeter.providers.local.document_cache import DocumentCache
 
         self._documents = DocumentCache(load_models(languages))
-        gc.freeze()  # A page makes many objects, and each full collection would scan every module.
 
     def read_page(self, task: PageTask, document: Document | None) -> PageResult | None:
         """None means that the document is not open here, and must be sent with the task."""
