@@ -8,6 +8,7 @@ The server has one OCR process, so a ratio of 1 means that the interface adds no
 import argparse
 import base64
 import compileall
+import gc
 import io
 import os
 import resource
@@ -170,6 +171,7 @@ def server_megabytes(server):
 
 def compare(server, postgres, options):
     models = load_models(Languages.installed())
+    gc.freeze()  # As a worker does.
 
     def timers(data):
         calls = (INTERFACES[name] for name in options.interface)
