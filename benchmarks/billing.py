@@ -162,9 +162,8 @@ def throughput(postgres, folder):
         versions = {"now": (server, clients), "the release": released}
         for version in versions.values():
             bill(postgres, *version)  # This starts the workers, and opens the connections.
-        pgbench_rates, figures = [], {name: [] for name in versions}
+        figures = {name: [] for name in versions}
         for _ in range(ROUNDS):
-            pgbench_rates.append(pgbench(dsn))
             for name, version in versions.items():
                 figures[name].append(bill(postgres, *version))
         rates = {}
@@ -173,14 +172,15 @@ def throughput(postgres, folder):
             cpu = f"{server_ms:.2f} ms of CPU time in the server, {postgres_ms:.2f} in Postgres"
             print(f"billed, {name}: {rates[name]:.0f}/s; {cpu}")
         print(f"relative to the release: {rates['now'] / rates['the release']:.2f}x")
-        alone = statistics.median(pgbench_rates)
-        print(f"relative to pgbench's {alone:.0f} charges/s: {rates['now'] / alone:.3f}x")
         print(
             "a request at one connection:",
             spread(uvloop.run(drive(clients, "POST /ocr", documents(), 1))),
         )
         [(whole, _)] = uvloop.run(billing_alone(clients[:1], [dsn]))
         print("of which billing:", spread(whole))
+        # Last, since it leaves thousands of charges open, which the release's database lacks.
+        alone = statistics.median(pgbench(dsn) for _ in range(ROUNDS))
+        print(f"relative to pgbench's {alone:.0f} charges/s: {rates['now'] / alone:.3f}x")
 
 
 def growth(postgres):
