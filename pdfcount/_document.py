@@ -6,7 +6,6 @@ from pdfcount._limits import (
     HEADER_WINDOW_BYTES,
     OPENING_STREAMS_MAX,
     REFERENCE_HOPS_MAX,
-    STEPS_PER_OBJECT,
     STEPS_PER_STREAM,
     Budget,
 )
@@ -61,9 +60,10 @@ class Document:
     def _follow(self, ref: Ref) -> Value:
         followed = []
         while True:
-            if ref not in self._objects:
-                self._objects[ref] = self._read(ref)
-            value = self._objects[ref]
+            if ref in self._objects:
+                value = self._objects[ref]
+            else:
+                value = self._objects[ref] = self._read(ref)
             if type(value) is not Ref:
                 return value
             self.budget.spend(1)
@@ -78,12 +78,11 @@ class Document:
     def _read(self, ref: Ref) -> Value:
         """A free or unlisted object is null (7.3.10). Callers refuse a null that they need."""
         try:
-            self.budget.spend(STEPS_PER_OBJECT)
             check_object_number(ref.number)
             entry = self._xref.find(ref.number)
-            if isinstance(entry, InFile):
+            if type(entry) is InFile:
                 return self._read_in_file(ref, entry)
-            if isinstance(entry, InObjectStream):
+            if type(entry) is InObjectStream:
                 return self._read_in_object_stream(ref, entry)
         except Refusal as refusal:
             refusal.add_location(ref.number)

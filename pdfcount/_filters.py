@@ -19,11 +19,12 @@ def decode(stored: bytes, entries: Dictionary, resolve: Resolve, budget: Budget)
         raise Refusal(Reason.MALFORMED, "/DecodeParms does not pair up with /Filter")
 
     decoded: bytes | UpRows = stored
-    for name, options in zip(filters, parameters, strict=False):
+    for position, name in enumerate(filters):
         # Fl is meant for inline images (8.9.7), but can mean nothing else here.
         if resolve(name) not in ("FlateDecode", "Fl"):
             raise Refusal(Reason.UNSUPPORTED_FILTER, "a filter is not FlateDecode")
-        decoded = _unpredict(_inflate(bytes(decoded), budget), resolve(options), resolve, budget)
+        inflated = _inflate(bytes(decoded), budget)
+        decoded = _unpredict(inflated, resolve(parameters[position]), resolve, budget)
     return decoded
 
 
@@ -52,7 +53,7 @@ def _unpredict(data: bytes, options: Value, resolve: Resolve, budget: Budget) ->
         raise Refusal(Reason.MALFORMED, "/DecodeParms is not a dictionary")
 
     def option(key: str, default: int) -> int:
-        value = resolve(options.get(key))
+        value = resolve(options[key]) if key in options else None
         return default if value is None else non_negative_int(value, f"/{key}")
 
     predictor = option("Predictor", 1)

@@ -23,8 +23,12 @@ SPACE: Final = r"[\0\t\n\f\r ]"
 REGULAR: Final = r"[^\0\t\n\f\r ()<>\[\]{}/%\x0b\x80\xff]"
 # White space and comments, which may stand between any two tokens (7.2.4).
 WHITESPACE: Final = rf"{SPACE}*+(?:%[^\r\n]*+{SPACE}*+)*+"
-# Eighteen digits fit a machine word, as a position given to `re` must.
-DIGITS: Final = r"[0-9]{1,18}+(?![0-9])"
+# The same, where there must be some. A single space is usual, so it is tried first.
+GAP: Final = rf"(?: |(?={SPACE}|%){WHITESPACE})"
+# Eighteen digits fit a machine word, as a position given to `re` must. The bare form is faster, and
+# is for patterns in which no digit can come next.
+BARE_DIGITS: Final = r"[0-9]{1,18}+"
+DIGITS: Final = rf"{BARE_DIGITS}(?![0-9])"
 # Any byte that is not a delimiter of a container, string or comment.
 PLAIN: Final = r"[^\[\]<>(%]"
 HEX_STRING: Final = r"<[^\[\]<>()/%]*+>"
@@ -55,8 +59,8 @@ def match_at(
 ) -> re.Match[bytes] | None:
     """Match at an offset taken from the file, and charge the budget for the bytes scanned."""
     found = expected.match(data, pos, pos + OBJECT_BYTES_MAX) if pos <= len(data) else None
-    if found and (steps := (found.end() - pos) // SCANNED_BYTES_PER_STEP):
-        budget.spend(steps)
+    if found and (scanned := found.end() - pos) >= SCANNED_BYTES_PER_STEP:
+        budget.spend(scanned // SCANNED_BYTES_PER_STEP)
     return found
 
 

@@ -112,12 +112,12 @@ def _root(document: Document) -> tuple[Dictionary, int | None, int]:
         # Some readers climb to the real root, and some count from here.
         raise Refusal(Reason.BAD_PAGES, "/Pages has a /Parent", number=number)
     count = _declared_count(document, root, number, at_least=1)
-    if not isinstance(root.get("Kids"), (Deferred, Ref)):
+    if type(root.get("Kids")) not in (Deferred, Ref):
         # PDFium would take it for the only page, whatever its /Count.
         raise Refusal(Reason.BAD_PAGES, "/Pages has no /Kids array", number=number)
     for value in root.values():
         # MuPDF gives up on the whole node, and finds no pages.
-        if isinstance(value, Deferred) and has_unpaired_key(value, document.budget):
+        if type(value) is Deferred and has_unpaired_key(value, document.budget):
             raise Refusal(Reason.BAD_PAGES, "a key nested in /Pages has no value", number=number)
     return root, number, count
 
@@ -155,4 +155,4 @@ def _declared_count(document: Document, node: Dictionary, number: int | None, at
 
 def _number(link: Value, holder: int | None) -> int | None:
     """The object to name in a refusal: the one linked to, or else the one that holds the value."""
-    return link.number if isinstance(link, Ref) else holder
+    return link.number if type(link) is Ref else holder

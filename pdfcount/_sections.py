@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Protocol, TypeAlias
+from typing import Final, Protocol, TypeAlias
 
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Dictionary, check_object_number
@@ -31,6 +31,7 @@ Entry: TypeAlias = InFile | InObjectStream | Free
 
 # The first object's number, and the position of each object's entry from that one on.
 Subsection: TypeAlias = tuple[int, Sequence[int]]
+_FIRST: Final = itemgetter(0)
 
 
 class Section(Protocol):
@@ -43,14 +44,16 @@ class Section(Protocol):
 class Subsections:
     """Finds an entry by bisection, among subsections that may be unordered or overlap."""
 
+    __slots__ = ("_firsts", "_reaches", "end")
+
     def __init__(self, subsections: list[Subsection]) -> None:
         self._firsts: list[int] = []
         # For each index of `_firsts`, among the subsections up to it: the one that ends last, and
         # the second-highest end. An object number below that end is listed in two subsections.
         self._reaches: list[tuple[Subsection, int]] = []
         farthest: Subsection = (0, ())
-        farthest_end = runner_up_end = 0
-        for subsection in sorted(subsections, key=itemgetter(0)):
+        first = farthest_end = runner_up_end = 0
+        for subsection in sorted(subsections, key=_FIRST) if len(subsections) > 1 else subsections:
             first, positions = subsection
             end = first + len(positions)
             if end > farthest_end:
@@ -59,7 +62,7 @@ class Subsections:
                 runner_up_end = max(runner_up_end, end)
             self._firsts.append(first)
             self._reaches.append((farthest, runner_up_end))
-        check_object_number(max(self._firsts, default=0))
+        check_object_number(first)
         self.end = farthest_end
         """One more than the highest object number that is listed."""
 

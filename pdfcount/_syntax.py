@@ -8,7 +8,9 @@ import re
 from typing import Final
 
 from pdfcount._lexer import (
+    BARE_DIGITS,
     DIGITS,
+    GAP,
     HEX_STRING,
     PLAIN,
     REGULAR,
@@ -41,6 +43,14 @@ KEYS_READ: Final = frozenset(
     | {"Predictor", "Columns", "Colors", "BitsPerComponent"}
     | {"V", "R", "O", "U", "UE", "P", "EncryptMetadata", "CF", "StmF", "CFM"}
 )
+# Looking a name up is faster than decoding it.
+_COMMON_NAMES: Final = {
+    name.encode(): name
+    for name in KEYS_READ
+    | {"ID", "Info", "MediaBox", "Metadata", "Catalog", "Page", "XRef", "ObjStm", "FlateDecode"}
+}
+# This makes a `Ref` in half the time that its constructor takes.
+_new_tuple: Final = tuple.__new__
 
 # The commonest nested values, such as boxes and the trailer's /ID, end within one match.
 _FLAT: Final = (
@@ -50,22 +60,26 @@ _FLAT: Final = (
 # The last group that matches names the kind of token.
 _TOKEN: Final = (
     rf"/(?P<name>{REGULAR}*+)"
-    rf"|(?P<number>{DIGITS}){WHITESPACE}(?P<ref>{DIGITS}){WHITESPACE}(?<![0-9])R(?!{REGULAR})"
-    rf"|(?P<integer>[+-]?{DIGITS})(?!{REGULAR})"
+    rf"|(?P<natural>{BARE_DIGITS})(?:{GAP}(?P<ref>{BARE_DIGITS}){GAP}R|)(?!{REGULAR})"
     rf"|(?P<flat>{_FLAT})"
     r"|(?P<open><<|\[)"
     r"|(?P<string>\()"
+    rf"|(?P<signed>[+-]{DIGITS})(?!{REGULAR})"
     rf"|(?P<real>[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++))(?!{REGULAR})"
     rf"|(?P<constant>true|false|null)(?!{REGULAR})"
     rf"|(?!endobj|stream)(?P<invalid>{REGULAR}++)"
 )
 _CONTAINER: Final = pattern(rf"{WHITESPACE}(?:(?P<dictionary><<)|\[)")
+_SCALAR: Final = pattern(rf"{WHITESPACE}(?:{_TOKEN})")
 _ITEM: Final = pattern(rf"{WHITESPACE}(?:{_TOKEN}|(?P<close>\]))")
 _ENTRY: Final = pattern(
     rf"{WHITESPACE}(?:/(?P<key>{REGULAR}*+){WHITESPACE}(?:{_TOKEN})|(?P<close>>>))"
 )
+_EXPECTED: Final = {_SCALAR: "a value", _ITEM: "a value or ]", _ENTRY: "a key and its value, or >>"}
 # Such as /W, /Index and most boxes.
-_NATURALS: Final = pattern(rf"((?:[ \r\n]*+{DIGITS}){{1,256}}+)[ \r\n]*+\]")
+_NATURALS: Final = pattern(
+    rf"([ \r\n]*+{BARE_DIGITS}(?:[ \r\n]++{BARE_DIGITS}){{0,255}}+)[ \r\n]*+\]"
+)
 _CONSTANTS: Final = {b"true": True, b"false": False, b"null": None}
 
 _NAME_ESCAPE: Final = re.compile(r"#([0-9A-Fa-f]{2})")
@@ -75,7 +89,7 @@ _ESCAPED: Final = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\
 # A digit and what follows it are one token (7.2.3): `0obj` is no header, and an offset that is
 # one too high does not read object 12 as object 2.
 _OBJECT_START: Final = pattern(
-    rf"{WHITESPACE}(?<![0-9])({DIGITS}){WHITESPACE}({DIGITS}){WHITESPACE}(?<![0-9])obj"
+    rf"{WHITESPACE}(?<![0-9])({BARE_DIGITS}){GAP}({BARE_DIGITS}){GAP}obj"
 )
 # If `endobj` is missing, the next object or xref table ends the object unambiguously.
 _OBJECT_END: Final = pattern(
@@ -88,15 +102,12 @@ _STREAM_END: Final = pattern(rf"{SPACE}*+endstream")
 def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
     """The position after the value at `pos`, and the value."""
     end = pos + OBJECT_BYTES_MAX
-    value: Value
-    if opener := _CONTAINER.match(data, pos, end):
-        parse = _dictionary if opener.lastgroup else _array
-        after, value = parse(data, opener.end(), end, budget)
-    elif (token := _ITEM.match(data, pos, end)) and token.lastgroup != "close":
-        after, value = _value(token, data, end, budget)
-        value = expand(value, budget)
+    if not (opener := _CONTAINER.match(data, pos, end)):
+        after, value = _parse(_SCALAR, data, pos, end, budget)
+    elif opener.lastgroup:
+        after, value = _parse(_ENTRY, data, opener.end(), end, budget)
     else:
-        raise _expected("a value", data, pos, end)
+        after, value = _array(data, opener.end(), end, budget)
     if after == end:
         # Its last token may go on beyond what was looked at.
         raise unterminated(data, pos, end)
@@ -106,16 +117,17 @@ def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
 
 def expand(value: Value, budget: Budget) -> Value:
     """Parse a value if it was deferred."""
-    if not isinstance(value, Deferred):
+    if type(value) is not Deferred:
         return value
     data, start, end = value.data, value.start, value.end
     budget.spend(STEPS_PER_ITEM + (end - start) // SCANNED_BYTES_PER_STEP)
-    if data.startswith(b"[", start):
+    opener = data[start : start + 2]
+    if opener[:1] == b"[":
         return _array(data, start + 1, end + OBJECT_BYTES_MAX, budget)[1]
-    if data.startswith(b"<<", start):
-        return _dictionary(data, start + 2, end + OBJECT_BYTES_MAX, budget)[1]
+    if opener == b"<<":
+        return _parse(_ENTRY, data, start + 2, end + OBJECT_BYTES_MAX, budget)[1]
     budget.spend(end - start)  # any byte of a string may be an escape
-    if data.startswith(b"<", start):
+    if opener[:1] == b"<":
         return _hex_string(data[start + 1 : end - 1])
     return _STRING_ESCAPE.sub(_unescape_string, data[start + 1 : end - 1])
 
@@ -148,60 +160,67 @@ def stream_data(data: bytes, start: int, length: Value, budget: Budget) -> bytes
     return data[start:end]
 
 
-def _value(token: re.Match[bytes], data: bytes, end: int, budget: Budget) -> tuple[int, Value]:
-    kind, pos = token.lastgroup, token.end()
-    if kind == "ref":
-        return pos, Ref(int(token["number"]), int(token["ref"]))
-    if kind == "name":
-        name = token["name"].decode("latin-1")
-        return pos, _unescape_name(name, budget) if "#" in name else name
-    if kind == "integer":
-        return pos, int(token["integer"])
-    if kind == "flat":
-        return pos, Deferred(data, token.start("flat"), pos)
+def _parse(
+    member: re.Pattern[bytes], data: bytes, pos: int, end: int, budget: Budget
+) -> tuple[int, Value]:
+    """The rest of a dictionary (`_ENTRY`) or an array (`_ITEM`), or one value (`_SCALAR`).
+
+    A third of a count's time goes here, so the commonest tokens cost no call of a function.
+    """
+    entries: Dictionary = {}
+    items: list[Value] = []
+    value: Value
+    while budget.steps >= 0 and (token := member.match(data, pos, end)):
+        kind, pos = token.lastgroup, token.end()
+        if kind == "natural":
+            value = int(token[kind])
+        elif kind == "ref":
+            value = _new_tuple(Ref, (int(token["natural"]), int(token[kind])))
+        elif kind == "close":
+            return pos, entries if member is _ENTRY else items
+        elif kind == "name":
+            value = _COMMON_NAMES.get(raw := token[kind]) or _name(raw, budget)
+        elif kind == "flat":
+            value = Deferred(data, token.start(kind), pos)
+        else:
+            pos, value = _rare_value(token, str(kind), end, budget)
+        budget.steps -= STEPS_PER_ITEM
+
+        if member is _ENTRY:
+            key = _COMMON_NAMES.get(raw := token[1]) or _name(raw, budget)
+            if key in entries and key in KEYS_READ and not _same(entries[key], value, budget):
+                # Readers disagree on which duplicate wins, so no count would be safe to bill.
+                raise Refusal(Reason.MALFORMED, f"key /{key} repeats", offset=token.start(1) - 1)
+            entries[key] = value
+        elif member is _ITEM:
+            items.append(value)
+        else:
+            return pos, expand(value, budget)
+    budget.spend(0)  # It raises if the loop ran out of steps.
+    raise _expected(_EXPECTED[member], data, pos, end)
+
+
+def _rare_value(token: re.Match[bytes], kind: str, end: int, budget: Budget) -> tuple[int, Value]:
+    data, pos = token.string, token.end()
     if kind == "open":
-        pos = skip_container(data, pos, end, budget, token["open"])
-        return pos, Deferred(data, token.start("open"), pos)
+        pos = skip_container(data, pos, end, budget, token[kind])
+        return pos, Deferred(data, token.start(kind), pos)
     if kind == "string":
         pos = skip_string(data, pos, end, budget)
-        return pos, Deferred(data, token.start("string"), pos)
+        return pos, Deferred(data, token.start(kind), pos)
+    if kind == "signed":
+        return pos, int(token[kind])
     if kind == "real":
-        return pos, float(token["real"])
-    if kind == "constant":
-        return pos, _CONSTANTS[token["constant"]]
-    return pos, InvalidToken()
+        return pos, float(token[kind])
+    return pos, _CONSTANTS[token[kind]] if kind == "constant" else InvalidToken()
 
 
-def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, list[Value]]:
+def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, Value]:
     if naturals := _NATURALS.match(data, pos, end):
         words = naturals[1].split()
         budget.spend(STEPS_PER_ITEM * len(words))
         return naturals.end(), list(map(int, words))
-    items: list[Value] = []
-    while token := _ITEM.match(data, pos, end):
-        if token.lastgroup == "close":
-            return token.end(), items
-        budget.spend(STEPS_PER_ITEM)
-        pos, item = _value(token, data, end, budget)
-        items.append(item)
-    raise _expected("a value or ]", data, pos, end)
-
-
-def _dictionary(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, Dictionary]:
-    entries: Dictionary = {}
-    while token := _ENTRY.match(data, pos, end):
-        if token.lastgroup == "close":
-            return token.end(), entries
-        budget.spend(STEPS_PER_ITEM)
-        key = token["key"].decode("latin-1")
-        if "#" in key:
-            key = _unescape_name(key, budget)
-        pos, value = _value(token, data, end, budget)
-        if key in entries and key in KEYS_READ and not _same(entries[key], value, budget):
-            # Readers disagree on which duplicate wins, so no count would be safe to bill.
-            raise Refusal(Reason.MALFORMED, f"key /{key} repeats", offset=token.start("key") - 1)
-        entries[key] = value
-    raise _expected("a key and its value, or >>", data, pos, end)
+    return _parse(_ITEM, data, pos, end, budget)
 
 
 def _same(one: Value, other: Value, budget: Budget) -> bool:
@@ -219,8 +238,11 @@ def _same(one: Value, other: Value, budget: Budget) -> bool:
     return True
 
 
-def _unescape_name(name: str, budget: Budget) -> str:
+def _name(raw: bytes, budget: Budget) -> str:
     """7.3.5: `/C#6funt` is `/Count`."""
+    name = raw.decode("latin-1")
+    if "#" not in name:
+        return name
     budget.spend(STEPS_PER_ITEM * name.count("#"))
     return _NAME_ESCAPE.sub(lambda code: chr(int(code[1], 16)), name)
 

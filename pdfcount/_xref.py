@@ -3,7 +3,13 @@
 from typing import Final
 
 from pdfcount._lexer import DIGITS, SPACE, WHITESPACE, match_at, pattern
-from pdfcount._limits import STEPS_PER_OLDER_ENTRY, TRAILING_WINDOW_BYTES, XREF_SECTIONS_MAX, Budget
+from pdfcount._limits import (
+    STEPS_PER_OBJECT,
+    STEPS_PER_OLDER_ENTRY,
+    TRAILING_WINDOW_BYTES,
+    XREF_SECTIONS_MAX,
+    Budget,
+)
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Section
 from pdfcount._syntax import parse_object_body, parse_object_header
@@ -13,7 +19,11 @@ from pdfcount._xref_table import XrefTable
 
 # Unless the keyword is a word of its own, some readers pass over it to an older revision's.
 # Something must follow the number, or the file may have been cut in the middle of it.
-_STARTXREF: Final = pattern(rf"(?<={SPACE}|>)startxref{SPACE}++({DIGITS})(?={SPACE}|%)")
+# A clean end has no room for an update.
+_STARTXREF: Final = pattern(
+    rf"(?<={SPACE}|>)startxref{SPACE}++({DIGITS})"
+    rf"(?:(?P<clean_end>{SPACE}{{0,2}}+%%EOF{SPACE}{{0,2}}+\Z)|(?={SPACE}|%))"
+)
 # How an update starts: an object's header, whole or cut short by the end of the file, or a table.
 _NEW_OBJECT: Final = pattern(rf"[0-9]{SPACE}++{DIGITS}{SPACE}*+(?:obj|o?b?\Z)")
 _NEW_TABLE: Final = pattern(rf"xref{SPACE}++[0-9]")
@@ -54,14 +64,14 @@ class Xref:
     def find(self, number: int) -> Entry:
         """The newest entry wins, even a free one (7.5.6)."""
         # A look-up in a section that lacks the object costs about a quarter of a step.
-        self._budget.spend(len(self._sections) // 4)
-        sections = iter(self._sections)
-        for section in sections:
-            if entry := section.find(number):
-                for older in sections:
-                    self._check_replaced(older, number, entry)
-                return entry
-        return Free()
+        self._budget.spend(STEPS_PER_OBJECT + len(self._sections) // 4)
+        newest = None
+        for section in self._sections:
+            if newest is None:
+                newest = section.find(number)
+            else:
+                self._check_replaced(section, number, newest)
+        return Free() if newest is None else newest
 
     def _check_replaced(self, older: Section, number: int, newest: Entry) -> None:
         """A generation never falls (7.5.4). If one does, qpdf and PDFium keep the older object."""
@@ -84,10 +94,12 @@ def _startxref(data: bytes) -> int:
     found = _STARTXREF.match(data, pos)
     if not found:
         raise Refusal(Reason.BAD_STARTXREF, "startxref gives no offset", offset=pos)
+    offset = int(found[1])
+    if found.lastgroup == "clean_end":
+        return offset
     if update := _NEW_OBJECT.search(data, found.end()) or _NEW_TABLE.search(data, found.end()):
         # This startxref then belongs to an older revision, which is not the document.
         raise Refusal(Reason.MALFORMED, "an update was cut off", offset=update.start())
-    offset = int(found[1])
     if data.find(b"%%EOF", pos) < 0 and data.find(b"%%EOF", offset) >= 0:
         # Some readers obey it, and some the one before the last %%EOF.
         detail = "startxref has no %%EOF, and points back past one"

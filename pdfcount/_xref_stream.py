@@ -1,7 +1,6 @@
 """The cross-reference stream (7.5.8)."""
 
-from functools import partial
-from typing import Final
+from typing import Final, cast
 
 from pdfcount._filters import decode
 from pdfcount._limits import STEPS_PER_SUBSECTION, Budget
@@ -19,12 +18,14 @@ class XrefStream:
 
     def __init__(self, data: bytes, stream: Stream, budget: Budget) -> None:
         self.trailer = entries = stream.entries
-        direct = partial(expand, budget=budget)
+
+        def direct(value: Value) -> Value:
+            return expand(value, budget)
 
         widths = _non_negative_ints(direct(entries.get("W")), "/W")
         if len(widths) != 3 or not widths[1] or max(widths) > _FIELD_BYTES_MAX:
             raise Refusal(Reason.MALFORMED, "/W is not three usable widths")
-        self._type_end, self._field_end, self._row_bytes = widths[0], sum(widths[:2]), sum(widths)
+        self._widths, self._row_bytes = widths, sum(widths)
 
         if entries.get("Index") is None:
             index = [0, non_negative_int(entries.get("Size"), "/Size")]
@@ -35,7 +36,8 @@ class XrefStream:
         budget.spend(STEPS_PER_SUBSECTION * len(index) // 2)
         subsections: list[Subsection] = []
         row = 0
-        for first, count in zip(index[::2], index[1::2], strict=True):
+        for at in range(0, len(index), 2):
+            first, count = index[at], index[at + 1]
             subsections.append((first, range(row, row + count)))
             row += count
         self.subsections = Subsections(subsections)
@@ -50,11 +52,11 @@ class XrefStream:
         row = self._rows[index * self._row_bytes : (index + 1) * self._row_bytes]
         if len(row) < self._row_bytes:
             raise Refusal(Reason.MALFORMED, "the xref stream ends before its row", number=number)
+        type_bytes, second_bytes, third_bytes = self._widths
         # 7.5.8.3: with no type field every entry is of type 1, and an unknown type means null.
-        kind = int.from_bytes(row[: self._type_end]) if self._type_end else 1
-        second = int.from_bytes(row[self._type_end : self._field_end])
-        third = int.from_bytes(row[self._field_end :])
-        if kind == 1:
+        rest, third = divmod(int.from_bytes(row), 256**third_bytes)
+        kind, second = divmod(rest, 256**second_bytes)
+        if kind == 1 or not type_bytes:
             return InFile(second, third)
         return InObjectStream(second, third) if kind == 2 else Free()
 
@@ -62,7 +64,7 @@ class XrefStream:
 def _non_negative_ints(value: Value, key: str) -> list[int]:
     if not isinstance(value, list):
         raise Refusal(Reason.MALFORMED, f"{key} is not an array")
-    naturals = [item for item in value if type(item) is int and item >= 0]
-    if len(naturals) < len(value):
-        raise Refusal(Reason.MALFORMED, f"an item of {key} is not a whole number")
-    return naturals
+    for item in value:
+        if type(item) is not int or item < 0:
+            raise Refusal(Reason.MALFORMED, f"an item of {key} is not a whole number")
+    return cast("list[int]", value)

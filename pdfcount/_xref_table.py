@@ -1,6 +1,5 @@
 """The classic cross-reference table and its trailer (7.5.4, 7.5.5)."""
 
-import re
 from collections.abc import Sequence
 from typing import Final
 
@@ -29,8 +28,9 @@ class XrefTable:
     def __init__(self, data: bytes, pos: int, budget: Budget) -> None:
         subsections: list[Subsection] = []
         while (header := match_at(_SUBSECTION_HEADER, data, pos, budget)) and header.lastgroup:
-            pos, positions = _locate_entries(data, header, budget)
-            subsections.append((int(header["first"]), positions))
+            first, count, entry = header.groups()
+            pos, positions = _locate_entries(data, header.end(), int(count), len(entry), budget)
+            subsections.append((int(first), positions))
         if not header:
             raise Refusal(Reason.MALFORMED, "expected a subsection or the trailer", offset=pos)
 
@@ -50,16 +50,16 @@ class XrefTable:
         entry = _ENTRY.match(self._data, pos)
         if not entry:
             raise Refusal(Reason.MALFORMED, "its xref entry is damaged", number=number, offset=pos)
-        return InFile(int(entry[1]), int(entry[2])) if entry[3] == b"n" else Free()
+        offset, generation, kind = entry.groups()
+        return InFile(int(offset), int(generation)) if kind == b"n" else Free()
 
 
 def _locate_entries(
-    data: bytes, header: re.Match[bytes], budget: Budget
+    data: bytes, pos: int, count: int, width: int, budget: Budget
 ) -> tuple[int, Sequence[int]]:
     """The position after a subsection's entries, and the position of each."""
-    pos, count = header.end(), int(header["count"])
     budget.spend(STEPS_PER_SUBSECTION + count // SCANNED_BYTES_PER_STEP)
-    if count and (width := len(header["fixed_width"])):
+    if count and width:
         # If every entry's n or f is in the same column, arithmetic finds any of them.
         last_kind = pos + (count - 1) * width + _KIND_COLUMN
         kinds = data[pos + _KIND_COLUMN : last_kind + 1 : width]
