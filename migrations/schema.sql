@@ -13,15 +13,15 @@ CREATE TABLE accounts (
     webhook_url text,
     webhook_secret text,
     low_balance_millicredits bigint DEFAULT 100000 NOT NULL,
+    suspended boolean DEFAULT false NOT NULL,
+    suspension_reason text,
+    folded_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     old_webhook_secrets text[] DEFAULT '{}'::text[] NOT NULL,
     old_webhook_secrets_until timestamp with time zone,
     webhook_disabled_at timestamp with time zone,
     low_balance_sent boolean DEFAULT false NOT NULL,
-    suspended boolean DEFAULT false NOT NULL,
-    suspension_reason text,
     monthly_millicredits bigint DEFAULT 0 NOT NULL,
     next_allowance_at timestamp with time zone DEFAULT now() NOT NULL,
-    folded_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     erased_at timestamp with time zone,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
     CONSTRAINT accounts_monthly_millicredits_check CHECK ((monthly_millicredits >= 0)),
@@ -83,12 +83,11 @@ CREATE TABLE api_keys (
     expires_at timestamp with time zone,
     last_used_at timestamp with time zone,
     budget_millicredits bigint,
-    budget_period text DEFAULT 'total'::text NOT NULL,
+    budget_period budget_period DEFAULT 'total'::text NOT NULL,
     spent_millicredits bigint DEFAULT 0 NOT NULL,
     spent_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
-    CONSTRAINT api_keys_budget_period_check CHECK ((budget_period = ANY (ARRAY['total'::text, 'day'::text, 'month'::text]))),
     CONSTRAINT api_keys_check CHECK ((is_admin = (account_id IS NULL))),
-    CONSTRAINT within_budget CHECK (((spent_millicredits >= 0) AND (spent_millicredits <= budget_millicredits)))
+    CONSTRAINT api_keys_spent_millicredits_check CHECK ((spent_millicredits >= 0))
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY api_keys
@@ -112,6 +111,7 @@ ALTER TABLE ONLY artifacts ALTER COLUMN body SET STORAGE EXTERNAL;
 ALTER TABLE ONLY artifacts
     ADD CONSTRAINT artifacts_pkey PRIMARY KEY (charge_id);
 CREATE INDEX artifacts_account_id_idx ON artifacts USING btree (account_id);
+CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF body ON artifacts FOR EACH ROW EXECUTE FUNCTION record_storage_usage();
 ALTER TABLE ONLY artifacts
     ADD CONSTRAINT artifacts_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 ALTER TABLE ONLY artifacts
@@ -136,9 +136,9 @@ CREATE TABLE charges (
     closed_at timestamp with time zone,
     kept_until timestamp with time zone,
     is_job boolean DEFAULT false NOT NULL,
-    unread_pages integer[] DEFAULT '{}'::integer[] NOT NULL,
     key_id text,
     tag text,
+    unread_pages integer[] DEFAULT '{}'::integer[] NOT NULL,
     CONSTRAINT charges_page_count_check CHECK ((page_count > 0)),
     CONSTRAINT charges_state_check CHECK ((state = ANY (ARRAY['open'::text, 'settled'::text, 'refunded'::text]))),
     CONSTRAINT charges_unit_price_millicredits_check CHECK ((unit_price_millicredits >= 0)),
@@ -160,13 +160,8 @@ CREATE INDEX charges_by_tag ON charges USING btree (account_id, tag, created_at,
 CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
 CREATE INDEX charges_of_jobs ON charges USING btree (account_id, created_at, id) WHERE is_job;
 CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid_except_erasure('a closed charge never changes', 'tag', 'detail');
-CREATE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[]) OR (new.is_job AND (new.state = 'settled'::text))))) EXECUTE FUNCTION enqueue_charge_webhooks();
-CREATE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND new.is_job AND (new.state <> 'open'::text))) EXECUTE FUNCTION delete_job();
-CREATE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION post_ledger_entry();
-CREATE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND ((new.state = 'refunded'::text) OR (new.unread_pages <> '{}'::integer[])))) EXECUTE FUNCTION update_daily_usage();
-CREATE TRIGGER on_close_5_delete_file_name AFTER UPDATE ON charges FOR EACH ROW WHEN (((old.state = 'open'::text) AND new.is_job AND (new.state = 'refunded'::text))) EXECUTE FUNCTION delete_file_name();
-CREATE TRIGGER on_open_1_post_debit AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION post_ledger_entry();
-CREATE TRIGGER on_open_2_update_usage AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION update_daily_usage();
+CREATE TRIGGER on_charge_closed AFTER UPDATE ON charges FOR EACH ROW WHEN ((old.state <> new.state)) EXECUTE FUNCTION on_charge_closed();
+CREATE TRIGGER on_charge_opened AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION on_charge_opened();
 CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF id, account_id, key_id, page_count, unit_price_millicredits, price_millicredits, format, provider, created_at ON charges FOR EACH STATEMENT EXECUTE FUNCTION forbid('a charge keeps its terms');
 CREATE TRIGGER require_open_state BEFORE INSERT ON charges FOR EACH ROW WHEN ((new.state <> 'open'::text)) EXECUTE FUNCTION forbid('a charge starts open');
 ALTER TABLE ONLY charges
@@ -229,6 +224,7 @@ ALTER TABLE ONLY files
 CREATE INDEX files_account_id_created_at_idx ON files USING btree (account_id, created_at);
 CREATE INDEX files_expires_at_idx ON files USING btree (expires_at);
 CREATE TRIGGER forbid_if_erased BEFORE INSERT ON files FOR EACH ROW EXECUTE FUNCTION forbid_if_erased();
+CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF size_bytes ON files FOR EACH ROW EXECUTE FUNCTION record_storage_usage();
 ALTER TABLE ONLY files
     ADD CONSTRAINT files_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
@@ -237,14 +233,13 @@ ALTER TABLE ONLY files
 CREATE TABLE grants (
     id bigint NOT NULL,
     account_id bigint NOT NULL,
-    category text NOT NULL,
+    category grant_category NOT NULL,
     amount_millicredits bigint NOT NULL,
     remaining_millicredits bigint NOT NULL,
     has_credits boolean GENERATED ALWAYS AS ((remaining_millicredits > 0)) STORED NOT NULL,
     expires_at timestamp with time zone,
     allowance_month date,
     created_at timestamp with time zone NOT NULL,
-    CONSTRAINT grants_category_check CHECK ((category = ANY (ARRAY['paid'::text, 'promotional'::text]))),
     CONSTRAINT within_grant CHECK (((remaining_millicredits >= 0) AND (remaining_millicredits <= amount_millicredits)))
 )
 WITH (fillfactor='50');
@@ -304,6 +299,7 @@ ALTER TABLE ONLY jobs ALTER COLUMN document SET STORAGE EXTERNAL;
 ALTER TABLE ONLY jobs
     ADD CONSTRAINT jobs_pkey PRIMARY KEY (charge_id);
 CREATE INDEX jobs_account_id_idx ON jobs USING btree (account_id);
+CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF document ON jobs FOR EACH ROW EXECUTE FUNCTION record_storage_usage();
 ALTER TABLE ONLY jobs
     ADD CONSTRAINT jobs_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -357,7 +353,6 @@ CREATE TRIGGER clear_erased_entry BEFORE INSERT ON ledger_entries FOR EACH ROW W
 CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (new.kind <> 'adjustment'::text) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
 CREATE TRIGGER forbid_refund_update BEFORE UPDATE ON ledger_entries FOR EACH ROW WHEN ((old.kind = 'refund'::text)) EXECUTE FUNCTION forbid('the ledger is append-only');
 CREATE TRIGGER forbid_update BEFORE UPDATE ON ledger_entries FOR EACH ROW EXECUTE FUNCTION forbid_except_erasure('the ledger is append-only', 'reason', 'reference');
-CREATE TRIGGER reset_low_balance_sent AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.kind = 'grant'::text)) EXECUTE FUNCTION reset_low_balance_sent();
 CREATE TRIGGER update_balance BEFORE INSERT ON ledger_entries FOR EACH ROW EXECUTE FUNCTION update_balance();
 ALTER TABLE ONLY ledger_entries
     ADD CONSTRAINT ledger_entries_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
@@ -499,10 +494,17 @@ ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
 CREATE INDEX results_expires_at_idx ON results USING btree (expires_at);
 CREATE TRIGGER delete_artifact AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_artifact();
-CREATE TRIGGER delete_file_name_with_body AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_file_name();
-CREATE TRIGGER delete_file_name_with_row AFTER DELETE ON results FOR EACH ROW EXECUTE FUNCTION delete_file_name();
+CREATE TRIGGER delete_file_name AFTER DELETE OR UPDATE OF body ON results FOR EACH ROW EXECUTE FUNCTION delete_file_name();
+CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF body ON results FOR EACH ROW EXECUTE FUNCTION record_storage_usage();
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
+-- Table storage_usage
+
+CREATE TABLE storage_usage (
+    account_id bigint NOT NULL,
+    size_bytes bigint NOT NULL
+);
 
 -- Table topup_entries
 
@@ -571,6 +573,12 @@ ALTER TABLE ONLY topups
     ADD CONSTRAINT topups_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
 -- Types and functions
+
+CREATE DOMAIN budget_period AS text
+	CONSTRAINT budget_period_check CHECK ((VALUE = ANY (ARRAY['total'::text, 'day'::text, 'month'::text])));
+
+CREATE DOMAIN grant_category AS text
+	CONSTRAINT grant_category_check CHECK ((VALUE = ANY (ARRAY['paid'::text, 'promotional'::text])));
 
 CREATE TYPE pgqueuer_status AS ENUM (
     'queued',
@@ -657,10 +665,11 @@ BEGIN
 END $$;
 
 CREATE FUNCTION are_page_numbers(numbers integer[]) RETURNS boolean
-    LANGUAGE sql IMMUTABLE
+    LANGUAGE plpgsql IMMUTABLE
     AS $$
-    SELECT numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n)
-$$;
+BEGIN
+    RETURN numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n);
+END $$;
 
 CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean)
     LANGUAGE plpgsql
@@ -686,16 +695,6 @@ BEGIN
             SELECT free.id FROM api_keys free WHERE free.id = key_id FOR NO KEY UPDATE SKIP LOCKED);
     END IF;
     RETURN NEXT;
-END $$;
-
-CREATE FUNCTION charge_movement(charge charges, OUT kind text, OUT reason text, OUT pages integer, OUT millicredits bigint) RETURNS record
-    LANGUAGE plpgsql IMMUTABLE
-    AS $$
-BEGIN
-    kind := CASE charge.state WHEN 'open' THEN 'charge' ELSE 'refund' END;
-    reason := CASE charge.state WHEN 'settled' THEN 'unread_pages' ELSE charge.reason END;
-    pages := CASE charge.state WHEN 'settled' THEN cardinality(charge.unread_pages) ELSE charge.page_count END;
-    millicredits := pages * charge.unit_price_millicredits;
 END $$;
 
 CREATE FUNCTION check_credit_back() RETURNS trigger
@@ -786,47 +785,34 @@ CREATE FUNCTION delete_file_name() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    IF TG_TABLE_NAME = 'charges' THEN
-        DELETE FROM file_names WHERE charge_id = OLD.id;
-    ELSE
-        DELETE FROM file_names WHERE charge_id = OLD.charge_id;
-    END IF;
+    DELETE FROM file_names WHERE charge_id = OLD.charge_id;
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION delete_job() RETURNS trigger
+CREATE FUNCTION delete_job(job charges) RETURNS void
     LANGUAGE plpgsql
     AS $$
 DECLARE
     priorities integer[] := ARRAY(
-        SELECT -queue_position FROM job_batches WHERE charge_id = NEW.id AND pages IS NULL);
+        SELECT -queue_position FROM job_batches WHERE charge_id = job.id AND pages IS NULL);
     refill interval;
 BEGIN
     DELETE FROM pgqueuer
-        WHERE status = 'queued' AND entrypoint = 'read:' || NEW.provider
+        WHERE status = 'queued' AND entrypoint = 'read:' || job.provider
             AND priority = ANY (priorities)
-            AND position(convert_to(NEW.id::text, 'UTF8') IN payload) > 0;
-    DELETE FROM jobs WHERE charge_id = NEW.id RETURNING cpu_refill INTO refill;
-    PERFORM use_cpu_allowance(NEW.account_id, 'waste', refill * wasted_share(NEW));
-    RETURN NULL;
+            AND position(convert_to(job.id::text, 'UTF8') IN payload) > 0;
+    DELETE FROM jobs WHERE charge_id = job.id RETURNING cpu_refill INTO refill;
+    PERFORM use_cpu_allowance(job.account_id, 'waste', refill * wasted_share(job));
+    IF job.state = 'refunded' THEN
+        DELETE FROM file_names WHERE charge_id = job.id;
+    END IF;
 END $$;
 
-CREATE FUNCTION enqueue_charge_webhooks() RETURNS trigger
-    LANGUAGE plpgsql
+CREATE FUNCTION enqueue_charge_webhook(charge charges, event text) RETURNS void
+    LANGUAGE sql
     AS $$
-DECLARE
-    facts jsonb := jsonb_build_object('charge_id', NEW.id);
-BEGIN
-    IF NEW.is_job THEN
-        PERFORM enqueue_webhook(NEW.account_id, 'job.' || NEW.state, facts);
-    END IF;
-    IF NEW.state = 'refunded' THEN
-        PERFORM enqueue_webhook(NEW.account_id, 'charge.refunded', facts);
-    ELSIF NEW.unread_pages <> '{}' THEN
-        PERFORM enqueue_webhook(NEW.account_id, 'charge.partially_refunded', facts);
-    END IF;
-    RETURN NULL;
-END $$;
+    SELECT enqueue_webhook(charge.account_id, event, jsonb_build_object('charge_id', charge.id))
+$$;
 
 CREATE FUNCTION enqueue_low_balance_webhook() RETURNS trigger
     LANGUAGE plpgsql
@@ -888,18 +874,21 @@ BEGIN
         WHERE account_id = account AND kind <> 'refund' AND coalesce(reason, reference) IS NOT NULL;
 END $$;
 
-CREATE FUNCTION expire_grants(account bigint, moment timestamp with time zone) RETURNS void
+CREATE FUNCTION expire_grants(account bigint, moment timestamp with time zone) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
 DECLARE
     expired record;
+    total bigint := 0;
 BEGIN
     FOR expired IN SELECT id, remaining_millicredits FROM grants
         WHERE account_id = account AND has_credits AND expires_at <= moment ORDER BY expires_at
     LOOP
         INSERT INTO ledger_entries (account_id, kind, amount_millicredits, grant_id)
             VALUES (account, 'expiry', -expired.remaining_millicredits, expired.id);
+        total := total + expired.remaining_millicredits;
     END LOOP;
+    RETURN total;
 END $$;
 
 CREATE FUNCTION fn_pgqueuer_changed() RETURNS trigger
@@ -974,6 +963,12 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION growth(old_bytes integer, new_bytes integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT coalesce(new_bytes, 0) - coalesce(old_bytes, 0)
+$$;
+
 CREATE FUNCTION is_erased(account bigint) RETURNS boolean
     LANGUAGE sql
     AS $$
@@ -995,12 +990,40 @@ BEGIN
         WHERE charge_id = charge AND kept_after_fetch IS NOT NULL AND expires_at > now();
 END $$;
 
+CREATE FUNCTION on_charge_closed() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.is_job THEN
+        PERFORM enqueue_charge_webhook(NEW, 'job.' || NEW.state);
+        PERFORM delete_job(NEW);
+    END IF;
+    IF NEW.state = 'refunded' THEN
+        PERFORM enqueue_charge_webhook(NEW, 'charge.refunded');
+        PERFORM post_pages(NEW, 'refund', NEW.page_count, NEW.reason);
+    ELSIF NEW.unread_pages <> '{}' THEN
+        -- Receivers take `charge.refunded` to mean that the whole price came back.
+        PERFORM enqueue_charge_webhook(NEW, 'charge.partially_refunded');
+        PERFORM post_pages(NEW, 'refund', cardinality(NEW.unread_pages), 'unread_pages');
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION on_charge_opened() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM post_pages(NEW, 'charge', NEW.page_count, NULL);
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
     price bigint := pages * unit_price;
     locked record := refresh_grants(account);
+    same_hash uuid[];
 BEGIN
     balance_millicredits := locked.balance_millicredits;
 
@@ -1017,17 +1040,21 @@ BEGIN
             WHERE k.account_id = account AND k.key = request_key
                 AND (c.state = 'open' OR r.expires_at > now());
     ELSIF replay_window > '0' THEN
-        -- Requests with keys of their own can share a hash. A result is preferred to a wait.
-        SELECT CASE c.state WHEN 'open' THEN 'request_in_progress' ELSE 'replayed' END,
-               c.id, r.body, c.unread_pages
-            INTO outcome, earlier_id, earlier_result, earlier_unread_pages
-            FROM idempotency_keys k
-            JOIN charges c ON c.id = k.charge_id
-            LEFT JOIN results r ON r.charge_id = c.id
-            WHERE k.request_hash = new_hash AND c.account_id = account
-                AND (c.state = 'open' OR (c.closed_at > now() - replay_window
-                                          AND r.body IS NOT NULL AND r.expires_at > now()))
-            ORDER BY c.closed_at DESC NULLS LAST LIMIT 1;
+        -- The hash is looked up by itself. Most requests are new, and the plan of a join may start
+        -- from all of the account's charges.
+        same_hash := ARRAY(SELECT k.charge_id FROM idempotency_keys k WHERE k.request_hash = new_hash);
+        IF same_hash <> '{}' THEN
+            -- Requests with keys of their own can share a hash. A result is preferred to a wait.
+            WITH c AS MATERIALIZED (SELECT * FROM charges WHERE id = ANY (same_hash))
+            SELECT CASE c.state WHEN 'open' THEN 'request_in_progress' ELSE 'replayed' END,
+                   c.id, r.body, c.unread_pages
+                INTO outcome, earlier_id, earlier_result, earlier_unread_pages
+                FROM c LEFT JOIN results r ON r.charge_id = c.id
+                WHERE c.account_id = account
+                    AND (c.state = 'open' OR (c.closed_at > now() - replay_window
+                                              AND r.body IS NOT NULL AND r.expires_at > now()))
+                ORDER BY c.closed_at DESC NULLS LAST LIMIT 1;
+        END IF;
     END IF;
     IF outcome = 'replayed' THEN
         PERFORM mark_fetched(earlier_id);
@@ -1038,7 +1065,8 @@ BEGIN
 
     -- The key is checked again, because it may have been stopped during a long upload.
     IF api_key_id IS NOT NULL THEN
-        SELECT k.budget_millicredits - key_spent(k, locked.moment) INTO budget_left_millicredits
+        SELECT k.budget_millicredits - least(key_spent(k, locked.moment), k.budget_millicredits)
+            INTO budget_left_millicredits
             FROM api_keys k WHERE k.id = api_key_id AND k.revoked_at IS NULL
                 AND (k.expires_at <= locked.moment) IS NOT TRUE;
         IF NOT FOUND THEN
@@ -1078,30 +1106,56 @@ CREATE FUNCTION period_start(period text, moment timestamp with time zone) RETUR
     SELECT CASE period WHEN 'total' THEN 'epoch' ELSE date_trunc(period, moment, 'UTC') END
 $$;
 
-CREATE FUNCTION post_ledger_entry() RETURNS trigger
+CREATE FUNCTION post_pages(charge charges, entry_kind text, page_total integer, why text) RETURNS void
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    moved record := charge_movement(NEW);
+    amount bigint := page_total * charge.unit_price_millicredits;
+    is_over_budget boolean;
 BEGIN
     INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
-        VALUES (NEW.account_id, moved.kind,
-                CASE moved.kind WHEN 'charge' THEN -moved.millicredits ELSE moved.millicredits END,
-                NEW.id, moved.reason);
-    IF NEW.key_id IS NULL THEN
-        RETURN NULL;
-    ELSIF moved.kind = 'charge' THEN
+        VALUES (charge.account_id, entry_kind,
+                CASE entry_kind WHEN 'charge' THEN -amount ELSE amount END, charge.id, why);
+    INSERT INTO daily_usage AS u
+        VALUES (charge.account_id,
+                (coalesce(charge.closed_at, charge.created_at) AT TIME ZONE 'UTC')::date,
+                coalesce(why, ''), 1, page_total, amount)
+        ON CONFLICT (account_id, day, reason) DO UPDATE
+            SET count = u.count + 1, pages = u.pages + page_total, millicredits = u.millicredits + amount;
+    IF entry_kind = 'refund' THEN
+        -- A refund of an earlier period's charge does not add to this period's budget.
+        UPDATE api_keys SET spent_millicredits = spent_millicredits - amount
+            WHERE id = charge.key_id AND spent_since <= charge.created_at;
+    ELSIF charge.key_id IS NOT NULL THEN
         UPDATE api_keys k
-            SET spent_millicredits = key_spent(k, NEW.created_at) + moved.millicredits,
-                spent_since = greatest(spent_since, period_start(budget_period, NEW.created_at))
-            WHERE id = NEW.key_id AND account_id = NEW.account_id;
+            SET spent_millicredits = key_spent(k, charge.created_at) + amount,
+                spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
+            WHERE id = charge.key_id AND account_id = charge.account_id
+            RETURNING amount > 0 AND spent_millicredits > budget_millicredits INTO is_over_budget;
         IF NOT FOUND THEN
             RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';
+        ELSIF is_over_budget THEN
+            RAISE check_violation USING MESSAGE = 'a charge stays within the budget of its key';
         END IF;
+    END IF;
+END $$;
+
+CREATE FUNCTION record_storage_usage() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'results' THEN
+        INSERT INTO storage_usage SELECT account_id, growth(length(OLD.body), length(NEW.body))
+            FROM charges WHERE id = coalesce(NEW.charge_id, OLD.charge_id);
+    ELSIF TG_TABLE_NAME = 'artifacts' THEN
+        INSERT INTO storage_usage VALUES (coalesce(NEW.account_id, OLD.account_id),
+                                          growth(length(OLD.body), length(NEW.body)));
+    ELSIF TG_TABLE_NAME = 'jobs' THEN
+        INSERT INTO storage_usage VALUES (coalesce(NEW.account_id, OLD.account_id),
+                                          growth(length(OLD.document), length(NEW.document)));
     ELSE
-        -- A refund of an earlier period's charge does not add to this period's budget.
-        UPDATE api_keys SET spent_millicredits = spent_millicredits - moved.millicredits
-            WHERE id = NEW.key_id AND spent_since <= NEW.created_at;
+        INSERT INTO storage_usage VALUES (coalesce(NEW.account_id, OLD.account_id),
+                                          growth(with_overhead(OLD.size_bytes), with_overhead(NEW.size_bytes)));
     END IF;
     RETURN NULL;
 END $$;
@@ -1115,8 +1169,9 @@ DECLARE
     month_end timestamptz;
     made bigint;
 BEGIN
-    SELECT a.suspended, a.monthly_millicredits, a.next_allowance_at INTO STRICT locked
-        FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
+    SELECT a.balance_millicredits, a.suspended, a.monthly_millicredits, a.next_allowance_at
+        INTO STRICT locked FROM accounts a WHERE a.id = account FOR NO KEY UPDATE;
+    balance_millicredits := locked.balance_millicredits;
     suspended := locked.suspended;
     moment := clock_timestamp();
     -- The allowance comes first, so that the turn of the month sends no false `balance.low`.
@@ -1126,12 +1181,11 @@ BEGIN
         INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reason, category, expires_at)
             VALUES (account, 'grant', locked.monthly_millicredits, 'monthly_allowance',
                     'promotional', month_end)
-            RETURNING id INTO made;
+            RETURNING id, balance_after_millicredits INTO made, balance_millicredits;
         UPDATE grants SET allowance_month = month WHERE id = made;
         UPDATE accounts SET next_allowance_at = month_end WHERE id = account;
     END IF;
-    PERFORM expire_grants(account, moment);
-    SELECT a.balance_millicredits INTO balance_millicredits FROM accounts a WHERE a.id = account;
+    balance_millicredits := balance_millicredits - expire_grants(account, moment);
 END $$;
 
 CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) RETURNS SETOF charges
@@ -1140,7 +1194,7 @@ CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) 
 BEGIN
     UPDATE charges SET state = 'refunded', reason = why, detail = told, wasted_pages = wasted,
                        expires_at = NULL, closed_at = now()
-        WHERE id = charge AND state = 'open';
+        WHERE id = charge AND closed_at IS NULL;
     IF FOUND THEN
         DELETE FROM idempotency_keys WHERE charge_id = charge;
     END IF;
@@ -1163,31 +1217,27 @@ BEGIN
     RETURN NEW;
 END $$;
 
-CREATE FUNCTION reset_low_balance_sent() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-BEGIN
-    UPDATE accounts SET low_balance_sent = false WHERE id = NEW.account_id AND low_balance_sent;
-    RETURN NULL;
-END $$;
-
 CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    settled charges;
 BEGIN
     UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(), kept_until = now() + kept,
                        unread_pages = unread, wasted_pages = cardinality(unread)
-        WHERE id = charge AND state = 'open';
+        WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;
     IF FOUND THEN
         INSERT INTO results (charge_id, body, expires_at, kept_after_fetch)
             VALUES (charge, result, now() + greatest(kept, kept_unfetched),
                     CASE WHEN kept_unfetched IS NOT NULL THEN kept END);
         IF pdf IS NOT NULL THEN
-            INSERT INTO artifacts SELECT id, account_id, pdf FROM charges WHERE id = charge;
+            INSERT INTO artifacts VALUES (charge, settled.account_id, pdf);
         END IF;
+        RETURN NEXT settled;
+    ELSE
+        RETURN QUERY SELECT * FROM charges WHERE id = charge;
     END IF;
     DELETE FROM leases WHERE id = charge;
-    RETURN QUERY SELECT * FROM charges WHERE id = charge;
 END $$;
 
 CREATE FUNCTION start_allowance() RETURNS trigger
@@ -1200,6 +1250,7 @@ END $$;
 
 CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, granted boolean)
     LANGUAGE plpgsql
+    SET enable_bitmapscan TO 'off'
     AS $$
 BEGIN
     -- A lease is not money. It waits neither for the disk nor for the account's row.
@@ -1225,7 +1276,8 @@ CREATE FUNCTION update_balance() RETURNS trigger
 DECLARE
     is_suspended boolean;
 BEGIN
-    UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits
+    UPDATE accounts SET balance_millicredits = balance_millicredits + NEW.amount_millicredits,
+                        low_balance_sent = low_balance_sent AND NEW.kind <> 'grant'
         WHERE id = NEW.account_id
         RETURNING balance_millicredits, suspended
         INTO STRICT NEW.balance_after_millicredits, is_suspended;
@@ -1243,20 +1295,6 @@ BEGIN
     NEW.id := nextval('ledger_entry_ids');
     NEW.created_at := clock_timestamp();
     RETURN NEW;
-END $$;
-
-CREATE FUNCTION update_daily_usage() RETURNS trigger
-    LANGUAGE plpgsql
-    AS $$
-DECLARE
-    moved record := charge_movement(NEW);
-BEGIN
-    INSERT INTO daily_usage AS u
-        VALUES (NEW.account_id, (coalesce(NEW.closed_at, NEW.created_at) AT TIME ZONE 'UTC')::date,
-                coalesce(moved.reason, ''), 1, moved.pages, moved.millicredits)
-        ON CONFLICT (account_id, day, reason) DO UPDATE SET count = u.count + 1,
-            pages = u.pages + moved.pages, millicredits = u.millicredits + moved.millicredits;
-    RETURN NULL;
 END $$;
 
 CREATE FUNCTION use_cpu_allowance(account bigint, allowance text, refill interval) RETURNS void
@@ -1287,9 +1325,34 @@ CREATE FUNCTION wasted_share(charge charges) RETURNS double precision
                 ELSE charge.wasted_pages::double precision / charge.page_count END
 $$;
 
+CREATE FUNCTION with_overhead(file_bytes integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT file_bytes + 4096
+$$;
+
 CREATE SEQUENCE ledger_entry_ids
     START WITH 1
     INCREMENT BY 1
     NO MINVALUE
     NO MAXVALUE
     CACHE 1;
+
+CREATE VIEW stored_objects AS
+ SELECT files.account_id,
+    with_overhead(files.size_bytes) AS size_bytes
+   FROM files
+UNION ALL
+ SELECT jobs.account_id,
+    length(jobs.document) AS size_bytes
+   FROM jobs
+UNION ALL
+ SELECT artifacts.account_id,
+    length(artifacts.body) AS size_bytes
+   FROM artifacts
+UNION ALL
+ SELECT charges.account_id,
+    length(results.body) AS size_bytes
+   FROM (results
+     JOIN charges ON ((charges.id = results.charge_id)))
+  WHERE (results.body IS NOT NULL);

@@ -75,7 +75,7 @@ class Settings(BaseSettings):
     max_open_jobs: int = Field(default=100, gt=0)
     max_stored_bytes: int = Field(default=1024 * MIB, gt=0)
     max_stored_pdf_bytes: int = Field(default=10 * 1024 * MIB, gt=0)
-    max_total_stored_bytes: int = Field(default=10 * 1024 * MIB, gt=0)
+    max_total_stored_bytes: int = Field(default=32 * 1024 * MIB, gt=0)
 
     @field_validator("database_url")
     @classmethod

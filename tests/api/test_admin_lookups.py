@@ -41,6 +41,15 @@ def test_a_changed_budget_applies_at_once_and_keeps_the_name(admin, client):
     assert problem(admin.patch(f"/admin/keys/{admin.key[:13]}", json={"budget": "1"})) == INVALID
 
 
+def test_a_budget_can_be_lowered_below_what_is_spent(admin, client, gate):
+    job_id = client.submit(scripted(build_pdf(2), gate=gate))
+    key = admin.patch(f"/admin/keys/{client.key[:13]}", json={"budget": "10"}).json()
+    assert (key["budget"], key["spent"]) == ("10", "13")
+    assert client.ocr(build_pdf(1)).json()["detail"].endswith("the key's budget has 0 left.")
+    client.delete(f"/jobs/{job_id}").raise_for_status()
+    assert client.ocr(build_pdf(1)).status_code == 200
+
+
 def test_an_admin_key_cannot_make_one_that_outlives_it(server, admin):
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
     assert admin.post("/admin/keys").json()["expires_at"] is None

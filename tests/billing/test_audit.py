@@ -101,11 +101,7 @@ CORRUPTIONS = {
         "it has 2 allowances",
     ),
     "a key's spending": ("UPDATE api_keys SET spent_millicredits = 1", "add up to 19500"),
-    "a key past its budget": (
-        """ALTER TABLE api_keys DROP CONSTRAINT within_budget;
-        UPDATE api_keys SET budget_millicredits = 1""",
-        "more than its budget",
-    ),
+    "storage that is not recorded": ("DELETE FROM storage_usage", "recorded storage is off by -"),
     "a result for nothing": (
         "INSERT INTO results SELECT id, '', now() FROM charges WHERE state = 'refunded'",
         "refunded, but has a result",

@@ -97,7 +97,7 @@ FORBIDDEN = {
     "a charge past a budget": (
         f"""DO $$ BEGIN UPDATE api_keys SET budget_millicredits = 999;
         {KEYED_CHARGE.format("(SELECT id FROM api_keys)")}; END $$""",
-        "within_budget",
+        "within the budget of its key",
     ),
     "a charge to an unknown key": (KEYED_CHARGE.format("'pm_0'"), "a key of its own account"),
     "a charge moved to a key": ("UPDATE charges SET key_id = 'pm_0'", "keeps its terms"),

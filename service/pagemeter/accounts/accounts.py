@@ -144,6 +144,12 @@ async def get_by_id(db: Connection, account_id: int) -> Account:
     return _account((await db.execute(select(accounts).where(accounts.c.id == account_id))).one())
 
 
+async def lock_account(tx: Connection, account_id: int) -> None:
+    """Take the lock that orders everything that moves the account's money."""
+    account = select(accounts.c.id).where(accounts.c.id == account_id)
+    await tx.execute(account.with_for_update(key_share=True))
+
+
 async def search(
     db: Connection, query: AccountQuery, *, include_erased: bool = False
 ) -> AccountPage:

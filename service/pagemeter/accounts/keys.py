@@ -4,16 +4,17 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Row, func, insert, select, text, tuple_, update
+from sqlalchemy import ColumnElement, func, insert, select, tuple_, update
 
 from pagemeter.accounts.accounts import Account
 from pagemeter.credits import Amount, Millicredits
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
+from pagemeter.db.engine import Record, fetch_row
 from pagemeter.db.tables import accounts, api_keys
 from pagemeter.errors import Code, Problem
 
@@ -92,7 +93,7 @@ _KEYS = select(
     api_keys.c.budget_millicredits.label("budget"),
     func.key_spent(api_keys.table_valued(), func.now()).label("spent"),
 ).select_from(api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id))
-_AUTHENTICATE = text("SELECT * FROM authenticate(:hash)")
+_AUTHENTICATE = "SELECT * FROM authenticate($1)"
 
 
 def digest(key: str) -> bytes:
@@ -169,28 +170,28 @@ async def revoke(db: Connection, id_or_key: str) -> Key:
 
 
 async def authenticate(db: Connection, key: str, default_price_millicredits: int) -> Caller:
-    owner = (await db.execute(_AUTHENTICATE, {"hash": digest(key)})).one_or_none()
+    owner = await fetch_row(db, _AUTHENTICATE, digest(key))
     return caller_from(owner, default_price_millicredits)
 
 
 async def authenticate_admin(db: Connection, key: str) -> None:
-    owner = (await db.execute(_AUTHENTICATE, {"hash": digest(key)})).one_or_none()
-    if _require_valid(owner).id is not None:
+    owner = await fetch_row(db, _AUTHENTICATE, digest(key))
+    if _require_valid(owner)["id"] is not None:
         raise Problem(Code.FORBIDDEN, "This route needs an admin key.")
 
 
-def caller_from(owner: Row[Any] | None, default_price_millicredits: int) -> Caller:
+def caller_from(owner: Record | None, default_price_millicredits: int) -> Caller:
     owner = _require_valid(owner)
-    if owner.id is None:
+    if owner["id"] is None:
         raise Problem(Code.FORBIDDEN, "An admin key has no balance. Use an account's key.")
-    own = owner.price_millicredits
+    own = owner["price_millicredits"]
     return Caller(
-        id=owner.id,
-        name=owner.name,
-        balance_millicredits=owner.balance_millicredits,
+        id=owner["id"],
+        name=owner["name"],
+        balance_millicredits=owner["balance_millicredits"],
         price_millicredits=default_price_millicredits if own is None else own,
-        key_id=owner.key_id,
-        is_suspended=owner.suspended,
+        key_id=owner["key_id"],
+        is_suspended=owner["suspended"],
     )
 
 
@@ -199,10 +200,10 @@ def _refuse_admin_budget(is_admin: bool, budget_millicredits: int | None) -> Non
         raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
 
 
-def _require_valid(owner: Row[Any] | None) -> Row[Any]:
+def _require_valid(owner: Record | None) -> Record:
     if owner is None:
         raise Problem(Code.UNAUTHORIZED)
-    if owner.is_expired:
+    if owner["is_expired"]:
         raise Problem(Code.UNAUTHORIZED, "This API key has expired.")
     return owner
 

@@ -4,25 +4,29 @@ from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, func, text
+from sqlalchemy import delete, func
 
 from pagemeter.accounts import keys
-from pagemeter.db import Connection
+from pagemeter.db import Connection, Database
+from pagemeter.db.engine import fetch_row
 from pagemeter.db.expiry import extend_expiry
 from pagemeter.db.tables import leases
 from pagemeter.errors import Code, Problem
 
-_TAKE = text("SELECT * FROM take_lease(:hash, :id, :ttl)")
+_TAKE = "SELECT * FROM take_lease($1, $2, $3)"
 
 
 async def take(
-    db: Connection, key: str, lease_id: UUID, ttl: timedelta, default_price_millicredits: int
+    db: Database | Connection,
+    key: str,
+    lease_id: UUID,
+    ttl: timedelta,
+    default_price_millicredits: int,
 ) -> keys.Caller:
     """Check the key and take a lease on its account, in one round trip."""
-    taken = await db.execute(_TAKE, {"hash": keys.digest(key), "id": lease_id, "ttl": ttl})
-    owner = taken.one_or_none()
+    owner = await fetch_row(db, _TAKE, keys.digest(key), lease_id, ttl)
     caller = keys.caller_from(owner, default_price_millicredits)
-    if not (owner and owner.granted):
+    if not (owner and owner["granted"]):
         raise Problem(Code.TOO_MANY_REQUESTS, retry_after=1)
     return caller
 

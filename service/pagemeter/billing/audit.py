@@ -91,8 +91,6 @@ _CHECKS: Final = (
                   FROM charges WHERE state <> 'refunded') c
            ON (c.key_id, c.account_id) = (k.id, k.account_id) AND c.created_at >= k.spent_since
        GROUP BY k.id HAVING k.spent_millicredits <> coalesce(sum(paid), 0)""",
-    """SELECT format('key %s: it has spent more than its budget', id)
-       FROM api_keys WHERE spent_millicredits > budget_millicredits""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
     """SELECT format('charge %s: it is paid for, but its result is missing', id)
@@ -107,6 +105,10 @@ _CHECKS: Final = (
        FROM artifacts a LEFT JOIN results r USING (charge_id) WHERE r.body IS NULL""",
     """SELECT format('charge %s: its PDF counts against another account', c.id)
        FROM artifacts a JOIN charges c ON c.id = a.charge_id WHERE a.account_id <> c.account_id""",
+    """SELECT format('account %s: its recorded storage is off by %s bytes',
+                     account_id, sum(size_bytes))
+       FROM (TABLE storage_usage UNION ALL SELECT account_id, -size_bytes FROM stored_objects) s
+       GROUP BY account_id HAVING sum(size_bytes) <> 0""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
                     sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced

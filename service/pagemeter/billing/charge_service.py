@@ -23,7 +23,7 @@ Each transition is one transaction, in which Postgres also does the following:
     daily usage      added     added *                       added
     key and hash     bound     kept                          freed
     request's lease  kept      released                      released
-    searchable PDF   quota     stored                        none
+    result and PDF   quota     stored                        none
     job's rows       added     deleted                       deleted
     webhook          none      charge.partially_refunded *,  charge.refunded,
                                job.settled                   job.refunded
@@ -49,12 +49,12 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixe
 from pagemeter.billing import charges
 from pagemeter.billing.charges import ChargeRequest, OpenCharge, Receipt
 from pagemeter.db import Connection, Database, DatabaseUnavailable
-from pagemeter.db.engine import BULK_SECONDS, TIMEOUT_SECONDS
+from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Problem
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import STAGE_SECONDS
 from pagemeter.settings import Settings
-from pagemeter.storage import artifacts
+from pagemeter.storage import artifacts, usage
 from pagemeter.storage.results import StoredResult
 
 EnqueueJob = Callable[[Connection, OpenCharge], Awaitable[None]]
@@ -82,6 +82,8 @@ class ChargeService:
         self._replay_window = timedelta(minutes=settings.replay_minutes)
         self._waste_allowance_pages = settings.max_wasted_pages
         self._pdf_bytes_max = settings.max_stored_pdf_bytes
+        self._stored_bytes_max = settings.max_total_stored_bytes
+        self._full_accounts: Collection[int] = ()
 
     async def open(
         self, request: ChargeRequest, enqueue: EnqueueJob | None = None
@@ -93,10 +95,10 @@ class ChargeService:
         assert request.is_job == (enqueue is not None)
         allowance, window = self._waste_allowance_pages, self._replay_window
         ttl = self._job_ttl if request.is_job else self._lease_ttl
+        more_bytes = max(request.pdf_bytes, request.job_bytes)
         with STAGE_SECONDS.labels("charge").time():
-            if not (enqueue or request.pdf_bytes):
-                async with self._database.connect() as db:
-                    return await charges.open_charge(db, request, ttl, allowance, window)
+            if not (enqueue or more_bytes or request.account_id in self._full_accounts):
+                return await charges.open_charge(self._database, request, ttl, allowance, window)
             async with self._database.transaction(timeout=BULK_SECONDS) as tx:
                 opened = await charges.open_charge(tx, request, ttl, allowance, window)
                 if isinstance(opened, StoredResult):  # A replay is owed whatever the quota.
@@ -105,9 +107,16 @@ class ChargeService:
                     await artifacts.check_quota(
                         tx, request.account_id, request.pdf_bytes, self._pdf_bytes_max
                     )
+                await usage.check_room(tx, request.account_id, more_bytes, self._stored_bytes_max)
                 if enqueue:
+                    await charges.mark_as_job(tx, request.id)
                     await enqueue(tx, opened)
                 return opened
+
+    async def find_full_accounts(self) -> None:
+        """Note who is over the storage limit. Others' plain requests are spared its check."""
+        async with self._database.connect() as db:
+            self._full_accounts = await usage.full_accounts(db, self._stored_bytes_max)
 
     @retry_while_unavailable
     async def is_open(self, charge_id: UUID) -> bool:
@@ -131,9 +140,10 @@ class ChargeService:
 
         @retry_while_unavailable
         async def attempt() -> Receipt:
+            if not (request.is_job or stored.pdf):
+                return await charges.settle(self._database, stored, self._result_ttl, unfetched_ttl)
             # A PDF may be slow to write, and no client is waiting on a job.
-            timeout = BULK_SECONDS if request.is_job or stored.pdf else TIMEOUT_SECONDS
-            async with self._database.connect(timeout) as db:
+            async with self._database.connect(BULK_SECONDS) as db:
                 return await charges.settle(db, stored, self._result_ttl, unfetched_ttl)
 
         with STAGE_SECONDS.labels("settle").time():

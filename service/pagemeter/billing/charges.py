@@ -4,15 +4,16 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
-from sqlalchemy import Row, select, text, update
+from sqlalchemy import select, text, update
 
 from pagemeter.credits import Millicredits, format_credits
 from pagemeter.datamodel.responses import ResultStatus
-from pagemeter.db import Connection
+from pagemeter.db import Connection, Database
+from pagemeter.db.engine import Record, fetch_row
 from pagemeter.db.expiry import extend_expiry
 from pagemeter.db.tables import charges, results
 from pagemeter.errors import Code, Problem
@@ -38,6 +39,8 @@ class ChargeRequest:
     """A hash of the API key, the route and the fingerprint. It finds a retry that has no key."""
     pdf_bytes: int = 0
     """The expected size of its searchable PDF, if it asks for one."""
+    job_bytes: int = 0
+    """The size of its document, if it is a job's and so is stored."""
     key_id: str | None = None
     """The API key, whose budget it counts against."""
     tag: str | None = None
@@ -81,14 +84,10 @@ class InProgress(Problem):
 
 
 RECEIPTS = select(charges, *RESULT_STATUS).outerjoin(results, results.c.charge_id == charges.c.id)
-_OPEN = text(
-    "SELECT * FROM open_charge(:id, :account_id, :page_count, :unit_price_millicredits,"
-    " :cap_millicredits, :format, :provider, :ttl, :idempotency_key, :fingerprint, :allowance,"
-    " :request_hash, :replay_window, :key_id, :tag)"
+_OPEN = (
+    "SELECT * FROM open_charge($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)"
 )
-_SETTLE = text(
-    "SELECT * FROM settle_charge(:charge_id, :result, :ttl, :unread_pages, :unfetched_ttl, :pdf)"
-)
+_SETTLE = "SELECT * FROM settle_charge($1, $2, $3, $4, $5, $6)"
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _REFUND_EXPIRED = text("""
@@ -100,46 +99,61 @@ _REFUND_EXPIRED = text("""
 
 
 async def open_charge(
-    db: Connection,
+    db: Database | Connection,
     request: ChargeRequest,
     ttl: timedelta,
     waste_allowance_pages: int,
     replay_window: timedelta = timedelta(0),
 ) -> OpenCharge | StoredResult:
     """Debit the price, or return the stored result if the request is a retry."""
-    values = {
-        **vars(request),
-        "ttl": ttl,
-        "allowance": waste_allowance_pages,
-        "replay_window": replay_window,
-    }
-    row = (await db.execute(_OPEN, values)).one()
-    if row.outcome == "charged":
-        if request.is_job:
-            await db.execute(update(charges).where(charges.c.id == request.id).values(is_job=True))
-        return OpenCharge(request, row.balance_millicredits)
-    if row.outcome == "replayed":
+    row = await fetch_row(
+        db,
+        _OPEN,
+        request.id,
+        request.account_id,
+        request.page_count,
+        request.unit_price_millicredits,
+        request.cap_millicredits,
+        request.format,
+        request.provider,
+        ttl,
+        request.idempotency_key,
+        request.fingerprint,
+        waste_allowance_pages,
+        request.request_hash,
+        replay_window,
+        request.key_id,
+        request.tag,
+    )
+    assert row is not None
+    if row["outcome"] == "charged":
+        return OpenCharge(request, row["balance_millicredits"])
+    if row["outcome"] == "replayed":
         return StoredResult(
-            row.earlier_id, row.earlier_result, row.earlier_unread_pages, replayed=True
+            row["earlier_id"], row["earlier_result"], row["earlier_unread_pages"], replayed=True
         )
     raise _refusal(request, row)
 
 
-def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
-    code = Code(row.outcome)
-    price, balance = map(format_credits, (request.price_millicredits, row.balance_millicredits))
+async def mark_as_job(tx: Connection, charge_id: UUID) -> None:
+    await tx.execute(update(charges).where(charges.c.id == charge_id).values(is_job=True))
+
+
+def _refusal(request: ChargeRequest, row: Record) -> Problem:
+    code = Code(row["outcome"])
+    price, balance = map(format_credits, (request.price_millicredits, row["balance_millicredits"]))
     match code:
         case Code.PRICE_ABOVE_CAP:
             limit = f"Max-Credits is {format_credits(request.cap_millicredits or 0)}"
         case Code.KEY_BUDGET_EXCEEDED:
-            limit = f"the key's budget has {format_credits(row.budget_left_millicredits)} left"
+            limit = f"the key's budget has {format_credits(row['budget_left_millicredits'])} left"
         case Code.INSUFFICIENT_CREDITS:
             limit = f"the balance is {balance}"
         case Code.TOO_MANY_REQUESTS:
             detail = "Too much of this account's work was done and then refunded in the last hour."
-            return Problem(code, detail, retry_after=math.ceil(row.wait.total_seconds()))
+            return Problem(code, detail, retry_after=math.ceil(row["wait"].total_seconds()))
         case Code.REQUEST_IN_PROGRESS:
-            return InProgress(row.earlier_id)
+            return InProgress(row["earlier_id"])
         case _:
             return Problem(code)
     detail = f"The price is {price} credits, and {limit}."
@@ -147,11 +161,16 @@ def _refusal(request: ChargeRequest, row: Row[Any]) -> Problem:
 
 
 async def settle(
-    db: Connection, stored: StoredResult, ttl: timedelta, unfetched_ttl: timedelta | None = None
+    db: Database | Connection,
+    stored: StoredResult,
+    ttl: timedelta,
+    unfetched_ttl: timedelta | None = None,
 ) -> Receipt:
     """Store the result and refund its unread pages. The receipt shows if a refund came first."""
-    closed = await db.execute(_SETTLE, {**vars(stored), "ttl": ttl, "unfetched_ttl": unfetched_ttl})
-    return receipt_from(closed.one())
+    args = stored.charge_id, stored.result, ttl, stored.unread_pages, unfetched_ttl, stored.pdf
+    row = await fetch_row(db, _SETTLE, *args)
+    assert row is not None
+    return receipt_from(row)
 
 
 async def refund(
@@ -165,7 +184,7 @@ async def refund(
         "wasted_pages": wasted_pages,
     }
     row = (await db.execute(_REFUND, values)).one_or_none()
-    return receipt_from(row) if row else None
+    return receipt_from(row._mapping) if row else None
 
 
 async def is_open(db: Connection, charge_id: UUID) -> bool:
@@ -196,14 +215,14 @@ async def get_receipt(
     row = (await db.execute(query)).one_or_none()
     if row is None or (only_job and not row.is_job):
         raise Problem(Code.NOT_FOUND)
-    return receipt_from(row)
+    return receipt_from(row._mapping)
 
 
-def receipt_from(row: Row[Any]) -> Receipt:
-    refunded = len(row.unread_pages) * row.unit_price_millicredits
+def receipt_from(row: Record) -> Receipt:
+    refunded = len(row["unread_pages"]) * row["unit_price_millicredits"]
     return Receipt(
-        **row._mapping,
-        price_per_page=row.unit_price_millicredits,
-        credits=row.price_millicredits - refunded,
+        **row,
+        price_per_page=row["unit_price_millicredits"],
+        credits=row["price_millicredits"] - refunded,
         refunded_credits=refunded,
     )

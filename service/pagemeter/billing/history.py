@@ -63,5 +63,5 @@ async def find(
         found = found.where(tuple_(*order) < tuple(last))
     newest = found.order_by(*(column.desc() for column in order)).limit(filters.limit + 1)
     rows = (await db.execute(newest)).all()
-    page = [receipt_from(row) for row in rows[: filters.limit]]
+    page = [receipt_from(row._mapping) for row in rows[: filters.limit]]
     return ChargePage(charges=page, next=page[-1].id if len(rows) > filters.limit else None)

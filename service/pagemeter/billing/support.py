@@ -6,6 +6,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from pagemeter.accounts.accounts import lock_account
 from pagemeter.billing import ledger
 from pagemeter.billing.charges import RECEIPTS, Receipt, receipt_from
 from pagemeter.billing.ledger import Credit, Entry, LedgerQuery
@@ -48,7 +49,7 @@ async def find_receipts(db: Connection, prefix: ChargePrefix) -> list[AdminRecei
     )
     return [
         AdminReceipt(
-            **vars(receipt_from(row)),
+            **vars(receipt_from(row._mapping)),
             account_id=row.account_id,
             account=row.name,
             credited_back=row.credited or 0,
@@ -71,8 +72,7 @@ async def credit_back(tx: Connection, charge_id: UUID, request: CreditBack) -> t
         raise Problem(Code.CONFLICT, detail)
     if not receipt.credits:
         raise Problem(Code.CONFLICT, "The charge cost nothing.")
-    owner = select(accounts.c.id).where(accounts.c.id == receipt.account_id)
-    await tx.execute(owner.with_for_update(key_share=True))
+    await lock_account(tx, receipt.account_id)
     earlier = LedgerQuery.model_validate({"kind": "adjustment", "charge_id": charge_id.hex})
     if entries := (await ledger.read(tx, receipt.account_id, earlier)).entries:
         return entries[0], False

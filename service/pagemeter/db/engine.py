@@ -1,9 +1,9 @@
 """The connection pool. Every kind of outage raises `DatabaseUnavailable`."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any, Final, TypeAlias
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager
+from typing import Any, Final, TypeAlias, cast
 
 import asyncpg
 from sqlalchemy import event, exc
@@ -14,6 +14,7 @@ from pagemeter.db.url import translate
 from pagemeter.errors import Code, Problem, SetupError
 
 Connection: TypeAlias = AsyncConnection
+Record: TypeAlias = Mapping[Any, Any]
 
 POSTGRES_VERSION_MIN: Final = 15
 # A connection is held for one statement at a time, never while a page is read.
@@ -82,18 +83,9 @@ class Database:
     @asynccontextmanager
     async def connect(self, timeout: float | None = TIMEOUT_SECONDS) -> AsyncIterator[Connection]:
         """Each statement commits by itself, in one round trip."""
-        try:
+        with _translated_errors():
             async with asyncio.timeout(timeout), self.engine.connect() as connection:
                 yield connection
-        except exc.DBAPIError as error:
-            sqlstate = getattr(error.orig, "sqlstate", None) or "08"
-            if error.connection_invalidated or sqlstate.startswith(TRANSIENT_SQLSTATES):
-                raise DatabaseUnavailable(error.orig or error) from error
-            if sqlstate == ERASED_SQLSTATE:
-                raise Problem(Code.CONFLICT, "The account has been erased.") from None
-            raise
-        except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
-            raise DatabaseUnavailable(error) from error
 
     @asynccontextmanager
     async def transaction(
@@ -104,9 +96,47 @@ class Database:
             async with connection.begin():
                 yield connection
 
+    async def fetch_row(self, statement: str, *args: object) -> Record | None:
+        """Run and commit one statement on the driver, for a third of the CPU time of `connect`."""
+        with _translated_errors():
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                with closing(await self.engine.raw_connection()) as pooled:
+                    driver = pooled.driver_connection
+                    assert driver is not None
+                    try:
+                        return cast("Record | None", await driver.fetchrow(statement, *args))
+                    except asyncpg.PostgresError as error:
+                        raise exc.DBAPIError(statement, None, error) from error
+                    except BaseException:
+                        driver.terminate()  # It may be in mid-statement. The pool replaces it.
+                        raise
+
     async def ping(self) -> None:
         async with self.connect(timeout=3) as db:
             await db.exec_driver_sql("SELECT 1")
+
+
+async def fetch_row(db: Database | Connection, statement: str, *args: object) -> Record | None:
+    """The first row of a statement with `$1` parameters. A connection may be in a transaction."""
+    if isinstance(db, Database):
+        return await db.fetch_row(statement, *args)
+    row = (await db.exec_driver_sql(statement, args)).first()
+    return row._mapping if row else None
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except exc.DBAPIError as error:
+        sqlstate = getattr(error.orig, "sqlstate", None) or "08"
+        if error.connection_invalidated or sqlstate.startswith(TRANSIENT_SQLSTATES):
+            raise DatabaseUnavailable(error.orig or error) from error
+        if sqlstate == ERASED_SQLSTATE:
+            raise Problem(Code.CONFLICT, "The account has been erased.") from None
+        raise
+    except (OSError, exc.TimeoutError, *DRIVER_ERRORS) as error:
+        raise DatabaseUnavailable(error) from error
 
 
 def _refuse_if_closed(connection: Any, *_: object) -> None:

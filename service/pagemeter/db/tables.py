@@ -113,6 +113,13 @@ artifacts = Table(
     Column("body", LargeBinary),
 )
 
+storage_usage = Table(
+    "storage_usage",
+    metadata,
+    Column("account_id", BigInteger),
+    Column("size_bytes", BigInteger),
+)
+
 file_names = Table(
     "file_names",
     metadata,

@@ -71,6 +71,7 @@ class Admission:
             is_job=is_job,
             request_hash=sha256(context.key_digest + digest + retry_scope.encode()).digest(),
             pdf_bytes=len(data) if "pdf" in request.options.include else 0,
+            job_bytes=len(data) if is_job else 0,
             key_id=context.caller.key_id,
             tag=params.tag,
         )

@@ -83,10 +83,9 @@ class ActiveRequests:
         CPU time that the request uses and does not pay for comes out of the account's allowances.
         """
         lease_id = uuid4()
-        async with self._database.connect() as db:
-            caller = await leases.take(
-                db, key, lease_id, self._lease_ttl, self._default_price_millicredits
-            )
+        caller = await leases.take(
+            self._database, key, lease_id, self._lease_ttl, self._default_price_millicredits
+        )
         bind_contextvars(account=caller.name)
         with metered(caller.id) as meter, self._bytes.reserve() as buffered:
             context = RequestContext(lease_id, caller, buffered, keys.digest(key))

@@ -14,7 +14,7 @@ from pagemeter.observability.logs import log
 from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.server.metrics import Metrics
 from pagemeter.settings import Settings
-from pagemeter.storage import files, results
+from pagemeter.storage import files, results, usage
 
 INTERVAL_SECONDS_MAX: Final = 5
 
@@ -40,6 +40,8 @@ async def run_maintenance(
         async with database.connect(timeout=None) as db:
             for clean_up in (leases.purge, results.purge, files.purge, queue.clean_up):
                 await clean_up(db)
+            await usage.compact(db)
+        await charges.find_full_accounts()
 
     async def restart_database() -> None:
         try:

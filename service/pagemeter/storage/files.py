@@ -16,12 +16,11 @@ from pagemeter.datamodel.sizes import format_size
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import api_keys, files
 from pagemeter.errors import Code, Problem
+from pagemeter.storage import usage
 from pagemeter.storage.chunks import read_chunks
 
 # Some clients upload a file for each read and never delete it.
 FILES_PER_ACCOUNT_MAX: Final = 100_000
-# A file's row, name and index entries, so that tiny files cannot fill the disk either.
-OVERHEAD_BYTES: Final = 4096
 
 _QUOTA_LOCK: Final = int.from_bytes(b"pm_files")
 _LIVE: Final = files.c.expires_at > func.now()
@@ -80,26 +79,17 @@ async def add(
 async def _check_quota(
     tx: Connection, account_id: int, quota: Quota, more_files: int = 0, more_bytes: int = 0
 ) -> None:
-    is_own, size = _visible_to(account_id), files.c.size_bytes
-    usage = select(
-        func.count().filter(is_own) + more_files,
-        func.coalesce(func.sum(size).filter(is_own), 0) + more_bytes,
-        func.coalesce(func.sum(size + OVERHEAD_BYTES), 0) + more_bytes,
+    stored = select(
+        func.count() + more_files, func.coalesce(func.sum(files.c.size_bytes), 0) + more_bytes
     )
-    own_files, own_bytes, total_bytes = (await tx.execute(usage)).one()
+    own_files, own_bytes = (await tx.execute(stored.where(_visible_to(account_id)))).one()
     if own_files > FILES_PER_ACCOUNT_MAX or own_bytes > quota.account_bytes:
         raise Problem(
             Code.STORAGE_FULL,
             f"An account may store {format_size(quota.account_bytes)}, in "
             f"{FILES_PER_ACCOUNT_MAX:,} files. Delete some, or wait until they expire.",
         )
-    # No account may hold more than it leaves free, so the largest are refused first.
-    if own_bytes > quota.total_bytes - total_bytes - more_files * OVERHEAD_BYTES:
-        raise Problem(
-            Code.STORAGE_FULL,
-            "The server's storage is nearly full. Delete some files, or send the document inline.",
-            cause="over MAX_TOTAL_STORED_BYTES",
-        )
+    await usage.check_room(tx, account_id, more_bytes, quota.total_bytes)
 
 
 async def get(db: Connection, account_id: int, file_id: UUID) -> File:

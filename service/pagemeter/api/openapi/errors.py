@@ -36,7 +36,10 @@ ADVICE: Final = {
     Code.RESULT_GONE: ("The result was deleted, or has expired.", _NO),
     Code.DOCUMENT_TOO_LARGE: ("The file or one of its pages is over a limit.", _NO),
     Code.TOO_MANY_PAGES: ("The request is over the limit on pages.", "With fewer `pages`."),
-    Code.STORAGE_FULL: ("The quota of stored files or PDFs is full.", "After deleting some."),
+    Code.STORAGE_FULL: (
+        "A quota of files, PDFs or results is full.",
+        "After deleting some.",
+    ),
     Code.UNSUPPORTED_FORMAT: ("The bytes are not a PDF or a supported image.", _NO),
     Code.PASSWORD_REQUIRED: ("The PDF does not open without a password.", _NO),
     Code.UNREADABLE_DOCUMENT: ("The file is damaged, cut off or too costly to read.", _NO),

@@ -14,9 +14,10 @@ from uuid import UUID
 
 from sqlalchemy import Row, exists, func, insert, select, update
 
+from pagemeter.accounts.accounts import lock_account
 from pagemeter.billing import ledger
 from pagemeter.billing.ledger import Credit, Entry
-from pagemeter.billing.payments.topups import Payment, State, TopUp, get, lock_account
+from pagemeter.billing.payments.topups import Payment, State, TopUp, get
 from pagemeter.credits import format_credits
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, grants, topup_entries, topups

@@ -9,6 +9,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, delete, func, insert, select, tuple_, update
 
+from pagemeter.accounts.accounts import lock_account
 from pagemeter.billing.payments.currencies import to_major_units
 from pagemeter.credits import Amount, Millicredits
 from pagemeter.db import Connection
@@ -103,12 +104,6 @@ async def set_session(db: Connection, topup_id: UUID, session_id: str) -> None:
 
 async def discard(db: Connection, topup_id: UUID) -> None:
     await db.execute(delete(topups).where(topups.c.id == topup_id))
-
-
-async def lock_account(tx: Connection, account_id: int) -> None:
-    """Taken before a top-up's row, so that one account's payments are applied one at a time."""
-    account = select(accounts.c.id).where(accounts.c.id == account_id)
-    await tx.execute(account.with_for_update(key_share=True))
 
 
 async def get(db: Connection, topup_id: UUID, account_id: int | None = None) -> TopUp:

@@ -34,37 +34,7 @@ BEGIN
             WHERE since_then >= allowance);
 END $$;
 
--- The CPU time of a job's batches so far, as the time that its allowance would take to refill.
-ALTER TABLE jobs ADD cpu_refill interval NOT NULL DEFAULT '0';
-
 CREATE FUNCTION wasted_share(charge charges) RETURNS double precision LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN charge.state = 'refunded' THEN least(charge.wasted_pages, 1)
                 ELSE charge.wasted_pages::double precision / charge.page_count END
 $$;
-
--- A batch that was running when its job was cancelled reports after the job's row has gone.
-CREATE FUNCTION add_job_cpu(job uuid, refill interval) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE jobs SET cpu_refill = cpu_refill + refill WHERE charge_id = job;
-    IF NOT FOUND THEN
-        PERFORM use_cpu_allowance(account_id, 'waste', refill * wasted_share(charges))
-            FROM charges WHERE id = job;
-    END IF;
-END $$;
-
--- A job's waiting messages go with it, so that no other account's wait behind them. The queue's
--- index finds them by their priorities.
-CREATE OR REPLACE FUNCTION delete_job() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-    priorities integer[] := ARRAY(
-        SELECT -queue_position FROM job_batches WHERE charge_id = NEW.id AND pages IS NULL);
-    refill interval;
-BEGIN
-    DELETE FROM pgqueuer
-        WHERE status = 'queued' AND entrypoint = 'read:' || NEW.provider
-            AND priority = ANY (priorities)
-            AND position(convert_to(NEW.id::text, 'UTF8') IN payload) > 0;
-    DELETE FROM jobs WHERE charge_id = NEW.id RETURNING cpu_refill INTO refill;
-    PERFORM use_cpu_allowance(NEW.account_id, 'waste', refill * wasted_share(NEW));
-    RETURN NULL;
-END $$;

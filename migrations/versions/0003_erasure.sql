@@ -1,49 +1,4 @@
--- Lists. Most charges are settled, untagged and not jobs, and so are in only two of these.
-
-CREATE INDEX charges_by_account ON charges (account_id, created_at, id);
-CREATE INDEX charges_by_key ON charges (account_id, key_id, created_at, id);
-CREATE INDEX charges_by_tag ON charges (account_id, tag, created_at, id) WHERE tag IS NOT NULL;
-CREATE INDEX charges_by_state ON charges (account_id, state, created_at, id) WHERE state <> 'settled';
-CREATE INDEX charges_of_jobs ON charges (account_id, created_at, id) WHERE is_job;
-
--- Crediting back. `one_entry_of_a_kind_per_charge` already allows only one adjustment for a charge.
-
-ALTER TABLE ledger_entries
-    DROP CONSTRAINT amount_fits_kind,
-    ADD CONSTRAINT amount_fits_kind CHECK (CASE kind
-        WHEN 'grant' THEN amount_millicredits > 0 AND charge_id IS NULL
-        WHEN 'adjustment' THEN amount_millicredits <> 0
-        WHEN 'charge' THEN amount_millicredits <= 0 AND charge_id IS NOT NULL
-        WHEN 'refund' THEN amount_millicredits >= 0 AND charge_id IS NOT NULL
-        WHEN 'expiry' THEN amount_millicredits < 0 AND charge_id IS NULL
-        ELSE false END);
-
-DROP TRIGGER forbid_direct_charge_entry ON ledger_entries;
-CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries
-    FOR EACH ROW WHEN (NEW.charge_id IS NOT NULL AND NEW.kind <> 'adjustment' AND pg_trigger_depth() = 0)
-    EXECUTE FUNCTION forbid('only a charge writes its entries');
-
-CREATE FUNCTION check_credit_back() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM FROM charges WHERE id = NEW.charge_id AND account_id = NEW.account_id AND state = 'settled'
-        AND (page_count - cardinality(unread_pages)) * unit_price_millicredits = NEW.amount_millicredits;
-    IF NOT FOUND THEN
-        RAISE check_violation USING MESSAGE = 'a credit gives back what was paid for a settled charge';
-    END IF;
-    -- Left to the index, ON CONFLICT DO NOTHING would drop the entry and keep the movement.
-    PERFORM FROM accounts WHERE id = NEW.account_id FOR NO KEY UPDATE;
-    PERFORM FROM ledger_entries WHERE charge_id = NEW.charge_id AND kind = 'adjustment';
-    IF FOUND THEN
-        RAISE unique_violation USING MESSAGE = 'a charge is credited back once';
-    END IF;
-    RETURN NEW;
-END $$;
-
-CREATE TRIGGER check_credit_back BEFORE INSERT ON ledger_entries
-    FOR EACH ROW WHEN (NEW.kind = 'adjustment' AND NEW.charge_id IS NOT NULL)
-    EXECUTE FUNCTION check_credit_back();
-
--- Erasure
+-- Erasing an account. billing/erasure.py explains it.
 
 ALTER TABLE accounts ADD erased_at timestamptz;
 
@@ -112,7 +67,7 @@ BEGIN
     RETURN NEW;
 END $$;
 
-DROP TRIGGER forbid_update_after_close ON charges;
+DROP TRIGGER closes_once ON charges;
 CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges
     FOR EACH ROW WHEN (OLD.state <> 'open')
     EXECUTE FUNCTION forbid_except_erasure('a closed charge never changes', 'tag', 'detail');
@@ -125,21 +80,6 @@ CREATE TRIGGER forbid_refund_update BEFORE UPDATE ON ledger_entries
 CREATE TRIGGER forbid_update BEFORE UPDATE ON ledger_entries
     FOR EACH ROW
     EXECUTE FUNCTION forbid_except_erasure('the ledger is append-only', 'reason', 'reference');
-
--- A closed charge can now be updated, and that must not close it again.
-CREATE OR REPLACE TRIGGER on_close_1_enqueue_webhooks AFTER UPDATE ON charges
-    FOR EACH ROW WHEN (OLD.state = 'open' AND (NEW.state = 'refunded' OR NEW.unread_pages <> '{}'
-                                               OR (NEW.is_job AND NEW.state = 'settled')))
-    EXECUTE FUNCTION enqueue_charge_webhooks();
-CREATE OR REPLACE TRIGGER on_close_2_delete_job AFTER UPDATE ON charges
-    FOR EACH ROW WHEN (OLD.state = 'open' AND NEW.is_job AND NEW.state <> 'open')
-    EXECUTE FUNCTION delete_job();
-CREATE OR REPLACE TRIGGER on_close_3_post_refund AFTER UPDATE ON charges
-    FOR EACH ROW WHEN (OLD.state = 'open' AND (NEW.state = 'refunded' OR NEW.unread_pages <> '{}'))
-    EXECUTE FUNCTION post_ledger_entry();
-CREATE OR REPLACE TRIGGER on_close_4_update_usage AFTER UPDATE ON charges
-    FOR EACH ROW WHEN (OLD.state = 'open' AND (NEW.state = 'refunded' OR NEW.unread_pages <> '{}'))
-    EXECUTE FUNCTION update_daily_usage();
 
 CREATE FUNCTION erase_account(account bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,4 +1,4 @@
-"""Account names are compared and sorted without regard to case."""
+"""Unread pages, retries, grants, budgets, top-ups, erasure, and limits on CPU time and storage."""
 
 from pathlib import Path
 
@@ -7,12 +7,30 @@ from sqlalchemy import text
 
 from pagemeter.db.migrate import run_script
 
-revision = "0010"
-down_revision = "0009"
+revision = "0003"
+down_revision = "0002"
+
+PARTS = (
+    "renames",
+    "accounts",
+    "ledger",
+    "charges",
+    "allowances",
+    "jobs",
+    "storage",
+    "requests",
+    "erasure",
+    "topups",
+)
 
 
 def upgrade() -> None:
-    run_script(Path(__file__).with_suffix(".sql"))
+    for part in PARTS:
+        run_script(Path(__file__).with_name(f"0003_{part}.sql"))
+    _fold_names()
+
+
+def _fold_names() -> None:
     connection = op.get_bind()
     names = connection.scalars(text("SELECT name FROM accounts")).all()
     fold = text("""
