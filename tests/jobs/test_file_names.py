@@ -32,7 +32,9 @@ def test_the_name_is_listed_until_the_result_is_deleted(server, client):
     assert (client.job(job["id"])["file_name"], stored(server, job["id"])) == (None, [])
 
 
-def test_the_name_expires_with_the_result(server, client):
+def test_the_name_expires_with_the_result(short_lease_server):
+    """The default server is audited, and a result that expires early would fail that."""
+    server, client = short_lease_server, short_lease_server.account()
     job_id, dsn = client.submit(build_pdf(1), NAMED), server.settings["database_url"]
     client.ended(job_id)
     sql(dsn, "UPDATE results SET expires_at = now() WHERE charge_id = $1", job_id)

@@ -96,9 +96,8 @@ async def post(
     if before + credit.amount > BALANCE_MILLICREDITS_MAX:
         most = format_credits(BALANCE_MILLICREDITS_MAX)
         raise Problem(Code.CONFLICT, f"A balance holds at most {most} credits.")
-    return await _append(
-        tx, account_id, credit.amount, charge_id=charge_id, **credit.model_dump(exclude={"amount"})
-    ), True
+    terms = credit.model_dump(exclude={"amount"})
+    return await _append(tx, account_id, credit.amount, charge_id=charge_id, **terms), True
 
 
 async def take_back(

@@ -6,13 +6,14 @@ Libraries are imported where they are used, because the server imports this modu
 
 import io
 from collections.abc import Sequence
-from typing import Any, Final
+from functools import partial
+from typing import Final
 
 from PIL import Image, TiffImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.sizes import format_size
-from pagemeter.documents.images import open_page
+from pagemeter.documents.images import encode_bilevel, encode_image, open_page
 from pagemeter.errors import Code, Problem, describe
 
 # Only sets the size of the paper. No frame is scaled.
@@ -134,13 +135,9 @@ def _encode_frame(frame: TiffImagePlugin.TiffImageFile) -> bytes:
     pixels.info.clear()
     if pixels.mode == "L" and not any(pixels.histogram()[1:255]):
         pixels = pixels.convert("1", dither=Image.Dither.NONE)
-
-    def encode(format: str, **options: Any) -> bytes:
-        pixels.save(saved := io.BytesIO(), format, dpi=dpi, **options)
-        return saved.getvalue()
-
-    if pixels.mode == "1":  # Group 4 suits print, and Deflate suits halftones.
-        return min(encode("TIFF", compression="group4", strip_size=2**31), encode("PNG"), key=len)
+    if pixels.mode == "1":
+        return encode_bilevel(pixels, dpi=dpi)
+    encode = partial(encode_image, pixels, dpi=dpi)
     if pixels.mode == "P" or "jpeg" not in frame.info["compression"]:
         return encode("PNG")
     tags = TiffImagePlugin.STRIPBYTECOUNTS, TiffImagePlugin.TILEBYTECOUNTS

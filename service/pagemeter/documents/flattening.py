@@ -1,5 +1,6 @@
 """Decodes an image into opaque, square, 8-bit pixels. This runs in a worker."""
 
+import math
 from typing import Final
 
 import numpy as np
@@ -9,6 +10,8 @@ from PIL import ExifTags, Image, TiffImagePlugin
 LIGHT_INK_LEVEL_MIN: Final = 220
 # A fax has 204 by 98 dots an inch, or 196, or 391. Any wider gap is a wrong label.
 STRETCH_MAX: Final = 2.5
+# The EXIF orientations that swap width and height.
+SIDEWAYS_ORIENTATIONS: Final = (5, 6, 7, 8)
 
 
 def flatten(image: Image.Image) -> Image.Image:
@@ -24,10 +27,16 @@ def flatten(image: Image.Image) -> Image.Image:
 
 def pixel_aspect(image: TiffImagePlugin.TiffImageFile) -> float:
     """A pixel's height over its width, as a viewer shows it."""
-    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
-    if image.tag_v2.get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+    across, down = stated_dpi(image)
+    if image.tag_v2.get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS:
         across, down = down, across
-    return across / down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else 1
+    return across / down if 0 < down < math.inf else 1
+
+
+def stated_dpi(image: Image.Image) -> tuple[float, float]:
+    """Across and down the stored pixels. If the two are too far apart, both are the first."""
+    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
+    return across, down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else across
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, Final
+from typing import Any, BinaryIO, Final
 
 from PIL import AvifImagePlugin, Image, ImageFile, Jpeg2KImagePlugin, PngImagePlugin
 
@@ -152,6 +152,17 @@ def open_image(file: BinaryIO, format: Format) -> Iterator[ImageFile.ImageFile]:
         raise
     except Exception as error:  # Pillow's decoders raise many unrelated types.
         raise _damaged(describe(error)) from error
+
+
+def encode_image(pixels: Image.Image, format: str, **options: Any) -> bytes:
+    pixels.save(saved := io.BytesIO(), format, **options)
+    return saved.getvalue()
+
+
+def encode_bilevel(pixels: Image.Image, **options: Any) -> bytes:
+    """The smaller of two files that a PDF can hold: Group 4 suits print, and Deflate halftones."""
+    fax = encode_image(pixels, "TIFF", compression="group4", strip_size=2**31, **options)
+    return min(fax, encode_image(pixels, "PNG", **options), key=len)
 
 
 def _damaged(cause: str) -> Problem:

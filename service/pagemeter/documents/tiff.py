@@ -15,10 +15,8 @@ DIRECTORIES_MAX: Final = 10_000
 VALUES_MAX: Final = 5_000_000
 
 _NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
-_OFFSET_AND_LENGTH_TAGS: Final = {
-    273: 279,
-    324: 325,
-}  # The offsets of strips or tiles, and their lengths.
+# The offsets of strips or tiles, and their lengths.
+_OFFSET_AND_LENGTH_TAGS: Final = {273: 279, 324: 325}
 _DNG_VERSION: Final = 50706
 _READ: Final = {
     _NEW_SUBFILE_TYPE,

@@ -111,8 +111,7 @@ def _words(page: Page) -> list[WordResult]:
 def _as_one_gap(page: Page) -> Page:
     """An unread page is not charged, so none of its words are delivered."""
     bounds = Box.around(line.bounds for line in page.lines)
-    width, height = bounds.right - bounds.left, bounds.bottom - bounds.top
-    box = RotatedBox(bounds.left + width / 2, bounds.top + height / 2, width, height, 0)
+    box = RotatedBox(bounds.x, bounds.y, bounds.width, bounds.height, 0)
     lines = [Line([Phrase([Word(ILLEGIBLE, box, 0)], box)])]
     return replace(page, lines=lines, blocks=[Block(BlockType.ILLEGIBLE, lines, bounds)], links=())
 

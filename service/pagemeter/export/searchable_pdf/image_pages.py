@@ -2,7 +2,7 @@
 
 import io
 from contextlib import ExitStack
-from typing import Any, Final
+from typing import Final
 
 import img2pdf
 import pikepdf
@@ -10,8 +10,8 @@ from pikepdf import Matrix, Name, Object, Pdf
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from pagemeter.datamodel.document import Document, Format
-from pagemeter.documents.flattening import STRETCH_MAX, flatten
-from pagemeter.documents.images import decode_webp, open_page
+from pagemeter.documents.flattening import SIDEWAYS_ORIENTATIONS, flatten, stated_dpi
+from pagemeter.documents.images import decode_webp, encode_bilevel, encode_image, open_page
 from pagemeter.documents.raster import exif_orientation
 from pagemeter.export.searchable_pdf.tiff_jpeg import join_strips
 
@@ -33,7 +33,6 @@ _ORIENTATIONS: Final = {
     7: Matrix(0, 1, 1, 0, 0, 0),
     8: Matrix(0, 1, -1, 0, 1, 0),
 }
-_SIDEWAYS: Final = (5, 6, 7, 8)
 _TIFF_SIZE_TAGS: Final = (ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength)
 
 
@@ -91,13 +90,11 @@ def _size_in_points(image: Image.Image, orientation: int) -> tuple[float, float]
     width, height = 72 * columns / across, 72 * rows / down
     zoom = min(1, SIDE_POINTS_MAX / max(width, height))
     width, height = round(width * zoom, 4), round(height * zoom, 4)
-    return (height, width) if orientation in _SIDEWAYS else (width, height)
+    return (height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)
 
 
 def _dpi(image: Image.Image) -> tuple[float, float]:
-    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
-    if not across < STRETCH_MAX * down < STRETCH_MAX**2 * across:
-        down = across
+    across, down = stated_dpi(image)
     if DPI_MIN <= across <= DPI_MAX:
         return across, down
     return DEFAULT_DPI, DEFAULT_DPI * (down / across if across > 0 else 1)
@@ -130,11 +127,6 @@ def _encode_losslessly(pixels: Image.Image) -> bytes:
     elif pixels.mode not in ("1", "L", "P", "RGB", "CMYK", "I;16", "I;16B"):
         pixels, profile = flatten(pixels), None
     pixels.info.clear()
-
-    def encode(format: str, **options: Any) -> bytes:
-        pixels.save(saved := io.BytesIO(), format, icc_profile=profile, **options)
-        return saved.getvalue()
-
-    if pixels.mode == "1":  # Group 4 suits print, and Deflate suits halftones.
-        return min(encode("TIFF", compression="group4", strip_size=2**31), encode("PNG"), key=len)
-    return encode("TIFF" if pixels.mode == "CMYK" else "PNG")
+    if pixels.mode == "1":
+        return encode_bilevel(pixels, icc_profile=profile)
+    return encode_image(pixels, "TIFF" if pixels.mode == "CMYK" else "PNG", icc_profile=profile)
