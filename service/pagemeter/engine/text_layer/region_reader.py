@@ -1,6 +1,7 @@
 """Completes a page's text layer with OCR of whatever else is drawn on the page."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Final
@@ -30,6 +31,9 @@ DUPLICATE_SIMILARITY_MIN: Final = 0.8
 ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
 ILLEGIBLE_ASPECT_MIN: Final = 8
 CACHED_REGIONS_MAX: Final = 256
+# A logo's print is found better enlarged, up to this area. A larger region is searched at its own
+# size, which is still finer than a whole page is, and again if its print turns out to be tiny.
+ENLARGED_PIXELS_MAX: Final = 100_000
 
 
 class RegionReader:
@@ -63,7 +67,8 @@ def _read_print(pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
     if is_line_art(pixels):
         return []
     height, width = pixels.shape[:2]
-    phrases = ocr.read(PageImage(pixels, width, height, dpi)).phrases
+    scale_max = max(1, math.sqrt(ENLARGED_PIXELS_MAX / (height * width)))
+    phrases = ocr.read(PageImage(pixels, width, height, dpi), scale_max).phrases
     return [phrase for phrase in phrases if not is_plotted_line(phrase, pixels)]
 
 
