@@ -15,8 +15,8 @@ from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.reader import open_document
 from pagemeter.engine.text_layer.glyphs import extract_glyphs
 from pagemeter.engine.text_layer.shapes import ShapeMatcher
-from tests.fixtures.digital import digital_pdf, paragraph, text
-from tests.fixtures.scans import TERMS
+from tests.fixtures.digital import digital_pdf, outlines, paragraph, text
+from tests.fixtures.scans import TERMS, text_image
 
 PROSE = [*TERMS["1. Payment"], "Account 48213 holds 1,907.56"]
 BODY = paragraph(PROSE)
@@ -37,6 +37,7 @@ NEEDLESS = {
     "white on black": "60 600 500 120 re f 1 g " + BODY,
     "a turned page": "0 1 -1 0 792 0 cm " + BODY,
     "a double rule": BODY + "72 500 m 540 500 l 72 502.4 m 540 502.4 l S",
+    "a plotted line": BODY + "72 500 m 72 300 l 400 300 l S 72 320 m 180 480 l 390 340 l S",
     "a bar chart": BODY + "1 0 0 rg " + BARS,
 }
 
@@ -57,6 +58,13 @@ def test_no_network_runs(models, content):
     lines = read_lines(content, replace(models, detector=detector, recognizer=recognizer))
     assert lines[: len(PROSE)] == PROSE
     assert detector.mock_calls == recognizer.mock_calls == []
+
+
+def test_print_that_touches_the_rules_of_a_large_drawing_is_read(models):
+    plot = "72 500 m 72 300 l 400 300 l S 72 320 m 180 480 l 390 340 l S "
+    words = outlines(text_image("Signed in Lisbon"), 100, 420)
+    struck = "72 403 m 400 403 l S"
+    assert "Lisbon" in read_lines(BODY + plot + words + struck, models)[-1]
 
 
 def test_letters_with_no_curve_are_not_taken_for_rules(models):

@@ -53,3 +53,7 @@ def group_by_direction(phrases: Sequence[Phrase]) -> Iterator[tuple[Direction, l
         is_mirrored = is_right_to_left("".join(phrase.text for phrase in group))
         yield Direction(float(fullest + median), is_mirrored), group
         left = left[~is_member]
+
+
+def main_angle(phrases: Sequence[Phrase]) -> float:
+    return next((direction.angle for direction, _ in group_by_direction(phrases)), 0.0)

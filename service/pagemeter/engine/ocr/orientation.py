@@ -29,14 +29,21 @@ ANGLED_ASPECT_MIN: Final = 2.5
 SIDEWAYS_ASPECT_MAX: Final = 0.8
 
 
-def find_page_angle(reader: BoxReader, boxes: Sequence[RotatedBox]) -> float:
-    """The direction in which the page reads: its quarter turns and its skew in one angle."""
+def find_page_angle(
+    reader: BoxReader, boxes: Sequence[RotatedBox], around: float | None = None
+) -> float:
+    """The direction in which the page reads: its quarter turns and its skew in one angle.
+
+    Lone characters run as the text `around` their image does.
+    """
     if not boxes:
         return 0
     axis = _common_axis(boxes)
     longest = sorted(boxes, key=lambda box: -box.facing(axis).aspect)
     # A lone digit is taller than it is wide, yet not sideways.
     is_short = longest[0].aspect < ANGLED_ASPECT_MIN
+    if is_short and around is not None:
+        return around
     angles = [0, math.pi / 2, math.pi, -math.pi / 2] if is_short else [axis, axis + math.pi]
     scores = {}
     for count in PROBE_LINES:

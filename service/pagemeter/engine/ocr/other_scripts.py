@@ -30,7 +30,11 @@ ORIENTING_LENGTH_MIN: Final = 30
 
 
 def read_other_scripts(
-    reader: BoxReader, lines: Sequence[Recognition], angle: float, candidates: Candidates
+    reader: BoxReader,
+    lines: Sequence[Recognition],
+    angle: float,
+    candidates: Candidates,
+    may_turn: bool,
 ) -> tuple[list[Recognition], float]:
     """The lines, and the page's angle, which the bundled model may have got upside down."""
     if not candidates.scripts:
@@ -38,7 +42,8 @@ def read_other_scripts(
     page = _Page.of(reader, lines, angle, candidates)
     found = page.probe(page.suspects[:PROBE_LINES])
     read_length = total_length(lines) - total_length(page.suspects)
-    if page.suspects and not found and (page.is_foreign or read_length < ORIENTING_LENGTH_MIN):
+    is_unsure = page.is_foreign or read_length < ORIENTING_LENGTH_MIN
+    if may_turn and is_unsure and page.suspects and not found:
         turned_lines = read_upright(reader, [line.box for line in lines], angle + math.pi)
         turned = _Page.of(reader, turned_lines, angle + math.pi, candidates)
         if found := turned.probe(turned.suspects[:PROBE_LINES]):

@@ -33,13 +33,20 @@ class Ocr:
     def for_language(cls, models: Models, language: str | None) -> Self:
         return cls(models.detector, models.recognizer, models.languages.candidates(language))
 
-    def read(self, image: PageImage, first_scale_max: float = SCALE_MAX) -> Transcript:
-        """`first_scale_max` bounds the scale at which lines are first looked for."""
+    def read(
+        self, image: PageImage, first_scale_max: float = SCALE_MAX, around: float | None = None
+    ) -> Transcript:
+        """`first_scale_max` bounds the scale at which lines are first looked for.
+
+        `around` is the angle of the text around the image, if that is a small part of a page.
+        """
         boxes = self.detector.detect(image.pixels, image.dpi, first_scale_max)
         reader = BoxReader(image.pixels, self.recognizer)
-        angle = find_page_angle(reader, boxes)
+        angle = find_page_angle(reader, boxes, around)
         recognitions = read_upright(reader, boxes, angle)
-        recognitions, angle = read_other_scripts(reader, recognitions, angle, self.languages)
+        recognitions, angle = read_other_scripts(
+            reader, recognitions, angle, self.languages, may_turn=around is None
+        )
         recognitions = add_missed_ink(image.pixels, reader, recognitions, angle)
         for correct in (complete_vertical_text, check_numbers, mark_baseline_shifts):
             recognitions = [correct(recognition) for recognition in recognitions]

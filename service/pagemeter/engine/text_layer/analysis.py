@@ -14,7 +14,7 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
-from pagemeter.engine.layout.directions import group_by_direction
+from pagemeter.engine.layout.directions import main_angle
 from pagemeter.engine.text_layer.checkboxes import erase, tick_boxes
 from pagemeter.engine.text_layer.fields import Field, hidden_fields, place_field, read_fields
 from pagemeter.engine.text_layer.font_check import FontCheck, is_beyond_ocr
@@ -80,7 +80,7 @@ def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None
     regions = [region.scaled(DOWNSCALE) for region in find_ocr_regions(background)]
     phrases = [to_phrase(run) for run in runs]
     if fields:
-        angle = next((direction.angle for direction, _ in group_by_direction(phrases)), 0.0)
+        angle = main_angle(phrases)
         phrases += [phrase for field in fields for phrase in place_field(field, page, angle)]
     return TextLayer(kept, phrases, fields, PageImage(background, page.width, page.height), regions)
 

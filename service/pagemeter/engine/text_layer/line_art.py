@@ -18,6 +18,10 @@ CONTRAST_MIN: Final = 8
 # The corners of rules give fewer slanting edges in a square of this side. A curve gives more.
 WINDOW_PIXELS: Final = 21
 SLANTING_SHARE_MIN: Final = 0.07
+# A region with this side holds more than a digit that was written on a rule. It may be a plot, whose
+# single lines give fewer slanting edges than print that touches them.
+LARGE_PIXELS_MIN: Final = 300
+LARGE_SLANTING_SHARE_MIN: Final = 0.22
 # Three-point letters are larger.
 LETTER_PIXELS_MIN: Final = 6
 # A narrower rectangle may be an `I`, or a dot of a letter. It fills this much of its bounds.
@@ -40,7 +44,9 @@ def is_line_art(pixels: Pixels) -> bool:
     across, down = find_edges(pixels, 1, 2, CONTRAST_MIN), find_edges(pixels, 2, 1, CONTRAST_MIN)
     window = WINDOW_PIXELS, WINDOW_PIXELS
     slanting = cv2.boxFilter(cv2.min(across, down), cv2.CV_16U, window, normalize=False)
-    if slanting.max() >= SLANTING_SHARE_MIN * WINDOW_PIXELS**2:
+    is_large = min(pixels.shape[:2]) >= LARGE_PIXELS_MIN
+    share_min = LARGE_SLANTING_SHARE_MIN if is_large else SLANTING_SHARE_MIN
+    if slanting.max() >= share_min * WINDOW_PIXELS**2:
         return False
     edges = np.pad(cv2.max(across, down)[1:-1, 1:-1], 1, constant_values=1)
     cv2.floodFill(edges, None, (0, 0), 0, flags=8)

@@ -12,6 +12,7 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
+from pagemeter.engine.layout.directions import main_angle
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.ink import Ink
@@ -30,6 +31,9 @@ DUPLICATE_SIMILARITY_MIN: Final = 0.8
 # that is this many times as long as it is high.
 ILLEGIBLE_AREA_SHARE_MIN: Final = 0.05
 ILLEGIBLE_ASPECT_MIN: Final = 8
+# A smaller region, on a page whose layer is more than a stamp, stands the same way up as the layer.
+INSET_AREA_SHARE_MAX: Final = 0.5
+STAMP_CHARACTERS_MAX: Final = 300
 CACHED_REGIONS_MAX: Final = 256
 # A logo's print is found better enlarged, up to this area. A larger region is searched at its own
 # size, which is still finer than a whole page is, and again if its print turns out to be tiny.
@@ -40,14 +44,17 @@ class RegionReader:
     """One for each document, so that a region that recurs, such as a letterhead, is read once."""
 
     def __init__(self) -> None:
-        self._cache = LRUCache[tuple[bytes, int], list[Phrase]](CACHED_REGIONS_MAX)
+        self._cache = LRUCache[tuple[bytes, int, float | None], list[Phrase]](CACHED_REGIONS_MAX)
 
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
         if not layer.ocr_regions:
             return Transcript(layer.phrases, layer.background, "text_layer")
         found: list[Phrase] = []
+        has_text = sum(len(phrase.text) for phrase in layer.phrases) > STAMP_CHARACTERS_MAX
+        text_angle = main_angle(layer.phrases) if has_text else None
         for region, pixels in layer.render_regions(page).items():
-            phrases = self._read(pixels, page.dpi, ocr)
+            is_inset = region.area < INSET_AREA_SHARE_MAX * page.bounds.area
+            phrases = self._read(pixels, page.dpi, ocr, text_angle if is_inset else None)
             moved = [p.transformed(dx=region.left, dy=region.top) for p in phrases]
             is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.bounds.area
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
@@ -56,19 +63,19 @@ class RegionReader:
             found += _checkboxes(pixels, region, layer.phrases, found)
         return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
 
-    def _read(self, pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
-        key = hashlib.sha256(pixels.tobytes()).digest(), pixels.shape[1]
+    def _read(self, pixels: Pixels, dpi: float, ocr: Ocr, around: float | None) -> list[Phrase]:
+        key = hashlib.sha256(pixels.tobytes()).digest(), pixels.shape[1], around
         if key not in self._cache:
-            self._cache[key] = _read_print(pixels, dpi, ocr)
+            self._cache[key] = _read_print(pixels, dpi, ocr, around)
         return self._cache[key]
 
 
-def _read_print(pixels: Pixels, dpi: float, ocr: Ocr) -> list[Phrase]:
+def _read_print(pixels: Pixels, dpi: float, ocr: Ocr, around: float | None) -> list[Phrase]:
     if is_line_art(pixels):
         return []
     height, width = pixels.shape[:2]
     scale_max = max(1, math.sqrt(ENLARGED_PIXELS_MAX / (height * width)))
-    phrases = ocr.read(PageImage(pixels, width, height, dpi), scale_max).phrases
+    phrases = ocr.read(PageImage(pixels, width, height, dpi), scale_max, around).phrases
     return [phrase for phrase in phrases if not is_plotted_line(phrase, pixels)]
 
 
