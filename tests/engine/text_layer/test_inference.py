@@ -67,6 +67,11 @@ def test_print_that_touches_the_rules_of_a_large_drawing_is_read(models):
     assert "Lisbon" in read_lines(BODY + plot + words + struck, models)[-1]
 
 
+@pytest.mark.parametrize("corners", ["72 400 m 90 440 l 108 400 l", "72 400 m 72 440 l 120 400 l"])
+def test_a_solid_shape_is_no_character(models, corners):
+    assert read_lines(f"{BODY} {corners} f", models) == PROSE
+
+
 def test_letters_with_no_curve_are_not_taken_for_rules(models):
     assert read_lines(BODY + HILL, models) == [*PROSE, "HILL"]
 

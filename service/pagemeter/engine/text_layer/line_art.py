@@ -1,4 +1,4 @@
-"""Tells line art from print: rules, frames and bars before OCR, and plotted lines after it.
+"""Tells line art from print: rules, frames and bars before OCR, and curves and solid shapes after.
 
 Sizes are in pixels at 200 dpi.
 """
@@ -11,6 +11,7 @@ import numpy as np
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.masks import Mask
+from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.engine.text_layer.ocr_regions import find_edges
 
 # Of 255. It is half of what found the region, since a blurred edge is twice as wide here.
@@ -18,8 +19,8 @@ CONTRAST_MIN: Final = 8
 # The corners of rules give fewer slanting edges in a square of this side. A curve gives more.
 WINDOW_PIXELS: Final = 21
 SLANTING_SHARE_MIN: Final = 0.07
-# A region with this side holds more than a digit that was written on a rule. It may be a plot, whose
-# single lines give fewer slanting edges than print that touches them.
+# A region with this side holds more than a digit that was written on a rule. It may be a plot,
+# whose single lines give fewer slanting edges than print that touches them.
 LARGE_PIXELS_MIN: Final = 300
 LARGE_SLANTING_SHARE_MIN: Final = 0.22
 # Three-point letters are larger.
@@ -33,7 +34,10 @@ RULES_ASPECT_MIN: Final = 3
 # Letters this high, even light or handwritten ones, ink more of their box than a plotted line.
 PLOT_PIXELS_MIN: Final = 150
 PLOT_INK_SHARE_MAX: Final = 0.05
-PLOT_CHARACTERS_MAX: Final = 3
+# Even a black letter fills less of its convex hull, unless it is as slender as an `I`.
+SOLID_SHARE_MIN: Final = 0.95
+SOLID_ASPECT_MAX: Final = 2.2
+DRAWING_CHARACTERS_MAX: Final = 3
 
 
 def is_line_art(pixels: Pixels) -> bool:
@@ -54,14 +58,25 @@ def is_line_art(pixels: Pixels) -> bool:
     return not any(map(_may_be_letter, outlines))
 
 
-def is_plotted_line(phrase: Phrase, pixels: Pixels) -> bool:
-    """OCR reads a chart's zigzag as a huge `M` or `AX`."""
+def is_drawing(phrase: Phrase, pixels: Pixels) -> bool:
+    """OCR reads a chart's zigzag as a huge `M` or `AX`, and a solid triangle as `1`."""
     area = pixels[phrase.box.bounds.slices]
-    if min(area.shape[:2]) < PLOT_PIXELS_MIN or len(phrase.text) > PLOT_CHARACTERS_MAX:
+    if len(phrase.text) > DRAWING_CHARACTERS_MAX or not area.size or not fold(phrase.text):
         return False
     _, light = cv2.threshold(cv2.cvtColor(area, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
-    share = cv2.countNonZero(light) / light.size
-    return min(share, 1 - share) <= PLOT_INK_SHARE_MAX
+    paper = np.median(np.concatenate([light[0], light[-1], light[:, 0], light[:, -1]]))
+    ink = np.not_equal(light, paper).view(np.uint8)
+    if min(ink.shape) >= PLOT_PIXELS_MIN and ink.mean() <= PLOT_INK_SHARE_MAX:
+        return True
+    outlines, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return len(outlines) == 1 and _is_solid(outlines[0])
+
+
+def _is_solid(outline: Mask) -> bool:
+    short, long = sorted(cv2.minAreaRect(outline)[1])
+    is_stout = short >= max(BAR_PIXELS_MIN, long / SOLID_ASPECT_MAX)
+    hull = cv2.convexHull(outline)
+    return is_stout and cv2.contourArea(outline) >= SOLID_SHARE_MIN * cv2.contourArea(hull)
 
 
 def _may_be_letter(outline: Mask) -> bool:

@@ -19,7 +19,7 @@ from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.orientation import runs_along
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import TextLayer
-from pagemeter.engine.text_layer.line_art import is_line_art, is_plotted_line
+from pagemeter.engine.text_layer.line_art import is_drawing, is_line_art
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.engine.transcript import Transcript
 
@@ -76,7 +76,7 @@ def _read_print(pixels: Pixels, dpi: float, ocr: Ocr, around: float | None) -> l
     height, width = pixels.shape[:2]
     scale_max = max(1, math.sqrt(ENLARGED_PIXELS_MAX / (height * width)))
     phrases = ocr.read(PageImage(pixels, width, height, dpi), scale_max, around).phrases
-    return [phrase for phrase in phrases if not is_plotted_line(phrase, pixels)]
+    return [phrase for phrase in phrases if not is_drawing(phrase, pixels)]
 
 
 def _checkboxes(
