@@ -102,7 +102,7 @@ def _is_logo(phrase: Phrase) -> bool:
 
 
 def _is_text(line: Line) -> bool:
-    characters = len(fold(line.text))
+    characters = max(len(fold(phrase.text)) for phrase in line.phrases)
     return characters > 1 or (characters == 1 and line.confidence >= LONE_CHARACTER_CONFIDENCE_MIN)
 
 
