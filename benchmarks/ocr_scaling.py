@@ -1,6 +1,6 @@
 """How the local provider uses cores and memory, and shares them between requests.
 
-    python -m benchmarks.ocr_scaling [cores] [fairness] [memory] [--without-fast]
+    python -m benchmarks.ocr_scaling [cores] [fairness] [memory]
 
 The first two go by the clock, so they need two idle cores. The third needs Linux. The scans are
 drawn here, each with its own size and lines, since it is new shapes that make a runtime grow.
@@ -8,7 +8,6 @@ drawn here, each with its own size and lines, since it is new shapes that make a
 
 import argparse
 import asyncio
-import os
 import random
 import re
 import time
@@ -16,7 +15,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import psutil
 from PIL import Image
@@ -45,13 +43,13 @@ def scan(seed: int) -> Image.Image:
     return page
 
 
-def order_of(data: bytes, count: int) -> OcrRequest:
+def request_for(data: bytes, count: int) -> OcrRequest:
     return OcrRequest(Document(data, sniff(data), count), range(1, count + 1), mode="ocr")
 
 
 def book(count: int, different: int) -> OcrRequest:
     scans = [scan(seed) for seed in range(different)]
-    return order_of(scanned_pdf(scans[index % different] for index in range(count)), count)
+    return request_for(scanned_pdf(scans[index % different] for index in range(count)), count)
 
 
 @asynccontextmanager
@@ -65,21 +63,21 @@ async def running(workers: int) -> AsyncIterator[LocalProvider]:
 
 
 async def seconds_to_read(
-    provider: LocalProvider, order: OcrRequest, spend: Callable[[int], None] = lambda pages: None
+    provider: LocalProvider, request: OcrRequest, spend: Callable[[int], None] = lambda pages: None
 ) -> float:
     start = time.perf_counter()
-    pages = await provider.read(order, spend)
+    pages = await provider.read(request, spend)
     assert all(page.text for page in pages)
     return time.perf_counter() - start
 
 
 async def cores() -> None:
-    warm_up, order = book(4, 4), book(24, 24)
+    warm_up, request = book(4, 4), book(24, 24)
     seconds = []
     for workers in (1, 2):
         async with running(workers) as provider:
             await seconds_to_read(provider, warm_up)
-            seconds.append(await seconds_to_read(provider, order))
+            seconds.append(await seconds_to_read(provider, request))
     one, two = seconds
     print(f"24 pages: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f} times as fast")
 
@@ -110,15 +108,15 @@ def peak_bytes(pid: int) -> int:
 
 async def memory() -> None:
     photo = encode(scan(0).convert("RGB").resize((6000, 8000)), "JPEG")
-    orders = {
+    requests = {
         "20 pages": book(20, 20),
         "200 pages more": book(200, 200),
-        "a 48-megapixel photo": order_of(photo, 1),
+        "a 48-megapixel photo": request_for(photo, 1),
     }
     async with running(1) as provider:
         workers = psutil.Process().children()  # One of them is an idle spare.
-        for name, order in orders.items():
-            await seconds_to_read(provider, order)
+        for name, request in requests.items():
+            await seconds_to_read(provider, request)
             peak = max(peak_bytes(worker.pid) for worker in workers)
             print(f"A worker's peak after {name}: {peak / 1e6:.0f} MB", flush=True)
 
@@ -129,16 +127,11 @@ PARTS = {part.__name__: part for part in (cores, fairness, memory)}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
-    parser.add_argument("--without-fast", action="store_true", help="hide OpenVINO from workers")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
-    with TemporaryDirectory() as folder:
-        if options.without_fast:
-            Path(folder, "openvino.py").write_text("raise ImportError")
-            os.environ["PYTHONPATH"] = folder
-        for name in options.parts or PARTS:
-            asyncio.run(PARTS[name]())
+    for name in options.parts or PARTS:
+        asyncio.run(PARTS[name]())
 
 
 if __name__ == "__main__":

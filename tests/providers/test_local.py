@@ -113,6 +113,8 @@ async def test_dead_worker_fails_one_read_and_is_replaced(read):
             )
         assert failed.value.code is Code.PROVIDER_FAILED
         assert "page 1: the worker ended" in failed.value.cause
+        while any(worker.is_running() for worker in workers):  # The spare is killed too.
+            await asyncio.sleep(0.01)
         [short] = await read(SHORT_SCAN, provider=provider)
         assert short.text == "Sheet 1"
 
@@ -148,7 +150,7 @@ async def main():
     request = OcrRequest(Document(sys.stdin.buffer.read(), Format.PDF, 12), [3])
     [page] = await provider.read(request, lambda pages: None)
     await provider.close()
-    print(page.text, {"onnxruntime", "cv2", "numpy", "pypdfium2"} & set(sys.modules))
+    print(page.text, {"openvino", "cv2", "numpy", "pypdfium2"} & set(sys.modules))
 
 asyncio.run(main())
 """

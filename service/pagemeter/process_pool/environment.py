@@ -21,7 +21,6 @@ VOCABULARY_DOWNLOAD: Final = (
 
 # Libraries read these as they are imported. A process for each core is faster than threads.
 WORKER_ENV: Final = {
-    "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.engine.ocr.line_image import LineImage
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
 from pagemeter.engine.ocr.recognition import BoxReader, Character, Recognition
@@ -30,7 +31,7 @@ def misread(printed, read, y=0):
         x += width
     characters = [Character(c, x, 1) for c, x in zip(read, centers, strict=True) if c != "_"]
     box = RotatedBox(100, y, image.width, 48, 0)
-    return Recognition(box, np.asarray(image.convert("RGB")), characters, Silent())
+    return Recognition(box, LineImage(np.asarray(image.convert("RGB"))), characters, Silent())
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,8 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.glyphs import match_glyphs
-from pagemeter.engine.ocr.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, LineImage
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.superscripts import to_subscript, to_superscript
 
@@ -74,9 +73,10 @@ def _shift(glyph: Box, on_baseline: list[Box], capital_height: float) -> int:
     return 1 if raised >= RAISE_MIN else -1 if -raised >= DROP_MIN and is_below_capitals else 0
 
 
-def _has_faded(glyph: Box, shift: int, image: Pixels) -> bool:
+def _has_faded(glyph: Box, shift: int, image: LineImage) -> bool:
     """Whether this is what remains of a full-size glyph, as on thermal paper."""
-    levels = abs(image[..., 1] - np.median(image[..., 1]))
+    green = image.pixels[..., 1]
+    levels = abs(green - np.median(green))
     rest = glyph.moved(0, shift * (0.8 * glyph.height + 3))
     rest = Box.centered(rest.x, rest.y, glyph.width, 0.6 * glyph.height)
     faint = levels[rest.slices] > FADED_CONTRAST_SHARE * levels[glyph.slices].max()

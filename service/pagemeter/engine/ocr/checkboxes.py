@@ -6,7 +6,8 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.ocr.ink import Component, Ink, Mask, row_of
+from pagemeter.engine.ocr.ink import Component, Ink, row_of
+from pagemeter.engine.ocr.line_image import Mask
 
 TICKED: Final = "☒"
 EMPTY: Final = "☐"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.network import Network, to_batch
+from pagemeter.engine.ocr.networks.runtime import Network
 
 # Ordinary print is found as well at this size as at any larger one, which costs by area.
 LONG_SIDE_PIXELS: Final = 1280
@@ -126,7 +126,7 @@ class Detector:
     def _infer(self, pixels: Pixels) -> NDArray[np.float32]:
         height, width = pixels.shape[:2]
         padding = (0, -height % _STRIDE_PIXELS), (0, -width % _STRIDE_PIXELS), (0, 0)
-        return self._network.run(to_batch(np.pad(pixels, padding, "edge")))[0, 0, :height, :width]
+        return self._network.run(np.pad(pixels, padding, "edge"))[0, :height, :width]
 
 
 def _mean(probabilities: NDArray[np.float32], contour: cv2.typing.MatLike) -> float:

@@ -6,9 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Final
 
-import numpy as np
-
-from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes
+from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.ocr.skipped_print import SPACE_PIXELS_MIN, is_pattern
 from pagemeter.engine.ocr.tokens import UNREAD, Token, split_at_spaces, tokenize
@@ -54,13 +52,15 @@ _ENGLISH_WORDS: Final = """
 _ENGLISH_CAPITALS: Final = frozenset(_ENGLISH_WORDS.split())
 # Small Cyrillic letters look like Latin capitals, so a word comes back as `MockBa` or `py6`.
 _INNER_CAPITAL: Final = re.compile(r"[a-z][BHKMT]|[a-z]{2}6")
+# Hebrew reads better upside down than upright, as `LUA41` or `QIUCU`.
+_TURNED_HEBREW: Final = re.compile(r"(?=.*U)[ACGILQUcltu014]{4,}")
 _LATIN: Final = re.compile(r"[!-\u024f\u2010-\u20bf]+")
 
 
 def is_print(line: Recognition) -> bool:
     """Whether the box holds text, as opposed to a picture, a signature or a pattern."""
     aspect = line.box.aspect
-    if aspect < PRINT_ASPECT_MIN or line.strokes < PRINT_STROKES_PER_HEIGHT_MIN * aspect:
+    if aspect < PRINT_ASPECT_MIN or line.image.strokes < PRINT_STROKES_PER_HEIGHT_MIN * aspect:
         return False
     is_row_of_shapes = len(line.text) > 2 and len(set(line.text) - {" "}) == 1
     return (UNREAD in line.text or not is_row_of_shapes) and not is_pattern(line.image)
@@ -85,8 +85,15 @@ def _is_guess(word: Sequence[Character]) -> bool:
 
 
 def looks_foreign(text: str) -> bool:
-    """Whether text that reads well may hold a Cyrillic or Greek word in look-alike letters."""
-    return any(GREEK_WORD.search(word) or is_transliterated(word) for word in text.split())
+    """Whether text that reads well may hold a word of another script in look-alike letters."""
+    words = text.split()
+    return is_turned_hebrew(text) or any(
+        GREEK_WORD.search(w) or is_transliterated(w) for w in words
+    )
+
+
+def is_turned_hebrew(text: str) -> bool:
+    return any(map(_TURNED_HEBREW.fullmatch, text.split()))
 
 
 def is_foreign_guess(token: Token) -> bool:
@@ -144,17 +151,17 @@ def read_alone(line: Recognition, token: Token) -> Token | None:
     if token.width < LINE_PIXELS // 2:
         return None
     start = max(0, token.start - SPACE_PIXELS_MIN)
-    image = np.ascontiguousarray(line.image[:, start : token.stop + SPACE_PIXELS_MIN])
-    [characters] = line.recognizer.recognize([image])
+    image = line.image.columns(start, token.stop + SPACE_PIXELS_MIN)
+    [characters] = line.recognizer.recognize([image.pixels])
     words = tokenize(replace(line, image=image, characters=characters))
     if len(words) != 1 or not is_unambiguous(word := words[0]):
         return None
     if len(word.text) < 2 or word.confidence < CERTAIN_CONFIDENCE_MIN:
         return None
     strokes_max = STROKES_PER_LETTER_MAX * len(word.text)
-    if not word.text.isascii() or count_strokes(image) > strokes_max:
+    if not word.text.isascii() or image.strokes > strokes_max:
         return None
-    width, line_width = image.shape[1], line.image.shape[1]
+    width, line_width = image.width, line.image.width
     moved = [
         c._replace(position=(start + c.position * width) / line_width) for c in word.characters
     ]

@@ -7,10 +7,10 @@ from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from pagemeter.datamodel.geometry import Box, RotatedBox, rotate
 from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.line_image import Mask
 
 # The page is scaled to this line height, at which a hyphen is still two pixels thick.
 LINE_PIXELS: Final = 40
@@ -26,8 +26,6 @@ CONTRAST_SHARE_MIN: Final = 0.26
 # Of 255. The grain of paper stays below it.
 CONTRAST_MIN: Final = 14
 RULE_LINES_MIN: Final = 2
-
-Mask = NDArray[np.bool_]
 
 
 class Component(NamedTuple):

@@ -53,12 +53,12 @@ def _is_bundled(line: Recognition) -> bool:
 
 
 def _is_long(line: Recognition) -> bool:
-    return line.strokes >= LONG_WORD_STROKES_MIN or line.box.aspect >= LONG_WORD_ASPECT_MIN
+    return line.image.strokes >= LONG_WORD_STROKES_MIN or line.box.aspect >= LONG_WORD_ASPECT_MIN
 
 
 def _with_gaps(line: Recognition, is_rare: bool) -> Recognition:
     """`is_rare`: nearly all of the page was read."""
-    tokens, width = tokenize(line), line.image.shape[1]
+    tokens, width = tokenize(line), line.image.width
     if not tokens:
         return with_gaps(line, [Token([], 0, width).as_unread(width)])
     is_worn = is_rare and UNREAD not in line.text

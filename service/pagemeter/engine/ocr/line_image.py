@@ -1,57 +1,75 @@
-"""The image of one line of text, as recognizers take it."""
+"""The image of one line of text, as recognizers take it, and what its ink shows."""
 
-import math
-from typing import Final, cast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
 
 LINE_PIXELS: Final = 48  # The recognizer's input height.
-# Attention costs by the square of the length. This holds some 500 characters; more are squeezed.
-LENGTH_PIXELS_MAX: Final = 9600
-LENGTH_PIXELS_MIN: Final = 16
-# The longest boxes are running text, which is set close. Their margins hold the tails of the
-# line above, which read as accents, so only this share of their height is cropped.
-RUNNING_TEXT_ASPECT_MIN: Final = 15
-RUNNING_TEXT_HEIGHT_SHARE: Final = 0.85
+# The top and bottom of a line's image hold underlines and parts of the neighbouring lines.
+MIDDLE_ROWS: Final = slice(LINE_PIXELS // 5, -LINE_PIXELS // 6)
+GLYPH_PIXELS_MIN: Final = 6
+
+Mask = NDArray[np.bool_]
 
 
-def count_strokes(line: Pixels) -> float:
-    """How many strokes a level line through the letters crosses. Rules hardly count."""
-    grey = cv2.cvtColor(line[LINE_PIXELS // 4 : -LINE_PIXELS // 4], cv2.COLOR_BGR2GRAY)
-    _, ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
-    return float(np.median(np.count_nonzero(np.diff(ink), axis=1))) / 2
+@dataclass(frozen=True, eq=False)
+class LineImage:
+    pixels: Pixels
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[1])
+
+    def columns(self, start: int, stop: int) -> Self:
+        return type(self)(self.pixels[:, max(0, start) : stop])
+
+    @cached_property
+    def ink(self) -> Mask:
+        """Ink is whichever of the dark and the light pixels are fewer."""
+        light = _binarize(self.pixels)
+        return np.asarray(light != (2 * cv2.countNonZero(light) > light.size))
+
+    @cached_property
+    def inked_columns(self) -> Mask:
+        return np.asarray(self.ink[MIDDLE_ROWS].any(axis=0))
+
+    @cached_property
+    def strokes(self) -> float:
+        """How many strokes a level line through the letters crosses. Rules hardly count."""
+        light = _binarize(self.pixels[LINE_PIXELS // 4 : -LINE_PIXELS // 4])
+        return float(np.median(np.count_nonzero(np.diff(light), axis=1))) / 2
+
+    @cached_property
+    def glyphs(self) -> list[Box]:
+        """From the left. Components above one another, as in `i` or `%`, are one glyph."""
+        _, _, stats, _ = cv2.connectedComponentsWithStats(self.ink.view(np.uint8))
+        glyphs: list[Box] = []
+        for left, top, width, height, area in sorted(stats[1:].tolist()):
+            box = Box(left, top, left + width, top + height)
+            is_from_next_line = box.bottom < LINE_PIXELS / 5 or box.top > LINE_PIXELS * 5 / 6
+            if area < GLYPH_PIXELS_MIN or is_from_next_line or _is_rule(box, area):
+                continue
+            if glyphs and glyphs[-1].right - left > min(width, glyphs[-1].width) / 2:
+                glyphs[-1] = Box.around([glyphs[-1], box])
+            else:
+                glyphs.append(box)
+        return glyphs
 
 
-def crop_line(pixels: Pixels, box: RotatedBox) -> Pixels:
-    """The box's pixels, level and at the recognizer's height, from the full-size image."""
-    left, top, right, bottom = (max(0, int(edge)) for edge in box.bounds)
-    area = pixels[top : bottom + 2, left : right + 2]
-    # Warping only samples, so large print is cropped large and then averaged down.
-    zoom = max(1, LINE_PIXELS / box.height)
-    share = RUNNING_TEXT_HEIGHT_SHARE if box.aspect >= RUNNING_TEXT_ASPECT_MIN else 1
-    width, height = math.ceil(box.length * zoom), round(box.height * share * zoom)
-    cos, sin = math.cos(box.angle), math.sin(box.angle)
-    turn = np.array([[cos, -sin], [sin, cos]]) / zoom
-    shift = (box.x - left - 0.5, box.y - top - 0.5) - turn @ ((width - 1) / 2, (height - 1) / 2)
-    level = cv2.warpAffine(
-        area,
-        np.column_stack([turn, shift]),
-        (width, height),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    length = min(max(round(LINE_PIXELS * box.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
-    line = cv2.resize(level, (length, LINE_PIXELS), interpolation=cv2.INTER_AREA)
-    # Faded print reads better at full contrast.
-    return cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
+def _binarize(pixels: Pixels) -> cv2.typing.MatLike:
+    return cv2.threshold(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)[1]
 
 
-def ink_mask(line: Pixels) -> NDArray[np.bool_]:
-    """Ink is whichever of the dark and the light pixels are fewer."""
-    _, light = cv2.threshold(cv2.cvtColor(line, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
-    return np.asarray(light != (light.mean() > 0.5))
+def _is_rule(box: Box, area: int) -> bool:
+    """A cell's border or an underline, which is long and reaches the image's edge or is hollow."""
+    long = max(box.width, box.height)
+    if box.top > 0 and box.bottom < LINE_PIXELS:
+        return long > 1.5 * LINE_PIXELS and area < 4 * long
+    return box.height >= LINE_PIXELS - 2 or (long > LINE_PIXELS / 2 and area < 2.5 * long)

@@ -10,6 +10,8 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.dashes import find_dashes
+from pagemeter.engine.ocr.doubts import is_turned_hebrew
+from pagemeter.engine.ocr.false_lines import drop_false_lines
 from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.missed_text import LINE_ASPECT_MIN, find_missed_text
 from pagemeter.engine.ocr.orientation import CONFIDENCE_CERTAIN, CONFIDENCE_SURE, runs_along
@@ -34,6 +36,7 @@ def add_missed_ink(
         if quarters == 0 or len(lines) >= SIDEWAYS_LINES_MIN:
             ink = Ink(pixels, angle, lines)
             rows = [ink.upright(line) for line in lines]
+            recognitions = drop_false_lines(ink, recognitions)
             recognitions = _with_checkboxes(ink, rows, reader, recognitions)
             recognitions = _with_dashes(ink, rows, reader, recognitions)
             recognitions += _missed_text(ink, rows, reader, recognitions)
@@ -67,6 +70,8 @@ def _with_checkboxes(
         touched = [r for r in recognitions if ink.upright(r.box).contains(box.x, box.y)]
         if any(_is_character(box, r, ink, is_chinese_or_japanese) for r in touched):
             continue
+        if any(r.language is None and is_turned_hebrew(r.text) for r in touched):
+            continue  # Its final mem is a square.
         pieces = [piece for r in touched for piece in _pieces_beside(box, r.box, ink)]
         recognitions = [r for r in recognitions if r not in touched]
         recognitions += [*reader.read(pieces), reader.known(ink.on_page(box), state)]

@@ -57,7 +57,7 @@ def merge(
             kept.append(word)
         else:
             added.append(token)
-    width = line.image.shape[1]
+    width = line.image.width
     missed = _outside([t for t in ours if t.is_unread or t.text.isalnum()], kept + added)
     added += [token.as_unread(width) for token in missed]
     confidence = fmean([t.confidence for t in added], [t.width for t in added]) if added else 0

@@ -1,20 +1,26 @@
-"""Loads the PP-OCR networks of the `rapidocr` wheel. None of that package's code is used."""
+"""Loads what a worker reads with: the bundled networks, and the installed Tesseract languages."""
 
+import platform
 from dataclasses import dataclass
-from importlib.metadata import distribution
-from typing import Final
+from pathlib import Path
+from typing import Any, Final
 
 import cv2
+import numpy as np
 
-from pagemeter.engine.ocr import openvino_network
 from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
 from pagemeter.engine.ocr.detection import Detector
 from pagemeter.engine.ocr.languages import Languages
-from pagemeter.engine.ocr.network import Network
+from pagemeter.engine.ocr.networks import graphs
+from pagemeter.engine.ocr.networks.quantization import quantize
+from pagemeter.engine.ocr.networks.runtime import Network
 from pagemeter.engine.ocr.recognition import Recognizer
+from pagemeter.engine.ocr.two_pass import TwoPassRecognizer
 
+DETECTOR_RANGES: Final = Path(graphs.__file__).with_name("detector_ranges.npz")
+RECOGNIZER_RANGES: Final = Path(graphs.__file__).with_name("recognizer_ranges.npz")
 # Enough for every width of line.
-RECOGNIZER_KERNELS_MAX: Final = 5000
+RECOGNIZER_KERNELS_MAX: Final = 8000
 # Pages come in too many shapes to cache. This holds the last one or two.
 DETECTOR_KERNELS_MAX: Final = 200
 
@@ -29,19 +35,19 @@ class Models:
 
 def load_models(languages: Languages) -> Models:
     cv2.setNumThreads(1)
-    detector = Detector(_load_network("PP-OCRv6_det_small.onnx", DETECTOR_KERNELS_MAX))
-    return Models(detector, load_recognizer(), languages)
+    network = _compile(graphs.load_detector(), DETECTOR_RANGES, DETECTOR_KERNELS_MAX)
+    return Models(Detector(network), load_recognizer(), languages)
 
 
 def load_recognizer() -> Recognizer:
-    return CtcRecognizer(_load_network("PP-OCRv6_rec_small.onnx", RECOGNIZER_KERNELS_MAX))
+    graph, output_layer = graphs.load_recognizer()
+    network = _compile(graph, RECOGNIZER_RANGES, RECOGNIZER_KERNELS_MAX)
+    return TwoPassRecognizer(CtcRecognizer(network, output_layer))
 
 
-def _load_network(file_name: str, cached_kernels_max: int) -> Network:
-    path = str(distribution("rapidocr").locate_file(f"rapidocr/models/{file_name}"))
-    if (core := openvino_network.load_core()) and openvino_network.is_supported(core):
-        return openvino_network.OpenVinoNetwork(core, path, cached_kernels_max)
-    # Imported here, so that only one runtime takes up memory.
-    from pagemeter.engine.ocr.onnxruntime_network import OnnxRuntimeNetwork
-
-    return OnnxRuntimeNetwork(path)
+def _compile(graph: Any, ranges: Path, cached_kernels_max: int) -> Network:
+    # On Arm, OpenVINO only simulates most 8-bit operations.
+    if platform.machine() == "x86_64":
+        with np.load(ranges) as by_convolution:
+            quantize(graph, by_convolution)
+    return Network(graph, cached_kernels_max)

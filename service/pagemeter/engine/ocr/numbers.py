@@ -10,7 +10,7 @@ import cv2
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.glyphs import find_glyphs, match_glyphs, words_with_glyphs
+from pagemeter.engine.ocr.glyphs import match_glyphs, words_with_glyphs
 from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition import Character, Recognition
 
@@ -30,7 +30,7 @@ _AS_DIGITS: Final = str.maketrans("OoIil", "00111")
 _LIKE_NUMBER: Final = re.compile(r"[Ool]|[Iil]\d{1,2}")
 # In one number, only groups of three digits stand between two separators.
 _TWO_NUMBERS: Final = re.compile(r"[.,](?:\d{2}|\d{4,})[.,]\d")
-_AMOUNT: Final = re.compile(r"\W*\d[\d\W]*")
+_AMOUNT: Final = re.compile(r"-|\W*\d[\d\W]*")  # A dash stands for none.
 _STARTS_WITH_AMOUNT: Final = re.compile(r"([.·]?) ?[$€£¥]?\d")
 _NUMBER: Final = re.compile(r"\D?\D?[\d.,]*\d\d[\d.,]*\W?")
 
@@ -65,7 +65,7 @@ def _is_among_numbers(cell: Recognition, lines: Sequence[Recognition]) -> bool:
     column = [
         (abs(across - y), line.text)
         for line, along, across in places
-        if abs(along - x) < line.box.length / 2
+        if abs(along - x) < (line.box.length + cell.box.length) / 2
         and not (line.text.isalpha() and _LIKE_NUMBER.fullmatch(line.text))
     ]
     nearest = [text for distance, text in sorted(column) if distance][:3]
@@ -91,7 +91,7 @@ def _as_lone_digit(line: Recognition) -> Recognition:
     """A doubtful digit that is alone in a loose box reads better from a crop of its own ink."""
     if len(line.text) > 1 or line.confidence >= CONFIDENCE_MIN:
         return line
-    match find_glyphs(line):
+    match line.image.glyphs:
         case [glyph] if digit := _read_digit(line, glyph):
             return replace(line, characters=[digit])
     return line
@@ -99,9 +99,9 @@ def _as_lone_digit(line: Recognition) -> Recognition:
 
 def _with_dropped_marks(line: Recognition) -> Recognition:
     """A footnote mark at the end of a line is sometimes skipped."""
-    match find_glyphs(line):
+    match line.image.glyphs:
         case [*_, before, mark] if mark.bottom < before.bottom - before.height / 3:
-            is_read = line.characters[-1].position * line.image.shape[1] > mark.left - 2
+            is_read = line.characters[-1].position * line.image.width > mark.left - 2
             if (
                 not is_read
                 and mark.height > before.height / 2
@@ -112,16 +112,16 @@ def _with_dropped_marks(line: Recognition) -> Recognition:
 
 
 def _read_digit(line: Recognition, glyph: Box) -> Character | None:
-    match line.recognizer.recognize([_enlarged(line.image, glyph)])[0]:
+    match line.recognizer.recognize([_enlarged(line.image.pixels, glyph)])[0]:
         case [alone] if alone.text.isdecimal() and alone.confidence >= CONFIDENCE_MIN:
-            return alone._replace(position=glyph.x / line.image.shape[1])
+            return alone._replace(position=glyph.x / line.image.width)
     return None
 
 
 def _with_dropped_digits(line: Recognition) -> Recognition:
     if not (missing := _unread_glyphs(line)):
         return line
-    wider = cast(Pixels, cv2.resize(line.image, None, fx=STRETCH, fy=1))
+    wider = cast(Pixels, cv2.resize(line.image.pixels, None, fx=STRETCH, fy=1))
     again = replace(line, characters=line.recognizer.recognize([wider])[0])
     gained = sum(map(str.isdecimal, again.text)) - sum(map(str.isdecimal, line.text))
     is_better = 0 < gained <= missing and again.confidence >= CONFIDENCE_MIN
@@ -173,9 +173,9 @@ def _with_signs(line: Recognition) -> Recognition:
     """A short minus at the start of a line is often dropped, or taken for a full stop."""
     if not (start := _STARTS_WITH_AMOUNT.match(line.text)):
         return line
-    match find_glyphs(line):
+    match line.image.glyphs:
         case [mark, first, *_] if _is_minus(mark, first):
-            position = mark.x / line.image.shape[1]
+            position = mark.x / line.image.width
             rest = [c for c in line.characters if not c.text.isspace() or c.position > position]
             return replace(line, characters=[Character("-", position, 1), *rest[len(start[1]) :]])
     return line

@@ -128,7 +128,8 @@ class _Page:
 
     def _recognize(self, lines: Sequence[Recognition], language: str) -> None:
         new = [line for line in lines if language not in self.results[line]]
-        results = tesseract.recognize([self.marked[line].image for line in new], language)
+        images = [self.marked[line].image.pixels for line in new]
+        results = tesseract.recognize(images, language)
         for line, characters in zip(new, results, strict=True):
             mixed = merge(self.marked[line], characters, language, self.is_foreign)
             self.results[line][language] = mixed

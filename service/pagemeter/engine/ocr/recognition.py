@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.line_image import count_strokes, crop_line
+from pagemeter.engine.ocr.cropping import crop_line
+from pagemeter.engine.ocr.line_image import LineImage
 
 
 class Character(NamedTuple):
@@ -28,7 +29,7 @@ class Recognizer(Protocol):
 @dataclass(frozen=True, eq=False)
 class Recognition:
     box: RotatedBox
-    image: Pixels
+    image: LineImage
     characters: Sequence[Character]
     recognizer: Recognizer
     language: str | None = None
@@ -42,11 +43,6 @@ class Recognition:
     def confidence(self) -> float:
         return fmean(character.confidence for character in self.characters) if self.text else 0
 
-    @cached_property
-    def strokes(self) -> float:
-        """How much print the box holds, whatever was read."""
-        return count_strokes(self.image)
-
 
 class BoxReader:
     """Recognizes boxes of one image, and remembers the results."""
@@ -58,7 +54,7 @@ class BoxReader:
     def read(self, boxes: Sequence[RotatedBox]) -> list[Recognition]:
         new = [box for box in boxes if box not in self._known]
         images = [crop_line(self._pixels, box) for box in new]
-        results = self._recognizer.recognize(images)
+        results = self._recognizer.recognize([image.pixels for image in images])
         for box, image, characters in zip(new, images, results, strict=True):
             self._known[box] = Recognition(box, image, characters, self._recognizer)
         return [self._known[box] for box in boxes]

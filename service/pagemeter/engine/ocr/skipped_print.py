@@ -4,24 +4,15 @@ The bundled model skips most words of a script that it does not know, and stays 
 """
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.glyphs import find_glyphs
-from pagemeter.engine.ocr.line_image import LINE_PIXELS, count_strokes, ink_mask
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, MIDDLE_ROWS, LineImage
 from pagemeter.engine.ocr.recognition import Character, Recognition
-from pagemeter.engine.ocr.tokens import (
-    MIDDLE_ROWS,
-    UNREAD,
-    inked_columns,
-    split_at_spaces,
-    tokenize,
-    widest_blank,
-)
+from pagemeter.engine.ocr.tokens import UNREAD, split_at_spaces, tokenize, widest_blank
 from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
 
 # Ink this close to a character's center may be part of it.
@@ -44,7 +35,7 @@ PATTERN_CORRELATION_MIN: Final = 0.8
 
 def mark_skipped(line: Recognition) -> Recognition:
     """With `UNREAD` characters where print was skipped. The line itself, if none was."""
-    is_inked = inked_columns(line.image)
+    is_inked = line.image.inked_columns
     width = len(is_inked)
     columns = _skipped_words(line, is_inked) + _skipped_letters(line)
     unread = [Character(UNREAD, x / width, 0) for x in columns]
@@ -76,7 +67,7 @@ def _skipped_words(line: Recognition, is_inked: NDArray[np.bool_]) -> list[int]:
     return [
         x + int(is_inked[x:stop].argmax())
         for start, stop in edges.tolist()
-        if stop - start > COVERED_PIXELS and _holds_letters(line.image[:, start:stop])
+        if stop - start > COVERED_PIXELS and _holds_letters(line.image.columns(start, stop))
         for x in range(start, stop, LETTER_PIXELS)
         if is_inked[x : min(stop, x + LETTER_PIXELS)].any()
     ]
@@ -86,11 +77,11 @@ def _skipped_letters(line: Recognition) -> list[int]:
     """The centers of the glyphs within words for which no character is left."""
     if not any(map(str.isalpha, line.text)) or CHINESE_OR_JAPANESE.search(line.text):
         return []
-    width = line.image.shape[1]
+    width = line.image.width
     centers = np.array([c.position * width for c in line.characters if not c.text.isspace()])
     glyphs = [
         g
-        for g in find_glyphs(line)
+        for g in line.image.glyphs
         if g.height >= GLYPH_HEIGHT_PIXELS_MIN and g.width >= GLYPH_WIDTH_PIXELS_MIN
     ]
     in_words = {
@@ -99,21 +90,19 @@ def _skipped_letters(line: Recognition) -> list[int]:
         if pair[1].left - pair[0].right < SPACE_PIXELS_MIN
         for glyph in pair
     }
-    far = [g for g in in_words if abs(centers - g.x).min() >= SKIPPED_LETTER_DISTANCE_PIXELS]
+    distances = abs(np.subtract.outer([glyph.x for glyph in in_words], centers)).min(axis=1)
+    far = list(compress(in_words, distances >= SKIPPED_LETTER_DISTANCE_PIXELS))
     for token in tokenize(line) if far else []:
         inside = [glyph for glyph in glyphs if token.start <= glyph.x < token.stop]
         if len(inside) <= len(token.text.strip(".,:")):  # Positions are coarse.
             far = [glyph for glyph in far if glyph not in inside]
-    return [int(g.x) for g in far if not is_pattern(line.image[:, _around(g.x)])]
+    xs = [int(glyph.x) for glyph in far]
+    return [x for x in xs if not is_pattern(line.image.columns(x - LINE_PIXELS, x + LINE_PIXELS))]
 
 
-def _around(x: float) -> slice:
-    return slice(max(0, int(x) - LINE_PIXELS), int(x) + LINE_PIXELS)
-
-
-def is_pattern(image: Pixels) -> bool:
+def is_pattern(image: LineImage) -> bool:
     """Whether the ink repeats downwards, as a barcode does, or sideways, as a border does."""
-    ink = ink_mask(image)[MIDDLE_ROWS].astype(np.float32)
+    ink = image.ink[MIDDLE_ROWS].astype(np.float32)
     ink -= ink.mean(axis=1, keepdims=True)
     energy, (height, width) = float(np.mean(ink**2)), ink.shape
     products = [np.mean(ink[height // 3 :] * ink[: -(height // 3)])]
@@ -122,5 +111,5 @@ def is_pattern(image: Pixels) -> bool:
     return bool(max(products) >= PATTERN_CORRELATION_MIN * energy)
 
 
-def _holds_letters(image: Pixels) -> bool:
-    return count_strokes(image) >= SKIPPED_STROKES_MIN and not is_pattern(image)
+def _holds_letters(image: LineImage) -> bool:
+    return image.strokes >= SKIPPED_STROKES_MIN and not is_pattern(image)

@@ -10,8 +10,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.line_image import LINE_PIXELS, ink_mask
+from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition import Character, Recognition
 
 UNREAD: Final = "\ufffd"
@@ -19,8 +18,6 @@ UNREAD: Final = "\ufffd"
 
 # A word's ink ends within this distance of its outermost character's center.
 CHARACTER_REACH_PIXELS: Final = LINE_PIXELS * 5 // 8
-# The top and bottom of a line's image hold underlines and parts of the neighbouring lines.
-MIDDLE_ROWS: Final = slice(LINE_PIXELS // 5, -LINE_PIXELS // 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +58,12 @@ def tokenize(recognition: Recognition) -> list[Token]:
     groups = split_at_spaces(recognition.characters)
     if not groups:
         return []
-    is_inked = inked_columns(recognition.image)
+    is_inked = recognition.image.inked_columns
     width = len(is_inked)
     centers = [[min(int(c.position * width), width - 1) for c in group] for group in groups]
     # Right-to-left words are not in the order of their places.
     spans = sorted((min(xs), max(xs), index) for index, xs in enumerate(centers))
-    cuts = [_cut(is_inked, a[1], b[0]) for a, b in pairwise(spans)]
+    cuts = [cut_between(is_inked, a[1], b[0]) for a, b in pairwise(spans)]
     tokens = {}
     for (first, last, index), (start, stop) in zip(spans, pairwise([0, *cuts, width]), strict=True):
         start = min(max(start, first - CHARACTER_REACH_PIXELS), first)
@@ -88,16 +85,12 @@ def with_tokens(recognition: Recognition, tokens: Iterable[Token]) -> Recognitio
     return replace(recognition, characters=characters[1:])
 
 
-def inked_columns(line: Pixels) -> NDArray[np.bool_]:
-    return np.asarray(ink_mask(line)[MIDDLE_ROWS].any(axis=0))
-
-
 def widest_blank(is_inked: NDArray[np.bool_], start: int, stop: int) -> tuple[int, int]:
     """The columns on either side of the longest run of blank ones."""
     inked = [start, *(start + np.flatnonzero(is_inked[start:stop])).tolist(), stop]
     return max(pairwise(inked), key=lambda pair: pair[1] - pair[0])
 
 
-def _cut(is_inked: NDArray[np.bool_], start: int, stop: int) -> int:
+def cut_between(is_inked: NDArray[np.bool_], start: int, stop: int) -> int:
     left, right = widest_blank(is_inked, start, stop)
     return (left + right + 1) // 2 if right - left > 1 else (start + stop + 1) // 2

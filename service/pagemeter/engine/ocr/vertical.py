@@ -13,7 +13,7 @@ from typing import Final
 import numpy as np
 
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.line_image import LINE_PIXELS, ink_mask
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, LineImage
 from pagemeter.engine.ocr.orientation import CONFIDENCE_SURE, runs_along
 from pagemeter.engine.ocr.recognition import Character, Recognition
 from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
@@ -31,13 +31,13 @@ def complete_vertical_text(column: Recognition) -> Recognition:
     is_column = runs_along(column.box, math.pi / 2)
     if not is_column or len(CHINESE_OR_JAPANESE.findall(column.text)) < 2:
         return column
-    width = column.image.shape[1]
+    width = column.image.width
     xs = [character.position * width for character in column.characters]
     pitch = min(median(b - a for a, b in pairwise(xs)), 1.25 * LINE_PIXELS)
     cells = list(pairwise(_cuts(column.image, xs[0], pitch)))
     if not cells:
         return column
-    row = np.hstack([_upright(column.image[:, start:stop], pitch) for start, stop in cells])
+    row = np.hstack([_upright(column.image.pixels[:, start:stop], pitch) for start, stop in cells])
     characters = list(column.characters)
     for character in column.recognizer.recognize([row])[0]:
         start, stop = cells[min(int(character.position * len(cells)), len(cells) - 1)]
@@ -55,9 +55,9 @@ def _improves(upright: Character, sideways: str) -> bool:
     return sideways == chr(ord(upright.text) + 1) or not CHINESE_OR_JAPANESE.search(sideways)
 
 
-def _cuts(image: Pixels, first_center: float, pitch: float) -> list[int]:
+def _cuts(image: LineImage, first_center: float, pitch: float) -> list[int]:
     """The edges of the characters' cells, each where the least ink crosses the column."""
-    ink = ink_mask(image).sum(axis=0)
+    ink = image.ink.sum(axis=0)
     reach = max(1, round(CUT_RANGE * pitch))
     cuts = [max(0, round(first_center - pitch / 2))]
     while (expected := round(cuts[-1] + pitch)) < len(ink) - reach:

@@ -6,7 +6,7 @@ from pagemeter.engine.ocr.tokens import tokenize
 
 
 def to_phrase(recognition: Recognition) -> Phrase:
-    width = recognition.image.shape[1]
+    width = recognition.image.width
     words = [
         Word(
             ILLEGIBLE if token.is_unread else token.text,

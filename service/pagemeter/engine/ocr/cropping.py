@@ -1,0 +1,77 @@
+"""Cuts the image of a line out of a page."""
+
+import math
+from dataclasses import replace
+from typing import Final, cast
+
+import cv2
+import numpy as np
+
+from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.line_image import LINE_PIXELS, LineImage, Mask
+
+# Attention costs by the square of the length. This holds some 500 characters; more are squeezed.
+LENGTH_PIXELS_MAX: Final = 9600
+LENGTH_PIXELS_MIN: Final = 16
+# Warping only samples. Print that shrinks more than this is cropped large and averaged down.
+SAMPLED_SCALE_MIN: Final = 0.75
+# Ink that begins this far outside the line, and ends within this depth, is of a neighbouring line.
+MARGIN_PIXELS: Final = 5
+TAIL_PIXELS_MAX: Final = 12
+# More upright lines than this are a barcode or a drawing.
+BORDER_SHARE_MAX: Final = 0.25
+
+
+def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
+    """The box's pixels, level and at the recognizer's height, from the full-size image."""
+    length = min(max(round(LINE_PIXELS * box.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
+    height = LINE_PIXELS + 2 * MARGIN_PIXELS
+    with_margins = replace(box, height=box.height * height / LINE_PIXELS)
+    image = _warp(pixels, with_margins, length, height)
+    ink = LineImage(image).ink
+    if (stray := _find_tails(ink) | _find_borders(ink)).any():
+        with_fringe = cv2.dilate(stray.view(np.uint8), np.ones((3, 3), np.uint8))
+        image[with_fringe.view(bool)] = cv2.mean(image, (~ink).view(np.uint8))[:3]
+    line = image[MARGIN_PIXELS:-MARGIN_PIXELS]
+    # Faded print reads better at full contrast.
+    return LineImage(cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)))
+
+
+def _warp(pixels: Pixels, box: RotatedBox, length: int, height: int) -> Pixels:
+    left, top, right, bottom = (max(0, int(edge)) for edge in box.bounds)
+    extent, size = np.array([box.length, box.height]), np.array([length, height])
+    is_sampled = (size >= SAMPLED_SCALE_MIN * extent).all()
+    warped = size if is_sampled else np.ceil(extent).astype(int)
+    cos, sin = math.cos(box.angle), math.sin(box.angle)
+    turn = np.array([[cos, -sin], [sin, cos]]) * extent / warped
+    shift = (box.x - left - 0.5, box.y - top - 0.5) - turn @ ((warped - 1) / 2)
+    level = cv2.warpAffine(
+        pixels[top : bottom + 2, left : right + 2],
+        np.column_stack([turn, shift]),
+        warped.tolist(),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return cast(Pixels, cv2.resize(level, (length, height), interpolation=cv2.INTER_AREA))
+
+
+def _find_tails(ink: Mask) -> Mask:
+    """The tails of the line above would be read as accents, and those below as punctuation."""
+    tails, depth = np.zeros_like(ink), MARGIN_PIXELS + TAIL_PIXELS_MAX
+    for rows in slice(depth), slice(None, -depth - 1, -1):
+        band = ink[rows]
+        if band[0].any() and band[MARGIN_PIXELS].any():
+            labels = np.asarray(cv2.connectedComponents(band.astype(np.uint8))[1], np.int32)
+            is_tail = np.zeros(labels.max() + 1, bool)
+            is_tail[labels[0]] = True
+            is_tail[0] = is_tail[labels[-1]] = False
+            tails[rows] = is_tail[labels]
+    return tails
+
+
+def _find_borders(ink: Mask) -> Mask:
+    """The columns of a cell's border, which would be read as `|`, `]` or `1`."""
+    widened = cv2.dilate(ink.view(np.uint8), np.ones((1, 3), np.uint8))  # It may lean.
+    is_border = widened.all(axis=0)
+    return np.asarray(is_border & (is_border.mean() <= BORDER_SHARE_MAX))

@@ -1,0 +1,11 @@
+"""Runs the PP-OCR networks of the `rapidocr` wheel on OpenVINO, without that package's code.
+
+graphs        loads the networks, and rewrites their costly last layers
+quantization  turns their convolutions to 8-bit integers, by the ranges in the `.npz` files
+runtime       compiles a graph and runs it on pixels
+"""
+
+import sys
+
+# The model converter reports each import to Intel. OpenVINO does without it if it is missing.
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]

@@ -1,0 +1,98 @@
+"""Cropping a line, and reading it in one or two passes."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.engine.ocr import two_pass
+from pagemeter.engine.ocr.cropping import crop_line
+from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
+from pagemeter.engine.ocr.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.networks import graphs
+from pagemeter.engine.ocr.networks.runtime import Network
+from pagemeter.engine.ocr.two_pass import DRAFT_PIXELS, DRAFTED_LINES_MIN, TwoPassRecognizer
+from tests.fixtures.scans import write
+
+PROSE = "Goods travel at our risk until they reach your door"
+WITH_AMOUNT = "Please pay the sum of 1,000,110.00 within thirty days of the invoice date"
+
+
+class Recorder:
+    """The real recognizer, with a record of what it was shown."""
+
+    def __init__(self, recognizer):
+        self._recognizer, self.readings = recognizer, []
+
+    def recognize(self, lines):
+        results = self._recognizer.recognize(lines)
+        self.readings += [(len(a), text_of(b)) for a, b in zip(lines, results, strict=True)]
+        return results
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    graph, layer = graphs.load_recognizer()
+    return CtcRecognizer(Network(graph, 2000), layer)
+
+
+def text_of(characters):
+    return "".join(character.text for character in characters)
+
+
+def line_of(text, width_share=1):
+    image = Image.new("RGB", (1400, LINE_PIXELS), "white")
+    right = write(image, (12, 24), text, 32, "lm")[2] + 12
+    line = image.crop((0, 0, right, LINE_PIXELS))
+    return np.asarray(line.resize((round(width_share * right), LINE_PIXELS)))
+
+
+def test_prose_is_read_only_as_drafts_and_its_numbers_again_at_full_size(recognizer):
+    texts, recorder = [PROSE] * DRAFTED_LINES_MIN + [WITH_AMOUNT], Recorder(recognizer)
+    results = TwoPassRecognizer(recorder).recognize([*map(line_of, texts)])
+    assert [*map(text_of, results)] == texts
+    full_size = [text for height, text in recorder.readings if height != DRAFT_PIXELS]
+    assert full_size == ["of 1,000,110.00 within"]
+    positions = [character.position for character in results[-1]]
+    assert positions == sorted(positions)
+
+
+def test_page_whose_drafts_would_be_read_again_is_only_sampled(recognizer):
+    texts, recorder = ["2026-01-31 4,110.00 3,900.25 210.75 8,220.00"] * 16, Recorder(recognizer)
+    assert [*map(text_of, TwoPassRecognizer(recorder).recognize([*map(line_of, texts)]))] == texts
+    drafts = [text for height, text in recorder.readings if height == DRAFT_PIXELS]
+    assert len(drafts) == len(texts) // two_pass.SAMPLE_STEP
+
+
+def test_condensed_print_keeps_its_doubled_letters_and_digits(recognizer):
+    text = "Millennium committee 1000000 accessed"
+    [result] = TwoPassRecognizer(recognizer).recognize([line_of(text, 0.6)])
+    assert text_of(result) == text
+
+
+def cropped(draw_more):
+    """The crop of one word, with and without more ink around it."""
+    plain = Image.new("RGB", (240, 120), "white")
+    write(plain, (120, 60), "over 17", 32, "mm")
+    marked = plain.copy()
+    draw_more(ImageDraw.Draw(marked))
+    box = RotatedBox(120, 60, 144, LINE_PIXELS, 0)
+    return [crop_line(np.asarray(image), box).ink for image in (plain, marked)]
+
+
+@pytest.mark.parametrize(
+    "rectangle",
+    [(100, 10, 103, 42), (100, 80, 103, 110), (184, 0, 185, 120)],
+    ids=["tail from above", "ascender from below", "border of a cell"],
+)
+def test_ink_that_reaches_in_from_outside_a_line_is_erased(rectangle):
+    plain, marked = cropped(lambda draw: draw.rectangle(rectangle, "black"))
+    assert np.array_equal(plain, marked)
+
+
+@pytest.mark.parametrize(
+    "rectangle", [(100, 36, 103, 41), (184, 40, 185, 80)], ids=["accent", "vertical bar"]
+)
+def test_ink_of_the_line_itself_is_kept(rectangle):
+    plain, marked = cropped(lambda draw: draw.rectangle(rectangle, "black"))
+    assert marked.sum() >= plain.sum() + 20
