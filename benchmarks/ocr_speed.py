@@ -1,10 +1,10 @@
-"""CPU seconds a page and accuracy, beside stock RapidOCR and Tesseract.
+"""CPU seconds a page and accuracy, beside stock RapidOCR, Tesseract and faster-paddle.
 
     PAGEMETER_TEST_DATA=FOLDER python -m benchmarks.ocr_speed [--pages] [--every N]
 
 Each engine has a process and one thread. They take turns page by page, so that a machine whose
 speed drifts treats them alike. Our times include rendering and decoding. The others are handed
-our pixels for free, and Tesseract is told each page's language.
+our pixels for free, and Tesseract is told each page's language. It needs the `bench` extra.
 """
 
 import argparse
@@ -14,7 +14,6 @@ import os
 import runpy
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
@@ -31,7 +30,6 @@ from tabulate import tabulate
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr import openvino_network
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV
@@ -62,18 +60,16 @@ def image_of(path: Path) -> "PageImage":
 
 
 @cache
-def our_models(fast: bool) -> Any:
-    if not fast:
-        sys.modules["openvino"] = None  # type: ignore[assignment]  # As if it were not installed.
+def our_models() -> Any:
     from pagemeter.engine.ocr.models import load_models
 
     return load_models(Languages.installed())
 
 
-def ours(path: Path, *, fast: bool) -> Callable[[], str]:
+def ours(path: Path) -> Callable[[], str]:
     from pagemeter.engine.reader import open_document
 
-    data, models = path.read_bytes(), our_models(fast)
+    data, models = path.read_bytes(), our_models()
 
     def read() -> str:
         with closing(open_document(Document(data, sniff(data), 1), models)) as reader:
@@ -97,15 +93,31 @@ def stock(path: Path) -> Callable[[], str]:
     return lambda: "\n".join(engine(pixels).txts or ())
 
 
+def uncompressed(image: "PageImage") -> bytes:
+    Image.fromarray(image.pixels[..., ::-1]).save(file := io.BytesIO(), "BMP")
+    return file.getvalue()
+
+
+@cache
+def faster_paddle_engine(size: str) -> Any:
+    from faster_paddle import OcrEngine
+
+    return OcrEngine(model_size=size, threads=1)
+
+
+def faster_paddle(size: str, path: Path) -> Callable[[], str]:
+    engine, data = faster_paddle_engine(size), uncompressed(image_of(path))
+    return lambda: engine.ocr(data)["text"]
+
+
 def tesseract(path: Path) -> Callable[[], str]:
-    image, file = image_of(path), io.BytesIO()
-    Image.fromarray(image.pixels[..., ::-1]).save(file, "PPM")
+    image = image_of(path)
     language = next((v for part, v in TESSERACT_LANGUAGES.items() if part in path.name), "eng")
     command = ["tesseract", "stdin", "stdout", "--psm", "1", "-l", language]
     if image.dpi:
         command += ["--dpi", f"{image.dpi:.0f}"]
-    run = partial(subprocess.run, command, input=file.getvalue(), capture_output=True, check=True)
-    return lambda: run().stdout.decode()
+    run = partial(subprocess.run, command, input=uncompressed(image), capture_output=True)
+    return lambda: run(check=True).stdout.decode()
 
 
 def timed(prepare: Callable[[Path], Callable[[], str]], path: Path) -> tuple[str, float]:
@@ -122,12 +134,9 @@ def engines() -> dict[str, Callable[[Path], Callable[[], str]]]:
         found["Tesseract"] = tesseract
     else:
         print(f"Tesseract is left out. It needs: {', '.join(sorted(needed))}.")
-    found["Pagemeter"] = partial(ours, fast=False)
-    if (core := openvino_network.load_core()) and openvino_network.is_supported(core):
-        found["Pagemeter, fast"] = partial(ours, fast=True)
-    else:
-        print("The `fast` extra is left out, as it is not installed or this CPU lacks bf16.")
-    return found
+    for size in "small", "tiny":
+        found[f"faster-paddle, {size}"] = partial(faster_paddle, size)
+    return found | {"Pagemeter": ours}
 
 
 def start_process(name: str) -> ProcessPoolExecutor:
@@ -135,7 +144,7 @@ def start_process(name: str) -> ProcessPoolExecutor:
     is_ours = name.startswith("Pagemeter")
     env = {k: v for k, v in WORKER_ENV.items() if is_ours or not k.startswith("MALLOC_")}
     process = ProcessPoolExecutor(1, get_context("spawn"))
-    with patch.dict(os.environ, env, OMP_THREAD_LIMIT="1"):
+    with patch.dict(os.environ, env, OMP_THREAD_LIMIT="1", ORT_DISABLE_TELEMETRY="1"):
         process.submit(os.getpid).result()  # The first job starts it.
     return process
 
