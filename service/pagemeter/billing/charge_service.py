@@ -137,17 +137,18 @@ class ChargeService:
         """
         assert stored.charge_id == request.id
         unfetched_ttl = None if is_awaited else self._unfetched_ttl
-
-        @retry_while_unavailable
-        async def attempt() -> Receipt:
-            if not (request.is_job or stored.pdf):
-                return await charges.settle(self._database, stored, self._result_ttl, unfetched_ttl)
-            # A PDF may be slow to write, and no client is waiting on a job.
-            async with self._database.connect(BULK_SECONDS) as db:
-                return await charges.settle(db, stored, self._result_ttl, unfetched_ttl)
-
         with STAGE_SECONDS.labels("settle").time():
-            return await attempt()
+            return await self._settle(stored, unfetched_ttl, request.is_job or bool(stored.pdf))
+
+    @retry_while_unavailable
+    async def _settle(
+        self, stored: StoredResult, unfetched_ttl: timedelta | None, may_be_slow: bool
+    ) -> Receipt:
+        """A PDF may be slow to write, and no client is waiting on a job."""
+        if not may_be_slow:
+            return await charges.settle(self._database, stored, self._result_ttl, unfetched_ttl)
+        async with self._database.connect(BULK_SECONDS) as db:
+            return await charges.settle(db, stored, self._result_ttl, unfetched_ttl)
 
     @retry_while_unavailable
     async def refund(
