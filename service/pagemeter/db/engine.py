@@ -1,7 +1,7 @@
 """The connection pool. Every kind of outage raises `DatabaseUnavailable`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any, Final, TypeAlias, cast
 
@@ -99,17 +99,13 @@ class Database:
     async def fetch_row(self, statement: str, *args: object) -> Record | None:
         """Run and commit one statement on the driver, for a third of the CPU time of `connect`."""
         with _translated_errors():
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                with closing(await self.engine.raw_connection()) as pooled:
-                    driver = pooled.driver_connection
-                    assert driver is not None
-                    try:
-                        return cast("Record | None", await driver.fetchrow(statement, *args))
-                    except asyncpg.PostgresError as error:
-                        raise exc.DBAPIError(statement, None, error) from error
-                    except BaseException:
-                        driver.terminate()  # It may be in mid-statement. The pool replaces it.
-                        raise
+            try:
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    with closing(await self.engine.raw_connection()) as pooled:
+                        return await _fetch_from_driver(pooled.driver_connection, statement, args)
+            except (asyncpg.PostgresError, self.engine.dialect.loaded_dbapi.Error) as error:
+                # SQLAlchemy wraps these only on a connection of its own.
+                raise exc.DBAPIError(statement, None, error) from error
 
     async def ping(self) -> None:
         async with self.connect(timeout=3) as db:
@@ -122,6 +118,14 @@ async def fetch_row(db: Database | Connection, statement: str, *args: object) ->
         return await db.fetch_row(statement, *args)
     row = (await db.exec_driver_sql(statement, args)).first()
     return row._mapping if row else None
+
+
+async def _fetch_from_driver(driver: Any, statement: str, args: Sequence[object]) -> Record | None:
+    try:
+        return cast("Record | None", await driver.fetchrow(statement, *args))
+    except BaseException:
+        driver.terminate()  # It may be in mid-statement. The pool replaces a closed connection.
+        raise
 
 
 @contextmanager
