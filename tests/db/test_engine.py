@@ -1,13 +1,14 @@
 """A statement fails in the same way on the driver as on a SQLAlchemy connection."""
 
 import asyncio
-import socket
+import secrets
 
 import pytest
 from sqlalchemy import exc
 
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import fetch_row
+from tests.support.postgres import sql
 
 pytestmark = pytest.mark.anyio
 
@@ -22,12 +23,11 @@ def fetch(request):
     return request.param
 
 
-async def test_a_server_that_refuses_connections_is_an_outage(fetch):
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        database = Database(f"postgresql://user@127.0.0.1:{not_listening.getsockname()[1]}/name")
-        with pytest.raises(DatabaseUnavailable):
-            await fetch(database, "SELECT 1")
+async def test_a_server_that_turns_connections_away_is_an_outage(fetch, dsn):
+    role = f"role_{secrets.token_hex(6)}"
+    sql(dsn, f"CREATE ROLE {role} LOGIN PASSWORD 'p' CONNECTION LIMIT 0")
+    with pytest.raises(DatabaseUnavailable, match="too many connections"):
+        await fetch(Database(f"postgresql://{role}:p@{dsn.partition('@')[2]}"), "SELECT 1")
 
 
 async def test_the_pool_outlives_every_kind_of_failure(fetch, dsn):
