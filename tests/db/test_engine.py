@@ -26,8 +26,9 @@ def fetch(request):
 async def test_a_server_that_turns_connections_away_is_an_outage(fetch, dsn):
     role = f"role_{secrets.token_hex(6)}"
     sql(dsn, f"CREATE ROLE {role} LOGIN PASSWORD 'p' CONNECTION LIMIT 0")
-    with pytest.raises(DatabaseUnavailable, match="too many connections"):
+    with pytest.raises(DatabaseUnavailable) as outage:
         await fetch(Database(f"postgresql://{role}:p@{dsn.partition('@')[2]}"), "SELECT 1")
+    assert "too many connections" in outage.value.cause
 
 
 async def test_the_pool_outlives_every_kind_of_failure(fetch, dsn):
