@@ -23,8 +23,10 @@ class Direction:
 
     def upright(self, box: RotatedBox) -> Box:
         """The box on a page that is turned so that this direction runs to the right."""
-        box = box.facing(self.angle)
-        x, y = box.center(self.angle)
+        x, y = box.x, box.y
+        if self.angle or box.angle:  # Each word of a digital page comes here several times, level.
+            box = box.facing(self.angle)
+            x, y = box.center(self.angle)
         x = -x if self.is_mirrored else x
         return Box.centered(x, y, box.length, box.height)
 
