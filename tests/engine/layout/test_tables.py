@@ -138,6 +138,14 @@ def test_a_sparse_table_may_count_down_as_an_axis_does():
     assert table[-1] == ["0.50", "12", "34", "", ""]
 
 
+@pytest.mark.parametrize("lost", [None, 20])
+def test_an_axis_and_a_legend_in_a_frame_are_no_table(lost):
+    ticks = [phrase(f"{n}%", 100, 500 - 10 * n) for n in range(0, 45, 5) if n != lost]
+    legend = [phrase(name, 600, 200 + 50 * n) for n, name in enumerate(["Oak", "Ash", "Elm"])]
+    frame = [Box(60, y, 800, y) for y in (70, 530)] + [Box(x, 70, x, 530) for x in (60, 800)]
+    assert tables_in(blocks_of(ticks + legend, frame)) == []
+
+
 def test_leaders_that_ocr_skipped_do_not_make_a_chart():
     places = list(product([60, 500, 600, 700], range(70, 330, PITCH)))
     dots = [Box(x, y, x, y) for x in range(120, 480, 12) for y in range(76, 330, PITCH // 2)]

@@ -4,7 +4,6 @@ Sizes are in pixels at 100 dpi. A false alarm costs only time, so little is rule
 straight rules and specks.
 """
 
-from itertools import combinations
 from typing import Final
 
 import cv2
@@ -12,6 +11,7 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
+from pagemeter.engine.layout.proximity import touching_groups
 from pagemeter.engine.masks import Mask, components, inked_rows
 
 # Of 255. A pale watermark has more.
@@ -22,8 +22,10 @@ RULE_PIXELS_MIN: Final = 60
 MARK_PIXELS_MIN: Final = 6
 # Marks this close are read together, and with this much paper around them.
 MARGIN_PIXELS: Final = 16
-# More regions are read as one, since each call to OCR has a cost of its own.
+# More regions are joined, since each call to OCR has a cost of its own.
 REGIONS_MAX: Final = 6
+# Parts that fill this much of their bounds are of one scan or figure, which reads best whole.
+WHOLE_SHARE_MIN: Final = 0.5
 
 
 def find_ocr_regions(pixels: Pixels) -> list[Box]:
@@ -46,8 +48,7 @@ def find_ocr_regions(pixels: Pixels) -> list[Box]:
     if not filled.any():
         return []
     reach = _kernel(2 * MARGIN_PIXELS + 1, 2 * MARGIN_PIXELS + 1)
-    regions = components(cv2.dilate(filled, reach), rows)
-    regions = _merge_overlapping(regions) if len(regions) <= REGIONS_MAX else [Box.around(regions)]
+    regions = _join(components(cv2.dilate(filled, reach), rows))
     return sorted(regions, key=lambda box: box.top)
 
 
@@ -58,11 +59,19 @@ def find_edges(pixels: Pixels, height: int, width: int, contrast: int) -> Mask:
     return np.equal(is_flat, 0).view(np.uint8)
 
 
-def _merge_overlapping(boxes: list[Box]) -> list[Box]:
-    for a, b in combinations(boxes, 2):
-        if a.overlaps(b):
-            return _merge_overlapping([Box.around([a, b]), *(c for c in boxes if c not in (a, b))])
-    return boxes
+def _join(parts: list[Box]) -> list[Box]:
+    """Joins those that overlap, and then the nearest, until few are left."""
+    regions, distance = parts, 0
+    while True:
+        joined = touching_groups(regions, distance)
+        if len(joined) == len(regions):
+            if len(joined) <= REGIONS_MAX:
+                break
+            distance = 2 * distance or MARGIN_PIXELS
+        regions = joined
+    whole = Box.around(regions)
+    is_one = sum(region.area for region in regions) > WHOLE_SHARE_MIN * whole.area
+    return [whole] if is_one and len(regions) < len(parts) else regions
 
 
 def _kernel(height: int, width: int) -> Pixels:

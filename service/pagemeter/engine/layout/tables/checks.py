@@ -105,10 +105,16 @@ def is_chart(grid: Grid, graphics: Graphics) -> bool:
 
 def _is_axis(column: list[GridCell]) -> bool:
     """Numbers that fall in equal steps. Years and ranks fall by one."""
-    texts = (re.sub(r"[,%$€£ ]", "", cell.text) for cell in column)
+    # A cell may have taken in the next tick, or the axis's title.
+    texts = (re.sub(r"[,%$€£ ]", "", s.text) for cell in column for s in cell.segments)
     numbers = [float(text) for text in texts if re.fullmatch(r"-?\d+(?:\.\d+)?", text)]
-    steps = {round(upper - lower, 6) for upper, lower in pairwise(numbers)}
-    return len(numbers) >= AXIS_TICKS_MIN and len(steps) == 1 and 0 < min(steps) != 1
+    if len(numbers) < AXIS_TICKS_MIN:
+        return False
+    step, *others = sorted(round(upper - lower, 6) for upper, lower in pairwise(numbers))
+    # Among more ticks, one may be lost to that title or to OCR.
+    uneven = [other for other in others if other != step]
+    is_even = not uneven or (uneven == [2 * step] and len(numbers) > AXIS_TICKS_MIN)
+    return is_even and 0 < step != 1
 
 
 def _ruled_edges(edges: list[float], rules: list[tuple[float, float]], em: float) -> list[bool]:
