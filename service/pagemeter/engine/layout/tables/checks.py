@@ -36,6 +36,8 @@ ILLEGIBLE_SHARE_MAX: Final = 0.2
 # An axis has this many numbers, and beside each stand fewer labels than a table's row has cells.
 AXIS_TICKS_MIN: Final = 4
 LABELS_PER_TICK_MAX: Final = 2.5
+# A tick may be lost, and the other axis may start in the same column.
+EVEN_STEPS_SHARE_MIN: Final = 0.7
 
 _MARKER: Final = re.compile(
     r"\W{1,2}|o|[(\[]?(?:\d{1,3}|[A-Za-z]|[ivxIVX]{1,4})[.)\]]|\d+(?:\.\d+)+\.|[⁰¹²³⁴-⁹]+"
@@ -108,13 +110,9 @@ def _is_axis(column: list[GridCell]) -> bool:
     # A cell may have taken in the next tick, or the axis's title.
     texts = (re.sub(r"[,%$€£ ]", "", s.text) for cell in column for s in cell.segments)
     numbers = [float(text) for text in texts if re.fullmatch(r"-?\d+(?:\.\d+)?", text)]
-    if len(numbers) < AXIS_TICKS_MIN:
-        return False
-    step, *others = sorted(round(upper - lower, 6) for upper, lower in pairwise(numbers))
-    # Among more ticks, one may be lost to that title or to OCR.
-    uneven = [other for other in others if other != step]
-    is_even = not uneven or (uneven == [2 * step] and len(numbers) > AXIS_TICKS_MIN)
-    return is_even and 0 < step != 1
+    steps = Counter(round(upper - lower, 6) for upper, lower in pairwise(numbers))
+    needed = max(AXIS_TICKS_MIN - 1, EVEN_STEPS_SHARE_MIN * steps.total())
+    return any(0 < step != 1 and count >= needed for step, count in steps.items())
 
 
 def _ruled_edges(edges: list[float], rules: list[tuple[float, float]], em: float) -> list[bool]:
