@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import Final
 
 import numpy as np
 import pypdfium2 as pdfium
+from pypdfium2 import raw
 
 import pdfcount
 from pagemeter.datamodel.document import Document
@@ -39,9 +40,8 @@ class PdfPage:
             RENDER_SIDE_PIXELS_MAX / long,
         )
         self.dpi = scale * long / inches
-        # PDFium rounds the size up, so a rounding error would add a whole pixel.
-        self._scale = scale * (1 - 1e-7)
-        self.width, self.height = (math.ceil(side * self._scale) for side in page.get_size())
+        scale *= 1 - 1e-7  # The size is rounded up, so a rounding error would add a whole pixel.
+        self.width, self.height = (math.ceil(side * scale) for side in page.get_size())
         self.bounds = Box(0, 0, self.width, self.height)
         self._crops_seconds = 0.0
 
@@ -64,22 +64,30 @@ class PdfPage:
         return pixels
 
     def render(self, downscale: int = 1) -> Pixels:
-        return self._render(self._scale / downscale)
+        width, height = (math.ceil(side / downscale) for side in (self.width, self.height))
+        return self._render(width, height, range(width), range(height))
 
     def render_part(self, box: Box) -> Pixels:
         """The same pixels as `render()[box.slices]`."""
         rows, columns = box.slices
-        top, bottom, _ = rows.indices(self.height)
-        left, right, _ = columns.indices(self.width)
-        if left >= right or top >= bottom:
-            return np.empty((0, 0, 3), np.uint8)
-        margins = left, self.height - bottom, self.width - right, top
-        # They are given in points, and rounded up to pixels.
-        return self._render(self._scale, [(margin - 0.5) / self._scale for margin in margins])
+        width, height = self.width, self.height
+        return self._render(width, height, range(width)[columns], range(height)[rows])
 
-    def _render(self, scale: float, margins: Sequence[float] = (0, 0, 0, 0)) -> Pixels:
-        with closing(self.handle.render(scale, crop=margins)) as bitmap:
-            pixels: Pixels = bitmap.to_numpy()  # BGR, in a buffer that Python owns.
+    def _render(self, width: int, height: int, columns: range, rows: range) -> Pixels:
+        """pypdfium2's own method takes three times as long for a glyph."""
+        pixels = np.full((len(rows), len(columns), 3), 255, np.uint8)
+        if not pixels.size:
+            return pixels
+        bitmap = raw.FPDFBitmap_CreateEx(
+            len(columns), len(rows), raw.FPDFBitmap_BGR, pixels.ctypes.data, pixels.strides[0]
+        )
+        if not bitmap:
+            raise MemoryError
+        place = -columns.start, -rows.start, width, height
+        raw.FPDF_RenderPageBitmap(bitmap, self.handle, *place, 0, raw.FPDF_ANNOT)
+        if self.handle.formenv:
+            raw.FPDF_FFLDraw(self.handle.formenv, bitmap, self.handle, *place, 0, raw.FPDF_ANNOT)
+        raw.FPDFBitmap_Destroy(bitmap)
         return pixels
 
 

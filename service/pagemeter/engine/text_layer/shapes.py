@@ -10,7 +10,7 @@ import string
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
-from typing import Final
+from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
@@ -73,6 +73,15 @@ _ANGLES: Final = np.arange(8) * math.tau / 8
 _DIRECTIONS: Final = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 
 
+class _Standards(NamedTuple):
+    features: Features
+    """A row for each glyph of the standard fonts."""
+    squares: Features
+    """Each row's squared length."""
+    kinds: dict[str, NDArray[np.bool_]]
+    """The rows of each kind of character."""
+
+
 class ShapeMatcher:
     """Looks at the glyphs of one page, as they are drawn there."""
 
@@ -80,12 +89,13 @@ class ShapeMatcher:
         self._page, self._to_pixels = page, PageTransform(page)
 
     def confirms(self, glyph: Glyph) -> bool:
-        kinds, standards, squares = _standard_glyphs()
-        is_claimed = kinds == _kind(glyph.text)
-        if not is_claimed.any() or (features := self.describe(glyph)) is None:
+        standards = _standard_glyphs()
+        claimed = standards.kinds.get(_kind(glyph.text))
+        if claimed is None or (features := self.describe(glyph)) is None:
             return False
-        squared_distances = squares - 2 * (standards @ features) + features @ features
-        own, other = squared_distances[is_claimed].min(), squared_distances[~is_claimed].min()
+        squared_distances = standards.squares - 2 * (standards.features @ features)
+        squared_distances += features @ features
+        own, other = squared_distances[claimed].min(), squared_distances[~claimed].min()
         return bool(own < min(DISTANCE_MAX**2, DISTANCE_SHARE_MAX**2 * other))
 
     def describe(self, glyph: Glyph) -> Features | None:
@@ -144,11 +154,10 @@ def _edge_directions(square: Features) -> Features:
 
 
 @cache
-def _standard_glyphs() -> tuple[NDArray[np.str_], Features, Features]:
-    """The kind of each, its features, and their squared length."""
+def _standard_glyphs() -> _Standards:
     kinds, described = zip(*_describe_standard_fonts(), strict=True)
-    features = np.array(described)
-    return np.array(kinds), features, (features**2).sum(axis=1)
+    features, names = np.array(described), np.array(kinds)
+    return _Standards(features, (features**2).sum(axis=1), {k: names == k for k in set(kinds)})
 
 
 def _describe_standard_fonts() -> Iterator[tuple[str, Features]]:
