@@ -94,7 +94,9 @@ class Document:
             detail = f"generation {ref.generation} is wanted, and {entry.generation} is listed"
             raise Refusal(Reason.MALFORMED, detail)
         # Writers use offset 0 for a missing object. Parsing there would find the first object.
-        header = entry.offset and parse_object_header(self._data, entry.offset, self.budget)
+        # An xref stream's offset can be too large to give to `re`.
+        in_file = 0 < entry.offset < len(self._data)
+        header = in_file and parse_object_header(self._data, entry.offset, self.budget)
         if not header:
             raise Refusal(Reason.MALFORMED, "its entry points at no object", offset=entry.offset)
         pos, number, generation = header

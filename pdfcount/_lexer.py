@@ -38,7 +38,6 @@ def pattern(source: str) -> re.Pattern[bytes]:
     return re.compile(source.encode("ascii"), re.DOTALL)
 
 
-_WHITESPACE: Final = pattern(WHITESPACE)
 _DELIMITER: Final = pattern(
     rf"{PLAIN}*+(?:(?P<open><<|\[)|(?P<close>>>|\])|(?P<string>\()"
     rf"|{HEX_STRING}|%[^\r\n]*+|(?P<stray>[<>]))"
@@ -58,19 +57,20 @@ def match_at(
     expected: re.Pattern[bytes], data: bytes, pos: int, budget: Budget
 ) -> re.Match[bytes] | None:
     """Match at an offset taken from the file, and charge the budget for the bytes scanned."""
-    found = expected.match(data, pos, pos + OBJECT_BYTES_MAX) if pos <= len(data) else None
+    found = expected.match(data, pos, pos + OBJECT_BYTES_MAX)
     if found and (scanned := found.end() - pos) >= SCANNED_BYTES_PER_STEP:
         budget.spend(scanned // SCANNED_BYTES_PER_STEP)
     return found
 
 
-def skip_whitespace(data: bytes, pos: int, end: int) -> int:
-    gap = _WHITESPACE.match(data, pos, end)
-    assert gap, "the pattern also matches the empty string"
-    return gap.end()
+def skip_value(data: bytes, pos: int, end: int, budget: Budget, opener: bytes) -> int:
+    """From the opener of a nested string, array or dictionary to just after its closer."""
+    if opener == b"(":
+        return _skip_string(data, pos + 1, end, budget)
+    return _skip_container(data, pos + len(opener), end, budget, opener)
 
 
-def skip_string(data: bytes, pos: int, end: int, budget: Budget) -> int:
+def _skip_string(data: bytes, pos: int, end: int, budget: Budget) -> int:
     """From just inside a literal string to just after it. Parentheses nest (7.3.4.2)."""
     start, depth = pos, 1
     while depth:
@@ -83,7 +83,7 @@ def skip_string(data: bytes, pos: int, end: int, budget: Budget) -> int:
     return pos
 
 
-def skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: bytes) -> int:
+def _skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: bytes) -> int:
     """From just inside a nested array or dictionary to just after it."""
     if opener == b"[":
         close = data.find(b"]", pos, end)
@@ -104,7 +104,7 @@ def skip_container(data: bytes, pos: int, end: int, budget: Budget, opener: byte
                 detail = f"values nest over {NESTING_LEVELS_MAX} deep"
                 raise Refusal(Reason.TOO_DEEP, detail, offset=pos)
         elif kind == "string":
-            pos = skip_string(data, pos, end, budget)
+            pos = _skip_string(data, pos, end, budget)
         elif kind and found[kind] != closers.pop():
             raise Refusal(Reason.MALFORMED, "brackets do not pair up", offset=found.start(kind))
     return pos
@@ -128,7 +128,7 @@ def has_unpaired_key(value: Deferred, budget: Budget) -> bool:
         if kind == "open":
             items.append(0)
         elif kind == "string":
-            pos = skip_string(data, pos, end, budget)
+            pos = _skip_string(data, pos, end, budget)
     return False
 
 

@@ -85,7 +85,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            raise Refusal(Reason.TOO_LARGE, f"reading it takes over {STEPS_MAX} steps")
+            raise out_of_steps()
 
     def spend_on_cipher(self, steps: int) -> None:
         """Spend the steps for some data, and those for setting up its key."""
@@ -100,3 +100,7 @@ class Budget:
                 Reason.TOO_LARGE, f"streams inflate to over {INFLATED_BYTES_MAX >> 20} MiB"
             )
         self.inflated_bytes -= size_bytes
+
+
+def out_of_steps() -> Refusal:
+    return Refusal(Reason.TOO_LARGE, f"reading it takes over {STEPS_MAX} steps")

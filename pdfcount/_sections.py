@@ -48,9 +48,9 @@ class Subsections:
 
     def __init__(self, subsections: list[Subsection]) -> None:
         self._firsts: list[int] = []
-        # For each index of `_firsts`, among the subsections up to it: the one that ends last, and
-        # the second-highest end. An object number below that end is listed in two subsections.
-        self._reaches: list[tuple[Subsection, int]] = []
+        # For each index of `_firsts`, among the subsections up to it: the one that ends last, its
+        # end, and the second-highest end. A number below that is listed in two subsections.
+        self._reaches: list[tuple[Subsection, int, int]] = []
         farthest: Subsection = (0, ())
         first = farthest_end = runner_up_end = 0
         for subsection in sorted(subsections, key=_FIRST) if len(subsections) > 1 else subsections:
@@ -58,10 +58,10 @@ class Subsections:
             end = first + len(positions)
             if end > farthest_end:
                 farthest, farthest_end, runner_up_end = subsection, end, farthest_end
-            else:
-                runner_up_end = max(runner_up_end, end)
+            elif end > runner_up_end:
+                runner_up_end = end
             self._firsts.append(first)
-            self._reaches.append((farthest, runner_up_end))
+            self._reaches.append((farthest, farthest_end, runner_up_end))
         check_object_number(first)
         self.end = farthest_end
         """One more than the highest object number that is listed."""
@@ -70,8 +70,8 @@ class Subsections:
         started = bisect_right(self._firsts, number)
         if not started:
             return None
-        (first, positions), runner_up_end = self._reaches[started - 1]
+        (first, positions), end, runner_up_end = self._reaches[started - 1]
         if number < runner_up_end:
             # Some readers keep the first entry, and some the last.
             raise Refusal(Reason.MALFORMED, "listed twice in one xref section", number=number)
-        return positions[number - first] if number - first < len(positions) else None
+        return positions[number - first] if number < end else None

@@ -18,12 +18,16 @@ from pdfcount._lexer import (
     WHITESPACE,
     match_at,
     pattern,
-    skip_container,
-    skip_string,
-    skip_whitespace,
+    skip_value,
     unterminated,
 )
-from pdfcount._limits import OBJECT_BYTES_MAX, SCANNED_BYTES_PER_STEP, STEPS_PER_ITEM, Budget
+from pdfcount._limits import (
+    OBJECT_BYTES_MAX,
+    SCANNED_BYTES_PER_STEP,
+    STEPS_PER_ITEM,
+    Budget,
+    out_of_steps,
+)
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import (
     Deferred,
@@ -57,25 +61,24 @@ _FLAT: Final = (
     rf"\[{PLAIN}{{0,256}}+\]|<<{PLAIN}{{0,256}}+>>|{HEX_STRING}"
     rf"|\[{SPACE}?{HEX_STRING}{SPACE}?{HEX_STRING}{SPACE}?\]"
 )
-# The last group that matches names the kind of token.
+# Each kind of token fills its own groups. An opener is only looked at, so that what comes after it
+# is never taken for the end of the container that holds it.
 _TOKEN: Final = (
-    rf"/(?P<name>{REGULAR}*+)"
-    rf"|(?P<natural>{BARE_DIGITS})(?:{GAP}(?P<ref>{BARE_DIGITS}){GAP}R|)(?!{REGULAR})"
+    rf"(?:/(?P<name>{REGULAR}*+)"
+    rf"|(?P<natural>{BARE_DIGITS})(?:{GAP}(?P<generation>{BARE_DIGITS}){GAP}R|)(?!{REGULAR})"
     rf"|(?P<flat>{_FLAT})"
-    r"|(?P<open><<|\[)"
-    r"|(?P<string>\()"
-    rf"|(?P<signed>[+-]{DIGITS})(?!{REGULAR})"
-    rf"|(?P<real>[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++))(?!{REGULAR})"
-    rf"|(?P<constant>true|false|null)(?!{REGULAR})"
-    rf"|(?!endobj|stream)(?P<invalid>{REGULAR}++)"
+    r"|(?=(?P<opener><<|\[|\())"
+    rf"|(?!endobj|stream)(?P<word>{REGULAR}++))"
 )
-_CONTAINER: Final = pattern(rf"{WHITESPACE}(?:(?P<dictionary><<)|\[)")
-_SCALAR: Final = pattern(rf"{WHITESPACE}(?:{_TOKEN})")
-_ITEM: Final = pattern(rf"{WHITESPACE}(?:{_TOKEN}|(?P<close>\]))")
-_ENTRY: Final = pattern(
-    rf"{WHITESPACE}(?:/(?P<key>{REGULAR}*+){WHITESPACE}(?:{_TOKEN})|(?P<close>>>))"
-)
+# These three always match, and have the same groups: a key, those of a token, and a closer.
+# Starting a match is half of its cost, so a bracket is matched with the member beside it.
+_SCALAR: Final = pattern(rf"{WHITESPACE}()(?:{_TOKEN}|)()")
+_ITEM: Final = pattern(rf"{WHITESPACE}()(?:{_TOKEN}{SPACE}*+|)(\]|)")
+_ENTRY: Final = pattern(rf"{WHITESPACE}(?:/({REGULAR}*+){WHITESPACE}{_TOKEN}{SPACE}*+|)(>>|)")
+_FIRST_ENTRY: Final = pattern(rf"{WHITESPACE}<<{_ENTRY.pattern.decode()}")
+_ARRAY_START: Final = pattern(rf"{WHITESPACE}\[")
 _EXPECTED: Final = {_SCALAR: "a value", _ITEM: "a value or ]", _ENTRY: "a key and its value, or >>"}
+_NUMBER: Final = pattern(rf"(?P<integer>[+-]{DIGITS})|[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)")
 # Such as /W, /Index and most boxes.
 _NATURALS: Final = pattern(
     rf"([ \r\n]*+{BARE_DIGITS}(?:[ \r\n]++{BARE_DIGITS}){{0,255}}+)[ \r\n]*+\]"
@@ -102,12 +105,12 @@ _STREAM_END: Final = pattern(rf"{SPACE}*+endstream")
 def parse_value(data: bytes, pos: int, budget: Budget) -> tuple[int, Value]:
     """The position after the value at `pos`, and the value."""
     end = pos + OBJECT_BYTES_MAX
-    if not (opener := _CONTAINER.match(data, pos, end)):
-        after, value = _parse(_SCALAR, data, pos, end, budget)
-    elif opener.lastgroup:
-        after, value = _parse(_ENTRY, data, opener.end(), end, budget)
-    else:
+    if token := _FIRST_ENTRY.match(data, pos, end):
+        after, value = _parse(_ENTRY, token, data, end, budget)
+    elif opener := _ARRAY_START.match(data, pos, end):
         after, value = _array(data, opener.end(), end, budget)
+    else:
+        after, value = _parse(_SCALAR, _SCALAR.match(data, pos, end), data, end, budget)
     if after == end:
         # Its last token may go on beyond what was looked at.
         raise unterminated(data, pos, end)
@@ -121,11 +124,11 @@ def expand(value: Value, budget: Budget) -> Value:
         return value
     data, start, end = value.data, value.start, value.end
     budget.spend(STEPS_PER_ITEM + (end - start) // SCANNED_BYTES_PER_STEP)
-    opener = data[start : start + 2]
+    opener, limit = data[start : start + 2], end + OBJECT_BYTES_MAX
     if opener[:1] == b"[":
-        return _array(data, start + 1, end + OBJECT_BYTES_MAX, budget)[1]
+        return _array(data, start + 1, limit, budget)[1]
     if opener == b"<<":
-        return _parse(_ENTRY, data, start + 2, end + OBJECT_BYTES_MAX, budget)[1]
+        return _parse(_ENTRY, _FIRST_ENTRY.match(data, start, limit), data, limit, budget)[1]
     budget.spend(end - start)  # any byte of a string may be an escape
     if opener[:1] == b"<":
         return _hex_string(data[start + 1 : end - 1])
@@ -161,33 +164,42 @@ def stream_data(data: bytes, start: int, length: Value, budget: Budget) -> bytes
 
 
 def _parse(
-    member: re.Pattern[bytes], data: bytes, pos: int, end: int, budget: Budget
+    member: re.Pattern[bytes], token: re.Match[bytes] | None, data: bytes, end: int, budget: Budget
 ) -> tuple[int, Value]:
-    """The rest of a dictionary (`_ENTRY`) or an array (`_ITEM`), or one value (`_SCALAR`).
+    """A dictionary (`_ENTRY`), an array (`_ITEM`) or one value (`_SCALAR`), from its first match.
 
     A third of a count's time goes here, so the commonest tokens cost no call of a function.
     """
     entries: Dictionary = {}
     items: list[Value] = []
     value: Value
-    while budget.steps >= 0 and (token := member.match(data, pos, end)):
-        kind, pos = token.lastgroup, token.end()
-        if kind == "natural":
-            value = int(token[kind])
-        elif kind == "ref":
-            value = _new_tuple(Ref, (int(token["natural"]), int(token[kind])))
-        elif kind == "close":
-            return pos, entries if member is _ENTRY else items
-        elif kind == "name":
-            value = _COMMON_NAMES.get(raw := token[kind]) or _name(raw, budget)
-        elif kind == "flat":
-            value = Deferred(data, token.start(kind), pos)
+    while True:
+        assert token, "a member's pattern also matches the empty string"
+        raw_key, name, natural, generation, flat, opener, word, closer = token.groups()
+        pos = token.end()
+        if generation:
+            value = _new_tuple(Ref, (int(natural), int(generation)))
+        elif natural:
+            value = int(natural)
+        elif name is not None:
+            value = _COMMON_NAMES.get(name) or _name(name, budget)
+        elif flat:
+            value = Deferred(data, token.start("flat"), token.end("flat"))
+        elif word:
+            value = _word(word)
+        elif opener:
+            value = Deferred(data, pos, skip_value(data, pos, end, budget, opener))
+            pos = value.end
+        elif closer:
+            break
         else:
-            pos, value = _rare_value(token, str(kind), end, budget)
+            raise _expected(_EXPECTED[member], data, pos, end)
         budget.steps -= STEPS_PER_ITEM
+        if budget.steps < 0:
+            raise out_of_steps()
 
         if member is _ENTRY:
-            key = _COMMON_NAMES.get(raw := token[1]) or _name(raw, budget)
+            key = _COMMON_NAMES.get(raw_key) or _name(raw_key, budget)
             if key in entries and key in KEYS_READ and not _same(entries[key], value, budget):
                 # Readers disagree on which duplicate wins, so no count would be safe to bill.
                 raise Refusal(Reason.MALFORMED, f"key /{key} repeats", offset=token.start(1) - 1)
@@ -196,23 +208,16 @@ def _parse(
             items.append(value)
         else:
             return pos, expand(value, budget)
-    budget.spend(0)  # It raises if the loop ran out of steps.
-    raise _expected(_EXPECTED[member], data, pos, end)
+        if closer:
+            break
+        token = member.match(data, pos, end)
+    return pos, entries if member is _ENTRY else items
 
 
-def _rare_value(token: re.Match[bytes], kind: str, end: int, budget: Budget) -> tuple[int, Value]:
-    data, pos = token.string, token.end()
-    if kind == "open":
-        pos = skip_container(data, pos, end, budget, token[kind])
-        return pos, Deferred(data, token.start(kind), pos)
-    if kind == "string":
-        pos = skip_string(data, pos, end, budget)
-        return pos, Deferred(data, token.start(kind), pos)
-    if kind == "signed":
-        return pos, int(token[kind])
-    if kind == "real":
-        return pos, float(token[kind])
-    return pos, _CONSTANTS[token[kind]] if kind == "constant" else InvalidToken()
+def _word(word: bytes) -> Value:
+    if number := _NUMBER.fullmatch(word):
+        return int(word) if number["integer"] else float(word)
+    return _CONSTANTS[word] if word in _CONSTANTS else InvalidToken()
 
 
 def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, Value]:
@@ -220,7 +225,7 @@ def _array(data: bytes, pos: int, end: int, budget: Budget) -> tuple[int, Value]
         words = naturals[1].split()
         budget.spend(STEPS_PER_ITEM * len(words))
         return naturals.end(), list(map(int, words))
-    return _parse(_ITEM, data, pos, end, budget)
+    return _parse(_ITEM, _ITEM.match(data, pos, end), data, end, budget)
 
 
 def _same(one: Value, other: Value, budget: Budget) -> bool:
@@ -266,7 +271,6 @@ def _unescape_string(escape: re.Match[bytes]) -> bytes:
 
 
 def _expected(what: str, data: bytes, pos: int, end: int) -> Refusal:
-    found_at = skip_whitespace(data, pos, end)
-    if found_at >= min(end, len(data)):
+    if pos >= min(end, len(data)):
         return unterminated(data, pos, end)
-    return Refusal(Reason.MALFORMED, f"expected {what}", offset=found_at)
+    return Refusal(Reason.MALFORMED, f"expected {what}", offset=pos)

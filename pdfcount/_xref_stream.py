@@ -18,11 +18,7 @@ class XrefStream:
 
     def __init__(self, data: bytes, stream: Stream, budget: Budget) -> None:
         self.trailer = entries = stream.entries
-
-        def direct(value: Value) -> Value:
-            return expand(value, budget)
-
-        widths = _non_negative_ints(direct(entries.get("W")), "/W")
+        widths = _non_negative_ints(expand(entries.get("W"), budget), "/W")
         if len(widths) != 3 or not widths[1] or max(widths) > _FIELD_BYTES_MAX:
             raise Refusal(Reason.MALFORMED, "/W is not three usable widths")
         self._widths, self._row_bytes = widths, sum(widths)
@@ -30,7 +26,7 @@ class XrefStream:
         if entries.get("Index") is None:
             index = [0, non_negative_int(entries.get("Size"), "/Size")]
         else:
-            index = _non_negative_ints(direct(entries["Index"]), "/Index")
+            index = _non_negative_ints(expand(entries["Index"], budget), "/Index")
         if len(index) % 2:
             raise Refusal(Reason.MALFORMED, "/Index is not made of pairs")
         budget.spend(STEPS_PER_SUBSECTION * len(index) // 2)
@@ -43,7 +39,7 @@ class XrefStream:
         self.subsections = Subsections(subsections)
 
         stored = stream_data(data, stream.start, entries.get("Length"), budget)
-        self._rows = decode(stored, entries, direct, budget)
+        self._rows = decode(stored, entries, lambda value: expand(value, budget), budget)
 
     def find(self, number: int) -> Entry | None:
         index = self.subsections.position(number)
@@ -54,8 +50,8 @@ class XrefStream:
             raise Refusal(Reason.MALFORMED, "the xref stream ends before its row", number=number)
         type_bytes, second_bytes, third_bytes = self._widths
         # 7.5.8.3: with no type field every entry is of type 1, and an unknown type means null.
-        rest, third = divmod(int.from_bytes(row), 256**third_bytes)
-        kind, second = divmod(rest, 256**second_bytes)
+        rest, third = divmod(int.from_bytes(row), 1 << 8 * third_bytes)
+        kind, second = divmod(rest, 1 << 8 * second_bytes)
         if kind == 1 or not type_bytes:
             return InFile(second, third)
         return InObjectStream(second, third) if kind == 2 else Free()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from pdfcount._lexer import DIGITS, SPACE, WHITESPACE, match_at, pattern
+from pdfcount._lexer import BARE_DIGITS, DIGITS, SPACE, WHITESPACE, match_at, pattern
 from pdfcount._limits import SCANNED_BYTES_PER_STEP, STEPS_PER_SUBSECTION, Budget
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._sections import Entry, Free, InFile, Subsection, Subsections
@@ -12,13 +12,13 @@ from pdfcount._syntax import parse_value
 # The standard's entry is 20 bytes long; small libraries write 19 or 21.
 _FIXED_WIDTH_ENTRY: Final = rf"[0-9]{{10}} [0-9]{{5}} [nf]{SPACE}{{1,3}}+"
 _SUBSECTION_HEADER: Final = pattern(
-    rf"{WHITESPACE}(?:trailer|(?P<first>{DIGITS})[ \t]++(?P<count>{DIGITS}){WHITESPACE}"
+    rf"{WHITESPACE}(?:trailer|(?P<first>{BARE_DIGITS})[ \t]++(?P<count>{DIGITS}){WHITESPACE}"
     rf"(?=(?P<fixed_width>{_FIXED_WIDTH_ENTRY}|)))"
 )
 _KIND_COLUMN: Final = 17
 # Loose enough to step over a damaged entry, which matters only if its object is needed.
 _ANY_ENTRY: Final = pattern(rf"[-+0-9]++ ++[-+0-9]++ ++[A-Za-z]{WHITESPACE}")
-_ENTRY: Final = pattern(rf"(?<![0-9])({DIGITS}) {{1,9}}+({DIGITS}) {{1,9}}+([nf])")
+_ENTRY: Final = pattern(rf"(?<![0-9])({BARE_DIGITS}) {{1,9}}+({BARE_DIGITS}) {{1,9}}+([nf])")
 _OBJECT_ZERO: Final = b"0000000000 65535 f"
 
 

@@ -126,9 +126,14 @@ REFUSED = {
         "trailer is a number": (replaced(GOOD, b"trailer", b"trailer 1"), "not a dictionary"),
         "needed entry damaged": (replaced(GOOD, b"15 00000 n", b"15 00000 x"), "entry is damaged"),
         "listed twice in a table": (build_pdf(3, again=[2]), "listed twice"),
+        "listed three times": (build_pdf(3, again=[2, 2]), "listed twice"),
         "listed twice in a stream": (streamed(again=[2]), "listed twice"),
         # Entries and headers
         "needed entry has offset 0": (with_row(1, place=0), "no object"),
+        "offset of 64 bits": (
+            streamed(widths=(1, 8, 2), catalog={"Pages": ref(9)}, rows={9: Row(1, 2**64 - 1)}),
+            "no object",
+        ),
         "offset past the end": (with_row(2, place=10**9), "no object"),
         "offset one too high": (with_row(2, shift=1), "no object"),
         "offset inside a longer number": (offset_inside_the_number(), "no object"),
