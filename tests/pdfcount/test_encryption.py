@@ -57,6 +57,7 @@ def manual():
     return pdf
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("revision", [4, 6], ids=["AES-128", "AES-256"])
 def test_a_long_manual_in_encrypted_object_streams_is_walked(manual, revision):
     saved, encryption = io.BytesIO(), pikepdf.Encryption(owner="owner", user="", R=revision)

@@ -129,6 +129,7 @@ def test_count_reads_neither_the_kids_nor_their_entries(few_steps):
     assert count_pages(build_pdf(3000)) == 3000
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_walk_is_linear(layout, monkeypatch):
     monkeypatch.setattr(_limits, "STEPS_MAX", 35 * 2000)
@@ -136,12 +137,14 @@ def test_walk_is_linear(layout, monkeypatch):
     assert len(read_pages(build_pdf(2000, layout=layout, **options))) == 2000
 
 
+@pytest.mark.no_cover
 def test_a_thousand_saves_that_each_change_a_page_fit_the_budget():
     objects = page_tree(1000)
     updates = [{number: objects[number]} for number in range(3, 1003)]
     assert len(read_pages(build_pdf(1000, updates=updates))) == 1000
 
 
+@pytest.mark.no_cover
 def test_ten_thousand_pages_with_inline_resources_fit_the_budget():
     fonts = b"".join(b"/F%d %d 0 R" % (n, 20_000 + n) for n in range(30))
     resources = b"<</Font<<%s>>/XObject<</I 1 0 R>>/ProcSet[/PDF/Text]>>" % fonts
@@ -154,6 +157,7 @@ def test_ten_thousand_pages_with_inline_resources_fit_the_budget():
     assert len(read_pages(build_pdf(10_000, page=page))) == 10_000
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_changed_byte_gives_the_true_count_or_a_refusal(layout):
     document = build_pdf(2, layout=layout)

@@ -1,5 +1,6 @@
 """A valid file of any shape gives its true count, and any other bytes give that or a refusal."""
 
+import pytest
 from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +9,8 @@ from tests.fixtures.pdf import LAYOUTS, build_pdf
 from tests.fixtures.pdf_encryption import SCHEMES
 from tests.pdfcount.oracle import check, open_strictly
 from tests.pdfcount.strategies import mutated_files, pdfs, soups
+
+pytestmark = pytest.mark.no_cover
 
 # That health check goes by the clock, so a busy machine would fail it.
 untimed = settings(suppress_health_check=[HealthCheck.too_slow])

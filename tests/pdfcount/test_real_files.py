@@ -30,6 +30,7 @@ def acceptable(row):
     return allowed[row["expect"]]
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("collection", ["corpus", "structures"])
 def test_every_file_gives_its_expected_result(collection):
     wrong = {}
