@@ -32,13 +32,14 @@ def run_capped(function: str, path: str) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (before + MEMORY_BYTES_MAX,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (5 * SECONDS_MAX,) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    start = time.process_time()
+    # Under RLIMIT_CPU, Linux advances the process's clock only in ticks of some milliseconds.
+    start = time.thread_time()
     try:
         answer = getattr(pdfcount, function)(data)
         outcome = len(answer) if isinstance(answer, list) else answer
     except pdfcount.Refusal as refusal:
         outcome = refusal.reason
-    print(time.process_time() - start, status_bytes("VmPeak") - before, outcome)
+    print(time.thread_time() - start, status_bytes("VmPeak") - before, outcome)
 
 
 def measure(function: str, path: Path) -> tuple[float, float, str]:
