@@ -146,7 +146,7 @@ def main() -> int:
     lead = long["pypdfium2"] / long["count_pages"]
     walk_lead = sum(times["pypdf"]) / sum(times["read_pages"])
     targets = [
-        ("count_pages / pypdfium2, total", total, "at most 1.25", total <= 1.25),
+        ("count_pages / pypdfium2, total", total, "at most 1", total <= 1),
         ("count_pages / pypdfium2, p99", tail, "at most 1", tail <= 1),
         ("pypdfium2 / count_pages, 100,000 pages", lead, "at least 20", lead >= 20),
         ("pypdf / read_pages, total", walk_lead, "at least 3", walk_lead >= 3),
