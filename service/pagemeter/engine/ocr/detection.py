@@ -78,11 +78,9 @@ class Detector:
         return self._search(pixels, larger) if larger >= RETRY_GAIN_MIN * scale else boxes
 
     def _search(self, pixels: Pixels, scale: float) -> list[RotatedBox]:
-        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         if min(pixels.shape[:2]) * scale < BOX_PIXELS_MIN:
             return []
-        sized = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method)
-        probabilities = self._probability_map(cast(Pixels, sized))
+        probabilities = self._probability_map(_resized(pixels, scale))
         mask = cv2.dilate(
             (probabilities > PIXEL_PROBABILITY_MIN).astype(np.uint8), np.ones((2, 2), np.uint8)
         )
@@ -127,6 +125,16 @@ class Detector:
         height, width = pixels.shape[:2]
         padding = (0, -height % _STRIDE_PIXELS), (0, -width % _STRIDE_PIXELS), (0, 0)
         return self._network.run(np.pad(pixels, padding, "edge"))[0, :height, :width]
+
+
+def _resized(pixels: Pixels, scale: float) -> Pixels:
+    """Averaging is fast only by whole factors, and sampling loses no stroke down to a half."""
+    height, width = (round(side * scale) for side in pixels.shape[:2])
+    if (factor := int(1 / scale)) > 1:
+        pixels = cast(
+            Pixels, cv2.resize(pixels, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
+        )
+    return cast(Pixels, cv2.resize(pixels, (width, height)))
 
 
 def _mean(probabilities: NDArray[np.float32], contour: cv2.typing.MatLike) -> float:

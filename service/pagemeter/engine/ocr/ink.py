@@ -10,7 +10,7 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import Box, RotatedBox, rotate
 from pagemeter.documents.raster import Pixels
-from pagemeter.engine.ocr.line_image import Mask
+from pagemeter.engine.ocr.line_image import Mask, label_components
 
 # The page is scaled to this line height, at which a hyphen is still two pixels thick.
 LINE_PIXELS: Final = 40
@@ -52,7 +52,7 @@ class Ink:
         half_peak = cv2.dilate(contrast, np.ones((5, 5), np.uint8)) // 2
         floor = max(CONTRAST_MIN, round(CONTRAST_SHARE_MIN * text_contrast))
         self.mask: Mask = contrast > np.maximum(half_peak, floor)
-        _, self._labels, self._stats, _ = cv2.connectedComponentsWithStats(self.mask.view(np.uint8))
+        self._labels, self._stats = label_components(self.mask)
 
     def components(
         self, widths: tuple[float, float], heights: tuple[float, float]

@@ -49,7 +49,7 @@ class LineImage:
     @cached_property
     def glyphs(self) -> list[Box]:
         """From the left. Components above one another, as in `i` or `%`, are one glyph."""
-        _, _, stats, _ = cv2.connectedComponentsWithStats(self.ink.view(np.uint8))
+        _, stats = label_components(self.ink)
         glyphs: list[Box] = []
         for left, top, width, height, area in sorted(stats[1:].tolist()):
             box = Box(left, top, left + width, top + height)
@@ -61,6 +61,15 @@ class LineImage:
             else:
                 glyphs.append(box)
         return glyphs
+
+
+def label_components(ink: Mask) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
+    """Each pixel's label, and each label's left, top, width, height and area. The paper is 0."""
+    # With statistics, this algorithm takes half the time of the default one.
+    found = cv2.connectedComponentsWithStatsWithAlgorithm(
+        ink.view(np.uint8), 8, cv2.CV_32S, cv2.CCL_GRANA
+    )
+    return found[1], found[2]
 
 
 def _binarize(pixels: Pixels) -> cv2.typing.MatLike:

@@ -21,6 +21,8 @@ CONFIDENCE_LEAD_MIN: Final = 0.1
 # Reading this many lines both ways up tells the top from the bottom. More are read if the
 # first are unreadable either way, as lines in another script are.
 PROBE_LINES: Final = (3, 12)
+# A few words show it as well as a whole line of prose, which costs more.
+PROBE_ASPECT: Final = 10
 # Added to the confidence of the page as it was sent, since "69" reads well both ways up.
 UPRIGHT_BONUS: Final = 0.02
 # A box shorter than this many heights is too short to show its own angle.
@@ -39,16 +41,14 @@ def find_page_angle(
     if not boxes:
         return 0
     axis = _common_axis(boxes)
-    longest = sorted(boxes, key=lambda box: -box.facing(axis).aspect)
     # A lone digit is taller than it is wide, yet not sideways.
-    is_short = longest[0].aspect < ANGLED_ASPECT_MIN
-    if is_short and around is not None:
-        return around
+    is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
+    probes = sorted(boxes, key=lambda box: abs(math.log(box.facing(axis).aspect / PROBE_ASPECT)))
     angles = [0, math.pi / 2, math.pi, -math.pi / 2] if is_short else [axis, axis + math.pi]
     scores = {}
     for count in PROBE_LINES:
         for angle in angles:
-            recognitions = reader.read([box.facing(angle) for box in longest[:count]])
+            recognitions = reader.read([box.facing(angle) for box in probes[:count]])
             confidence = fmean(recognition.confidence for recognition in recognitions)
             if confidence >= CONFIDENCE_CERTAIN and not is_short:
                 return angle
