@@ -58,7 +58,8 @@ def test_prose_is_read_only_as_drafts_and_its_numbers_again_at_full_size(recogni
 
 
 def test_page_whose_drafts_would_be_read_again_is_only_sampled(recognizer):
-    texts, recorder = ["2026-01-31 4,110.00 3,900.25 210.75 8,220.00"] * 16, Recorder(recognizer)
+    texts = ["2026-01-31 4,110.00 3,900.25 210.75 8,220.00"] * DRAFTED_LINES_MIN
+    recorder = Recorder(recognizer)
     assert [*map(text_of, TwoPassRecognizer(recorder).recognize([*map(line_of, texts)]))] == texts
     drafts = [text for height, text in recorder.readings if height == DRAFT_PIXELS]
     assert len(drafts) == len(texts) // two_pass.SAMPLE_STEP

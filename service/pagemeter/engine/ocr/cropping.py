@@ -50,7 +50,7 @@ def _warp(pixels: Pixels, box: RotatedBox, length: int, height: int) -> Pixels:
         pixels[top : bottom + 2, left : right + 2],
         np.column_stack([turn, shift]),
         warped.tolist(),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
     return cast(Pixels, cv2.resize(level, (length, height), interpolation=cv2.INTER_AREA))

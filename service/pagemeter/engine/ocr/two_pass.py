@@ -24,7 +24,7 @@ DRAFT_COST_SHARE: Final = 0.55
 # Up to this much paper is cut from a draft's top and bottom, which leaves its letters larger.
 TRIMMED_PIXELS_MAX: Final = 4
 # A shorter line is mostly a cell or a label, with too few words for a draft to save any.
-DRAFTED_PIXELS_MIN: Final = 10 * LINE_PIXELS
+DRAFTED_PIXELS_MIN: Final = 6 * LINE_PIXELS
 # A draft's characters above this agree with a full-size reading as well as two of those do.
 CONFIDENCE_MIN: Final = 0.9
 # Characters are closer together than this, unless the draft has skipped one.
@@ -34,7 +34,7 @@ KEPT_SHARE_MIN: Final = 0.25
 # One line in this many shows whether drafts pay on a page. On a poor scan or a table they do not.
 SAMPLE_STEP: Final = 8
 # With fewer long lines, as on a receipt, there is too little to save.
-DRAFTED_LINES_MIN: Final = 16
+DRAFTED_LINES_MIN: Final = 24
 
 
 class _Span(NamedTuple):
