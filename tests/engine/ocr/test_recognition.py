@@ -91,6 +91,17 @@ def test_ink_that_reaches_in_from_outside_a_line_is_erased(rectangle):
     assert np.array_equal(plain, marked)
 
 
+@pytest.mark.parametrize("top", [0, 34], ids=["within a table", "in its first row"])
+def test_cell_that_is_ruled_all_round_loses_its_borders(top):
+    def draw_cell(draw):
+        draw.rectangle((0, 34, 240, 35), "black")
+        draw.rectangle((0, 84, 240, 86), "black")
+        draw.rectangle((182, top, 185, 86), "black")
+
+    plain, marked = cropped(draw_cell)
+    assert np.array_equal(plain, marked)
+
+
 @pytest.mark.parametrize(
     "rectangle", [(100, 36, 103, 41), (184, 40, 185, 80)], ids=["accent", "vertical bar"]
 )

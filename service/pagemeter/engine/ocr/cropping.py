@@ -20,7 +20,11 @@ SAMPLED_SCALE_MIN: Final = 0.75
 MARGIN_PIXELS: Final = 5
 TAIL_PIXELS_MAX: Final = 12
 # More upright lines than this are a barcode or a drawing.
-BORDER_SHARE_MAX: Final = 0.25
+BORDER_SHARE_MAX: Final = 0.4
+# A rule above or below the text lies no further than this from the outside of the margin.
+RULE_DEPTH_PIXELS: Final = 11
+
+_FRINGE: Final = np.ones((3, 3), np.uint8)
 
 
 def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
@@ -31,8 +35,8 @@ def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
     image = _warp(pixels, with_margins, length, height)
     ink = LineImage(image).ink
     if (stray := _find_tails(ink) | _find_borders(ink)).any():
-        with_fringe = cv2.dilate(stray.view(np.uint8), np.ones((3, 3), np.uint8))
-        image[with_fringe.view(bool)] = cv2.mean(image, (~ink).view(np.uint8))[:3]
+        paper = np.median(image[::2, ::4].reshape(-1, 3), axis=0)
+        image[cv2.dilate(stray.view(np.uint8), _FRINGE).view(bool)] = paper
     line = image[MARGIN_PIXELS:-MARGIN_PIXELS]
     # Faded print reads better at full contrast.
     return LineImage(cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)))
@@ -71,7 +75,14 @@ def _find_tails(ink: Mask) -> Mask:
 
 
 def _find_borders(ink: Mask) -> Mask:
-    """The columns of a cell's border, which would be read as `|`, `]` or `1`."""
-    widened = cv2.dilate(ink.view(np.uint8), np.ones((1, 3), np.uint8))  # It may lean.
-    is_border = widened.all(axis=0)
-    return np.asarray(is_border & (is_border.mean() <= BORDER_SHARE_MAX))
+    """A cell's borders. An upright one would be read as `1`, `|` or `]`."""
+    widened = cv2.dilate(ink.view(np.uint8), _FRINGE)  # They may lean.
+    is_rule = widened.all(axis=1)
+    # An upright border runs from edge to edge, or ends at a rule above or below the text.
+    top, bottom = (np.flatnonzero(rows[:RULE_DEPTH_PIXELS]) for rows in (is_rule, is_rule[::-1]))
+    between = slice(top.max(initial=0), len(ink) - bottom.max(initial=0))
+    is_border = widened[between].all(axis=0)
+    if not 0 < is_border.mean() <= BORDER_SHARE_MAX:
+        return np.zeros_like(ink)
+    is_rule[RULE_DEPTH_PIXELS:-RULE_DEPTH_PIXELS] = False
+    return np.asarray(ink & np.logical_or.outer(is_rule, is_border))
