@@ -129,3 +129,17 @@ def test_print_outside_every_detected_line_is_found_and_a_drawing_is_not():
     ink = Ink(pixels, 0, [detected])
     [found] = find_missed_text(ink, [ink.upright(detected)], [ink.upright(detected)])
     assert ink.on_page(found).bounds == pytest.approx(missed, abs=10)
+
+
+def test_a_lone_digit_between_rules_is_found_in_the_margin_of_another_row():
+    image = Image.new("L", (400, 130), "white")
+    write(image, (20, 50), "Anthracene", 26, "ls")
+    digit = write(image, (300, 50), "4", 26, "ms")
+    write(image, (300, 82), "200 kg", 26, "ms")
+    for y in 27, 53:
+        ImageDraw.Draw(image).line((0, y, 400, y), "black")
+    lines = [RotatedBox(88, 41, 150, 36, 0), RotatedBox(300, 73, 100, 50, 0)]
+    ink = Ink(np.asarray(image.convert("RGB")), 0, lines)
+    rows = [ink.upright(line) for line in lines]
+    [found] = find_missed_text(ink, rows, rows)
+    assert ink.on_page(found).bounds == pytest.approx(digit, abs=8)

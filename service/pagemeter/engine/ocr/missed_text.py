@@ -27,10 +27,12 @@ PIECES_MAX: Final = 300
 
 
 def find_missed_text(ink: Ink, lines: Sequence[Box], covered: Sequence[Box]) -> list[Box]:
-    """`lines` hold the text that was read. No result overlaps a box of `covered`."""
+    """`lines` hold the text that was read. No result overlaps the text in a box of `covered`."""
     is_covered = np.zeros_like(ink.mask)
     for box in covered:
-        is_covered[box.slices] = True
+        # A box's margins reach into the rows above and below, where a lone digit may stand.
+        inner = Box.centered(box.x, box.y, box.width, box.height / BOX_HEIGHT_RATIO)
+        is_covered[inner.slices] = True
     glyphs = np.zeros(ink.mask.shape, np.uint8)
     for component in ink.components(GLYPH_WIDTHS, GLYPH_HEIGHTS):
         if not is_covered[component.box.slices].any():
@@ -40,9 +42,16 @@ def find_missed_text(ink: Ink, lines: Sequence[Box], covered: Sequence[Box]) -> 
         padding = (BOX_HEIGHT_RATIO - 1) * piece.height
         box = Box.centered(piece.x, piece.y, piece.width + padding, piece.height + padding)
         is_placed = piece.width >= LINE_ASPECT_MIN * piece.height or _fits_a_row(piece, lines, ink)
-        if is_placed and ink.count(box) <= (1 + NEARBY_INK_SHARE_MAX) * ink.count(piece):
+        if is_placed and _count_without_rules(ink, box) <= (1 + NEARBY_INK_SHARE_MAX) * ink.count(
+            piece
+        ):
             found.append(box)
     return found if len(found) <= PIECES_MAX else []
+
+
+def _count_without_rules(ink: Ink, box: Box) -> int:
+    mask = ink.mask[box.slices]
+    return int(np.count_nonzero(mask[np.ix_(~mask.all(axis=1), ~mask.all(axis=0))]))
 
 
 def _fits_a_row(piece: Box, lines: Sequence[Box], ink: Ink) -> bool:
