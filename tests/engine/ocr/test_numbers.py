@@ -43,10 +43,18 @@ def misread(printed, read, y=0):
         ("8,799.58", "8.799.58"),
         ("1111711.10", "1111711.10"),
         (".25", ".25"),
+        ("f2.8", "f2.8"),
     ],
 )
 def test_a_number_is_what_its_ink_shows(printed, read):
     assert check_numbers(misread(printed, read)).text == printed
+
+
+def test_an_f_on_a_full_base_is_a_pound_sign():
+    line = misread("f-65,57", "f-65,57")
+    pixels = line.image.pixels.copy()
+    pixels[33:36, 13:27] = 0
+    assert check_numbers(replace(line, image=LineImage(pixels))).text == "£-65,57"
 
 
 @pytest.mark.parametrize(

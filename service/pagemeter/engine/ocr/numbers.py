@@ -1,5 +1,6 @@
 """Checks each number against its ink, and reads again the ones that do not fit it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ RAISED_DIGIT_ASPECT_MAX: Final = 0.85
 # In digit heights. A round digit overshoots the baseline by less.
 COMMA_DROP_MIN: Final = 0.1
 MINUS_ASPECT_MIN: Final = 1.3
+# The serif at the foot of an `f` has less of the letter's width.
+POUND_BASE_SHARE_MIN: Final = 0.9
 CONFIDENCE_MIN: Final = 0.9
 # A space adds about half of a digit's width. The pitch is known from this many pairs of digits.
 SPACE_PITCHES_MIN: Final = 1.38
@@ -41,7 +44,7 @@ def check_numbers(line: Recognition) -> Recognition:
     line = _with_dropped_marks(_as_lone_digit(line))
     for check in (_with_dropped_digits, _with_spaces, _with_raised_digits, _with_separators):
         line = check(line)
-    return _with_signs(line)
+    return _with_signs(_with_pound_signs(line))
 
 
 def as_their_columns(lines: Sequence[Recognition]) -> list[Recognition]:
@@ -166,6 +169,20 @@ def _with_separators(line: Recognition) -> Recognition:
             if drop >= COMMA_DROP_MIN * before.height and mark.height > mark.width:
                 index = indexes[stop.start()]
                 characters[index] = characters[index]._replace(text=",")
+    return replace(line, characters=characters)
+
+
+def _with_pound_signs(line: Recognition) -> Recognition:
+    """An `f` before a number is a pound sign if it stands on a base as wide as itself."""
+    text = "".join(character.text for character in line.characters)
+    if not (indexes := [found.start() for found in re.finditer(r"\bf(?=-?\d)", text)]):
+        return line
+    characters, glyphs = list(line.characters), match_glyphs(line)
+    for index in indexes:
+        if (glyph := glyphs[index]) and glyph.width > glyph.height / 2:
+            base = line.image.ink[glyph.slices][-math.ceil(glyph.height / 6) :]
+            if base.any(axis=0).mean() >= POUND_BASE_SHARE_MIN:
+                characters[index] = characters[index]._replace(text="£")
     return replace(line, characters=characters)
 
 
