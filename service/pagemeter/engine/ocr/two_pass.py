@@ -26,7 +26,7 @@ TRIMMED_PIXELS_MAX: Final = 4
 # A shorter line is mostly a cell or a label, with too few words for a draft to save any.
 DRAFTED_PIXELS_MIN: Final = 6 * LINE_PIXELS
 # A draft's characters above this agree with a full-size reading as well as two of those do.
-CONFIDENCE_MIN: Final = 0.9
+CONFIDENCE_MIN: Final = 0.96
 # Characters are closer together than this, unless the draft has skipped one.
 PITCH_PIXELS_MAX: Final = LINE_PIXELS
 # If less of a draft can be kept, the whole line is read again, which gives each word its context.
@@ -95,7 +95,7 @@ def _saves_time(spans: Sequence[_Span], kept_share_min: float) -> bool:
 
 def _split(line: Pixels, draft: list[Character]) -> list[_Span]:
     width = line.shape[1]
-    whole = [_Span(0, width, draft)]
+    whole = [_Span(0, width, [])]
     xs = [0, *(character.position * width for character in draft), width]
     if not (words := split_at_spaces(draft)) or any(
         b - a > PITCH_PIXELS_MAX for a, b in pairwise(xs)
@@ -142,7 +142,7 @@ def _join(spans: Sequence[_Span], readings: Iterator[list[Character]]) -> list[C
 
 
 def _is_better(draft: Sequence[Character], reading: Sequence[Character]) -> bool:
-    """The surer of the two is more often right, but digits are taken only from the full size."""
+    """The draft saw the whole line, so it wins if it is surer. Digits are never its own."""
     digits = [[c.text for c in each if c.text.isdigit()] for each in (draft, reading)]
     confidences = [math.prod(c.confidence for c in each) for each in (draft, reading)]
     is_complete = len(draft) >= len(reading)
