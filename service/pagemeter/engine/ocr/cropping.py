@@ -77,7 +77,7 @@ def _find_tails(ink: Mask) -> Mask:
 def _find_borders(ink: Mask) -> Mask:
     """A cell's borders. An upright one would be read as `1`, `|` or `]`."""
     widened = cv2.dilate(ink.view(np.uint8), _FRINGE)  # They may lean.
-    is_rule = widened.all(axis=1)
+    is_rule = np.asarray(widened.all(axis=1))
     # An upright border runs from edge to edge, or ends at a rule above or below the text.
     top, bottom = (np.flatnonzero(rows[:RULE_DEPTH_PIXELS]) for rows in (is_rule, is_rule[::-1]))
     between = slice(top.max(initial=0), len(ink) - bottom.max(initial=0))
