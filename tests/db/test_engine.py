@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+from functools import partial
+from urllib.parse import urlsplit
 
 import pytest
 from sqlalchemy import exc
@@ -9,6 +11,7 @@ from sqlalchemy import exc
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import fetch_row
 from tests.support.postgres import sql
+from tests.support.servers import eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -42,4 +45,17 @@ async def test_the_pool_outlives_every_kind_of_failure(fetch, dsn):
             await asyncio.wait_for(fetch(database, statement), 1 if error is TimeoutError else 60)
         assert (await fetch(database, "SELECT 1 AS one"))["one"] == 1
     assert database.engine.pool.checkedout() == 0
+    await database.engine.dispose()
+
+
+async def test_a_statement_that_is_given_up_is_cancelled_in_postgres(fetch, dsn):
+    """Otherwise each would keep a backend while it waits for a lock, and then commit."""
+    database, statement = Database(dsn), "SELECT pg_sleep(600)"
+    running = "SELECT FROM pg_stat_activity WHERE state = 'active' AND query = $1 AND datname = $2"
+    is_running = partial(sql, dsn, running, statement, urlsplit(dsn).path[1:])
+    fetching = asyncio.create_task(fetch(database, statement))
+    await asyncio.to_thread(eventually, is_running)
+    fetching.cancel()
+    await asyncio.to_thread(eventually, lambda: not is_running(), 5)
+    await asyncio.wait([fetching])
     await database.engine.dispose()

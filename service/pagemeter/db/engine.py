@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from typing import Any, Final, TypeAlias, cast
 
 import asyncpg
@@ -23,6 +23,8 @@ CONNECTIONS_MAX: Final = 10
 TIMEOUT_SECONDS: Final = 10
 # For a statement that carries a whole document.
 BULK_SECONDS: Final = 60
+# For Postgres to confirm that it has cancelled a statement.
+CANCEL_SECONDS: Final = 2
 # Connection lost, standby, rolled back, out of resources, shutting down, I/O error.
 TRANSIENT_SQLSTATES: Final = ("08", "25006", "40", "53", "57", "58")
 # Raised by the trigger `forbid_if_erased`, when a request loses a race with an erasure.
@@ -124,7 +126,10 @@ async def _fetch_from_driver(driver: Any, statement: str, args: Sequence[object]
     try:
         return cast("Record | None", await driver.fetchrow(statement, *args))
     except BaseException:
-        driver.terminate()  # It may be in mid-statement. The pool replaces a closed connection.
+        # Closing waits until Postgres has cancelled the statement, which could otherwise commit
+        # later. If that fails, it drops the connection. The pool replaces a closed one.
+        with suppress(OSError, *DRIVER_ERRORS):
+            await asyncio.wait_for(driver.close(), CANCEL_SECONDS)
         raise
 
 
