@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Final
 from uuid import UUID
 
+import asyncpg
 from sqlalchemy import func, select
 
 from pagemeter.db import Database, DatabaseUnavailable
@@ -25,6 +26,7 @@ class JobWatcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._callbacks: dict[UUID, list[Callable[[], object]]] = {}
+        self._listener: asyncpg.Connection[asyncpg.Record] | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -33,6 +35,9 @@ class JobWatcher:
             yield
         finally:
             watching.cancel()
+            await asyncio.wait([watching])
+            if self._listener:
+                self._listener.terminate()
 
     def on_close(self, job_id: UUID, callback: Callable[[], object]) -> None:
         self._callbacks.setdefault(job_id, []).append(callback)
@@ -70,21 +75,23 @@ class JobWatcher:
 
     async def _watch(self) -> None:
         while True:
-            try:
-                await self._watch_while_connected()
-            except Exception as error:  # noqa: BLE001 - reconnect, whatever failed
-                log.warning("job notifications lost", cause=as_problem(error).cause)
-                await asyncio.sleep(POLL_SECONDS)
+            for step in (self._listen, self._poll):
+                try:
+                    await step()
+                except Exception as error:  # noqa: BLE001 - each step must work without the other
+                    cause = as_problem(error).cause
+                    log.warning("watching jobs failed", step=step.__name__, cause=cause)
+            await asyncio.sleep(POLL_SECONDS)
 
-    async def _watch_while_connected(self) -> None:
-        listener = await self._database.connect_driver()
+    async def _listen(self) -> None:
+        if self._listener and not self._listener.is_closed():
+            return
+        self._listener = await self._database.connect_driver()
         try:
-            await listener.add_listener(CHANNEL, self._on_notification)
-            while not listener.is_closed():
-                await self._poll()
-                await asyncio.sleep(POLL_SECONDS)
-        finally:
-            listener.terminate()
+            await self._listener.add_listener(CHANNEL, self._on_notification)
+        except BaseException:
+            self._listener.terminate()
+            raise
 
     def _on_notification(self, _connection: object, _pid: int, _channel: str, id: object) -> None:
         self._closed(UUID(str(id)))
