@@ -153,14 +153,19 @@ async def search(db: Connection, query: KeyQuery) -> KeyPage:
     return KeyPage(keys=page, next=page[-1].id if len(rows) > len(page) else None)
 
 
-async def change(db: Connection, key_id: str, changes: KeyChanges) -> Key:
+async def change(tx: Connection, key_id: str, changes: KeyChanges) -> Key:
     """Change the fields that were given, and keep the others."""
-    _refuse_admin_budget((await get(db, key_id)).account is None, changes.budget)
+    owner = (await get(tx, key_id)).account
+    _refuse_admin_budget(owner is None, changes.budget)
+    # A charge checks the budget and then spends it, both under its account's lock.
+    await tx.execute(
+        select(accounts.c.id).where(accounts.c.name == owner).with_for_update(key_share=True)
+    )
     columns = {"name": "name", "budget": "budget_millicredits"}
     if given := changes.model_dump(exclude_unset=True):
         values = {columns[field]: value for field, value in given.items()}
-        await db.execute(update(api_keys).where(api_keys.c.id == key_id).values(values))
-    return await get(db, key_id)
+        await tx.execute(update(api_keys).where(api_keys.c.id == key_id).values(values))
+    return await get(tx, key_id)
 
 
 async def revoke(db: Connection, id_or_key: str) -> Key:

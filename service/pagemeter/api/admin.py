@@ -187,8 +187,8 @@ async def get_key(service: Service, *, id: Path[KeyId]) -> Key:
 @routes.add("PATCH", "/admin/keys/{id}", ADMIN, response=Key)
 async def change_key(service: Service, *, id: Path[KeyId], body: Body[KeyChanges]) -> Key:
     """Change a key's name or budget."""
-    async with service.database.connect() as db:
-        return await keys.change(db, id, body)
+    async with service.database.transaction() as tx:
+        return await keys.change(tx, id, body)
 
 
 @routes.add("DELETE", "/admin/keys/{id}", ADMIN, response=Key)
