@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
+from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
 from pagemeter.credits import Millicredits
@@ -19,13 +20,16 @@ PixelBox = Annotated[
 ]
 
 
-class LineResult(BaseModel):
+# A long result has a million lines and words. As models they would take three times the memory.
+@dataclass(slots=True)
+class LineResult:
     text: str
     box: PixelBox
     confidence: float
 
 
-class WordResult(BaseModel):
+@dataclass(slots=True)
+class WordResult:
     text: str
     box: PixelBox
     confidence: float
