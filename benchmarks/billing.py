@@ -108,17 +108,12 @@ async def billing_alone(clients, dsns):
     for _ in range(2000):
         for client, database, (whole, charge) in zip(clients, databases, times, strict=True):
             lease_id, began = uuid4(), time.perf_counter()
-            async with database.connect() as db:
-                caller = await leases.take(db, client.key, lease_id, TTL, 6500)
+            caller = await leases.take(database, client.key, lease_id, TTL, 6500)
             leased = time.perf_counter()
-            async with database.connect() as db:
-                request = ChargeRequest(
-                    lease_id, caller.id, 2, 6500, "pdf", "p", key_id=caller.key_id
-                )
-                await charges.open_charge(db, request, TTL, 2000)
+            request = ChargeRequest(lease_id, caller.id, 2, 6500, "pdf", "p", key_id=caller.key_id)
+            await charges.open_charge(database, request, TTL, 2000)
             charge.append(time.perf_counter() - leased)
-            async with database.connect() as db:
-                await charges.settle(db, StoredResult(lease_id, bytes(500), []), TTL)
+            await charges.settle(database, StoredResult(lease_id, bytes(500), []), TTL)
             whole.append(time.perf_counter() - began)
     for database in databases:
         await database.engine.dispose()

@@ -1,7 +1,13 @@
 """What cannot be read is never paid for."""
 
+import io
+import re
+
+import pikepdf
 import pytest
 
+from pagemeter.documents.placeholders import refuse_placeholder
+from pagemeter.errors import Problem
 from tests.fixtures.damaged import FULL_PAGE, image_pdf, with_attachment, xfa_form
 from tests.fixtures.digital import text
 from tests.support.servers import problem
@@ -36,6 +42,21 @@ def test_a_placeholder_is_refused_before_the_charge(client, route, make, advice)
     assert problem(answer) == (422, "unreadable_document")
     assert advice in answer.json()["detail"]
     assert client.movements() == []
+
+
+@pytest.mark.parametrize("make", [xfa_form, with_attachment])
+def test_a_placeholder_is_found_in_an_object_stream_and_behind_an_escape(make):
+    plain, packed = make(LETTER, True), io.BytesIO()
+    with pikepdf.open(io.BytesIO(plain)) as pdf:
+        pdf.save(packed, object_stream_mode=pikepdf.ObjectStreamMode.generate)
+    # The replacements are of the same length, so that no offset moves.
+    escaped = plain.replace(
+        b"/Collection << /Type /Collection >>", b"/C#6fllection << /Type /Portfoli >>"
+    ).replace(b" /NeedsRendering true /", b"/Need#73Rendering true/")
+    for data in (packed.getvalue(), escaped):
+        assert not re.search(b"Collection|NeedsRendering", data)
+        with pytest.raises(Problem, match=r"portfolio|XFA"):
+            refuse_placeholder(data)
 
 
 @pytest.mark.parametrize("make", [xfa_form, with_attachment])

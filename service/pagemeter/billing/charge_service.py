@@ -39,12 +39,13 @@ has expired leave again at once, in an `expiry` entry.
 A debit that takes the balance below the account's threshold also enqueues `balance.low`.
 """
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import timedelta
-from typing import Final
+from functools import wraps
+from typing import Final, ParamSpec, TypeVar
 from uuid import UUID
-
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from pagemeter.billing import charges
 from pagemeter.billing.charges import ChargeRequest, OpenCharge, Receipt
@@ -57,17 +58,30 @@ from pagemeter.settings import Settings
 from pagemeter.storage import artifacts, usage
 from pagemeter.storage.results import StoredResult
 
+P = ParamSpec("P")
+T = TypeVar("T")
 EnqueueJob = Callable[[Connection, OpenCharge], Awaitable[None]]
 
 # Postgres restarts in less than this, so a restart discards no finished work.
 CLOSE_RETRY_SECONDS: Final = 4
+RETRY_WAIT_SECONDS: Final = 0.2
 
-retry_while_unavailable: Final = retry(
-    retry=retry_if_exception_type(DatabaseUnavailable),
-    stop=stop_after_delay(CLOSE_RETRY_SECONDS),
-    wait=wait_fixed(0.2),
-    reraise=True,
-)
+
+def retry_while_unavailable(call: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """Not tenacity, whose set-up for each call would add a twentieth to a billed request."""
+
+    @wraps(call)
+    async def retrying(*args: P.args, **kwargs: P.kwargs) -> T:
+        deadline = time.monotonic() + CLOSE_RETRY_SECONDS
+        while True:
+            try:
+                return await call(*args, **kwargs)
+            except DatabaseUnavailable:
+                if time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(RETRY_WAIT_SECONDS)
+
+    return retrying
 
 
 class ChargeService:

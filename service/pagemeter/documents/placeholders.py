@@ -1,14 +1,22 @@
 """Refuses a PDF whose pages only stand in for its real content. This runs in a worker."""
 
 import io
+import re
 from contextlib import suppress
+from typing import Final
 
 import pikepdf
 
 from pagemeter.errors import Code, Problem
 
+# A placeholder's catalog has one of two keys. Only an escape in a name can hide it from a search,
+# or an object stream, which needs a cross-reference stream.
+_MAY_BE_PLACEHOLDER: Final = re.compile(rb"/(?:NeedsRendering|Collection|XRef|[A-Za-z]*+#)")
+
 
 def refuse_placeholder(data: bytes) -> None:
+    if not _MAY_BE_PLACEHOLDER.search(data):
+        return
     # What qpdf cannot parse shows no sign of being a placeholder, and PDFium may yet read it.
     with (
         suppress(pikepdf.PdfError, pikepdf.PasswordError),
