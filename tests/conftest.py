@@ -12,7 +12,7 @@ from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings
-from tests.support.postgres import create_database
+from tests.support.postgres import create_database, make_fast
 from tests.support.servers import PAGEMETER, Server
 from tests.support.vocabulary import cache_vocabulary
 
@@ -34,6 +34,7 @@ def anyio_backend():
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with EmbeddedServer(tmp_path_factory.mktemp("postgres")).joined() as server:
+        make_fast(server)
         yield server
 
 

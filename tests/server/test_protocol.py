@@ -50,7 +50,7 @@ def stall(client, path):
 def large_result(server, client):
     charge_id = client.ocr(build_pdf(1), {"Idempotency-Key": secrets.token_hex()}).json()["id"]
     pad = "UPDATE results SET body = body || repeat(' ', $2)::bytea WHERE charge_id = $1"
-    sql(server.settings["database_url"], pad, charge_id, RESULT_BYTES, unguarded=True)
+    sql(server.settings["database_url"], pad, charge_id, RESULT_BYTES)
     return f"/charges/{charge_id}/result"
 
 

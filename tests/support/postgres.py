@@ -29,6 +29,18 @@ def sql(dsn, statement, *args, unguarded=False):
         return thread.submit(asyncio.run, run()).result()
 
 
+def make_fast(server):
+    """No test cuts the power to this server, or guesses its password.
+
+    Syncing a hundred databases at the shutdown takes up to half a minute, and each of thousands of
+    connections would hash the password 4,096 times.
+    """
+    for setting in ("fsync = off", "full_page_writes = off", "scram_iterations = 1"):
+        sql(server.dsn, f"ALTER SYSTEM SET {setting}")
+    sql(server.dsn, "SELECT pg_reload_conf()")
+    sql(server.dsn, f"ALTER ROLE CURRENT_USER PASSWORD '{urlsplit(server.dsn).password}'")
+
+
 def create_database(server):
     """The URL of a new, empty database."""
     name = f"test_{secrets.token_hex(6)}"
