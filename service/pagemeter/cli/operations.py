@@ -1,6 +1,8 @@
 """Commands that run and maintain the service."""
 
-from collections.abc import Awaitable, Callable
+import gc
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,19 +29,21 @@ def serve(
     jobs: Annotated[bool, Option(help="Also work on jobs.")] = True,
 ) -> None:
     """Run the service."""
-    import uvloop
+    with _without_collection():
+        import uvloop
 
-    from pagemeter.cli.banner import print_banner
-    from pagemeter.server import lifecycle
+        from pagemeter.cli.banner import print_banner
+        from pagemeter.server import lifecycle
 
     uvloop.run(lifecycle.serve(_config(context, workers, jobs), host, port, print_banner))
 
 
 def worker(context: typer.Context, workers: Workers = None) -> None:
     """Work on jobs, on any machine that reaches the database."""
-    import uvloop
+    with _without_collection():
+        import uvloop
 
-    from pagemeter.server import lifecycle
+        from pagemeter.server import lifecycle
 
     uvloop.run(
         lifecycle.work(
@@ -136,3 +140,12 @@ def _transfer(move: Callable[["Database"], Awaitable[None]], file: Path, may_cre
         asyncio.run(run())
     except OSError as error:
         raise SetupError(f"{file}: {error.strerror}.") from None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Imports leave little garbage, and looking for it takes a sixth of their time."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
