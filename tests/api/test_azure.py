@@ -28,6 +28,7 @@ READ, LAYOUT = "prebuilt-read", "prebuilt-layout"
 ANALYZE = f"/documentintelligence/documentModels/{READ}:analyze"
 TIMED_OUT = b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 LINES = ["Invoice 4711", "Total due 250.00"]
+TWO_PAGES = build_pdf(2)
 
 
 def sdk(client, url=None, **options):
@@ -141,14 +142,21 @@ def test_a_short_job_does_not_wait_for_the_polling_interval(client):
         assert poller.status() == "succeeded"
 
 
-def test_the_sdks_retry_after_a_gateways_timeout_pays_once(postgres):
-    with Server(database_url=create_database(postgres), **DETECT_RETRIES) as server:
-        client = server.account()
-        with CuttingProxy(client, TIMED_OUT) as proxy, sdk(client, proxy.url) as azure:
-            result = azure.begin_analyze_document(READ, io.BytesIO(build_pdf(2))).result()
-        assert proxy.has_cut
-        assert result.content == "page 1\npage 2"
-        assert client.movements() == [("charge", "-13", None)]
+@pytest.fixture(scope="module")
+def strict_server(postgres):
+    """It detects retries, and takes no document that is larger than `TWO_PAGES`."""
+    settings = {"max_document_bytes": len(TWO_PAGES), **DETECT_RETRIES}
+    with Server(database_url=create_database(postgres), **settings) as started:
+        yield started
+
+
+def test_the_sdks_retry_after_a_gateways_timeout_pays_once(strict_server):
+    client = strict_server.account()
+    with CuttingProxy(client, TIMED_OUT) as proxy, sdk(client, proxy.url) as azure:
+        result = azure.begin_analyze_document(READ, io.BytesIO(TWO_PAGES)).result()
+    assert proxy.has_cut
+    assert result.content == "page 1\npage 2"
+    assert client.movements() == [("charge", "-13", None)]
 
 
 @pytest.mark.parametrize(
@@ -174,14 +182,12 @@ def test_what_we_cannot_do_is_refused_for_free(client, options, inner_code, word
     assert client.movements() == []
 
 
-def test_the_size_limit_is_the_documents_in_either_encoding(postgres):
-    document = build_pdf(1)
-    with Server(database_url=create_database(postgres), max_document_bytes=len(document)) as server:
-        client = server.account()
-        for data, status in [(document, 202), (document + b"\n", 400)]:
-            encoded = {"base64Source": base64.b64encode(data).decode()}
-            assert client.post(ANALYZE, json=encoded).status_code == status
-            assert client.post(ANALYZE, content=data).status_code == status
+def test_the_size_limit_is_the_documents_in_either_encoding(strict_server):
+    client = strict_server.account()
+    for data, status in [(TWO_PAGES, 202), (TWO_PAGES + b"\n", 400)]:
+        encoded = {"base64Source": base64.b64encode(data).decode()}
+        assert client.post(ANALYZE, json=encoded).status_code == status
+        assert client.post(ANALYZE, content=data).status_code == status
 
 
 def test_a_wrong_key_is_told_of_azures_header(server):

@@ -148,8 +148,8 @@ def test_a_full_quota_refuses_for_free_but_lets_a_replay_through(postgres, gate)
     assert pagemeter("audit", database_url=settings["database_url"]).returncode == 0
 
 
-def test_a_remote_provider_refuses_before_the_charge(postgres, real_server):
-    remote = {"provider": "mistral", "provider_url": real_server.url}
+def test_a_remote_provider_refuses_before_the_charge(postgres, server):
+    remote = {"provider": "mistral", "provider_url": server.url}
     with Server(PAGEMETER, database_url=create_database(postgres), **remote) as reseller:
         client = reseller.account()
         assert problem(client.ocr(SCAN, PDF)) == (406, "not_acceptable")

@@ -4,6 +4,7 @@ import pytest
 
 from pagemeter.api.delivery import BUILDS_PER_ACCOUNT_MAX
 from tests.fixtures.pdf import build_pdf
+from tests.support import clock
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
 from tests.support.servers import Server, Worker, eventually, pagemeter, problem
@@ -97,8 +98,15 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("document", "reason"), FAULTS.values(), ids=list(FAULTS))
-def test_a_fault_refunds_the_whole_job(client, document, reason):
-    job = client.ended(client.submit(document))
+def test_a_fault_refunds_the_whole_job(server, client, document, reason):
+    job_id = client.submit(document)
+
+    def has_ended():
+        clock.skip_backoff(server.settings["database_url"], job_id)
+        return client.job(job_id)["closed_at"]
+
+    eventually(has_ended)
+    job = client.job(job_id)
     assert (job["state"], job["reason"], job["result"]) == ("refunded", reason, None)
     assert client.movements() == [CHARGE, ("refund", "78", reason)]
 

@@ -35,9 +35,9 @@ FAULTY = {
 
 
 @asynccontextmanager
-async def provider_of_its_own(workers, limits=None):
+async def provider_of_its_own(limits=None):
     others = set(psutil.Process().children())
-    provider = LocalProvider(workers, 120, Languages(), limits)
+    provider = LocalProvider(1, 120, Languages(), limits)
     try:
         await provider.start()
         yield provider, set(psutil.Process().children()) - others
@@ -87,14 +87,13 @@ async def test_a_worker_is_sent_the_document_once_and_drops_it_after_the_read(re
         await tidy(pool, *args)
         tidied.set_result(pool)
 
-    async with provider_of_its_own(2) as (provider, _):
-        monkeypatch.setattr(Turn, "run", noted)
-        monkeypatch.setattr(Pool, "run_in_idle_workers", noted_tidy)
-        await read(LONG_SCAN, 12, provider=provider)
-        assert 2 <= sum(isinstance(document, Document) for _, document in calls) <= 3  # A spare.
-        pool, (task, _) = await asyncio.wait_for(tidied, 30), calls[0]
-        asked_again = [pool.run(OcrWorker.read_page, task, None, cpu_seconds=30) for _ in range(2)]
-        assert await asyncio.gather(*asked_again) == [None, None]
+    monkeypatch.setattr(Turn, "run", noted)
+    monkeypatch.setattr(Pool, "run_in_idle_workers", noted_tidy)
+    await read(LONG_SCAN, 12)
+    assert 2 <= sum(isinstance(document, Document) for _, document in calls) <= 3  # A spare.
+    pool, (task, _) = await asyncio.wait_for(tidied, 30), calls[0]
+    asked_again = [pool.run(OcrWorker.read_page, task, None, cpu_seconds=30) for _ in range(2)]
+    assert await asyncio.gather(*asked_again) == [None, None]
 
 
 @pytest.mark.parametrize(("data", "count", "code"), FAULTY.values(), ids=list(FAULTY))
@@ -106,7 +105,7 @@ async def test_fault_in_the_document_is_a_422(read, data, count, code):
 
 
 async def test_dead_worker_fails_one_read_and_is_replaced(read):
-    async with provider_of_its_own(1) as (provider, workers):
+    async with provider_of_its_own() as (provider, workers):
         with pytest.raises(Problem) as failed:
             await read(
                 SHORT_SCAN, provider=provider, on_inference=lambda _: kill_once_busy(workers)
@@ -126,7 +125,7 @@ def kill_once_busy(workers):
 
 
 async def test_hung_worker_is_a_timeout(read):
-    async with provider_of_its_own(1, WorkerLimits(stall_seconds=2)) as (provider, workers):
+    async with provider_of_its_own(WorkerLimits(stall_seconds=2)) as (provider, workers):
         for worker in workers:
             worker.suspend()
         with pytest.raises(Problem) as failed:

@@ -13,6 +13,13 @@ def expire_next(dsn, name):
     sql(dsn, statement, name, unguarded=True)
 
 
+def skip_backoff(dsn, job_id):
+    """Reach the next attempt of the job's batches that have failed."""
+    statement = """UPDATE pgqueuer SET execute_after = now()
+        WHERE execute_after > now() AND position($1 IN payload) > 0"""
+    sql(dsn, statement, job_id.encode())
+
+
 def pass_months(dsn, name, months):
     """Reach a later month, as far as its allowance is concerned."""
     statement = f"""WITH due AS (UPDATE accounts SET next_allowance_at = now() WHERE name = $1)
