@@ -329,15 +329,7 @@ CREATE TABLE ledger_entries (
     category text,
     expires_at timestamp with time zone,
     grant_id bigint,
-    CONSTRAINT amount_fits_kind CHECK (
-CASE kind
-    WHEN 'grant'::text THEN ((amount_millicredits > 0) AND (charge_id IS NULL))
-    WHEN 'adjustment'::text THEN (amount_millicredits <> 0)
-    WHEN 'charge'::text THEN ((amount_millicredits <= 0) AND (charge_id IS NOT NULL))
-    WHEN 'refund'::text THEN ((amount_millicredits >= 0) AND (charge_id IS NOT NULL))
-    WHEN 'expiry'::text THEN ((amount_millicredits < 0) AND (charge_id IS NULL))
-    ELSE false
-END)
+    CONSTRAINT amount_fits_kind CHECK (amount_fits_kind(kind, amount_millicredits, charge_id))
 );
 ALTER TABLE ONLY ledger_entries
     ADD CONSTRAINT ledger_entries_pkey PRIMARY KEY (account_id, id);
@@ -405,6 +397,7 @@ CREATE INDEX pgqueuer_priority_id_id1_idx ON pgqueuer USING btree (priority, id 
 CREATE INDEX pgqueuer_queue_manager_id_idx ON pgqueuer USING btree (queue_manager_id) WHERE (queue_manager_id IS NOT NULL);
 CREATE UNIQUE INDEX pgqueuer_unique_dedupe_key ON pgqueuer USING btree (dedupe_key) WHERE ((status = ANY (ARRAY['queued'::pgqueuer_status, 'picked'::pgqueuer_status])) AND (dedupe_key IS NOT NULL));
 CREATE INDEX pgqueuer_updated_id_id1_idx ON pgqueuer USING btree (updated, id DESC) INCLUDE (id) WHERE (status = 'picked'::pgqueuer_status);
+CREATE TRIGGER notify_retry AFTER UPDATE OF execute_after ON pgqueuer FOR EACH ROW EXECUTE FUNCTION fn_pgqueuer_changed();
 CREATE TRIGGER tg_pgqueuer_changed AFTER INSERT OR DELETE OR UPDATE OR TRUNCATE ON pgqueuer FOR EACH STATEMENT EXECUTE FUNCTION fn_pgqueuer_changed();
 
 -- Table pgqueuer_log
@@ -662,6 +655,19 @@ BEGIN
         END LOOP;
     END IF;
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION amount_fits_kind(kind text, amount bigint, charge uuid) RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE
+    AS $$
+BEGIN
+    RETURN CASE kind
+        WHEN 'grant' THEN amount > 0 AND charge IS NULL
+        WHEN 'adjustment' THEN amount <> 0
+        WHEN 'charge' THEN amount <= 0 AND charge IS NOT NULL
+        WHEN 'refund' THEN amount >= 0 AND charge IS NOT NULL
+        WHEN 'expiry' THEN amount < 0 AND charge IS NULL
+        ELSE false END;
 END $$;
 
 CREATE FUNCTION are_page_numbers(numbers integer[]) RETURNS boolean

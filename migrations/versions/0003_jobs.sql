@@ -53,3 +53,7 @@ BEGIN
         DELETE FROM file_names WHERE charge_id = job.id;
     END IF;
 END $$;
+
+-- PgQueuer's own trigger announces no update, so a retry would wait for the next poll.
+CREATE TRIGGER notify_retry AFTER UPDATE OF execute_after ON pgqueuer
+    FOR EACH ROW EXECUTE FUNCTION fn_pgqueuer_changed();

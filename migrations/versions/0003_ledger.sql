@@ -1,5 +1,18 @@
 -- Grants hold an account's credits, and each ledger entry is allocated to them.
 
+-- A function stays compiled, but a CHECK's own expression is parsed again for every entry.
+CREATE FUNCTION amount_fits_kind(kind text, amount bigint, charge uuid) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN CASE kind
+        WHEN 'grant' THEN amount > 0 AND charge IS NULL
+        WHEN 'adjustment' THEN amount <> 0
+        WHEN 'charge' THEN amount <= 0 AND charge IS NOT NULL
+        WHEN 'refund' THEN amount >= 0 AND charge IS NOT NULL
+        WHEN 'expiry' THEN amount < 0 AND charge IS NULL
+        ELSE false END;
+END $$;
+
 -- `category` and `expires_at` are the terms of the grant that an entry makes. `grant_id` names the
 -- grant that a negative entry takes from first.
 ALTER TABLE ledger_entries
@@ -7,13 +20,7 @@ ALTER TABLE ledger_entries
     ADD expires_at timestamptz,
     ADD grant_id bigint,
     DROP CONSTRAINT amount_fits_kind,
-    ADD CONSTRAINT amount_fits_kind CHECK (CASE kind
-        WHEN 'grant' THEN amount_millicredits > 0 AND charge_id IS NULL
-        WHEN 'adjustment' THEN amount_millicredits <> 0
-        WHEN 'charge' THEN amount_millicredits <= 0 AND charge_id IS NOT NULL
-        WHEN 'refund' THEN amount_millicredits >= 0 AND charge_id IS NOT NULL
-        WHEN 'expiry' THEN amount_millicredits < 0 AND charge_id IS NULL
-        ELSE false END);
+    ADD CONSTRAINT amount_fits_kind CHECK (amount_fits_kind(kind, amount_millicredits, charge_id));
 
 CREATE DOMAIN grant_category AS text CHECK (VALUE IN ('paid', 'promotional'));
 
