@@ -43,6 +43,8 @@ def find_page_angle(
     axis = _common_axis(boxes)
     # A lone digit is taller than it is wide, yet not sideways.
     is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
+    if is_short and around is not None:
+        return around
     probes = sorted(boxes, key=lambda box: abs(math.log(box.facing(axis).aspect / PROBE_ASPECT)))
     angles = [0, math.pi / 2, math.pi, -math.pi / 2] if is_short else [axis, axis + math.pi]
     scores = {}
