@@ -3,7 +3,8 @@
     PAGEMETER_TEST_DATA=FOLDER python -m benchmarks.calibration
 
 Run it after a change of models. It uses first pages of `corpus/`, none of the pages that the other
-benchmarks score, and makes two in three look like a scan or a photo.
+benchmarks score, and makes two in three look like a scan or a photo. It adds lines of random
+symbols, for which it needs Debian's fonts-dejavu-core and fonts-ipafont-gothic.
 """
 
 import random
@@ -11,12 +12,14 @@ from contextlib import closing, suppress
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.pdf import Pdf
 from pagemeter.engine.ocr import models
 from pagemeter.engine.ocr.cropping import crop_line
 from pagemeter.engine.ocr.detection import LONG_SIDE_PIXELS, Detector
+from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
 from pagemeter.engine.ocr.two_pass import to_draft
@@ -31,8 +34,16 @@ from openvino import opset13 as ops
 PAGES = 150
 LINES_PER_PAGE = 5
 TILE_PIXELS = 640
-# A range covers this share of the images whole. The rarest values would make every step coarser.
-COVERED_PERCENT = 98
+# A range must cover the rarest symbols too. With a clipped one, `%` can read as `96`.
+SYMBOL_LINES = 400
+SYMBOLS = {
+    "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf": [*range(0x21, 0x7F), *range(0xA1, 0x180)],
+    "/usr/share/fonts/truetype/dejavu/DejaVuSerif.ttf": [*map(ord, "0123456789.,%$€£¥§#&@±()/-")],
+    "/usr/share/fonts/opentype/ipafont-gothic/ipag.ttf": [
+        *range(0x3041, 0x30FB),
+        *range(0x4E00, 0x5400),
+    ],
+}
 # Smaller convolutions gain nothing.
 WEIGHTS_MIN = 1000
 
@@ -56,6 +67,15 @@ def worn(pixels, rng):
     return np.clip(grainy * noise.uniform(0.55, 0.75, 3) + rng.uniform(0, 70), 0, 255).astype("u1")
 
 
+def symbol_line(rng):
+    path, size = rng.choice(list(SYMBOLS)), rng.choice([12, 20, 34])
+    text, font = "".join(map(chr, rng.choices(SYMBOLS[path], k=8))), ImageFont.truetype(path, size)
+    paper, ink = rng.choice([("white", "black")] * 3 + [("navy", "white")])
+    image = Image.new("RGB", (round(font.getlength(text)) + size, round(1.4 * size)), paper)
+    ImageDraw.Draw(image).text((size / 2, image.height / 2), text, ink, font, "lm")
+    return np.asarray(image.resize((image.width * LINE_PIXELS // image.height, LINE_PIXELS)))
+
+
 def samples():
     """Tiles for the detector, and lines for the recognizer."""
     rng, tiles, lines = random.Random(0), [], []
@@ -73,7 +93,7 @@ def samples():
             lines.append(rng.choice([line, to_draft(line)]))
         if len(tiles) == PAGES:
             break
-    return tiles, lines
+    return tiles, lines + [symbol_line(rng) for _ in range(SYMBOL_LINES)]
 
 
 def is_quantized(convolution):
@@ -94,13 +114,7 @@ def measure(graph, images):
     statistics = ops.unsqueeze(ops.concat(rows, 0), 0)
     network = Network(openvino.Model([statistics], graph.get_parameters()), 200)
     lows, means, highs = np.stack([network.run(image).copy() for image in images], axis=1)
-    ranges = np.stack(
-        [
-            np.percentile(lows, 100 - COVERED_PERCENT, axis=0),
-            means.mean(axis=0),
-            np.percentile(highs, COVERED_PERCENT, axis=0),
-        ]
-    )
+    ranges = np.stack([lows.min(axis=0), means.mean(axis=0), highs.max(axis=0)])
     ends = np.cumsum([graphs.weights_of(node).shape[1] for node in convolutions])
     names = [node.get_friendly_name() for node in convolutions]
     return dict(zip(names, np.split(ranges.astype(np.float16), ends[:-1], axis=1), strict=True))
