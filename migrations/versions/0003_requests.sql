@@ -12,7 +12,7 @@ ALTER TABLE idempotency_keys
 CREATE UNIQUE INDEX one_charge_per_key ON idempotency_keys (account_id, key) WHERE key IS NOT NULL;
 CREATE INDEX ON idempotency_keys (request_hash);
 
--- A key in quotes is now looked up without them.
+-- A key in quotes is looked up without them.
 UPDATE idempotency_keys k SET key = bare.key
     FROM (SELECT charge_id, regexp_replace(substr(key, 2, length(key) - 2), '\\(.)', '\1', 'g') AS key
           FROM idempotency_keys WHERE key ~ '^"([^"\\]|\\["\\])+"$') AS bare
