@@ -5,7 +5,7 @@ shows the text.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Final, Self
 
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.ocr.baseline_shifts import mark_baseline_shifts
@@ -18,9 +18,18 @@ from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
 from pagemeter.engine.ocr.orientation import find_page_angle, read_upright
 from pagemeter.engine.ocr.other_scripts import read_other_scripts
 from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
+from pagemeter.engine.ocr.spelling import choose_look_alikes, restore_spaces
 from pagemeter.engine.ocr.vertical import complete_vertical_text
 from pagemeter.engine.ocr.words import to_phrase
 from pagemeter.engine.transcript import Transcript
+
+_LINE_CORRECTIONS: Final = (
+    complete_vertical_text,
+    restore_spaces,
+    check_numbers,
+    mark_baseline_shifts,
+    choose_look_alikes,
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class Ocr:
             reader, recognitions, angle, self.languages, may_turn=around is None
         )
         recognitions = add_missed_ink(image.pixels, reader, recognitions, angle)
-        for correct in (complete_vertical_text, check_numbers, mark_baseline_shifts):
+        for correct in _LINE_CORRECTIONS:
             recognitions = [correct(recognition) for recognition in recognitions]
         recognitions = as_their_columns(recognitions)
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]

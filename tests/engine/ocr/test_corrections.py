@@ -11,6 +11,7 @@ from pagemeter.engine.ocr.line_image import LineImage
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
 from pagemeter.engine.ocr.recognition import BoxReader, Character, Recognition
+from pagemeter.engine.ocr.spelling import choose_look_alikes, restore_spaces
 from tests.fixtures.scans import write
 
 
@@ -48,6 +49,34 @@ def misread(printed, read, y=0):
 )
 def test_a_number_is_what_its_ink_shows(printed, read):
     assert check_numbers(misread(printed, read)).text == printed
+
+
+@pytest.mark.parametrize(
+    ("printed", "read", "expected"),
+    [
+        ("1  6Nuggets", "1__6Nuggets", "1 6Nuggets"),
+        ("6  3  7", "6__3__7", "6 3 7"),
+        ("T  O  T  A  L", "T__O__T__A__L", "TOTAL"),
+        ("1111.11", "1111.11", "1111.11"),
+    ],
+    ids=["a quantity", "cells", "spaced letters", "narrow digits"],
+)
+def test_a_missed_space_is_restored_where_the_ink_shows_one(printed, read, expected):
+    assert restore_spaces(misread(printed, read)).text == expected
+
+
+@pytest.mark.parametrize(
+    ("read", "confidence", "expected"),
+    [
+        ("Part IIl, (1ess Shel1", 0.7, "Part III, (less Shell"),
+        ("file1 CARl", 0.99, "file1 CARl"),
+        ("1st 21kgs HCl page12", 0.7, "1st 21kgs HCl page12"),
+    ],
+)
+def test_a_doubtful_stroke_is_read_as_its_word_suggests(read, confidence, expected):
+    line = misread(read, read)
+    characters = [character._replace(confidence=confidence) for character in line.characters]
+    assert choose_look_alikes(replace(line, characters=characters)).text == expected
 
 
 def test_an_f_on_a_full_base_is_a_pound_sign():
