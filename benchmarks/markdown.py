@@ -10,14 +10,13 @@ a busy machine slows them alike. Each is timed after a first document, with its 
 import argparse
 import gc
 import os
-import resource
 import runpy
-import time
 from collections import Counter, defaultdict
 from contextlib import closing
 from functools import partial
 from statistics import fmean
 
+from benchmarks.clock import cpu_seconds
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.engine.ocr.languages import Languages
@@ -27,7 +26,7 @@ from pagemeter.export.serialize import serialize_page
 from tests.shared import manifest
 
 MEASURES = {
-    "tables": ["table_f1"],
+    "tables": ["table_f1", "numbers_kept"],
     "dense-tables": ["table_f1"],
     "articles": ["heading_f1", "text_similarity"],
 }
@@ -65,11 +64,6 @@ TOOLS = {
     "pymupdf4llm": pymupdf4llm,
     "liteparse": liteparse,
 }
-
-
-def cpu_seconds():
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def run_set(tools, documents, measures, folder):

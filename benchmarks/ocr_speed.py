@@ -27,6 +27,7 @@ from unittest.mock import patch
 from PIL import Image
 from tabulate import tabulate
 
+from benchmarks.clock import cpu_seconds
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
@@ -122,8 +123,8 @@ def tesseract(path: Path) -> Callable[[], str]:
 
 def timed(prepare: Callable[[Path], Callable[[], str]], path: Path) -> tuple[str, float]:
     read = prepare(path)
-    before = sum(os.times()[:4])  # Ours and our children's, user and system.
-    return read(), sum(os.times()[:4]) - before
+    before = cpu_seconds()
+    return read(), cpu_seconds() - before
 
 
 def engines() -> dict[str, Callable[[Path], Callable[[], str]]]:

@@ -7,21 +7,18 @@ import argparse
 import io
 import multiprocessing
 import re
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import pairwise
-from pathlib import Path
 
 import img2pdf
 import psutil
 from PIL import Image
 
+from benchmarks.clock import cpu_seconds
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.datamodel.options import OcrOptions
@@ -45,25 +42,27 @@ def as_scanned_pdf(path):
     return img2pdf.convert(path.read_bytes(), layout_fun=layout)
 
 
-def by_ocrmypdf(scan):
-    with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "in.pdf"), Path(folder, "out.pdf")
-        source.write_bytes(scan)
-        options = "--quiet", "--jobs=1", "--output-type=pdf", "--optimize=0", "--rotate-pages"
-        subprocess.run([sys.executable, "-m", "ocrmypdf", *options, source, result], check=True)
-        return result.read_bytes()
+def by_ocrmypdf(scan, seconds):
+    """As a library, so that its start is not timed, just as our models' is not."""
+    import ocrmypdf
+
+    result, began = io.BytesIO(), cpu_seconds()
+    options = {"jobs": 1, "output_type": "pdf", "optimize": 0, "rotate_pages": True}
+    ocrmypdf.ocr(io.BytesIO(scan), result, progress_bar=False, **options)
+    seconds.update(peer=cpu_seconds() - began)
+    return result.getvalue()
 
 
 def by_pagemeter(scan, models, seconds):
     from pagemeter.engine.reader import open_document
     from pagemeter.export.searchable_pdf.extract import extract_overlay
 
-    document, began = Document(scan, sniff(scan), 1), time.process_time()
+    document, began = Document(scan, sniff(scan), 1), cpu_seconds()
     with closing(open_document(document, models)) as reader:
         page = reader.read_page(1, OcrOptions())
-        between = time.process_time()
+        between = cpu_seconds()
         pdf = writer.write(document, {1: extract_overlay(page, reader.pdf)}, 10**9)
-    seconds.update(read=between - began, write=time.process_time() - between)
+    seconds.update(read=between - began, write=cpu_seconds() - between)
     return pdf
 
 
@@ -83,7 +82,8 @@ def compare():
         truth, scan = terms(row["path"].with_name(row["truth"]).read_text()), row["path"]
         scan = as_scanned_pdf(scan)
         wanted.update({kind: counts.total() for kind, counts in truth.items()})
-        pdfs = {"Pagemeter": by_pagemeter(scan, models, seconds), "OCRmyPDF": by_ocrmypdf(scan)}
+        pdfs = {"Pagemeter": by_pagemeter(scan, models, seconds)}
+        pdfs["OCRmyPDF"] = by_ocrmypdf(scan, seconds)
         for tool, pdf in pdfs.items():
             growth[tool] += len(pdf) - len(scan)
             hits = {
@@ -98,7 +98,9 @@ def compare():
         print(f"{tool}, {viewer}: {count / wanted[kind]:.1%} of {kind}")
     for tool, size in growth.items():
         print(f"{tool}: {size / len(SCANS) / 1000:.1f} kB more a page")
-    print(f"writing adds {seconds['write'] / seconds['read']:.1%} to the read: {dict(seconds)}")
+    print(f"writing adds {seconds['write'] / seconds['read']:.1%} to the read")
+    ours, peer = seconds["read"] + seconds["write"], seconds["peer"]
+    print(f"CPU time against OCRmyPDF: {ours / peer:.2f} ({ours:.1f} s against {peer:.1f} s)")
 
 
 def write_pages(data, format, count):
