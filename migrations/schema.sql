@@ -1133,10 +1133,11 @@ BEGIN
         UPDATE api_keys SET spent_millicredits = spent_millicredits - amount
             WHERE id = charge.key_id AND spent_since <= charge.created_at;
     ELSIF charge.key_id IS NOT NULL THEN
+        -- With `=`, the plan may go through all of the account's keys.
         UPDATE api_keys k
             SET spent_millicredits = key_spent(k, charge.created_at) + amount,
                 spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
-            WHERE id = charge.key_id AND account_id = charge.account_id
+            WHERE id = charge.key_id AND account_id IS NOT DISTINCT FROM charge.account_id
             RETURNING amount > 0 AND spent_millicredits > budget_millicredits INTO is_over_budget;
         IF NOT FOUND THEN
             RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';

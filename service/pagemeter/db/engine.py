@@ -66,6 +66,7 @@ class Database:
             isolation_level="AUTOCOMMIT",
             pool_size=CONNECTIONS_MAX,
             max_overflow=0,
+            pool_use_lifo=True,  # The backend that was used last still has warm CPU caches.
             hide_parameters=True,
         )
         event.listen(self.engine.sync_engine, "checkout", _refuse_if_closed)
