@@ -114,6 +114,22 @@ def test_a_listing_loses_its_line_numbers(style):
     assert page.blocks[1].text.startswith("3 if (ready) {")
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"250": "SKU-99812-BLACK"},
+        {"12": "Shelf(oak)"},
+        {"2023": "INV-000912 paid", "2024": "INV-001377 open"},
+        {"200": "STATUS_OK", "201": "STATUS_CREATED", "202": "STATUS_ACCEPTED"},
+    ],
+)
+def test_numbers_beside_monospaced_data_are_kept(rows):
+    data = stack(6, 6, list(rows.values()), is_monospace=True)
+    [page] = document(stack(0, 0, PROSE) + stack(0, 6, list(rows)) + data)
+    markdown = " ".join(block.markdown for block in page.blocks)
+    assert set(rows) <= set(markdown.split())
+
+
 def test_numbers_in_the_type_of_the_code_are_part_of_it():
     code = stack(0, 6, ["1 apple", "2 pears"], is_monospace=True)
     assert blocks_of(stack(0, 0, PROSE) + code)[1] == ("code", "```\n1 apple\n2 pears\n```")

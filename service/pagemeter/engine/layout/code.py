@@ -6,7 +6,7 @@ from statistics import median
 from typing import Final
 
 from pagemeter.datamodel.page import Font, Passage
-from pagemeter.engine.layout.segments import Segment, Token, bounds, to_line, without
+from pagemeter.engine.layout.segments import Row, Segment, Token, bounds, to_line, without
 from pagemeter.engine.layout.text_lines import SIZE_RATIO_MIN, Paragraph, main_font
 
 # Where the font says nothing, this many lines and this share of them must look like code.
@@ -48,8 +48,7 @@ def continues_listing(code: Paragraph, lines: Paragraph) -> bool:
 
 def code_passages(lines: Paragraph) -> list[Passage]:
     """Without a listing's line numbers."""
-    numbers = [Segment([number]) for number in _line_numbers(lines)]
-    rows = [without(line.row, numbers) for line in lines]
+    rows = _without_line_numbers(lines)
     segments = [segment for row in rows for segment in row]
     left = bounds(segments).left
     advance = median(segment.box.width / len(segment.text) for segment in segments) or 1
@@ -63,6 +62,14 @@ def code_passages(lines: Paragraph) -> list[Passage]:
         else:
             passages.append(Passage([]))
     return passages
+
+
+def _without_line_numbers(lines: Paragraph) -> list[Row]:
+    """Years and quantities stand beside monospaced text too, so it must have a program's syntax."""
+    numbers = [Segment([number]) for number in _line_numbers(lines)]
+    rows = [without(line.row, numbers) for line in lines]
+    has_syntax = any(_SYNTAX.search(" ".join(segment.text for segment in row)) for row in rows)
+    return rows if len(numbers) > 1 and has_syntax else [line.row for line in lines]
 
 
 def _line_numbers(lines: Paragraph) -> list[Token]:
