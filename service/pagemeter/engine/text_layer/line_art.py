@@ -37,6 +37,9 @@ PLOT_INK_SHARE_MAX: Final = 0.05
 # Even a black letter fills less of its convex hull, unless it is as slender as an `I`.
 SOLID_SHARE_MIN: Final = 0.95
 SOLID_ASPECT_MAX: Final = 2.2
+# The arms of a corner mark are about equal, unlike those of an `L`, and this thin for their length.
+CORNER_ASPECT_MAX: Final = 1.15
+CORNER_STROKE_SHARE_MAX: Final = 0.2
 DRAWING_CHARACTERS_MAX: Final = 3
 
 
@@ -59,8 +62,11 @@ def is_line_art(pixels: Pixels) -> bool:
 
 
 def is_drawing(phrase: Phrase, pixels: Pixels) -> bool:
-    """OCR reads a chart's zigzag as a huge `M` or `AX`, and a solid triangle as `1`."""
-    area = pixels[phrase.box.bounds.slices]
+    """OCR reads a zigzag as a huge `M` or `AX`, a solid triangle as `1`, and a corner as `7`."""
+    bounds = phrase.box.bounds
+    if phrase.text == "-":  # It is the end of a rule if the region's border cuts it off.
+        return bounds.left < 1 or bounds.right > pixels.shape[1] - 1
+    area = pixels[bounds.slices]
     if len(phrase.text) > DRAWING_CHARACTERS_MAX or not area.size or not fold(phrase.text):
         return False
     _, light = cv2.threshold(cv2.cvtColor(area, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
@@ -69,7 +75,7 @@ def is_drawing(phrase: Phrase, pixels: Pixels) -> bool:
     if min(ink.shape) >= PLOT_PIXELS_MIN and ink.mean() <= PLOT_INK_SHARE_MAX:
         return True
     outlines, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    return len(outlines) == 1 and _is_solid(outlines[0])
+    return len(outlines) == 1 and (_is_solid(outlines[0]) or _is_corner(ink))
 
 
 def _is_solid(outline: Mask) -> bool:
@@ -77,6 +83,14 @@ def _is_solid(outline: Mask) -> bool:
     is_stout = short >= max(BAR_PIXELS_MIN, long / SOLID_ASPECT_MAX)
     hull = cv2.convexHull(outline)
     return is_stout and cv2.contourArea(outline) >= SOLID_SHARE_MIN * cv2.contourArea(hull)
+
+
+def _is_corner(ink: Mask) -> bool:
+    x, y, width, height = cv2.boundingRect(ink)
+    if max(width, height) > CORNER_ASPECT_MAX * min(width, height):
+        return False
+    mark, stroke = ink[y : y + height, x : x + width], round(CORNER_STROKE_SHARE_MAX * width)
+    return any(not np.rot90(mark, turns)[stroke:, stroke:].any() for turns in range(4))
 
 
 def _may_be_letter(outline: Mask) -> bool:

@@ -4,6 +4,7 @@ Sizes are in pixels at 100 dpi. A false alarm costs only time, so little is rule
 straight rules and specks.
 """
 
+from collections.abc import Iterator
 from typing import Final
 
 import cv2
@@ -16,8 +17,11 @@ from pagemeter.engine.masks import Mask, components, inked_rows
 
 # Of 255. A pale watermark has more.
 CONTRAST_MIN: Final = 16
-# A straight edge this long is a rule or a border. A larger letter still has its short edges.
+# A straight edge this long is a rule or a border, unless it is of a headline's letter. That stands
+# free, is at most this high, and is at most this many times as wide.
 RULE_PIXELS_MIN: Final = 60
+LETTER_PIXELS_MAX: Final = 200
+LETTER_ASPECT_MAX: Final = 1.2
 # Thinner marks are short rules, dashes and specks. Four-point print is thicker.
 MARK_PIXELS_MIN: Final = 6
 # Marks this close are read together, and with this much paper around them.
@@ -45,6 +49,8 @@ def find_ocr_regions(pixels: Pixels) -> list[Box]:
         thin, long = sorted((box.width, box.height))
         if thin >= MARK_PIXELS_MIN or (thin >= MARK_PIXELS_MIN - 1 and long > thin):
             filled[box.slices] = 1
+    for box in _large_letters(edges):
+        filled[box.slices] = 1
     if not filled.any():
         return []
     reach = _kernel(2 * MARGIN_PIXELS + 1, 2 * MARGIN_PIXELS + 1)
@@ -57,6 +63,15 @@ def find_edges(pixels: Pixels, height: int, width: int, contrast: int) -> Mask:
     gradient = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _kernel(height, width))
     is_flat = cv2.inRange(gradient, (0,) * 3, (contrast - 1,) * 3)
     return np.equal(is_flat, 0).view(np.uint8)
+
+
+def _large_letters(edges: Mask) -> Iterator[Box]:
+    outlines, tree = cv2.findContours(edges, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for index, (x, y, width, height) in enumerate(map(cv2.boundingRect, outlines)):
+        is_hole = tree[0, index, 3] >= 0  # Such as a table's cell.
+        is_high = RULE_PIXELS_MIN <= height <= LETTER_PIXELS_MAX
+        if is_high and not is_hole and MARK_PIXELS_MIN <= width <= LETTER_ASPECT_MAX * height:
+            yield Box(x, y, x + width, y + height)
 
 
 def _join(parts: list[Box]) -> list[Box]:

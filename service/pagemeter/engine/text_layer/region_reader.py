@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Final
@@ -38,6 +39,9 @@ CACHED_REGIONS_MAX: Final = 256
 # A logo's print is found better enlarged, up to this area. A larger region is searched at its own
 # size, which is still finer than a whole page is, and again if its print turns out to be tiny.
 ENLARGED_PIXELS_MAX: Final = 100_000
+
+# A row of dots or boxes reads as zeros, which say no more together than one does alone.
+_ZEROS: Final = re.compile("[0Oo][0Oo ]+")
 
 
 class RegionReader:
@@ -102,7 +106,7 @@ def _is_logo(phrase: Phrase) -> bool:
 
 
 def _is_text(line: Line) -> bool:
-    characters = max(len(fold(phrase.text)) for phrase in line.phrases)
+    characters = max(len(fold(_ZEROS.sub("0", phrase.text))) for phrase in line.phrases)
     return characters > 1 or (characters == 1 and line.confidence >= LONE_CHARACTER_CONFIDENCE_MIN)
 
 
