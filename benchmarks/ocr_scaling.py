@@ -20,6 +20,7 @@ import psutil
 from PIL import Image
 
 from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
 from pagemeter.engine.ocr.languages import Languages
 from pagemeter.providers import OcrRequest
@@ -44,7 +45,8 @@ def scan(seed: int) -> Image.Image:
 
 
 def request_for(data: bytes, count: int) -> OcrRequest:
-    return OcrRequest(Document(data, sniff(data), count), range(1, count + 1), mode="ocr")
+    document = Document(data, sniff(data), count)
+    return OcrRequest(document, range(1, count + 1), OcrOptions(mode="ocr"))
 
 
 def book(count: int, different: int) -> OcrRequest:
