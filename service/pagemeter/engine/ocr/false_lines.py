@@ -1,5 +1,6 @@
 """Drops the detections that hold no print of their own, yet read as a character or two."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Final
 
@@ -12,7 +13,7 @@ from pagemeter.engine.ocr.recognition import Recognition
 
 # A box that bridges two lines has less of its ink to itself. A line in tight print has far more.
 OWN_INK_SHARE_MIN: Final = 0.1
-# Of its height. The strokes of the boldest letters are thinner than this.
+# Of its longer side. The strokes of the boldest letters are thinner than this.
 SOLID_THICKNESS_MIN: Final = 0.45
 
 
@@ -26,7 +27,21 @@ def drop_false_lines(ink: Ink, lines: Sequence[Recognition]) -> list[Recognition
         boxes_on_ink = coverage[places[line]][ink.mask[places[line]]]
         if np.count_nonzero(boxes_on_ink == 1) < OWN_INK_SHARE_MIN * len(boxes_on_ink):
             coverage[places.pop(line)] -= 1
-    return list(places)
+    return _without_repeats(list(places))
+
+
+def _without_repeats(lines: Sequence[Recognition]) -> list[Recognition]:
+    """Where two boxes overlap, a character is read alone and also at the end of its line."""
+    ends = defaultdict(list)
+    for line in (line for line in lines if len(line.text) > 1):
+        for text, position, *_ in line.characters[0], line.characters[-1]:
+            ends[text.lower()].append(line.box.part(position, position))
+
+    def is_repeated(line: Recognition) -> bool:
+        bounds = line.box.bounds
+        return any(bounds.contains(end.x, end.y) for end in ends[line.text.lower()])
+
+    return [line for line in lines if len(line.text) != 1 or not is_repeated(line)]
 
 
 def _is_solid_shape(line: Recognition) -> bool:
@@ -35,4 +50,4 @@ def _is_solid_shape(line: Recognition) -> bool:
         return False
     ink = np.pad(line.image.ink, 1).view(np.uint8)
     thickness = 2 * cv2.distanceTransform(ink, cv2.DIST_L2, 3).max()
-    return bool(thickness >= SOLID_THICKNESS_MIN * cv2.boundingRect(ink)[3])
+    return bool(thickness >= SOLID_THICKNESS_MIN * max(cv2.boundingRect(ink)[2:]))

@@ -36,8 +36,8 @@ def add_missed_ink(
         if quarters == 0 or len(lines) >= SIDEWAYS_LINES_MIN:
             ink = Ink(pixels, angle, lines)
             rows = [ink.upright(line) for line in lines]
-            recognitions = drop_false_lines(ink, recognitions)
             recognitions = _with_checkboxes(ink, rows, reader, recognitions)
+            recognitions = drop_false_lines(ink, recognitions)
             recognitions = _with_dashes(ink, rows, reader, recognitions)
             recognitions += _missed_text(ink, rows, reader, recognitions)
     return (
