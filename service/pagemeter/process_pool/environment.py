@@ -25,7 +25,7 @@ WORKER_ENV: Final = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     # Otherwise glibc raises this threshold to 32 MiB, and the heap keeps growing.
-    "MALLOC_MMAP_THRESHOLD_": str(8 * 1024 * 1024),
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 1024 * 1024),
     # Setting that also freezes this one, at a value that would free each line's buffers.
     "MALLOC_TRIM_THRESHOLD_": str(32 * 1024 * 1024),
 }
