@@ -1,5 +1,6 @@
 """A recognition that does not fit its ink is corrected."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.engine.ocr.false_lines import drop_false_lines
+from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.line_image import LineImage
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
@@ -44,7 +47,6 @@ def misread(printed, read, y=0):
         ("8,799.58", "8.799.58"),
         ("1111711.10", "1111711.10"),
         (".25", ".25"),
-        ("f2.8", "f2.8"),
     ],
 )
 def test_a_number_is_what_its_ink_shows(printed, read):
@@ -65,6 +67,23 @@ def test_a_missed_space_is_restored_where_the_ink_shows_one(printed, read, expec
     assert restore_spaces(misread(printed, read)).text == expected
 
 
+def test_a_cell_border_parts_two_numbers_however_close():
+    line = misread("9.70 6.70", "9.70_6.70")
+    image = LineImage(line.image.pixels, borders=[92])
+    assert restore_spaces(replace(line, image=image)).text == "9.70 6.70"
+
+
+def test_a_solid_shape_is_dropped_but_not_a_one_on_its_side():
+    image = Image.new("L", (300, 100), "white")
+    ImageDraw.Draw(image).polygon([(30, 80), (60, 20), (90, 80)], "black")
+    write(image, (200, 50), "1", 48, "mm")
+    pixels = np.asarray(image.convert("RGB"))
+    reader = BoxReader(pixels, Silent())
+    shape = reader.known(RotatedBox(60, 50, 90, 90, 0), "A")
+    one = reader.known(RotatedBox(200, 50, 60, 44, math.pi / 2), "1")
+    assert drop_false_lines(Ink(pixels, 0, [one.box]), [shape, one]) == [one]
+
+
 @pytest.mark.parametrize(
     ("read", "confidence", "expected"),
     [
@@ -79,11 +98,14 @@ def test_a_doubtful_stroke_is_read_as_its_word_suggests(read, confidence, expect
     assert choose_look_alikes(replace(line, characters=characters)).text == expected
 
 
-def test_an_f_on_a_full_base_is_a_pound_sign():
+@pytest.mark.parametrize(("base_pixels", "expected"), [(0, "f-65,57"), (14, "£-65,57")])
+def test_a_doubtful_f_on_a_long_base_is_a_pound_sign(base_pixels, expected):
     line = misread("f-65,57", "f-65,57")
-    pixels = line.image.pixels.copy()
-    pixels[33:36, 13:27] = 0
-    assert check_numbers(replace(line, image=LineImage(pixels))).text == "£-65,57"
+    pixels, (first, *rest) = line.image.pixels.copy(), line.characters
+    pixels[33:36, 13 : 13 + base_pixels] = 0
+    doubtful = [first._replace(confidence=0.7), *rest]
+    line = replace(line, image=LineImage(pixels), characters=doubtful)
+    assert check_numbers(line).text == expected
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import groupby
 
 import numpy as np
 
@@ -49,11 +50,14 @@ def test_quantized_detector_marks_nearly_the_same_pixels():
     assert 0 < (exact != rounded).sum() < 0.1 * exact.sum()
 
 
-def test_quantized_recognizer_gives_nearly_the_same_features():
+def test_quantized_recognizer_scores_the_same_symbols_highest():
     line = np.asarray(text_image("Total due 360.00", size=(320, 80)).convert("RGB"))[28:76]
-    exact = run(graphs.load_recognizer()[0], line)
-    rounded = run(graphs.load_recognizer()[0], line, models.RECOGNIZER_RANGES)
-    assert 0 < np.linalg.norm(rounded - exact) < 0.2 * np.linalg.norm(exact)
+    texts = []
+    for ranges in None, models.RECOGNIZER_RANGES:
+        graph, layer = graphs.load_recognizer()
+        best = (run(graph, line, ranges) @ layer.weights.T + layer.biases).argmax(axis=1)
+        texts.append("".join(layer.symbols[symbol] for symbol, _ in groupby(best)))
+    assert texts == ["Total due 360.00"] * 2
 
 
 def test_reading_loads_no_telemetry():

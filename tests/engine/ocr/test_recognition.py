@@ -9,6 +9,7 @@ from pagemeter.engine.ocr import two_pass
 from pagemeter.engine.ocr.cropping import crop_line
 from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
 from pagemeter.engine.ocr.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.models import load_recognizer
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
 from pagemeter.engine.ocr.two_pass import DRAFT_PIXELS, DRAFTED_LINES_MIN, TwoPassRecognizer
@@ -71,6 +72,15 @@ def test_condensed_print_keeps_its_doubled_letters_and_digits(recognizer):
     assert text_of(result) == text
 
 
+@pytest.mark.parametrize("width_share", [1, 1.2])
+def test_blurred_percent_sign_is_not_a_number(width_share):
+    small = Image.new("RGB", (28, 14), "white")
+    write(small, (4, 7), "20%", 9, "lm")
+    size = round(width_share * 2 * LINE_PIXELS), LINE_PIXELS
+    line = np.asarray(small.resize(size, Image.Resampling.BILINEAR))
+    assert text_of(load_recognizer().recognize([line])[0]) == "20%"
+
+
 def cropped(draw_more):
     """The crop of one word, with and without more ink around it."""
     plain = Image.new("RGB", (240, 120), "white")
@@ -78,7 +88,7 @@ def cropped(draw_more):
     marked = plain.copy()
     draw_more(ImageDraw.Draw(marked))
     box = RotatedBox(120, 60, 144, LINE_PIXELS, 0)
-    return [crop_line(np.asarray(image), box).ink for image in (plain, marked)]
+    return [crop_line(np.asarray(image), box) for image in (plain, marked)]
 
 
 @pytest.mark.parametrize(
@@ -88,18 +98,20 @@ def cropped(draw_more):
 )
 def test_ink_that_reaches_in_from_outside_a_line_is_erased(rectangle):
     plain, marked = cropped(lambda draw: draw.rectangle(rectangle, "black"))
-    assert np.array_equal(plain, marked)
+    assert np.array_equal(plain.ink, marked.ink)
 
 
-@pytest.mark.parametrize("top", [0, 34], ids=["within a table", "in its first row"])
-def test_cell_that_is_ruled_all_round_loses_its_borders(top):
+@pytest.mark.parametrize("top", [0, 36], ids=["within a table", "in its first row"])
+def test_border_between_two_rules_is_erased_and_its_place_is_kept(top):
     def draw_cell(draw):
-        draw.rectangle((0, 34, 240, 35), "black")
-        draw.rectangle((0, 84, 240, 86), "black")
-        draw.rectangle((182, top, 185, 86), "black")
+        draw.rectangle((0, 36, 240, 37), "black")
+        draw.rectangle((0, 82, 240, 84), "black")
+        draw.rectangle((182, top, 185, 84), "black")
 
-    plain, marked = cropped(draw_cell)
-    assert np.array_equal(plain, marked)
+    _, marked = cropped(draw_cell)
+    assert not marked.ink[2:-2, 128:].any()
+    assert marked.ink[[0, -1]].all(), "commas touch the rules, so those must stay"
+    assert marked.borders == [pytest.approx(134, abs=3)]
 
 
 @pytest.mark.parametrize(
@@ -107,4 +119,4 @@ def test_cell_that_is_ruled_all_round_loses_its_borders(top):
 )
 def test_ink_of_the_line_itself_is_kept(rectangle):
     plain, marked = cropped(lambda draw: draw.rectangle(rectangle, "black"))
-    assert marked.sum() >= plain.sum() + 20
+    assert marked.ink.sum() >= plain.ink.sum() + 20

@@ -23,8 +23,8 @@ TAIL_PIXELS_MAX: Final = 12
 BORDER_SHARE_MAX: Final = 0.4
 # A rule above or below the text lies no further than this from the outside of the margin.
 RULE_DEPTH_PIXELS: Final = 11
-
-_FRINGE: Final = np.ones((3, 3), np.uint8)
+# Of the line's length. The rest may lie beyond the table's edge.
+RULE_SHARE_MIN: Final = 0.9
 
 
 def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
@@ -34,12 +34,18 @@ def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
     with_margins = replace(box, height=box.height * height / LINE_PIXELS)
     image = _warp(pixels, with_margins, length, height)
     ink = LineImage(image).ink
-    if (stray := _find_tails(ink) | _find_borders(ink)).any():
-        paper = np.median(image[::2, ::4].reshape(-1, 3), axis=0)
-        image[cv2.dilate(stray.view(np.uint8), _FRINGE).view(bool)] = paper
+    borders = _find_borders(ink)
+    if (stray := _with_fringe(_find_tails(ink)) | borders).any():
+        is_paper = ~_with_fringe(ink)[::2, ::2]
+        image[stray] = np.median(image[::2, ::2][is_paper], axis=0) if is_paper.any() else 255
     line = image[MARGIN_PIXELS:-MARGIN_PIXELS]
     # Faded print reads better at full contrast.
-    return LineImage(cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)))
+    line = cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
+    return LineImage(line, np.flatnonzero(np.diff(borders[height // 2].view(np.int8)) > 0).tolist())
+
+
+def _with_fringe(mask: Mask) -> Mask:
+    return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
 
 
 def _warp(pixels: Pixels, box: RotatedBox, length: int, height: int) -> Pixels:
@@ -75,14 +81,16 @@ def _find_tails(ink: Mask) -> Mask:
 
 
 def _find_borders(ink: Mask) -> Mask:
-    """A cell's borders. An upright one would be read as `1`, `|` or `]`."""
-    widened = cv2.dilate(ink.view(np.uint8), _FRINGE)  # They may lean.
-    is_rule = np.asarray(widened.all(axis=1))
-    # An upright border runs from edge to edge, or ends at a rule above or below the text.
+    """A cell's upright borders, with their fringe. They would be read as `1`, `|` or `]`."""
+    widened = _with_fringe(ink)  # They may lean.
+    is_rule = widened.mean(axis=1) >= RULE_SHARE_MIN
+    # A border runs from edge to edge, or ends at a rule above or below the text.
     top, bottom = (np.flatnonzero(rows[:RULE_DEPTH_PIXELS]) for rows in (is_rule, is_rule[::-1]))
     between = slice(top.max(initial=0), len(ink) - bottom.max(initial=0))
     is_border = widened[between].all(axis=0)
     if not 0 < is_border.mean() <= BORDER_SHARE_MAX:
         return np.zeros_like(ink)
-    is_rule[RULE_DEPTH_PIXELS:-RULE_DEPTH_PIXELS] = False
-    return np.asarray(ink & np.logical_or.outer(is_rule, is_border))
+    # The rules stay whole, since commas touch them.
+    return np.asarray(
+        _with_fringe(ink & is_border) & (ink.mean(axis=1, keepdims=True) < RULE_SHARE_MIN)
+    )

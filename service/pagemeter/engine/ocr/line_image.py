@@ -1,5 +1,6 @@
 """The image of one line of text, as recognizers take it, and what its ink shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, Self
@@ -22,6 +23,8 @@ Mask = NDArray[np.bool_]
 @dataclass(frozen=True, eq=False)
 class LineImage:
     pixels: Pixels
+    borders: Sequence[int] = ()
+    """The columns at which a cell's border was erased."""
 
     @property
     def width(self) -> int:

@@ -8,11 +8,13 @@ from statistics import median
 from typing import Final, cast
 
 import cv2
+import numpy as np
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.glyphs import match_glyphs, words_with_glyphs
 from pagemeter.engine.ocr.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.orientation import CONFIDENCE_CERTAIN
 from pagemeter.engine.ocr.recognition import Character, Recognition
 
 # CTC merges a repeated digit when the two are only a step or two apart. Stretching parts them.
@@ -22,8 +24,8 @@ RAISED_DIGIT_ASPECT_MAX: Final = 0.85
 # In digit heights. A round digit overshoots the baseline by less.
 COMMA_DROP_MIN: Final = 0.1
 MINUS_ASPECT_MIN: Final = 1.3
-# The serif at the foot of an `f` has less of the letter's width.
-POUND_BASE_SHARE_MIN: Final = 0.9
+# In heights of the glyph. The serif at the foot of an `f` is shorter, except on a typewriter.
+POUND_BASE_MIN: Final = 0.55
 CONFIDENCE_MIN: Final = 0.9
 # A space adds about half of a digit's width. The pitch is known from this many pairs of digits.
 SPACE_PITCHES_MIN: Final = 1.38
@@ -173,15 +175,15 @@ def _with_separators(line: Recognition) -> Recognition:
 
 
 def _with_pound_signs(line: Recognition) -> Recognition:
-    """An `f` before a number is a pound sign if it stands on a base as wide as itself."""
+    """An `f` before a number is a pound sign if it is doubtful and stands on a long base."""
     text = "".join(character.text for character in line.characters)
     if not (indexes := [found.start() for found in re.finditer(r"\bf(?=-?\d)", text)]):
         return line
     characters, glyphs = list(line.characters), match_glyphs(line)
     for index in indexes:
-        if (glyph := glyphs[index]) and glyph.width > glyph.height / 2:
+        if (glyph := glyphs[index]) and characters[index].confidence < CONFIDENCE_CERTAIN:
             base = line.image.ink[glyph.slices][-math.ceil(glyph.height / 6) :]
-            if base.any(axis=0).mean() >= POUND_BASE_SHARE_MIN:
+            if np.count_nonzero(base.any(axis=0)) >= POUND_BASE_MIN * glyph.height:
                 characters[index] = characters[index]._replace(text="£")
     return replace(line, characters=characters)
 

@@ -36,14 +36,16 @@ def restore_spaces(line: Recognition) -> Recognition:
     for before, after in pairwise(glyphs):
         # A letter that touches a rule is no glyph, so the gap must be seen to be blank.
         gap, between = after.left - before.right, slice(int(before.right), int(after.left))
-        if gap < SPACE_WIDTH_MIN * height or line.image.inked_columns[between].any():
+        has_border = any(before.x < x < after.x for x in line.image.borders)
+        is_wide = gap >= SPACE_WIDTH_MIN * height and not line.image.inked_columns[between].any()
+        if not (has_border or is_wide):
             continue
         if any(before.left <= x <= after.right for x in spaces):  # Positions are coarse.
             continue
         position = (before.right + after.left) / 2 / line.image.width
         index = bisect(characters, position, key=lambda character: character.position)
         pair = "".join(character.text for character in characters[max(0, index - 1) : index + 1])
-        is_cell = pair.isdecimal() and gap >= CELL_GAP_MIN * height
+        is_cell = has_border or (pair.isdecimal() and gap >= CELL_GAP_MIN * height)
         is_joined = len(pair) == 2 and pair.isalnum() and not CHINESE_OR_JAPANESE.search(pair)
         if is_joined and (is_cell or gap >= SPACE_GAPS_MIN * usual):
             characters.insert(index, Character(" ", position, 1))
