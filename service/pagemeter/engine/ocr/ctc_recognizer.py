@@ -18,10 +18,10 @@ WIDTH_STEP_PIXELS_MIN: Final = 16
 WIDTHS_PER_DOUBLING: Final = 8
 PADDING_LEVEL: Final = 128  # Grey, as in training.
 
-# Nine in ten symbols are Chinese or Japanese, which start here in Unicode. Scoring them would take
-# a third of the time. It is done only where the best other symbol has a logit below the first
-# figure, and throughout the lines in which that finds one, below the second.
-FIRST_CJK_SYMBOL: Final = "\u2e80"
+# Nine in ten symbols are Chinese, Japanese or pictograms, which start here in Unicode. Scoring them
+# would take a third of the time. It is done only where the best other symbol has a logit below the
+# first figure, and throughout the lines in which that finds one, below the second.
+FIRST_RARE_SYMBOL: Final = "\u2300"
 WEAK_LOGIT_MAX: Final = 14
 DECISIVE_LOGIT_MIN: Final = 22
 # Steps are scored this many at a time, which shares the cost of reading the weights.
@@ -46,7 +46,7 @@ class CtcRecognizer:
         folded = [unicodedata.normalize("NFKC", symbol).lower() for symbol in self._symbols]
         self._letters = np.unique(folded, return_inverse=True)[1]
         """For each symbol, a number that it shares with its other case and its full-width form."""
-        self._common = slice(sum(symbol < FIRST_CJK_SYMBOL for symbol in self._symbols))
+        self._common = slice(sum(symbol < FIRST_RARE_SYMBOL for symbol in self._symbols))
         self._ascii = slice(self._symbols.index("!"), self._symbols.index("~") + 1)
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
@@ -65,8 +65,8 @@ class CtcRecognizer:
         best = self._best(features, self._common)
         is_weak = best["logit"] < WEAK_LOGIT_MAX
         best[is_weak] = self._best(features[is_weak], slice(None))
-        is_in_cjk = np.isin(line_numbers, line_numbers[best["symbol"] >= self._common.stop])
-        is_open = is_in_cjk & ~is_weak & (best["logit"] < DECISIVE_LOGIT_MIN)
+        is_beside_rare = np.isin(line_numbers, line_numbers[best["symbol"] >= self._common.stop])
+        is_open = is_beside_rare & ~is_weak & (best["logit"] < DECISIVE_LOGIT_MIN)
         best[is_open] = self._best(features[is_open], slice(None))
         return best
 
