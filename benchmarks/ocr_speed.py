@@ -94,8 +94,8 @@ def stock(path: Path) -> Callable[[], str]:
     return lambda: "\n".join(engine(pixels).txts or ())
 
 
-def uncompressed(image: "PageImage") -> bytes:
-    Image.fromarray(image.pixels[..., ::-1]).save(file := io.BytesIO(), "BMP")
+def uncompressed(image: "PageImage", format: str) -> bytes:
+    Image.fromarray(image.pixels[..., ::-1]).save(file := io.BytesIO(), format)
     return file.getvalue()
 
 
@@ -107,7 +107,7 @@ def faster_paddle_engine(size: str) -> Any:
 
 
 def faster_paddle(size: str, path: Path) -> Callable[[], str]:
-    engine, data = faster_paddle_engine(size), uncompressed(image_of(path))
+    engine, data = faster_paddle_engine(size), uncompressed(image_of(path), "BMP")
     return lambda: engine.ocr(data)["text"]
 
 
@@ -117,8 +117,8 @@ def tesseract(path: Path) -> Callable[[], str]:
     command = ["tesseract", "stdin", "stdout", "--psm", "1", "-l", language]
     if image.dpi:
         command += ["--dpi", f"{image.dpi:.0f}"]
-    run = partial(subprocess.run, command, input=uncompressed(image), capture_output=True)
-    return lambda: run(check=True).stdout.decode()
+    data = uncompressed(image, "PPM")  # It states no resolution, which Tesseract would believe.
+    return lambda: subprocess.check_output(command, input=data, stderr=subprocess.DEVNULL).decode()
 
 
 def timed(prepare: Callable[[Path], Callable[[], str]], path: Path) -> tuple[str, float]:
