@@ -41,7 +41,8 @@ def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
     line = image[MARGIN_PIXELS:-MARGIN_PIXELS]
     # Faded print reads better at full contrast.
     line = cast(Pixels, cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
-    return LineImage(line, np.flatnonzero(np.diff(borders[height // 2].view(np.int8)) > 0).tolist())
+    left_edges = np.diff(borders[height // 2].view(np.int8)) > 0
+    return LineImage(line, np.flatnonzero(left_edges).tolist())
 
 
 def _with_fringe(mask: Mask) -> Mask:

@@ -4,6 +4,7 @@ import math
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from statistics import fmean
 from typing import Final, NamedTuple, cast
 
 import cv2
@@ -51,15 +52,7 @@ class TwoPassRecognizer:
         self._recognizer = recognizer
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
-        spans = [[_Span(0, line.shape[1], [])] for line in lines]
-        long = [n for n, line in enumerate(lines) if line.shape[1] >= DRAFTED_PIXELS_MIN]
-        sample, rest = long[::SAMPLE_STEP], [n for n in long if n not in long[::SAMPLE_STEP]]
-        for indexes in (sample, rest) if len(long) >= DRAFTED_LINES_MIN else ():
-            drafts = self._recognizer.recognize([to_draft(lines[n]) for n in indexes])
-            for n, draft in zip(indexes, drafts, strict=True):
-                spans[n] = _split(lines[n], draft)
-            if not _saves_time([span for n in indexes for span in spans[n]], DRAFT_COST_SHARE):
-                break
+        spans = self._draft(lines)
         images = [
             _to_full_size(line[:, span.start : span.stop])
             for line, parts in zip(lines, spans, strict=True)
@@ -68,6 +61,21 @@ class TwoPassRecognizer:
         ]
         readings = iter(self._recognizer.recognize(images))
         return [_join(parts, readings) for parts in spans]
+
+    def _draft(self, lines: Sequence[Pixels]) -> list[list[_Span]]:
+        """Each line's spans. A line with no draft is one span, which is still to be read."""
+        spans = [[_Span(0, line.shape[1], [])] for line in lines]
+        long = [n for n, line in enumerate(lines) if line.shape[1] >= DRAFTED_PIXELS_MIN]
+        if len(long) < DRAFTED_LINES_MIN:
+            return spans
+        sample = long[::SAMPLE_STEP]
+        for indexes in sample, sorted(set(long) - set(sample)):
+            drafts = self._recognizer.recognize([to_draft(lines[n]) for n in indexes])
+            for n, draft in zip(indexes, drafts, strict=True):
+                spans[n] = _split(lines[n], draft)
+            if _kept_share([span for n in indexes for span in spans[n]]) < DRAFT_COST_SHARE:
+                break
+        return spans
 
 
 def to_draft(line: Pixels) -> Pixels:
@@ -88,22 +96,19 @@ def _width_for_strokes(image: LineImage, squeeze_max: float) -> int:
     return round(min(max(wanted, image.width / squeeze_max), image.width * STRETCH_MAX))
 
 
-def _saves_time(spans: Sequence[_Span], kept_share_min: float) -> bool:
-    kept = sum(span.stop - span.start for span in spans if not span.is_read_again)
-    return kept >= kept_share_min * sum(span.stop - span.start for span in spans)
+def _kept_share(spans: Sequence[_Span]) -> float:
+    widths = [span.stop - span.start for span in spans]
+    return fmean([not span.is_read_again for span in spans], widths)
 
 
 def _split(line: Pixels, draft: list[Character]) -> list[_Span]:
-    width = line.shape[1]
+    width, words = line.shape[1], split_at_spaces(draft)
     whole = [_Span(0, width, [])]
-    xs = [0, *(character.position * width for character in draft), width]
-    if not (words := split_at_spaces(draft)) or any(
-        b - a > PITCH_PIXELS_MAX for a, b in pairwise(xs)
-    ):
+    pitches = np.diff([0, *(character.position for character in draft), 1]) * width
+    if not words or pitches.max() > PITCH_PIXELS_MAX:
         return whole
-    # A space is doubtful if a character may have been dropped after it.
-    xs = [character.position for character in draft if _is_doubtful(character)]
-    if not xs:
+    doubts = [character.position * width for character in draft if _is_doubtful(character)]
+    if not doubts:
         return [_Span(0, width, draft, is_read_again=False)]
     is_inked = LineImage(line).inked_columns
     cuts = [
@@ -112,14 +117,14 @@ def _split(line: Pixels, draft: list[Character]) -> list[_Span]:
     ]
     cuts = [0, *cuts, width]
     # A doubtful word is read again with its neighbours, as its context.
-    doubtful = {bisect(cuts, x * width) - 1 + step for x in xs for step in (-1, 0, 1)}
+    doubtful = {bisect(cuts, x) - 1 + step for x in doubts for step in (-1, 0, 1)}
     spans = []
     for is_doubtful, run in groupby(range(len(words)), doubtful.__contains__):
         indexes = list(run)
         first, last = words[indexes[0]][0], words[indexes[-1]][-1]
         kept = draft[draft.index(first) : draft.index(last) + 1]
         spans.append(_Span(cuts[indexes[0]], cuts[indexes[-1] + 1], kept, is_doubtful))
-    return spans if _saves_time(spans, KEPT_SHARE_MIN) else whole
+    return spans if _kept_share(spans) >= KEPT_SHARE_MIN else whole
 
 
 def _is_doubtful(character: Character) -> bool:
@@ -142,8 +147,7 @@ def _join(spans: Sequence[_Span], readings: Iterator[list[Character]]) -> list[C
 
 
 def _is_better(draft: Sequence[Character], reading: Sequence[Character]) -> bool:
-    """The draft saw the whole line, so it wins if it is surer. Digits are never its own."""
-    digits = [[c.text for c in each if c.text.isdigit()] for each in (draft, reading)]
-    confidences = [math.prod(c.confidence for c in each) for each in (draft, reading)]
-    is_complete = len(draft) >= len(reading)
-    return is_complete and digits[0] == digits[1] and confidences[0] > confidences[1]
+    """The draft saw the whole line, so it wins if it is surer, except with a number."""
+    if len(draft) < len(reading) or any(c.text.isdigit() for c in (*draft, *reading)):
+        return False
+    return math.prod(c.confidence for c in draft) > math.prod(c.confidence for c in reading)
