@@ -38,10 +38,10 @@ NARROW_TILE_PIXELS: Final = 1280  # For an image that is one tile across, as an 
 TILE_MARGIN_PIXELS: Final = 64
 # A row or column whose levels, of 255, all lie this close together is blank.
 BLANK_LEVELS_MAX: Final = 8
-# Blank rows and columns are left out, unless ink and its margins fill more than this share. They
-# cost time, and on an empty page they make the model, which weighs all of it, overlook words.
-INKED_SHARE_MAX: Final = 0.9
-PAPER_MARGIN_PIXELS: Final = 40
+# The model weighs its whole input, and so overlooks a few words on an empty page. Where ink and
+# its margins fill no more than this share, the blank rows and columns are left out.
+SPARSE_SHARE_MAX: Final = 0.5
+PAPER_MARGIN_PIXELS: Final = 64
 
 # The values published with the model. It marks lines shrunk, and unclipping grows them back.
 PIXEL_PROBABILITY_MIN: Final = 0.3
@@ -114,7 +114,7 @@ class Detector:
     def _tile_probabilities(self, tile: Pixels) -> NDArray[np.float32]:
         grey = cv2.cvtColor(tile, cv2.COLOR_BGR2GRAY)
         rows, columns = (_near_ink(grey, axis) for axis in (1, 0))
-        if len(rows) * len(columns) > INKED_SHARE_MAX * grey.size:
+        if len(rows) * len(columns) > SPARSE_SHARE_MAX * grey.size:
             return self._infer(tile)
         probabilities = np.zeros(grey.shape, np.float32)
         if len(rows) and len(columns):
