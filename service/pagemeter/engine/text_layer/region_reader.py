@@ -26,6 +26,8 @@ from pagemeter.engine.transcript import Transcript
 
 # Out of its context, a checkbox or a chart's marker passes for a character, but less confidently.
 LONE_CHARACTER_CONFIDENCE_MIN: Final = 0.9
+# One that is over an inch high is more often the subject of a photograph.
+LARGE_CHARACTER_CONFIDENCE_MIN: Final = 0.99
 # OCR that matches the layer this well found a shadow or an outline of the same text.
 DUPLICATE_SIMILARITY_MIN: Final = 0.8
 # A logo that cannot be read is not a gap. That takes this share of the page, or a line of print
@@ -62,7 +64,7 @@ class RegionReader:
             moved = [p.transformed(dx=region.left, dy=region.top) for p in phrases]
             is_small = region.area < ILLEGIBLE_AREA_SHARE_MIN * page.bounds.area
             for line in find_lines([p for p in moved if not (is_small and _is_logo(p))]):
-                if _is_text(line) and not _is_duplicate(line, layer.words):
+                if _is_text(line, page.dpi) and not _is_duplicate(line, layer.words):
                     found += line.phrases
             found += _checkboxes(pixels, region, layer.phrases, found)
         return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
@@ -105,9 +107,11 @@ def _is_logo(phrase: Phrase) -> bool:
     return phrase.text == ILLEGIBLE and phrase.box.aspect < ILLEGIBLE_ASPECT_MIN
 
 
-def _is_text(line: Line) -> bool:
+def _is_text(line: Line, dpi: float) -> bool:
     characters = max(len(fold(_ZEROS.sub("0", phrase.text))) for phrase in line.phrases)
-    return characters > 1 or (characters == 1 and line.confidence >= LONE_CHARACTER_CONFIDENCE_MIN)
+    is_large = line.bounds.height > dpi
+    confidence_min = LARGE_CHARACTER_CONFIDENCE_MIN if is_large else LONE_CHARACTER_CONFIDENCE_MIN
+    return characters > 1 or (characters == 1 and line.confidence >= confidence_min)
 
 
 def _is_duplicate(line: Line, words: Sequence[Word]) -> bool:
