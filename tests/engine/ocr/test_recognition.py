@@ -115,8 +115,10 @@ def test_border_between_two_rules_is_erased_and_its_place_is_kept(top):
 
 
 @pytest.mark.parametrize(
-    "rectangle", [(100, 36, 103, 41), (184, 40, 185, 80)], ids=["accent", "vertical bar"]
+    "rectangle",
+    [(100, 36, 103, 41), (184, 40, 185, 80), (160, 0, 184, 120)],
+    ids=["accent", "vertical bar", "a stamp that crosses it"],
 )
-def test_ink_of_the_line_itself_is_kept(rectangle):
+def test_ink_that_may_be_or_hold_print_is_kept(rectangle):
     plain, marked = cropped(lambda draw: draw.rectangle(rectangle, "black"))
     assert marked.ink.sum() >= plain.ink.sum() + 20

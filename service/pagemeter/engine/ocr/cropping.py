@@ -19,6 +19,10 @@ SAMPLED_SCALE_MIN: Final = 0.75
 # Ink that begins this far outside the line, and ends within this depth, is of a neighbouring line.
 MARGIN_PIXELS: Final = 5
 TAIL_PIXELS_MAX: Final = 12
+# Ink this wide is shading or a stamp, with print on it. A border is narrower for this share of its
+# height, and for the rest may touch a digit or cross a rule.
+SHADING_PIXELS_MIN: Final = 13
+NARROW_SHARE_MIN: Final = 0.7
 # More upright lines than this are a barcode or a drawing.
 BORDER_SHARE_MAX: Final = 0.4
 # A rule above or below the text lies no further than this from the outside of the margin.
@@ -88,7 +92,11 @@ def _find_borders(ink: Mask) -> Mask:
     # A border runs from edge to edge, or ends at a rule above or below the text.
     top, bottom = (np.flatnonzero(rows[:RULE_DEPTH_PIXELS]) for rows in (is_rule, is_rule[::-1]))
     between = slice(top.max(initial=0), len(ink) - bottom.max(initial=0))
-    is_border = widened[between].all(axis=0)
+    narrow = cv2.morphologyEx(
+        ink.view(np.uint8), cv2.MORPH_TOPHAT, np.ones((1, SHADING_PIXELS_MIN))
+    )
+    is_narrow = _with_fringe(narrow.astype(bool))[between].mean(axis=0) >= NARROW_SHARE_MIN
+    is_border = widened[between].all(axis=0) & is_narrow
     if not 0 < is_border.mean() <= BORDER_SHARE_MAX:
         return np.zeros_like(ink)
     # The rules stay whole, since commas touch them.
