@@ -1,5 +1,6 @@
 """Finds the superscripts and subscripts in a recognized line, so that none joins a number."""
 
+import re
 from dataclasses import replace
 from itertools import groupby
 from typing import Final
@@ -24,10 +25,11 @@ NEIGHBOUR_PIXELS: Final = 5 * LINE_PIXELS
 FADED_CONTRAST_SHARE: Final = 0.2
 FADED_AREA_SHARE: Final = 0.04
 _DESCENDERS: Final = "gjpqyJQ"
+_SEPARATOR: Final = re.compile(r"\d[.,]")
 
 
 def mark_baseline_shifts(recognition: Recognition) -> Recognition:
-    text = recognition.text
+    text = "".join(character.text for character in recognition.characters)
     if len(text) < 2 or not any(map(str.isdecimal, text)):
         return recognition
     characters = recognition.characters
@@ -51,7 +53,10 @@ def mark_baseline_shifts(recognition: Recognition) -> Recognition:
             and (character.text.isdecimal() or (follows_digit and character.text.isalpha()))
         ):
             shift = _shift(glyph, on_baseline, capital_height)
-            shifts[index] = 0 if shift and _has_faded(glyph, shift, recognition.image) else shift
+            # A comma that blur has joined to the next digit makes that look lowered.
+            is_after_comma = shift < 0 and _SEPARATOR.fullmatch(text[max(0, index - 2) : index])
+            if shift and not (is_after_comma or _has_faded(glyph, shift, recognition.image)):
+                shifts[index] = shift
     if not any(shifts):
         return recognition
     _extend_over_signs(shifts, recognition, glyphs)
