@@ -24,6 +24,8 @@ PADDING_LEVEL: Final = 128  # Grey, as in training.
 FIRST_RARE_SYMBOL: Final = "\u2300"
 WEAK_LOGIT_MAX: Final = 14
 DECISIVE_LOGIT_MIN: Final = 22
+# A space that may be missing is worth a second look, but spaced letters are legible.
+SPACE_DOUBT_MAX: Final = 0.05
 # Steps are scored this many at a time, which shares the cost of reading the weights.
 SCORED_STEPS_MAX: Final = 128
 
@@ -47,6 +49,7 @@ class CtcRecognizer:
         self._letters = np.unique(folded, return_inverse=True)[1]
         """For each symbol, a number that it shares with its other case and its full-width form."""
         self._common = slice(sum(symbol < FIRST_RARE_SYMBOL for symbol in self._symbols))
+        self._space = self._symbols.index(" ")
         self._ascii = slice(self._symbols.index("!"), self._symbols.index("~") + 1)
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
@@ -86,7 +89,11 @@ class CtcRecognizer:
             # Small capitals are clear letters, though their case is in doubt.
             is_same = self._letters[steps["rival"]] == self._letters[symbols]
             steps["probability"] += rivals * is_same
-            steps["rival_probability"] = rivals * ~is_same
+            rivals[is_same] = 0
+            is_space = steps["rival"] == self._space
+            steps["rival_probability"] = np.where(
+                is_space, rivals.clip(max=SPACE_DOUBT_MAX), rivals
+            )
         return best
 
     def _logits(self, features: Tensor, among: slice) -> Tensor:

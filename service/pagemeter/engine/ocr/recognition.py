@@ -41,7 +41,8 @@ class Recognition:
 
     @cached_property
     def confidence(self) -> float:
-        return fmean(character.confidence for character in self.characters) if self.text else 0
+        printed = (c.confidence for c in self.characters if not c.text.isspace())
+        return fmean(printed) if self.text else 0
 
 
 class BoxReader:
