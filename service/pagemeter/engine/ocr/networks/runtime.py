@@ -11,7 +11,7 @@ from pagemeter.documents.raster import Pixels
 Tensor = NDArray[np.float32]
 
 _SETTINGS: Final = {
-    # With 8-bit convolutions, bf16 saves under a tenth, and CPUs that have it would read otherwise.
+    # With 8-bit convolutions, bf16 saves no time on a page, and would round differently.
     "INFERENCE_PRECISION_HINT": "f32",
     "INFERENCE_NUM_THREADS": 1,
     # Every worker would pin itself to the same core.
