@@ -46,7 +46,7 @@ def load_recognizer() -> Recognizer:
 
 
 def _compile(graph: Any, ranges: Path, cached_kernels_max: int) -> Network:
-    # On Arm, OpenVINO only simulates most 8-bit operations.
+    # The 8-bit graphs have been measured only on x86.
     if platform.machine() == "x86_64":
         with np.load(ranges) as by_convolution:
             quantize(graph, by_convolution)
