@@ -1,4 +1,5 @@
 # echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
+# echo PAGEMETER_PRICE_PER_PAGE=6.5 >> .env    # and any other setting in docs/settings.md
 # docker compose up --detach
 # docker compose exec pagemeter pagemeter account create acme --credits 1000
 
@@ -6,15 +7,16 @@ services:
   pagemeter:
     build: .
     init: true
+    env_file: .env
     environment:
-      PAGEMETER_DATABASE_URL: postgres://pagemeter@postgres/pagemeter
+      PAGEMETER_DATABASE_URL: ${PAGEMETER_DATABASE_URL:-postgres://pagemeter@postgres/pagemeter}
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     ports:
       - 127.0.0.1:8000:8000
     depends_on:
       postgres:
         condition: service_healthy
-    # Time to drain, and then to refund what is left.
+    # Time to drain, and then to refund what is left. Keep it over DRAIN_SECONDS + 15.
     stop_grace_period: 45s
     restart: unless-stopped
 

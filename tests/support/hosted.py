@@ -1,4 +1,4 @@
-"""A PostgreSQL server with TLS, and PgBouncer, from the system's packages."""
+"""A PostgreSQL server with TLS, PgBouncer and nginx, from the system's packages."""
 
 import os
 import shutil
@@ -13,8 +13,9 @@ from tests.support.servers import eventually
 # The embedded server is built without TLS.
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=None)
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 PASSWORD = "hunter2"
-# Neither program runs as root.
+# None of them runs as root.
 _USER = {"user": "nobody"} if os.geteuid() == 0 else {}
 
 
@@ -60,6 +61,23 @@ def pgbouncer(postgres, mode):
             "server_tls_sslmode = require\n"
         )
         with _running([PGBOUNCER, "ini"], folder, "process up"):
+            yield port
+
+
+@contextmanager
+def nginx(directives, certificate):
+    """Give the port of an nginx with one TLS server, which has these directives."""
+    with _folder() as folder:
+        port = _free_port()
+        certificate.private_key_and_cert_chain_pem.write_to_path(folder / "tls.pem")
+        kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        (folder / "conf").write_text(
+            "daemon off; pid pid; error_log stderr notice; events {} http { access_log off;"
+            + "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+            + f"server {{ listen 127.0.0.1:{port} ssl;"
+            + f"ssl_certificate tls.pem; ssl_certificate_key tls.pem; {directives} }} }}"
+        )
+        with _running([NGINX, "-p", folder, "-c", "conf", "-e", "stderr"], folder, "start worker"):
             yield port
 
 

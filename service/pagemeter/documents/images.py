@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, Final
 
-from PIL import AvifImagePlugin, Image, ImageFile, Jpeg2KImagePlugin, PngImagePlugin
+from PIL import (
+    AvifImagePlugin,
+    Image,
+    ImageFile,
+    Jpeg2KImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+)
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import heif, tiff
@@ -20,6 +27,8 @@ Image.MAX_IMAGE_PIXELS = None
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # There is already a worker for each core.
 AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+# Pillow opens a 16-bit min-is-white TIFF only if it is little-endian.
+TiffImagePlugin.OPEN_INFO[TiffImagePlugin.MM, 0, (1,), 1, (16,), ()] = ("I;16B", "I;16B")
 
 # Some encoders leave a few stray bytes after a JPEG's last block. More than this, unless it is
 # padding, means that the decoder lost its place and finished early.
@@ -141,10 +150,12 @@ def open_page(document: Document, number: int) -> Iterator[ImageFile.ImageFile]:
 def open_image(file: BinaryIO, format: Format) -> Iterator[ImageFile.ImageFile]:
     """Open an image with its format's decoder alone. A failure in the block means damage."""
     if format is Format.HEIC:
-        import pi_heif  # Here, because the server imports this module to name its functions.
+        import pillow_heif  # Here, because the server imports this module to name its functions.
 
         # It applies the container's rotation and mirroring, and resets the EXIF orientation.
-        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
+        pillow_heif.register_heif_opener(
+            thumbnails=False, depth_images=False, aux_images=False, decode_threads=1
+        )
     try:
         with Image.open(file, formats=[_PILLOW_NAMES.get(format, format.upper())]) as image:
             yield image

@@ -78,6 +78,9 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
+            # In a container a proxy has no known address. Trusting anyone is safe: the scheme goes
+            # only into the URLs that the same client gets, and nothing uses a client's address.
+            forwarded_allow_ips="*",
             # Longer than a proxy's usual 60 s, so that the proxy is the one to close.
             timeout_keep_alive=75,
             timeout_graceful_shutdown=int(service.settings.drain_seconds) + REFUND_SECONDS,
