@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from difflib import SequenceMatcher
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import pypdfium2.raw as pdfium
@@ -21,48 +21,97 @@ DOWNSCALE: Final = 2
 # OCR misreads a letter or two of a word. A font with a broken encoding gets almost none right.
 SAME_WORD_SIMILARITY_MIN: Final = 0.6
 
+# These draw print of their own. Others, such as a highlight, lie over the page's.
+_PRINTING_ANNOTATIONS: Final = (
+    pdfium.FPDF_ANNOT_WIDGET,
+    pdfium.FPDF_ANNOT_FREETEXT,
+    pdfium.FPDF_ANNOT_STAMP,
+)
+
+
+class Character(NamedTuple):
+    text: str
+    box: Box
+    source: int
+    """Its text object's place in the order of painting."""
+    starts_word: bool
+
+
+class _TextObject(NamedTuple):
+    handle: Any
+    box: Box
+    is_tagged: bool
+
 
 class ExistingText:
-    """An old OCR layer is text that is marked invisible, or that leaves no ink under new words."""
+    """An old OCR layer is text that is marked invisible, or that leaves no ink under new words.
+
+    It is replaced, unless it is tagged: a screen reader gets a tagged page's text from its tags.
+    """
 
     def __init__(self, page: PdfPage, new_words: Sequence[Box]) -> None:
         self.to_user_space = _pixels_to_user_space(page)
-        self._to_pixels = _inverse(self.to_user_space)
+        to_pixels = _inverse(self.to_user_space)
         count, get = pdfium.FPDFPage_CountObjects, pdfium.FPDFPage_GetObject
         children = [get(page.handle, index) for index in range(count(page.handle))]
-        objects = list(_text_objects(children, self._to_pixels))
+        objects = list(_text_objects(children, to_pixels, is_in_tag=False))
         self.object_count = len(objects)
-        self.replaced = frozenset(_hidden(page, objects, new_words))
-        kept = {_address(text) for n, (text, _) in enumerate(objects) if n not in self.replaced}
-        characters = list(self._characters(page, kept)) if kept else []
-        self._texts = [character for character, _ in characters]
-        self._centers = np.array([center for _, center in characters]).reshape(-1, 2)
+        self.annotations = list(_printing_annotations(page, to_pixels))
+        hidden = set(_hidden(page, objects, new_words))
+        self.replaced = frozenset(index for index in hidden if not objects[index].is_tagged)
+        characters = list(_characters(page, objects, to_pixels)) if objects else []
+        self.replaced_characters = [each for each in characters if each.source in self.replaced]
+        kept = [each for each in characters if each.source not in self.replaced]
+        self._texts = [each.text for each in kept]
+        self._centers = np.array([(each.box.x, each.box.y) for each in kept]).reshape(-1, 2)
+        self._is_hidden = np.array([each.source in hidden for each in kept], bool)
 
     def spells(self, word: str, box: RotatedBox) -> bool:
         """Whether text that stays on the page gives this word here. A number must be exact."""
         dx, dy = (self._centers - (box.x, box.y)).T
         cos, sin = np.cos(box.angle), np.sin(box.angle)
         along, across = dx * cos + dy * sin, dy * cos - dx * sin
-        inside = np.flatnonzero((abs(along) <= box.length / 2) & (abs(across) <= box.height / 2))
-        if not inside.size:
+        on_line = abs(across) <= box.height / 2
+
+        def text_at(places: NDArray[np.bool_]) -> str:
+            found = np.flatnonzero(places)
+            return "".join(self._texts[index] for index in found[along[found].argsort()])
+
+        # An old layer is in another font than the print, so its words drift along the line.
+        old_line = text_at(on_line & self._is_hidden)
+        if word.casefold() in old_line.casefold():
+            return True
+        if not (there := text_at(on_line & ~self._is_hidden & (abs(along) <= box.length / 2))):
             return False
-        there = "".join(self._texts[index] for index in inside[along[inside].argsort()])
         if not any(character.isalpha() for character in word):
             return _digits(word) == _digits(there)
         similarity = SequenceMatcher(None, fold(there), fold(word), autojunk=False).ratio()
         return similarity >= SAME_WORD_SIMILARITY_MIN
 
-    def _characters(
-        self, page: PdfPage, objects: set[int | None]
-    ) -> Iterator[tuple[str, tuple[float, float]]]:
-        with closing(page.handle.get_textpage()) as text:
-            for index in range(text.count_chars()):
-                character = chr(min(pdfium.FPDFText_GetUnicode(text, index), 0x10FFFF))
-                source = _address(pdfium.FPDFText_GetTextObject(text, index))
-                if source in objects and not character.isspace():
-                    left, bottom, right, top = text.get_charbox(index)
-                    center = self._to_pixels.on_point((left + right) / 2, (bottom + top) / 2)
-                    yield character, center
+
+def _characters(
+    page: PdfPage, objects: Sequence[_TextObject], to_pixels: PdfMatrix
+) -> Iterator[Character]:
+    places = {_address(each.handle): index for index, each in enumerate(objects)}
+    with closing(page.handle.get_textpage()) as text:
+        starts_word = True
+        for index in range(text.count_chars()):
+            character = chr(min(pdfium.FPDFText_GetUnicode(text, index), 0x10FFFF))
+            source = places.get(_address(pdfium.FPDFText_GetTextObject(text, index)))
+            if source is not None and not character.isspace():
+                box = Box(*to_pixels.on_rect(*text.get_charbox(index)))
+                yield Character(character, box, source, starts_word)
+            starts_word = source is None or character.isspace()
+
+
+def _printing_annotations(page: PdfPage, to_pixels: PdfMatrix) -> Iterator[Box]:
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
+        annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
+        subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
+        pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
+        pdfium.FPDFPage_CloseAnnot(annotation)
+        if subtype in _PRINTING_ANNOTATIONS:
+            yield Box(*to_pixels.on_rect(rect.left, rect.bottom, rect.right, rect.top))
 
 
 def _digits(text: str) -> list[str]:
@@ -88,27 +137,32 @@ def _inverse(matrix: Matrix) -> PdfMatrix:
     return PdfMatrix(*np.linalg.inv(square)[:, :2].ravel().tolist())
 
 
-def _text_objects(objects: Sequence[Any], to_pixels: PdfMatrix) -> Iterator[tuple[Any, Box]]:
+def _text_objects(
+    objects: Sequence[Any], to_pixels: PdfMatrix, is_in_tag: bool
+) -> Iterator[_TextObject]:
     """In the order of painting, each with its box in pixels."""
     for each in objects:
         kind = pdfium.FPDFPageObj_GetType(each)
+        is_tagged = is_in_tag or pdfium.FPDFPageObj_GetMarkedContentID(each) >= 0
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             edges = [ctypes.c_float() for _ in range(4)]
             pdfium.FPDFPageObj_GetBounds(each, *edges)
-            yield each, Box(*to_pixels.on_rect(*(edge.value for edge in edges)))
+            box = Box(*to_pixels.on_rect(*(edge.value for edge in edges)))
+            yield _TextObject(each, box, is_tagged)
         elif kind == pdfium.FPDF_PAGEOBJ_FORM:
             pdfium.FPDFPageObj_GetMatrix(each, matrix := pdfium.FS_MATRIX())
             count = pdfium.FPDFFormObj_CountObjects(each)
             children = [pdfium.FPDFFormObj_GetObject(each, index) for index in range(count)]
-            yield from _text_objects(children, PdfMatrix.from_raw(matrix).multiply(to_pixels))
+            inner = PdfMatrix.from_raw(matrix).multiply(to_pixels)
+            yield from _text_objects(children, inner, is_tagged)
 
 
 def _hidden(
-    page: PdfPage, objects: Sequence[tuple[Any, Box]], new_words: Sequence[Box]
+    page: PdfPage, objects: Sequence[_TextObject], new_words: Sequence[Box]
 ) -> Iterator[int]:
     left, top, right, bottom = np.array(new_words).T
     suspects = {}
-    for index, (text, box) in enumerate(objects):
+    for index, (text, box, _) in enumerate(objects):
         mode = pdfium.FPDFTextObj_GetTextRenderMode(text)
         if mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE:
             yield index

@@ -1,45 +1,78 @@
 """Makes a page's overlay from the words that OCR read. This runs in the page's OCR process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Final
 
-from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.datamodel.page import ILLEGIBLE, Page, Phrase
+from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.datamodel.page import ILLEGIBLE, Page, Phrase, Word
 from pagemeter.documents.pdf import Pdf
 from pagemeter.export.searchable_pdf.bidi import has_right_to_left, visual_order
 from pagemeter.export.searchable_pdf.existing_text import ExistingText
+from pagemeter.export.searchable_pdf.illegible import old_words_on_illegible
 from pagemeter.export.searchable_pdf.leveling import leveled
 from pagemeter.export.searchable_pdf.overlay import Overlay
+
+# A logo's words are fewer than this share of a page's characters. A scanned table's are more.
+INCIDENTAL_SHARE_MAX: Final = 0.2
 
 
 def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
     """None leaves the page as it is. `pdf` is the page's file, unless that is an image."""
-    words = [word for line in page.lines for word in _ocr_words(line.phrases)]
-    if not (words and page.is_read):
+    lines = [_leveled_words(line.phrases) for line in page.lines]
+    all_words = [word for line in lines for word in line]
+    read = [word for word in all_words if not word.font and word.text != ILLEGIBLE]
+    if not (read and page.is_read):
         return None
     if pdf is None:
         matrix = 1 / page.width, 0, 0, -1 / page.height, 0, 1
+        words = _drawn(lines, {word: [word] for word in read})
         return Overlay(words=words, matrix=matrix).model_dump_json()
     with pdf.page(page.number) as source:
-        existing = ExistingText(source, [box.bounds for _, box in words])
-    overlay = Overlay(
-        words=[(text, box) for text, box in words if not existing.spells(text, box)],
+        existing = ExistingText(source, [word.box.bounds for word in read])
+    new = [word for word in read if not existing.spells(visual_order(word.text), word.box)]
+    if not new:
+        return None
+    kept = old_words_on_illegible(existing.replaced_characters, all_words)
+    return Overlay(
+        words=_drawn(lines, {word: [word] for word in new} | kept),
         matrix=existing.to_user_space,
         text_objects=existing.object_count,
         replaced=existing.replaced,
-    )
-    return overlay.model_dump_json() if overlay.words else None
+        is_needed=_is_needed(new, all_words, existing.annotations),
+    ).model_dump_json()
 
 
-def _ocr_words(phrases: Sequence[Phrase]) -> Iterator[tuple[str, RotatedBox]]:
-    """A PDF holds a line as it looks, from left to right. Viewers restore the reading order."""
-    words = [
+def _is_needed(new: Sequence[Word], words: Sequence[Word], annotations: Sequence[Box]) -> bool:
+    def count_characters(words: Sequence[Word]) -> int:
+        return sum(
+            len(word.text)
+            for word in words
+            if not any(box.contains(word.box.x, word.box.y) for box in annotations)
+        )
+
+    return count_characters(new) > INCIDENTAL_SHARE_MAX * count_characters(words)
+
+
+def _leveled_words(phrases: Sequence[Phrase]) -> list[Word]:
+    return [
         replace(word, box=leveled(word.box, phrase.box))
         for phrase in phrases
         for word in phrase.words
-        if not word.font and word.text != ILLEGIBLE
     ]
+
+
+def _drawn(
+    lines: Sequence[Sequence[Word]], to_draw: Mapping[Word, Sequence[Word]]
+) -> list[tuple[str, RotatedBox]]:
+    """`to_draw` has what is drawn in the place of each word, if anything."""
+    by_line = ([each for word in line for each in to_draw.get(word, ())] for line in lines)
+    return [drawn for words in by_line for drawn in _draw_line(words)]
+
+
+def _draw_line(words: list[Word]) -> Iterator[tuple[str, RotatedBox]]:
+    """A PDF holds a line as it looks, from left to right. Viewers restore the reading order."""
     if has_right_to_left("".join(word.text for word in words)):
         angle = words[0].box.angle
         words.sort(key=lambda word: word.box.center(angle))
