@@ -71,21 +71,21 @@ def _pdf_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> 
     import pikepdf
     import pypdfium2 as pdfium
 
+    from pagemeter.documents.subset import copy_pages
+
     try:
-        with pikepdf.open(io.BytesIO(_with_fields_drawn(document, numbers))) as whole:
-            if len(whole.pages) != document.page_count:
-                raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"qpdf sees {len(whole.pages)} pages")
-            while numbers:
-                with pikepdf.new() as part:
-                    # Unlike `pages.extend`, this keeps form fields, and hidden layers hidden.
-                    part.add_pages_from(whole, [n - 1 for n in numbers], outlines="ignore")
-                    part.remove_unreferenced_resources()  # Pages may share one list of all images.
+        source = _with_fields_drawn(document, numbers)
+        while numbers:
+            with pikepdf.open(io.BytesIO(source)) as whole:
+                if (seen := len(whole.pages)) != document.page_count:
+                    raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"qpdf sees {seen} pages")
+                with copy_pages(whole, numbers) as part:
                     saved = io.BytesIO()
                     part.save(saved, deterministic_id=True, min_version=whole.pdf_version)
-                if len(data := saved.getvalue()) <= bytes_max:
-                    return Document(data, Format.PDF, len(numbers))
-                numbers = numbers[: len(numbers) // 2]
-    except (pdfium.PdfiumError, pikepdf.PdfError) as error:
+            if len(data := saved.getvalue()) <= bytes_max:
+                return Document(data, Format.PDF, len(numbers))
+            numbers = numbers[: len(numbers) // 2]
+    except (pdfium.PdfiumError, pikepdf.PdfError, pikepdf.QpdfRuntimeError) as error:
         raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
     return None
 
@@ -126,12 +126,11 @@ def _tiff_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) ->
 
 def _encode_frame(frame: TiffImagePlugin.TiffImageFile) -> bytes:
     """A file that a PDF can hold as it is. It is lossless, unless the frame was not."""
-    from pagemeter.documents.flattening import flatten, pixel_aspect
+    from pagemeter.documents.flattening import opaque, pixel_aspect
 
     dpi = TIFF_DPI, TIFF_DPI / pixel_aspect(frame)
-    pixels = frame.copy()  # It is no longer a TIFF, so flattening does not stretch it.
-    if pixels.mode not in ("1", "P") or pixels.has_transparency_data:
-        pixels = flatten(pixels)
+    is_plain = frame.mode in ("1", "P") and not frame.has_transparency_data
+    pixels = (frame if is_plain else opaque(frame)).copy()  # A copy has none of the TIFF's tags.
     pixels.info.clear()
     if pixels.mode == "L" and not any(pixels.histogram()[1:255]):
         pixels = pixels.convert("1", dither=Image.Dither.NONE)

@@ -13,12 +13,13 @@ STRETCH_MAX: Final = 2.5
 # The EXIF orientations that swap width and height.
 SIDEWAYS_ORIENTATIONS: Final = (5, 6, 7, 8)
 
+_MIN_IS_WHITE: Final = 0
+
 
 def flatten(image: Image.Image) -> Image.Image:
     """Grey or RGB. Pillow applies a TIFF's orientation as it loads it, but no other format's."""
     stretch = pixel_aspect(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
-    image.load()
-    flat = _opaque(image)
+    flat = opaque(image)
     if stretch == 1:
         return flat
     size = round(flat.width * max(1, 1 / stretch)), round(flat.height * max(1, stretch))
@@ -39,19 +40,30 @@ def stated_dpi(image: Image.Image) -> tuple[float, float]:
     return across, down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else across
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def is_negative(image: Image.Image) -> bool:
+    """Pillow inverts a min-is-white TIFF only if it has at most eight bits."""
+    if not isinstance(image, TiffImagePlugin.TiffImageFile) or not image.mode.startswith(
+        ("I", "F")
+    ):
+        return False
+    return image.tag_v2.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _MIN_IS_WHITE
+
+
+def opaque(image: Image.Image) -> Image.Image:
     """A plain `convert` blanks transparent, 16-bit and floating-point images."""
-    if image.mode == "F":
-        light = np.nan_to_num(np.asarray(image)).clip(0)
-        return Image.fromarray((light / (light.max() or 1) * 255).astype(np.uint8))
-    if image.mode.startswith("I"):
+    image.load()
+    if image.mode.startswith(("I", "F")):
         levels = np.asarray(image)
-        # Scanners often fill only 10 or 12 of the 16 bits.
-        spare_bits = max(0, int(levels.max()).bit_length() - 8)
-        grey = (levels >> spare_bits).astype(np.uint8)
+        if image.mode == "F":
+            light = np.nan_to_num(levels).clip(0)
+            grey = (light / (light.max() or 1) * 255).astype(np.uint8)
+        else:
+            # Scanners often fill only 10 or 12 of the 16 bits.
+            spare_bits = max(0, int(levels.max()).bit_length() - 8)
+            grey = (levels >> spare_bits).astype(np.uint8)
         if "transparency" in image.info:
             grey[levels == image.info["transparency"]] = 255
-        return Image.fromarray(grey)
+        return Image.fromarray(~grey if is_negative(image) else grey)
     if image.has_transparency_data:
         ink = image if image.mode == "RGBA" else image.convert("RGBA")
         canvas = Image.new("L", image.size, "white")

@@ -152,6 +152,40 @@ def test_an_unread_page_gets_no_words_and_keeps_what_it_had():
     assert searchable(source, [word("little", length=20), word(ILLEGIBLE, 200)]) == source
 
 
+@pytest.mark.parametrize("layer", ["invisible", "under the picture"])
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_old_words_stay_where_the_print_is_illegible(layer, rotation):
+    old = "BT /F 12 Tf 70 146 Td [(Harb0ur) -2000 (pay 45)] TJ 0 -100 Td (stray) Tj ET "
+    content = f"{SCAN} 3 Tr {old}" if layer == "invisible" else old + SCAN
+    source = saved(scan(content, Rotate=rotation))
+
+    def placed(text, x, y, length):
+        return word(text, *((200 - y, x) if rotation else (x, y)), length, angle=rotation / 57.3)
+
+    line = [placed("Harbour", 95, 50, 50), placed(ILLEGIBLE, 150, 50, 25)]
+    result = checked(source, line, [placed("Lane", 85, 150, 30)])
+    assert pdfium_text(result) == ["Harbour pay 45 Lane"]
+    assert pdfium_find(result, "pay") == [pytest.approx(pdfium_find(source, "pay")[0], abs=5)]
+
+
+def tagged(content, **options):
+    pdf = scan(content, StructParents=0, **options)
+    root = pdf.make_indirect(Dictionary(Type=Name.StructTreeRoot))
+    root.K = pdf.make_indirect(Dictionary(S=Name.P, P=root, Pg=pdf.pages[0].obj, K=0))
+    root.ParentTree = Dictionary(Nums=[0, [root.K]])
+    pdf.Root.StructTreeRoot, pdf.Root.MarkInfo = root, Dictionary(Marked=True)
+    return saved(pdf)
+
+
+@pytest.mark.parametrize("marked", ["3 Tr " + OLD, OLD, "/Form Do "])
+def test_tags_keep_their_text_and_only_missing_words_are_added(marked):
+    untagged = "BT 3 Tr /F 12 Tf 20 60 Td (stray) Tj ET"
+    source = tagged(f"/P <</MCID 0>> BDC {marked} EMC {SCAN} {untagged}", form=f"3 Tr {OLD}")
+    result = checked(source, [word("0ld", 50, length=20), word("words", 115, length=35)])
+    assert b'"0ld w0rds"' in run("pdfinfo", result, "-struct-text")
+    assert sorted(pdfium_text(result)[0].split()) == ["0ld", "w0rds", "words"]
+
+
 def test_a_whole_document_keeps_its_parts_and_grows_only_by_its_text():
     pdf = scan(count=3)
     pdf.docinfo.Title = "Deeds"
@@ -192,8 +226,8 @@ def test_an_encrypted_file_keeps_its_permissions(numbers):
         assert (new.is_encrypted, new.allow, new.owner_password_matched) == (True, allow, False)
 
 
-def test_a_signature_is_removed_only_if_the_file_must_change():
-    pdf = scan()
+def signed(pdf):
+    """Its stamp is in the bottom left corner of the first page."""
     value = pdf.make_indirect(Dictionary(ByteRange=[0, 1, 2, 3], Contents="signed"))
     look = pdf.make_stream(b"0 0 40 20 re f", Subtype=Name.Form, BBox=[0, 0, 40, 20])
     field = Dictionary(FT=Name.Sig, T="s", V=value, Subtype=Name.Widget, Rect=[9, 9, 49, 29])
@@ -201,10 +235,25 @@ def test_a_signature_is_removed_only_if_the_file_must_change():
     pdf.pages[0].Annots = fields = [pdf.make_indirect(field)]
     pdf.Root.AcroForm = Dictionary(Fields=fields, SigFlags=3)
     pdf.Root.Perms = Dictionary(DocMDP=value)
-    source = saved(pdf)
+    return saved(pdf)
+
+
+def test_a_signature_is_removed_only_if_the_file_must_change():
+    source = signed(scan())
     assert searchable(source) == source
     assert b"ByteRange" in source
     assert b"ByteRange" not in checked(source, [word("Harbour")])
+
+
+def test_neither_its_stamp_nor_a_logo_costs_a_digital_file_its_signature():
+    source, stamp = signed(scan(STAMP)), [word("Signed", 29, 181, 30)]
+    digital = [word("Quotation", 60 * n, font=Font(12)) for n in (1, 2, 3)]
+    assert searchable(source, stamp) == source
+    assert searchable(source, digital, [word("Logo", y=20)], stamp) == source
+    table = [word("Scanned", 60 * n, 100) for n in (1, 2, 3)]
+    assert pdfium_find(searchable(source, digital, table, stamp), "Scanned")
+    assert b"ByteRange" not in searchable(signed(scan(count=2)), stamp, count=2, numbers=[1])
+    assert pdfium_find(searchable(saved(scan(STAMP)), digital, [word("Logo", y=20)]), "Logo")
 
 
 def test_a_damaged_file_keeps_the_content_that_was_read():

@@ -11,6 +11,7 @@ from pypdfium2 import PdfiumError
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.sizes import format_size
+from pagemeter.documents.subset import copy_pages
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.export.searchable_pdf.content import draw_words
 from pagemeter.export.searchable_pdf.font import GlyphlessFont
@@ -20,7 +21,6 @@ from pagemeter.export.searchable_pdf.source_pdf import (
     remove_signatures,
     repair,
     same_permissions,
-    select_pages,
 )
 from pagemeter.export.searchable_pdf.strip_text import strip_text
 
@@ -40,29 +40,36 @@ def _from_pdf(document: Document, overlays: Mapping[int, str | None]) -> bytes:
     if len(overlays) == document.page_count and not any(overlays.values()):
         return document.data  # It is searchable already, and so even keeps its signatures.
     with suppress(*_QPDF_ERRORS):
-        return _rewrite(document, overlays, is_repaired=False)
+        return _rewrite(document, overlays, is_repaired=False) or document.data
     # qpdf and PDFium mend a damaged file differently, and the pages were read as PDFium sees them.
     try:
-        return _rewrite(repair(document), overlays, is_repaired=True)
+        return _rewrite(repair(document), overlays, is_repaired=True) or document.data
     except (*_QPDF_ERRORS, PdfiumError) as error:
         raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
 
 
-def _rewrite(document: Document, overlays: Mapping[int, str | None], *, is_repaired: bool) -> bytes:
+def _rewrite(
+    document: Document, overlays: Mapping[int, str | None], *, is_repaired: bool
+) -> bytes | None:
+    """None means that the little text to add is not worth the file's signatures."""
     with pikepdf.open(io.BytesIO(document.data)) as whole:
         if len(whole.pages) != document.page_count:
             raise pikepdf.PdfError("qpdf sees another number of pages")
-        remove_signatures(whole)
         is_whole = len(overlays) == document.page_count
-        pdf = whole if is_whole else select_pages(whole, overlays)
-        has_stripped = _add_text(pdf, overlays.values(), is_image=False)
-        if has_stripped or not is_whole:
+        if remove_signatures(whole) and is_whole and not any(map(_is_needed, overlays.values())):
+            return None
+        pdf = whole if is_whole else copy_pages(whole, list(overlays))
+        if _add_text(pdf, overlays.values(), is_image=False):
             pdf.remove_unreferenced_resources()
         keeps_keys = is_whole and not is_repaired
         data = _save(pdf, whole.is_encrypted and (keeps_keys or same_permissions(whole)))
         if whole.get_warnings() and not is_repaired:  # qpdf reads most objects only as it saves.
             raise pikepdf.PdfError("the file is damaged")
         return data
+
+
+def _is_needed(stored: str | None) -> bool:
+    return stored is not None and Overlay.model_validate_json(stored).is_needed
 
 
 def _from_images(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
