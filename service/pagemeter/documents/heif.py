@@ -71,13 +71,13 @@ def verify_hevc(data: bytes) -> None:
 def _open_meta(data: bytes) -> Iterator[dict[bytes, memoryview]]:
     """The boxes that describe the items, by type. Reading past the end of one means damage."""
     try:
-        metas = (body for kind, body in _boxes(memoryview(data)) if kind == b"meta")
-        yield dict(_boxes(next(metas, memoryview(b""))[4:]))
+        metas = (body for kind, body in read_boxes(memoryview(data)) if kind == b"meta")
+        yield dict(read_boxes(next(metas, memoryview(b""))[4:]))
     except (struct.error, LookupError):
         raise _damaged("a box is missing or cut off") from None
 
 
-def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+def read_boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     for _ in range(BOXES_MAX):
         if len(data) < 8:
             return
@@ -92,7 +92,7 @@ def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 def _items(item_info: memoryview) -> Iterator[tuple[int, bytes, bool]]:
     """Each item's id and type, and whether it is hidden."""
-    for _, entry in _boxes(item_info[8 if item_info[0] else 6 :]):
+    for _, entry in read_boxes(item_info[8 if item_info[0] else 6 :]):
         if (version := entry[0]) >= 2:  # Earlier versions describe no images.
             item, kind = struct.unpack_from(">H2x4s" if version == 2 else ">I2x4s", entry, 4)
             yield item, kind, bool(entry[3] & _HIDDEN)
@@ -122,7 +122,7 @@ def _extents(locations: memoryview) -> Iterator[tuple[int, tuple[int, int]]]:
 
 def _parts(references: memoryview) -> Iterator[int]:
     is_wide = references[0] > 0
-    for kind, reference in _boxes(references[4:]):
+    for kind, reference in read_boxes(references[4:]):
         source, count = struct.unpack_from(">IH" if is_wide else ">HH", reference)
         if kind in (b"thmb", b"auxl"):
             yield source
@@ -133,7 +133,7 @@ def _parts(references: memoryview) -> Iterator[int]:
 def _other_views(groups: memoryview, primary: int) -> Iterator[int]:
     """The primary picture's alternatives, and the two views of a spatial photo."""
     stereo_pairs = []
-    for kind, group in _boxes(groups):
+    for kind, group in read_boxes(groups):
         if kind in (b"altr", b"pymd", b"ster"):
             members = _item_ids(group, 12, struct.unpack_from(">I", group, 8)[0], is_wide=True)
             if kind == b"ster":

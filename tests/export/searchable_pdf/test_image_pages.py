@@ -78,9 +78,10 @@ def test_a_heic_keeps_its_pixels_and_is_turned_once(name):
 
 
 @pytest.mark.parametrize(("format", "mode"), [("JPEG", "RGB"), ("JPEG", "CMYK"), ("JPEG2000", "L")])
-def test_a_lossy_picture_is_embedded_as_it_is(format, mode):
+def test_a_lossy_picture_is_not_compressed_again(format, mode):
     source = encode(photo(mode), format)
-    assert source in searchable(source)
+    start_of_data = b"\xff\xda" if format == "JPEG" else b"\xff\x90"
+    assert source[source.index(start_of_data) :] in searchable(source)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "YCbCr"])

@@ -3,12 +3,13 @@
 In each page's OCR process:
     extract        the words that the page lacks, placed by `leveling` and ordered by `bidi`
     existing_text  what a PDF's page already spells, and which of its text is hidden
+    illegible      the hidden words to keep, where OCR could not read the print
     overlay        that outcome, in the form in which it travels and is stored
 
 Once for the document, in another process:
     writer         the stages
-    source_pdf     the selected pages of a PDF, its signatures and its encryption
-    image_pages    an image's or a TIFF's pages, with `tiff_jpeg`
+    source_pdf     a PDF's repair, its signatures and its encryption
+    image_pages    an image's or a TIFF's pages, with `strip_metadata`, `icc` and `tiff_jpeg`
     strip_text     removes the old text
     content        draws the new words, in the glyphless `font`
 """

@@ -12,6 +12,8 @@ from typing import Final
 
 from PIL import TiffImagePlugin as Tiff
 
+from pagemeter.export.searchable_pdf.strip_metadata import jpeg_segment
+
 _RGB: Final = 2
 # By mode and photometric interpretation: grey, RGB and YCbCr.
 _COLOR_SPACES: Final = (("L", 1), ("RGB", _RGB), ("RGB", 6))
@@ -40,7 +42,7 @@ def join_strips(data: bytes, frame: Tiff.TiffImageFile) -> bytes | None:
         return None
     # A TIFF names the color space in a tag, and a JPEG file in Adobe's marker.
     is_ycbcr = frame.mode == "RGB" and photometric != _RGB
-    adobe = _segment(0xEE, b"Adobe" + struct.pack(">3HB", 100, 0, 0, is_ycbcr))
+    adobe = jpeg_segment(0xEE, b"Adobe" + struct.pack(">3HB", 100, 0, 0, is_ycbcr))
     tables: bytes = tags.get(Tiff.JPEGTABLES, b"")
     return _START + adobe + tables.removeprefix(_START).removesuffix(_END) + scan
 
@@ -62,7 +64,7 @@ def _join(strips: list[bytes], rows: int) -> bytes | None:
         return None
     restarts = (bytes((0xFF, marker)) for marker in cycle(range(0xD0, 0xD8)))
     body: bytes = b"".join(scan + next(restarts) for scan in scans[:-1]) + scans[-1]
-    return _segment(_RESTART_INTERVAL, interval.to_bytes(2)) + joined.pop() + body + _END
+    return jpeg_segment(_RESTART_INTERVAL, interval.to_bytes(2)) + joined.pop() + body + _END
 
 
 def _split(strip: bytes) -> tuple[list[tuple[int, bytes]], bytes]:
@@ -77,12 +79,8 @@ def _split(strip: bytes) -> tuple[list[tuple[int, bytes]], bytes]:
 
 def _with_height(segments: list[tuple[int, bytes]], rows: int) -> bytes:
     return b"".join(
-        _segment(marker, body[:1] + rows.to_bytes(2) + body[3:])
+        jpeg_segment(marker, body[:1] + rows.to_bytes(2) + body[3:])
         if marker == _BASELINE_FRAME
-        else _segment(marker, body)
+        else jpeg_segment(marker, body)
         for marker, body in segments
     )
-
-
-def _segment(marker: int, body: bytes) -> bytes:
-    return struct.pack(">2BH", 0xFF, marker, len(body) + 2) + body
