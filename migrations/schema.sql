@@ -481,7 +481,8 @@ CREATE TABLE results (
     charge_id uuid NOT NULL,
     body bytea,
     expires_at timestamp with time zone NOT NULL,
-    kept_after_fetch interval
+    kept_after_fetch interval,
+    last_sent_at timestamp with time zone
 );
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
@@ -1057,13 +1058,11 @@ BEGIN
                 INTO outcome, earlier_id, earlier_result, earlier_unread_pages
                 FROM c LEFT JOIN results r ON r.charge_id = c.id
                 WHERE c.account_id = account
-                    AND (c.state = 'open' OR (c.closed_at > now() - replay_window
-                                              AND r.body IS NOT NULL AND r.expires_at > now()))
+                    AND (c.state = 'open'
+                         OR (greatest(c.closed_at, r.last_sent_at) > now() - replay_window
+                             AND r.body IS NOT NULL AND r.expires_at > now()))
                 ORDER BY c.closed_at DESC NULLS LAST LIMIT 1;
         END IF;
-    END IF;
-    IF outcome = 'replayed' THEN
-        PERFORM mark_fetched(earlier_id);
     END IF;
     IF outcome IS NOT NULL THEN
         RETURN;
@@ -1144,6 +1143,18 @@ BEGIN
         ELSIF is_over_budget THEN
             RAISE check_violation USING MESSAGE = 'a charge stays within the budget of its key';
         END IF;
+    END IF;
+END $$;
+
+CREATE FUNCTION record_delivery(charge uuid, is_fetched boolean) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    -- This is not money, so a download does not wait for the disk.
+    SET LOCAL synchronous_commit = off;
+    UPDATE results SET last_sent_at = clock_timestamp() WHERE charge_id = charge;
+    IF is_fetched THEN
+        PERFORM mark_fetched(charge);
     END IF;
 END $$;
 

@@ -1,9 +1,13 @@
 import asyncio
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from pagemeter.api.delivery import BUILDS_PER_ACCOUNT_MAX, Deliveries
+from pagemeter.api.result_delivery import ResultDelivery
+from pagemeter.settings import Settings
 
 
 @pytest.mark.anyio
@@ -25,3 +29,16 @@ async def test_an_accounts_streams_take_turns_and_delay_no_other_account():
     assert started.count(1) == BUILDS_PER_ACCOUNT_MAX
     released.set()
     assert await crowd == [[b"chunk"]] * 20
+
+
+@pytest.mark.anyio
+async def test_a_short_result_ends_with_a_message_that_waits_for_the_client(database):
+    """On loopback the kernel takes any short body at once, so no socket can show this."""
+    service, bodies = SimpleNamespace(settings=Settings(), database=database), []
+
+    async def send(message):
+        bodies.append((message.get("body", b""), message.get("more_body", False)))
+
+    delivery = ResultDelivery(service, uuid4(), Response(b"{}"), has_settled_it=True)
+    await delivery({"type": "http", "method": "POST"}, None, send)
+    assert bodies[1:] == [(b"{}", True), (b"", False)]

@@ -4,6 +4,7 @@ from pgqueuer.adapters.persistence.qb import QueryBuilderEnvironment
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.tables import metadata
 from pagemeter.jobs import store
+from pagemeter.pipeline.admit import RequestParams, request_hash
 from tests.support import schema
 from tests.support.postgres import create_database, sql
 from tests.support.servers import Server, in_transaction, pagemeter
@@ -78,3 +79,19 @@ def test_an_open_job_keeps_its_options_and_progress(dsn):
     request = in_transaction(dsn, lambda tx: store.load_request(tx, job_id))
     assert request.options == OcrOptions(mode="ocr", language="de")
     assert in_transaction(dsn, lambda tx: store.progress(tx, job_id)) == store.Progress(1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("tag", "name"), [(None, None), ("legal", None), (None, "Счёт.pdf"), ("legal", "a.pdf")]
+)
+def test_a_stored_request_is_found_by_its_own_tag_and_name(dsn, tag, name):
+    schema.migrate(dsn, "0003")
+    sql(dsn, "INSERT INTO accounts (name, concurrency) VALUES ('a', 1)")
+    charge = """SELECT open_charge(gen_random_uuid(), 1, 2, 0, NULL, 'pdf', 'p', '1 h', NULL, '', 9,
+                                   sha256('keyfile/jobs'), new_tag => $1)"""
+    sql(dsn, charge, tag)
+    sql(dsn, "INSERT INTO file_names SELECT id, $1 FROM charges WHERE $1::text IS NOT NULL", name)
+    schema.migrate(dsn)
+    [(stored,)] = sql(dsn, "SELECT request_hash FROM idempotency_keys")
+    retry = RequestParams(tag=tag, file_name=name, route="/jobs")
+    assert stored == request_hash(b"key", b"file", retry)

@@ -9,7 +9,7 @@ from mistralai.client.utils import BackoffStrategy, RetryConfig
 
 from pagemeter.accounts import accounts, keys
 from tests.fixtures.pdf import build_pdf
-from tests.support import wire
+from tests.support import clock, wire
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
 from tests.support.servers import DETECT_RETRIES, Server, eventually, in_transaction, problem
@@ -18,6 +18,7 @@ TWO = build_pdf(pages=2)
 KEY = {"Idempotency-Key": "order-1"}
 CHARGE = ("charge", "-13", None)
 REPLAYED = "Idempotent-Replayed"
+ANALYZE = "/documentintelligence/documentModels/prebuilt-read:analyze"
 
 
 @pytest.fixture(scope="module")
@@ -103,12 +104,56 @@ def test_any_difference_makes_a_new_purchase(twins, dsn, client):
     assert len(set(map(charge_id, answers))) == len(answers)
 
 
+def assert_only_the_same_label_is_a_retry(send):
+    ids = [charge_id(send(label)) for label in (None, "a", "b") * 2]
+    assert len(set(ids)) == 3
+    assert ids[:3] == ids[3:]
+
+
+@pytest.mark.parametrize("route", ["/ocr", "/v1/ocr", "/jobs", ANALYZE])
+@pytest.mark.parametrize("header", ["Pagemeter-Tag", "Pagemeter-File-Name"])
+def test_another_tag_or_file_name_is_no_retry(client, route, header):
+    assert_only_the_same_label_is_a_retry(
+        lambda label: post(client, route, TWO, label and {header: label})
+    )
+
+
+@pytest.mark.parametrize("route", ["/ocr", "/jobs", ANALYZE])
+def test_another_name_in_a_form_is_no_retry(client, route):
+    def send(name):
+        return client.post(route, files={"file": (name, TWO)}) if name else post(client, route, TWO)
+
+    assert_only_the_same_label_is_a_retry(send)
+
+
+@pytest.mark.parametrize("is_uploaded", [False, True])
+def test_another_name_in_mistrals_request_is_no_retry(client, is_uploaded):
+    def send(name):
+        request = mistral_request(TWO)
+        if name and is_uploaded:
+            file = client.post("/v1/files", files={"file": (name, TWO)}, data={"purpose": "ocr"})
+            request["document"] = {"file_id": file.json()["id"]}
+        else:
+            request["document"]["document_name"] = name
+        return client.post("/v1/ocr", json=request)
+
+    assert_only_the_same_label_is_a_retry(send)
+
+
+def test_two_senders_of_one_document_have_a_job_each(client, gate):
+    document = scripted(TWO, gate=gate)
+    first, second = (client.submit(document, {"Pagemeter-File-Name": name}) for name in "ab")
+    client.delete(f"/jobs/{first}").raise_for_status()
+    gate.touch()
+    assert client.ended(second).items() >= {"state": "settled", "file_name": "b"}.items()
+
+
 def test_a_retry_ends_with_its_window_or_its_result(dsn, client):
-    age = "UPDATE charges SET closed_at = now() - make_interval(mins => $2) WHERE id = $1"
     first = charge_id(client.ocr(TWO))
-    sql(dsn, age, first, 9, unguarded=True)
-    assert charge_id(client.ocr(TWO)) == first
-    sql(dsn, age, first, 11, unguarded=True)
+    for _ in range(2):  # The answer to a retry can be lost too.
+        clock.pass_minutes(dsn, first, 9)
+        assert charge_id(client.ocr(TWO)) == first
+    clock.pass_minutes(dsn, first, 11)
     second = charge_id(client.ocr(TWO))
     client.delete(f"/charges/{second}/result")
     assert len({first, second, charge_id(client.ocr(TWO))}) == 3

@@ -12,11 +12,12 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from pagemeter.api.delivery import ACCOUNT_BYTES_MAX
+from pagemeter.api.delivery import ACCOUNT_BYTES_MAX, CHUNK_BYTES
 from pagemeter.server.protocol import HEAD_BYTES_MAX
 from tests.fixtures.pdf import build_pdf
 from tests.support import wire
 from tests.support.postgres import create_database, sql
+from tests.support.scripted import scripted
 from tests.support.servers import Server, eventually, problem
 
 RESULT_BYTES = 10_000_000
@@ -156,14 +157,16 @@ def test_slow_readers_of_one_result_share_it(server, client, threads, count):
 
 def test_an_account_with_too_much_unread_is_refused_for_free_and_alone(server, client):
     other = server.account()
-    *paths, last = (
-        large_result(server, client) for _ in range(ACCOUNT_BYTES_MAX // RESULT_BYTES + 2)
-    )
+    paths = [large_result(server, client) for _ in range(ACCOUNT_BYTES_MAX // RESULT_BYTES + 1)]
+    job_id = client.submit(scripted(build_pdf(1), text="x" * CHUNK_BYTES))
+    expiry = eventually(lambda: client.get(f"/charges/{job_id}").json()["result_expires_at"])
+    last = f"/charges/{job_id}/result"
     balance = client.balance()
     with ExitStack() as stack:
         assert {stack.enter_context(stall(client, path)).status for path in paths} == {200}
         assert problem(client.get(last)) == (429, "too_many_requests")
         assert problem(client.ocr(build_pdf(2))) == (429, "too_many_requests")
         assert client.balance() == balance
+        assert client.get(f"/charges/{job_id}").json()["result_expires_at"] == expiry
         assert other.get(large_result(server, other)).status_code == 200
     eventually(lambda: client.get(last).status_code == 200)

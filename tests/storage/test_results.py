@@ -12,6 +12,7 @@ from tests.support.servers import eventually, problem
 
 ONE = build_pdf(pages=1)
 KEY = {"Idempotency-Key": "order-1"}
+ANALYZE = "/documentintelligence/documentModels/prebuilt-read:analyze"
 
 
 def hours_left(client, charge_id):
@@ -24,9 +25,9 @@ def test_a_delivered_result_is_kept_for_a_day(client):
     assert hours_left(client, client.ocr(ONE).json()["id"]) == 24
 
 
-@pytest.mark.parametrize("path", ["/jobs/{}", "/charges/{}/result"])
+@pytest.mark.parametrize("path", ["/jobs/{}", "/charges/{}/result", "/charges/{}/pdf"])
 def test_a_jobs_result_waits_a_week_for_its_first_fetch(server, client, gate, path):
-    job_id = client.submit(scripted(ONE, gate=gate))
+    job_id = client.submit(scripted(ONE, gate=gate), include="pdf")
     assert client.job(job_id)["result_state"] is None
     gate.touch()
     assert server.account().get(path.format(job_id)).status_code == 404
@@ -36,6 +37,41 @@ def test_a_jobs_result_waits_a_week_for_its_first_fetch(server, client, gate, pa
 
     expiry = client.job(job_id)["result_expires_at"]
     assert client.job(job_id)["result_expires_at"] == expiry
+
+
+def test_a_jobs_first_fetch_tells_the_expiry_that_follows_from_it(client):
+    job_id = client.submit(ONE)
+    hours_left(client, job_id)
+    told, kept = (datetime.fromisoformat(client.job(job_id)["result_expires_at"]) for _ in range(2))
+    assert timedelta(0) <= kept - told < timedelta(minutes=1)
+
+
+def test_an_answer_without_the_result_is_no_fetch(client):
+    job_id = client.post(ANALYZE, content=ONE, headers=KEY).headers["Pagemeter-Charge-Id"]
+    hours_left(client, job_id)
+    result = f"/charges/{job_id}/result"
+    for method, path, options, status in [
+        ("POST", ANALYZE, {"content": ONE, "headers": KEY}, 202),
+        ("HEAD", result, {}, 200),
+        ("HEAD", f"/jobs/{job_id}", {}, 200),
+        ("GET", result, {"headers": {"Accept": "application/pdf"}}, 406),
+    ]:
+        assert client.request(method, path, **options).status_code == status
+        assert hours_left(client, job_id) == 7 * 24, (method, path)
+
+
+def test_a_wait_whose_client_has_gone_is_no_fetch(server, client, gate):
+    job_id = client.submit(scripted(ONE, gate=gate))
+    wire.begin(client, "GET", f"/jobs/{job_id}?wait=30", {}).close()
+    gate.touch()
+    eventually(lambda: server.events(account=client.name, route="/jobs/{id}"))
+    assert hours_left(client, job_id) == 7 * 24
+
+
+def test_azures_poll_is_a_fetch(client):
+    started = client.post(ANALYZE, content=ONE).headers
+    eventually(lambda: "analyzeResult" in client.get(started["Operation-Location"]).json())
+    assert hours_left(client, started["Pagemeter-Charge-Id"]) == 24
 
 
 def test_a_result_whose_client_had_gone_waits_a_week_for_its_replay(client, gate):

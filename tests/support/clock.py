@@ -27,3 +27,12 @@ def pass_months(dsn, name, months):
             allowance_month = allowance_month - make_interval(months => $2)
         WHERE account_id = {_ACCOUNT} AND allowance_month IS NOT NULL"""
     sql(dsn, statement, name, months, unguarded=True)
+
+
+def pass_minutes(dsn, charge_id, minutes):
+    """Reach a later time, as far as a retry of the settled charge is concerned."""
+    statement = """WITH charge AS (
+            UPDATE charges SET closed_at = closed_at - make_interval(mins => $2) WHERE id = $1)
+        UPDATE results SET last_sent_at = last_sent_at - make_interval(mins => $2)
+        WHERE charge_id = $1"""
+    sql(dsn, statement, charge_id, minutes, unguarded=True)

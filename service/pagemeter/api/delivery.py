@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from starlette.responses import Content, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import MIB
 
@@ -67,20 +68,16 @@ class Deliveries:
         if isinstance(response, LongPoll):
             await response.wait()
             return await self.fetch(account_id, response.build)
-        if not _is_large(response):
-            return self.pace(account_id, response)
-        if response.body not in account.readers:
+        content = response.response if isinstance(response, ResultDelivery) else response
+        if _is_large(content) and content.body not in account.readers:
             self._require_room(account)
-        return _CountedResponse(response, account)
+        return self._bound(account_id, account, response)
 
     async def perform(self, account_id: int, build: Build) -> Response:
         """For a request that may be charged: it is refused before it starts, or not at all."""
         account = self._accounts.setdefault(account_id, _Account())
         self._require_room(account)
-        response = await build()
-        if not _is_large(response):
-            return self.pace(account_id, response)
-        return _CountedResponse(response, account)
+        return self._bound(account_id, account, await build())
 
     def pace(self, account_id: int | None, response: Response) -> Response:
         """Make an account's streams take turns. Requests with no account share one set of turns."""
@@ -88,6 +85,14 @@ class Deliveries:
             account = self._accounts.setdefault(account_id, _Account())
             response.body_iterator = _in_turns(response.body_iterator, account)
         return response
+
+    def _bound(self, account_id: int, account: _Account, response: Response) -> Response:
+        if isinstance(response, ResultDelivery):
+            response.response = self._bound(account_id, account, response.response)
+            return response
+        if _is_large(response):
+            return _CountedResponse(response, account)
+        return self.pace(account_id, response)
 
     def _require_room(self, account: _Account) -> None:
         if account.readers and (

@@ -22,7 +22,7 @@ async def estimate_tokens(
     service: Service, context: RequestContext, *, request: Request, query: Query[EstimateOptions]
 ) -> Estimate:
     """What a document, or a JSON request with `messages`, would cost at a language model. Free."""
-    data = await read_document(request, context, service.settings)
+    data = (await read_document(request, context, service.settings)).data
     limits = Limits(service.settings.max_pages, service.settings.max_image_pixels)
     with cancel_on_disconnect(request, context):
         async with context.interruptible():

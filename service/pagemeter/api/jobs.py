@@ -2,10 +2,9 @@
 
 from functools import partial
 from typing import Final
-from urllib.parse import unquote
 from uuid import UUID
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
@@ -22,6 +21,7 @@ from pagemeter.api.purchases import (
     ReadQuery,
     cancel_on_disconnect,
 )
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.api.results import (
     PURCHASE_HEADERS,
     REPLAYED_HEADER,
@@ -31,7 +31,6 @@ from pagemeter.api.results import (
 from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
 from pagemeter.api.uploads import read_document
-from pagemeter.datamodel.inputs import Label
 from pagemeter.datamodel.responses import Job
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
@@ -50,21 +49,6 @@ class WaitQuery(BaseModel, extra="forbid"):
     )
 
 
-class JobHeaders(ReadHeaders):
-    # A header, since proxies log query strings.
-    file_name: Label | None = Field(
-        None,
-        alias="Pagemeter-File-Name",
-        description="A name to show in lists, percent-encoded. It is deleted with the result.",
-    )
-
-    @field_validator("file_name", mode="before")
-    @classmethod
-    def _decode(cls, name: str) -> str:
-        """A header's bytes arrive as Latin-1, so a name that is sent as raw UTF-8 is read too."""
-        return unquote(name.encode("latin-1"))
-
-
 @routes.add(
     "POST",
     "/jobs",
@@ -81,20 +65,19 @@ async def submit_job(
     *,
     request: Request,
     query: Query[ReadQuery],
-    headers: Headers[JobHeaders],
+    headers: Headers[ReadHeaders],
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
-    data = await read_document(request, context, service.settings)
-    sent = headers.model_dump(exclude={"file_name"})
-    params = RequestParams(query.options, query.pages, **sent, route="/jobs")
+    upload = await read_document(request, context, service.settings)
+    params = RequestParams(
+        query.options, query.pages, **headers.model_dump(), upload_name=upload.name, route="/jobs"
+    )
     with cancel_on_disconnect(request, context, params.idempotency_key):
-        job, result = await service.jobs.submit(context, data, params, headers.file_name)
+        job, result = await service.jobs.submit(context, upload.data, params)
     bind_contextvars(charge_id=str(job.id))
-    response = await _job_response(job, result, 202)
-    response.headers.update({"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id)})
-    if job.id != context.id:
-        response.headers.update(REPLAYED_HEADER)
-    return response
+    replayed = REPLAYED_HEADER if job.id != context.id else {}
+    sent = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id), **replayed}
+    return await _job_response(service, job, result, 202, sent)
 
 
 @routes.add(
@@ -111,7 +94,7 @@ async def get_job(
     """A job's state and progress, and its result once it has settled."""
 
     async def respond() -> Response:
-        return await _job_response(*await service.jobs.get(caller.id, id))
+        return await _job_response(service, *await service.jobs.get(caller.id, id))
 
     if query.wait:
         return LongPoll(partial(service.jobs.wait, caller.id, id, query.wait), respond)
@@ -124,9 +107,19 @@ async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job
     return await service.jobs.cancel(caller.id, id)
 
 
-async def _job_response(job: Job, stored: StoredResult | None, status: int = 200) -> Response:
+async def _job_response(
+    service: Service,
+    job: Job,
+    stored: StoredResult | None,
+    status: int = 200,
+    headers: dict[str, str] | None = None,
+) -> Response:
     """The stored JSON is spliced in, because parsing megabytes would hold up other requests."""
     head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
     result = await write_result(stored.result, JSON) if stored else b"null"
     body = b'%b,"result":%b}' % (head, result)
-    return Response(body, status, unread_pages_header(stored) if stored else None, JSON)
+    response = Response(body, status, headers, JSON)
+    if stored is None:
+        return response
+    response.headers.update(unread_pages_header(stored))
+    return ResultDelivery(service, job.id, response)

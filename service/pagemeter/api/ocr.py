@@ -18,6 +18,7 @@ from pagemeter.api.purchases import (
     ReadQuery,
     cancel_on_disconnect,
 )
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.api.results import (
     PURCHASE_HEADERS,
     RESULT_HEADERS,
@@ -63,17 +64,20 @@ async def read(
     """Read a document, and pay for its pages."""
     media_type = result_type(request, offers_pdf=service.settings.offers_pdf)
     options = query.options.including("pdf") if media_type == PDF else query.options
-    data = await read_document(request, context, service.settings)
-    params = RequestParams(options, query.pages, **headers.model_dump(), route="/ocr")
+    upload = await read_document(request, context, service.settings)
+    params = RequestParams(
+        options, query.pages, **headers.model_dump(), upload_name=upload.name, route="/ocr"
+    )
     with cancel_on_disconnect(request, context, params.idempotency_key):
-        stored = await service.pipeline.read(context, data, params)
+        stored = await service.pipeline.read(context, upload.data, params)
     if media_type == PDF:
         headers_sent = receipt_headers(stored) | VARY
-        if stored.pdf:
-            artifact = Artifact(stored.charge_id, len(stored.pdf))
-            return stream_pdf(service, artifact, headers_sent)
-        return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
-    return await result_response(stored, media_type)
+        if not stored.pdf:
+            return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
+        response = stream_pdf(service, Artifact(stored.charge_id, len(stored.pdf)), headers_sent)
+    else:
+        response = await result_response(stored, media_type)
+    return ResultDelivery(service, stored.charge_id, response, has_settled_it=not stored.replayed)
 
 
 @routes.add(
@@ -88,7 +92,7 @@ async def quote(
     headers: Headers[QuoteHeaders],
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
-    data = await read_document(request, context, service.settings)
+    data = (await read_document(request, context, service.settings)).data
     params = RequestParams(query.options, query.pages)
     with cancel_on_disconnect(request, context):
         response = json_response(await service.pipeline.quote(context, data, params))
@@ -121,7 +125,8 @@ async def get_result(
             return await pdf_response(service, caller.id, id, VARY)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
-    return await result_response(stored, result_type(request, offers_pdf=False))
+    response = await result_response(stored, result_type(request, offers_pdf=False))
+    return ResultDelivery(service, id, response)
 
 
 @routes.add(

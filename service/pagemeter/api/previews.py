@@ -28,7 +28,7 @@ async def preview(
     service: Service, context: RequestContext, *, request: Request, query: Query[PreviewQuery]
 ) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
-    data = await read_document(request, context, service.settings)
+    data = (await read_document(request, context, service.settings)).data
     with cancel_on_disconnect(request, context):
         async with context.interruptible():
             document = await service.inspector.count(data)

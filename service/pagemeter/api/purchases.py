@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Final
+from urllib.parse import unquote
 
 from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 
 from pagemeter.credits import Amount
 from pagemeter.datamodel.fields import matching
+from pagemeter.datamodel.inputs import Label
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.context import RequestContext
@@ -67,6 +69,18 @@ class ReadHeaders(QuoteHeaders):
         alias="Pagemeter-Tag",
         description="Your own label for the charge, such as a project or a customer.",
     )
+    # A header, since proxies log query strings.
+    file_name: Label | None = Field(
+        None,
+        alias="Pagemeter-File-Name",
+        description="The document's name, percent-encoded. A job keeps it as long as its result.",
+    )
+
+    @field_validator("file_name", mode="before")
+    @classmethod
+    def _decode(cls, name: str) -> str:
+        """A header's bytes arrive as Latin-1, so a name that is sent as raw UTF-8 is read too."""
+        return unquote(name.encode("latin-1"))
 
 
 @contextmanager

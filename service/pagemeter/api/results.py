@@ -8,6 +8,7 @@ from structlog.contextvars import bind_contextvars
 
 from pagemeter.api.negotiation import PDF, write_result
 from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.api.services import Service
 from pagemeter.errors import Code, Problem
 from pagemeter.storage import artifacts, results
@@ -51,7 +52,8 @@ async def pdf_response(
     if artifact is None:
         raise Problem(Code.NOT_FOUND, "That charge has no PDF. Ask for one with `include=pdf`.")
     receipt = receipt_headers(StoredResult(charge_id, b"", unread_pages))
-    return stream_pdf(service, artifact, receipt | (headers or {}))
+    response = stream_pdf(service, artifact, receipt | (headers or {}))
+    return ResultDelivery(service, charge_id, response)
 
 
 def stream_pdf(service: Service, artifact: Artifact, headers: dict[str, str]) -> Response:

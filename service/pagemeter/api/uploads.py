@@ -27,11 +27,11 @@ class Upload:
     """The form's other fields."""
 
 
-async def read_document(request: Request, context: RequestContext, settings: Settings) -> bytes:
+async def read_document(request: Request, context: RequestContext, settings: Settings) -> Upload:
     upload = await read_upload(request, context, settings)
     if upload.fields:  # An option that is ignored here would bill the whole file.
         raise _one_file_only()
-    return upload.data
+    return upload
 
 
 async def read_upload(request: Request, context: RequestContext, settings: Settings) -> Upload:

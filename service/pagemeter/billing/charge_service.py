@@ -108,6 +108,8 @@ class ChargeService:
         """
         assert request.is_job == (enqueue is not None)
         allowance, window = self._waste_allowance_pages, self._replay_window
+        if window:  # A retry that begins in time is not made late by its own upload.
+            window += timedelta(seconds=time.monotonic() - request.arrived_at)
         ttl = self._job_ttl if request.is_job else self._lease_ttl
         more_bytes = max(request.pdf_bytes, request.job_bytes)
         with STAGE_SECONDS.labels("charge").time():

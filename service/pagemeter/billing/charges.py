@@ -1,8 +1,9 @@
 """The statements that read and write charges. `charge_service.py` explains their life cycle."""
 
 import math
+import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 from uuid import UUID
@@ -36,7 +37,7 @@ class ChargeRequest:
     """A hash of the document and the options, which a repeat of the key must match."""
     is_job: bool = False
     request_hash: bytes | None = None
-    """A hash of the API key, the route and the fingerprint. It finds a retry that has no key."""
+    """Finds a retry that has no idempotency key."""
     pdf_bytes: int = 0
     """The expected size of its searchable PDF, if it asks for one."""
     job_bytes: int = 0
@@ -44,6 +45,8 @@ class ChargeRequest:
     key_id: str | None = None
     """The API key, whose budget it counts against."""
     tag: str | None = None
+    arrived_at: float = field(default_factory=time.monotonic)
+    """When the request began, on the monotonic clock."""
 
     @property
     def price_millicredits(self) -> int:

@@ -103,6 +103,7 @@ results = Table(
     Column("body", LargeBinary),
     Column("expires_at", Timestamp),
     Column("kept_after_fetch", Interval),
+    Column("last_sent_at", Timestamp),
 )
 
 artifacts = Table(

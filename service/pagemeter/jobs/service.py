@@ -31,11 +31,7 @@ class JobService:
     """Ends every wait, so that none delays a shutdown."""
 
     async def submit(
-        self,
-        context: RequestContext,
-        data: bytes,
-        params: RequestParams,
-        file_name: str | None = None,
+        self, context: RequestContext, data: bytes, params: RequestParams
     ) -> tuple[Job, StoredResult | None]:
         """Charge and enqueue in one transaction. A retry returns the earlier request's job.
 
@@ -50,8 +46,8 @@ class JobService:
                 detail = f"The account has {self.open_jobs_max:,} jobs open. Wait for one to end."
                 raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=5)
             await store.add(tx, charge, request)
-            if file_name:
-                await retained.add_file_name(tx, charge.request.id, file_name)
+            if params.file_name:
+                await retained.add_file_name(tx, charge.request.id, params.file_name)
             context.raise_if_interrupted()  # A client that has gone would never learn the job's id.
 
         job_id, outage = context.id, None
@@ -84,9 +80,11 @@ class JobService:
             receipt = await get_receipt(db, account_id, job_id, only_job=True)
             result = None
             if receipt.result_state == "available":
-                with suppress(Problem):
+                try:
                     result = await results.get(db, account_id, job_id)
-                receipt = await get_receipt(db, account_id, job_id)  # A fetch changes the expiry.
+                    receipt.result_expires_at = await results.expiry_once_fetched(db, job_id)
+                except Problem:  # It has just been deleted, or has expired.
+                    receipt = await get_receipt(db, account_id, job_id)
             kept = await retained.find(db, [receipt])
         return job_from(receipt, progress, kept.get(job_id)), result
 

@@ -27,6 +27,10 @@ class RequestParams:
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
     tag: str | None = None
+    file_name: str | None = None
+    """A job keeps it, to show in lists."""
+    upload_name: str | None = None
+    """The document's name in the request's body. It is not kept."""
     first_page: int = 1
     """The number that `pages` gives to the first page."""
     route: str = ""
@@ -54,10 +58,8 @@ class Admission:
         request = OcrRequest(document, numbers, params.options)
         self.provider.check(request)
         digest = await to_thread_if_large(len(data), fingerprint, request, is_job)
-        retry_scope = params.route
         if asked := params.mistral_options:
             request = _with_mistral_options(request, asked)
-            retry_scope += asked.model_dump_json(exclude_none=True)
         return request, ChargeRequest(
             id=context.id,
             account_id=context.caller.id,
@@ -69,11 +71,12 @@ class Admission:
             idempotency_key=params.idempotency_key,
             fingerprint=digest,
             is_job=is_job,
-            request_hash=sha256(context.key_digest + digest + retry_scope.encode()).digest(),
+            request_hash=request_hash(context.key_digest, digest, params),
             pdf_bytes=len(data) if "pdf" in request.options.include else 0,
             job_bytes=len(data) if is_job else 0,
             key_id=context.caller.key_id,
             tag=params.tag,
+            arrived_at=context.arrived_at,
         )
 
     async def charge(
@@ -92,6 +95,21 @@ def _with_mistral_options(request: OcrRequest, asked: MistralOptions) -> OcrRequ
     wants_images = asked.include_image_base64 and asked.image_limit != 0
     options = request.options.including("images") if wants_images else request.options
     return replace(request, options=options, mistral_options=asked)
+
+
+def request_hash(key_digest: bytes, fingerprint: bytes, params: RequestParams) -> bytes:
+    """Hash what a retry with no idempotency key must repeat. These hashes are stored.
+
+    The tag and the name do not change the result, but they tell apart the senders who share a key.
+    """
+    scope = params.route
+    if params.mistral_options:
+        scope += params.mistral_options.model_dump_json(exclude_none=True)
+    digest = sha256(key_digest + fingerprint + scope.encode()).digest()
+    labels = [params.tag or "", params.file_name or params.upload_name or ""]
+    if not any(labels):
+        return digest
+    return sha256(digest + "\n".join(labels).encode(errors="surrogatepass")).digest()
 
 
 def fingerprint(request: OcrRequest, is_job: bool) -> bytes:

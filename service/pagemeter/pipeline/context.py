@@ -1,9 +1,10 @@
 """The state of each request in flight."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID, uuid4
 
@@ -30,6 +31,7 @@ class RequestContext:
     """Its share of the bytes that this process may buffer."""
     key_digest: bytes
     """Identifies the API key that the request came with."""
+    arrived_at: float = field(default_factory=time.monotonic)
     is_disconnected: bool = False
     must_release_lease: bool = True
     """False once closing the charge will release it. If that fails, the lease expires."""

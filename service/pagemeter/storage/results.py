@@ -1,11 +1,12 @@
 """A settled charge's result, kept until it expires or its owner deletes it.
 
 A result that no client was waiting for has a long expiry, which its first fetch replaces with the
-usual one.
+usual one. Loading it is not a fetch: whoever sends it calls `record_delivery`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Final
 from uuid import UUID
 
@@ -55,7 +56,6 @@ class StoredResult:
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     unread_pages = await _require_settled(db, account_id, charge_id)
-    await db.execute(select(func.mark_fetched(charge_id)))
     query = select(results.c.body).where(results.c.charge_id == charge_id, _IS_CURRENT)
     row = (await db.execute(query)).one_or_none()
     if row is None or row.body is None:
@@ -74,9 +74,19 @@ async def get_pdf(
     gone = await db.scalar(select(is_deleted).where(results.c.charge_id == charge_id, _IS_CURRENT))
     if gone is not False:
         raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if gone else "expired"])
-    if artifact:
-        await db.execute(select(func.mark_fetched(charge_id)))
     return artifact, unread_pages
+
+
+async def record_delivery(db: Connection, charge_id: UUID, *, is_fetched: bool) -> None:
+    """Note that the result is being sent, or was until now."""
+    await db.execute(select(func.record_delivery(charge_id, is_fetched)))
+
+
+async def expiry_once_fetched(db: Connection, charge_id: UUID) -> datetime | None:
+    """When the result will expire if it is fetched now."""
+    expiry = func.coalesce(func.now() + results.c.kept_after_fetch, results.c.expires_at)
+    found: datetime | None = await db.scalar(select(expiry).where(results.c.charge_id == charge_id))
+    return found
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:

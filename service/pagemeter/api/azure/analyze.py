@@ -30,6 +30,7 @@ from pagemeter.api.purchases import (
     ReadHeaders,
     cancel_on_disconnect,
 )
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.api.results import (
     REPLAYED_HEADER,
     RESULT_HEADERS,
@@ -38,7 +39,7 @@ from pagemeter.api.results import (
 )
 from pagemeter.api.routing import JSON, Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_base64_body, read_document, too_large
+from pagemeter.api.uploads import Upload, read_base64_body, read_document, too_large
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -80,10 +81,16 @@ async def analyze_document(
 ) -> Response:
     """Pay for a document's pages, and start a job. Poll the URL in `Operation-Location`."""
     model = parse_model(model_id)
-    data = await _document(service, context, request)
-    params = RequestParams(query.options, query.pages, **headers.model_dump(), route=_MODEL)
+    upload = await _document(service, context, request)
+    params = RequestParams(
+        query.options,
+        query.pages,
+        **headers.model_dump(),
+        upload_name=upload.name,
+        route=_MODEL,
+    )
     with cancel_on_disconnect(request, context, params.idempotency_key):
-        job, _ = await service.jobs.submit(context, data, params)
+        job, _ = await service.jobs.submit(context, upload.data, params)
     bind_contextvars(charge_id=str(job.id))
     operation = Operation(job.id, query.content_format, query.index_type)
     path = _RESULT.format(model_id=model, result_id=operation.result_id)
@@ -138,7 +145,7 @@ async def _operation_response(
         body = await service.background_pool.run(render_result, *arguments)
     else:
         body = await asyncio.to_thread(render_result, *arguments)
-    return Response(body, 200, receipt_headers(stored), JSON)
+    return ResultDelivery(service, job.id, Response(body, 200, receipt_headers(stored), JSON))
 
 
 @routes.add(
@@ -184,7 +191,7 @@ async def delete_analyze_result(
     return Response(status_code=204)
 
 
-async def _document(service: Service, context: RequestContext, request: Request) -> bytes:
+async def _document(service: Service, context: RequestContext, request: Request) -> Upload:
     settings = service.settings
     if not request.headers.get("content-type", "").lower().startswith(JSON):
         return await read_document(request, context, settings)
@@ -197,4 +204,4 @@ async def _document(service: Service, context: RequestContext, request: Request)
         raise Problem(Code.INVALID_REQUEST, detail)
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
-    return data
+    return Upload(data)

@@ -14,13 +14,14 @@ from pagemeter.api.purchases import (
     ReadHeaders,
     cancel_on_disconnect,
 )
+from pagemeter.api.result_delivery import ResultDelivery
 from pagemeter.api.results import (
     PURCHASE_HEADERS,
     receipt_headers,
 )
 from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_base64_body, too_large
+from pagemeter.api.uploads import Upload, read_base64_body, too_large
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
@@ -54,7 +55,8 @@ async def mistral_ocr(
     parsed = await service.inspector.run(
         schemas.parse_request, await read_base64_body(request, context, settings)
     )
-    data = await _document(service, context, parsed.source)
+    upload = await _document(service, context, parsed.source)
+    data = upload.data
     if len(data) > settings.max_document_bytes:
         raise too_large(settings)
     shape = parsed.options.shape
@@ -63,6 +65,7 @@ async def mistral_ocr(
         query.including("words") if needs_words else query,
         parsed.options.pages,
         **headers.model_dump(),
+        upload_name=parsed.document_name or upload.name,
         first_page=0,
         route="/v1/ocr",
         waits_for_key=True,  # Mistral's SDK does not retry a 409.
@@ -74,16 +77,19 @@ async def mistral_ocr(
     body = await to_thread_if_large(
         len(stored.result), schemas.render_response, stored.result, parsed.options, len(data)
     )
-    return Response(body, 200, receipt_headers(stored), JSON)
+    response = Response(body, 200, receipt_headers(stored), JSON)
+    return ResultDelivery(service, stored.charge_id, response, has_settled_it=not stored.replayed)
 
 
-async def _document(service: Service, context: RequestContext, source: bytes | UUID | str) -> bytes:
+async def _document(
+    service: Service, context: RequestContext, source: bytes | UUID | str
+) -> Upload:
     if isinstance(source, bytes):
-        return source
+        return Upload(source)
     async with service.database.connect(BULK_SECONDS) as db:
         if isinstance(source, str):
             file_id, signed = parse_signed_url(source)
             source = (await files.get_signed(db, file_id, signed.until, signed.signature)).id
         file = await files.get(db, context.caller.id, source)
         context.buffered.add(file.size_bytes)
-        return await files.read(db, file)
+        return Upload(await files.read(db, file), file.name)

@@ -88,6 +88,7 @@ class ParsedRequest:
     options: ResponseOptions
     source: bytes | UUID | str = field(repr=False)
     """The document, a file's id, or a URL."""
+    document_name: str | None = field(default=None, repr=False)
 
 
 def parse_request(body: bytes) -> ParsedRequest:
@@ -110,7 +111,8 @@ def parse_request(body: bytes) -> ParsedRequest:
             return ParsedRequest(options, file_id)
         case DocumentUrl(document_url=url) | ImageUrl(image_url=ImageLink(url=url) | str(url)):
             head = DATA_URL_HEAD.match(url)
-    return ParsedRequest(options, _decode(url[head.end() :]) if head else url)
+    source = _decode(url[head.end() :]) if head else url
+    return ParsedRequest(options, source, request.document.document_name)
 
 
 def _decode(encoded: str) -> bytes:
