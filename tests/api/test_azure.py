@@ -29,6 +29,12 @@ ANALYZE = f"/documentintelligence/documentModels/{READ}:analyze"
 TIMED_OUT = b"HTTP/1.1 504 Gateway Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 LINES = ["Invoice 4711", "Total due 250.00"]
 TWO_PAGES = build_pdf(2)
+OUTER_CODES = {
+    "InvalidParameter": "InvalidArgument",
+    "InvalidContent": "InvalidRequest",
+    "NotFound": "NotFound",
+    "PriceAboveCap": "PaymentRequired",
+}
 
 
 def sdk(client, url=None, **options):
@@ -169,7 +175,10 @@ def test_the_sdks_retry_after_a_gateways_timeout_pays_once(strict_server):
         ({"features": ["barcodes"]}, "InvalidParameter", "features"),
         ({"query_fields": ["Total"]}, "InvalidParameter", "queryFields"),
         ({"output": ["pdf", "figures"]}, "InvalidParameter", "output"),
-        ({"pages": "2"}, "InvalidParameter", "pages"),
+        ({"pages": "2-5"}, "InvalidParameter", "from 1 to 1"),
+        ({"pages": "0-5"}, "InvalidParameter", "from 1 to 1"),
+        ({"pages": "1,7-5"}, "InvalidParameter", "backwards"),
+        ({"pages": "1,7-"}, "InvalidParameter", "such as"),
         ({"locale": "?"}, "InvalidParameter", "locale"),
         ({"model_id": "prebuilt-invoice"}, "NotFound", LAYOUT),
         ({"headers": {"Max-Credits": "1"}}, "PriceAboveCap", "Max-Credits"),
@@ -178,8 +187,18 @@ def test_the_sdks_retry_after_a_gateways_timeout_pays_once(strict_server):
 def test_what_we_cannot_do_is_refused_for_free(client, options, inner_code, words):
     with sdk(client) as azure, pytest.raises(HttpResponseError, match=words) as refused:
         azure.begin_analyze_document(**{"model_id": READ, "body": build_pdf(1)} | options)
-    assert refused.value.error.innererror["code"] == inner_code
+    error = refused.value.error
+    assert (error.code, error.innererror["code"]) == (OUTER_CODES[inner_code], inner_code)
     assert client.movements() == []
+
+
+@pytest.mark.parametrize(
+    ("pages", "numbers"),
+    [("1-5", [1, 2]), ("2-2000", [2]), ("1,7", [1]), ("5-9, 2 - 3", [2]), ("1-999999999", [1, 2])],
+)
+def test_pages_past_the_end_are_left_out_and_not_charged(client, pages, numbers):
+    assert [page.page_number for page in analyze(client, TWO_PAGES, pages=pages).pages] == numbers
+    assert float(client.balance()) == 1000 - 6.5 * len(numbers)
 
 
 def test_the_size_limit_is_the_documents_in_either_encoding(strict_server):

@@ -87,6 +87,7 @@ async def analyze_document(
         query.pages,
         **headers.model_dump(),
         upload_name=upload.name,
+        clips_pages=True,
         route=_MODEL,
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):

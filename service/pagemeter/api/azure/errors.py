@@ -60,9 +60,7 @@ def to_error(problem: Problem) -> DocumentError:
     message = _HOW_TO_AUTHENTICATE if problem.detail == Code.UNAUTHORIZED.message else str(problem)
     inner = {"code": inner_code, "message": message, "reason": problem.code}
     return DocumentError(
-        code=_CODES_BY_STATUS.get(
-            status, "InternalServerError" if status >= 500 else "InvalidRequest"
-        ),
+        code=_outer_code(status, inner_code),
         message=message,
         innererror=DocumentInnerError.model_validate(problem.fields | inner),
     )
@@ -70,6 +68,13 @@ def to_error(problem: Problem) -> DocumentError:
 
 def render(problem: Problem) -> str:
     return DocumentErrorResponse(error=to_error(problem)).model_dump_json()
+
+
+def _outer_code(status: int, inner_code: str) -> str:
+    if inner_code == "InvalidParameter":
+        return "InvalidArgument"
+    fallback = "InternalServerError" if status >= 500 else "InvalidRequest"
+    return _CODES_BY_STATUS.get(status, fallback)
 
 
 def _equivalent(problem: Problem) -> tuple[int, str]:
