@@ -23,6 +23,7 @@ CREATE TABLE accounts (
     monthly_millicredits bigint DEFAULT 0 NOT NULL,
     next_allowance_at timestamp with time zone DEFAULT now() NOT NULL,
     erased_at timestamp with time zone,
+    suspended_for_shortfall boolean DEFAULT false NOT NULL,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
     CONSTRAINT accounts_monthly_millicredits_check CHECK ((monthly_millicredits >= 0)),
     CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
@@ -342,6 +343,7 @@ CREATE TRIGGER allocate_entry AFTER INSERT ON ledger_entries FOR EACH ROW WHEN (
 CREATE TRIGGER append_only BEFORE DELETE OR TRUNCATE ON ledger_entries FOR EACH STATEMENT EXECUTE FUNCTION forbid('the ledger is append-only');
 CREATE TRIGGER check_credit_back BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.kind = 'adjustment'::text) AND (new.charge_id IS NOT NULL))) EXECUTE FUNCTION check_credit_back();
 CREATE TRIGGER clear_erased_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.kind <> 'refund'::text) AND (COALESCE(new.reason, new.reference) IS NOT NULL))) EXECUTE FUNCTION clear_erased_entry();
+CREATE TRIGGER collect_added_credits AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.amount_millicredits > 0)) EXECUTE FUNCTION collect_added_credits();
 CREATE TRIGGER forbid_direct_charge_entry BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.charge_id IS NOT NULL) AND (new.kind <> 'adjustment'::text) AND (pg_trigger_depth() = 0))) EXECUTE FUNCTION forbid('only a charge writes its entries');
 CREATE TRIGGER forbid_refund_update BEFORE UPDATE ON ledger_entries FOR EACH ROW WHEN ((old.kind = 'refund'::text)) EXECUTE FUNCTION forbid('the ledger is append-only');
 CREATE TRIGGER forbid_update BEFORE UPDATE ON ledger_entries FOR EACH ROW EXECUTE FUNCTION forbid_except_erasure('the ledger is append-only', 'reason', 'reference');
@@ -536,6 +538,10 @@ CREATE TABLE topups (
     taken_millicredits bigint DEFAULT 0 NOT NULL,
     waived_millicredits bigint DEFAULT 0 NOT NULL,
     shortfall_millicredits bigint DEFAULT 0 NOT NULL,
+    mode text,
+    credits_expired_at timestamp with time zone,
+    waived_at timestamp with time zone,
+    CONSTRAINT only_test_credits_expire CHECK (((credits_expired_at IS NULL) OR (((mode = 'test'::text) AND (state = 'paid'::text)) IS TRUE))),
     CONSTRAINT paid_has_a_payment CHECK (((state <> 'paid'::text) OR ((session_id IS NOT NULL) AND (payment_intent IS NOT NULL)))),
     CONSTRAINT reversal_is_accounted_for CHECK (((((taken_millicredits + waived_millicredits) + shortfall_millicredits))::numeric =
 CASE
@@ -545,6 +551,7 @@ END)),
     CONSTRAINT topups_amount_check CHECK ((amount > 0)),
     CONSTRAINT topups_disputed_amount_check CHECK ((disputed_amount >= 0)),
     CONSTRAINT topups_millicredits_check CHECK ((millicredits > 0)),
+    CONSTRAINT topups_mode_check CHECK ((mode = ANY (ARRAY['test'::text, 'live'::text]))),
     CONSTRAINT topups_refunded_amount_check CHECK ((refunded_amount >= 0)),
     CONSTRAINT topups_shortfall_millicredits_check CHECK ((shortfall_millicredits >= 0)),
     CONSTRAINT topups_state_check CHECK ((state = ANY (ARRAY['open'::text, 'processing'::text, 'paid'::text, 'failed'::text, 'expired'::text, 'uncredited'::text]))),
@@ -560,7 +567,11 @@ ALTER TABLE ONLY topups
 CREATE INDEX topups_account_id_created_at_id_idx ON topups USING btree (account_id, created_at, id);
 CREATE INDEX topups_account_id_idx ON topups USING btree (account_id) WHERE (shortfall_millicredits > 0);
 CREATE INDEX topups_created_at_id_idx ON topups USING btree (created_at, id);
+CREATE INDEX topups_with_test_credits ON topups USING btree (account_id) WHERE ((mode = 'test'::text) AND (state = 'paid'::text) AND (credits_expired_at IS NULL));
+CREATE INDEX topups_with_waivers ON topups USING btree (account_id) WHERE (waived_millicredits > 0);
 CREATE CONSTRAINT TRIGGER check_topup_entries AFTER INSERT OR UPDATE OF state, taken_millicredits ON topups DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION check_topup_entries('id');
+CREATE TRIGGER expire_test_credits AFTER UPDATE OF credits_expired_at ON topups FOR EACH ROW WHEN (((old.credits_expired_at IS NULL) AND (new.credits_expired_at IS NOT NULL))) EXECUTE FUNCTION expire_test_credits();
+CREATE TRIGGER forbid_change_of_mode BEFORE UPDATE OF mode ON topups FOR EACH ROW WHEN (((old.mode IS NOT NULL) AND (new.mode IS DISTINCT FROM old.mode))) EXECUTE FUNCTION forbid('a top-up keeps its mode');
 CREATE TRIGGER forbid_change_of_payment BEFORE UPDATE ON topups FOR EACH ROW WHEN (((old.state = 'paid'::text) AND (((new.state IS DISTINCT FROM old.state) OR (new.session_id IS DISTINCT FROM old.session_id)) OR (new.payment_intent IS DISTINCT FROM old.payment_intent)))) EXECUTE FUNCTION forbid('a paid top-up keeps its payment');
 CREATE TRIGGER forbid_change_of_terms BEFORE UPDATE OF id, account_id, millicredits, amount, currency, created_at ON topups FOR EACH STATEMENT EXECUTE FUNCTION forbid('a top-up keeps its terms');
 ALTER TABLE ONLY topups
@@ -625,6 +636,14 @@ BEGIN
             RAISE check_violation USING MESSAGE = 'an expiry takes what is left of an expired grant';
         END IF;
         INSERT INTO allocations VALUES (NEW.id, NEW.grant_id, -rest);
+    ELSIF NEW.amount_millicredits > 0 AND NEW.grant_id IS NOT NULL THEN
+        UPDATE grants SET remaining_millicredits = remaining_millicredits + rest
+            WHERE id = NEW.grant_id AND account_id = NEW.account_id;
+        IF NOT FOUND THEN
+            RAISE check_violation USING MESSAGE = 'credits are restored to a grant of their account';
+        END IF;
+        INSERT INTO allocations VALUES (NEW.id, NEW.grant_id, rest);
+        PERFORM expire_grants(NEW.account_id, clock_timestamp());
     ELSIF NEW.amount_millicredits > 0 THEN
         INSERT INTO grants (id, account_id, category, amount_millicredits, remaining_millicredits,
                             expires_at, created_at)
@@ -771,6 +790,52 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION collect_added_credits() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NEW.kind = 'refund' THEN
+        PERFORM reduce_waivers(NEW);
+    END IF;
+    PERFORM collect_shortfalls(NEW.account_id);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION collect_shortfalls(account bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    due record;
+BEGIN
+    LOOP
+        SELECT t.id AS topup_id, g.id AS grant_id,
+               least(t.shortfall_millicredits, g.remaining_millicredits) AS amount
+            INTO due FROM topups t, collectible_grants(t) g
+            WHERE t.account_id = account AND t.shortfall_millicredits > 0
+            ORDER BY g.is_own DESC, t.created_at, g.expires_at, g.id LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        UPDATE topups SET shortfall_millicredits = shortfall_millicredits - due.amount,
+                          taken_millicredits = taken_millicredits + due.amount
+            WHERE id = due.topup_id;
+        PERFORM post_topup_entry(due.topup_id, 'adjustment', -due.amount, 'topup_reversed', due.grant_id);
+    END LOOP;
+    UPDATE accounts SET suspended = false, suspension_reason = NULL, suspended_for_shortfall = false
+        WHERE id = account AND suspended_for_shortfall
+            AND NOT EXISTS (SELECT FROM topups WHERE account_id = account AND shortfall_millicredits > 0);
+END $$;
+
+CREATE FUNCTION collectible_grants(topup topups) RETURNS TABLE(id bigint, remaining_millicredits bigint, expires_at timestamp with time zone, is_own boolean)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT g.id, g.remaining_millicredits, g.expires_at, (origin.id = topup.id) IS TRUE
+    FROM grants g
+    LEFT JOIN topup_entries link ON (link.account_id, link.entry_id) = (g.account_id, g.id)
+    LEFT JOIN topups origin ON origin.id = link.topup_id
+    WHERE g.account_id = topup.account_id AND g.has_credits AND g.category = 'paid'
+        AND (g.expires_at <= now()) IS NOT TRUE
+        AND (topup.mode = 'live' AND origin.mode = 'test') IS NOT TRUE
+$$;
+
 CREATE FUNCTION cpu_allowance_wait(account bigint, allowance text) RETURNS interval
     LANGUAGE plpgsql STABLE
     AS $$
@@ -896,6 +961,19 @@ BEGIN
         total := total + expired.remaining_millicredits;
     END LOOP;
     RETURN total;
+END $$;
+
+CREATE FUNCTION expire_test_credits() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    own bigint[] := ARRAY(SELECT entry_id FROM topup_entries WHERE topup_id = NEW.id);
+BEGIN
+    UPDATE grants SET expires_at = NEW.credits_expired_at WHERE id = ANY (own);
+    INSERT INTO ledger_entries (account_id, kind, amount_millicredits, grant_id, reason)
+        SELECT account_id, 'expiry', -remaining_millicredits, id, 'test_credits'
+        FROM grants WHERE id = ANY (own) AND has_credits;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION fn_pgqueuer_changed() RETURNS trigger
@@ -1146,6 +1224,17 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION post_topup_entry(topup uuid, entry_kind text, entry_amount bigint, why text, from_grant bigint DEFAULT NULL::bigint) RETURNS void
+    LANGUAGE sql
+    AS $$
+    WITH entry AS (
+        INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reason, reference, grant_id)
+        SELECT account_id, entry_kind, entry_amount, why,
+               CASE entry_kind WHEN 'grant' THEN 'topup:' || id END, from_grant
+        FROM topups WHERE id = topup RETURNING account_id, id)
+    INSERT INTO topup_entries SELECT account_id, id, topup FROM entry
+$$;
+
 CREATE FUNCTION record_delivery(charge uuid, is_fetched boolean) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -1176,6 +1265,34 @@ BEGIN
                                           growth(with_overhead(OLD.size_bytes), with_overhead(NEW.size_bytes)));
     END IF;
     RETURN NULL;
+END $$;
+
+CREATE FUNCTION reduce_waivers(refund ledger_entries) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    returned allocations;
+    due record;
+BEGIN
+    FOR returned IN SELECT * FROM allocations WHERE entry_id = refund.id ORDER BY grant_id LOOP
+        WHILE returned.amount_millicredits > 0 LOOP
+            SELECT t.id AS topup_id,
+                   least(t.waived_millicredits, g.remaining_millicredits, returned.amount_millicredits)
+                       AS amount
+                INTO due FROM topups t, collectible_grants(t) g
+                WHERE t.account_id = refund.account_id AND t.waived_millicredits > 0
+                    AND t.waived_at >= (SELECT created_at FROM charges WHERE id = refund.charge_id)
+                    AND g.id = returned.grant_id
+                ORDER BY t.created_at LIMIT 1;
+            EXIT WHEN NOT FOUND;
+            UPDATE topups SET waived_millicredits = waived_millicredits - due.amount,
+                              taken_millicredits = taken_millicredits + due.amount
+                WHERE id = due.topup_id;
+            PERFORM post_topup_entry(due.topup_id, 'adjustment', -due.amount, 'topup_reversed',
+                                     returned.grant_id);
+            returned.amount_millicredits := returned.amount_millicredits - due.amount;
+        END LOOP;
+    END LOOP;
 END $$;
 
 CREATE FUNCTION refresh_grants(account bigint, OUT balance_millicredits bigint, OUT suspended boolean, OUT moment timestamp with time zone) RETURNS record
@@ -1233,6 +1350,26 @@ BEGIN
         RAISE unique_violation USING MESSAGE = 'a name differs from every other by more than case';
     END IF;
     RETURN NEW;
+END $$;
+
+CREATE FUNCTION restore_credits(topup uuid, amount bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    source record;
+BEGIN
+    FOR source IN SELECT g.id, -sum(a.amount_millicredits)::bigint AS taken
+        FROM topup_entries link JOIN allocations a USING (entry_id) JOIN grants g ON g.id = a.grant_id
+        WHERE link.topup_id = topup AND a.entry_id <> a.grant_id
+        GROUP BY g.id HAVING sum(a.amount_millicredits) < 0
+        ORDER BY g.id IN (SELECT entry_id FROM topup_entries WHERE topup_id = topup),
+                 g.expires_at DESC, g.id DESC
+    LOOP
+        EXIT WHEN amount = 0;
+        PERFORM post_topup_entry(topup, 'adjustment', least(amount, source.taken), 'topup_restored',
+                                 source.id);
+        amount := amount - least(amount, source.taken);
+    END LOOP;
 END $$;
 
 CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea) RETURNS SETOF charges

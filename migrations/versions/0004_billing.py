@@ -7,7 +7,7 @@ from pagemeter.db.migrate import run_script
 revision = "0004"
 down_revision = "0003"
 
-PARTS = ("retries",)
+PARTS = ("retries", "stripe_modes", "shortfalls")
 
 
 def upgrade() -> None:

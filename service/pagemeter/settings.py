@@ -27,6 +27,8 @@ MISTRAL_URL: Final = HttpUrl("https://api.mistral.ai")
 # Stripe counts the first five in thousandths, and lists UGX both with decimals and without.
 UNSUPPORTED_CURRENCIES: Final = ("bhd", "jod", "kwd", "omr", "tnd", "ugx")
 
+StripeMode = Literal["test", "live"]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -99,6 +101,13 @@ class Settings(BaseSettings):
         if currency and currency.lower() in UNSUPPORTED_CURRENCIES:
             raise ValueError(f"{currency.upper()} is not supported")
         return currency and currency.lower()
+
+    @property
+    def stripe_mode(self) -> StripeMode | None:
+        """None if top-ups are off. A key reaches only the payments of its own mode."""
+        if self.stripe_key is None:
+            return None
+        return "test" if "_test_" in self.stripe_key.get_secret_value() else "live"
 
     @property
     def offers_pdf(self) -> bool:

@@ -67,6 +67,7 @@ def test_the_document_names_what_the_routes_really_take(server):
         "Max-Credits",
         "Idempotency-Key",
         "Pagemeter-Tag",
+        "Pagemeter-File-Name",
     }
     assert ocr["security"] == [{"accountKey": []}]
     assert paths["/metrics"]["get"]["security"] == [{"adminKey": []}]

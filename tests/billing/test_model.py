@@ -2,9 +2,10 @@
 
 import asyncio
 import math
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,7 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     invariant,
     multiple,
+    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -23,6 +25,7 @@ from pagemeter.accounts import accounts, keys
 from pagemeter.billing import charges, erasure, grants, ledger, onboarding, statements, support
 from pagemeter.billing.audit import audit
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
+from pagemeter.billing.payments import modes, reconcile, topups
 from pagemeter.credits import format_credits
 from pagemeter.db import open_database, tables
 from pagemeter.errors import Code, Problem
@@ -30,12 +33,14 @@ from pagemeter.settings import Settings
 from pagemeter.storage import results
 from pagemeter.storage.results import StoredResult
 from tests.support import clock
-from tests.support.postgres import sql
 
 HOUR = timedelta(hours=1)
 PRICE = 6500
 WASTE_PAGES_MAX = 3
 BUDGET = 4 * PRICE
+TOPUP, CENTS = 20_001, 100
+MODES = st.sampled_from(["live", "live", "test"])
+AGES = st.integers(0, 2)  # Of a top-up, where 0 is the newest.
 
 
 @dataclass(eq=False)
@@ -45,13 +50,14 @@ class Grant:
     year: float = math.inf
     """When it expires."""
     category: str = "paid"
+    is_test: bool = False
 
     @property
     def spending_order(self):
         return self.year, self.category == "paid", self.id
 
 
-@dataclass
+@dataclass(eq=False)
 class Charge:
     request: ChargeRequest
     overdue: bool
@@ -64,6 +70,28 @@ class Charge:
     @property
     def paid_pages(self):
         return 0 if self.state == "refunded" else self.request.page_count - len(self.unread)
+
+
+@dataclass(eq=False)
+class TopUp:
+    id: UUID
+    mode: str
+    grant: Grant | None = None
+    taken: Counter[Grant] = field(default_factory=Counter)
+    waived: int = 0
+    shortfall: int = 0
+    waived_charges: list[Charge] = field(default_factory=list)
+    """Those that were made before it was last waived."""
+    has_expired: bool = False
+
+    def take(self, grant, most):
+        """Returns how much of the grant could make up for this top-up's money."""
+        if grant.category != "paid" or (grant.is_test and self.mode == "live"):
+            return 0
+        part = min(most, grant.remaining)
+        grant.remaining -= part
+        self.taken[grant] += part
+        return part
 
 
 class BillingMachine(RuleBasedStateMachine):
@@ -79,8 +107,8 @@ class BillingMachine(RuleBasedStateMachine):
             keys.create, self.account, keys.KeySettings(budget=format_credits(BUDGET))
         )
         [opening] = self.do(ledger.read, self.account.id, ledger.LedgerQuery()).entries
-        self.grants, self.year, self.is_suspended = [Grant(opening.id, 40_000)], 3000, False
-        self.references, self.charges, self.settled = {}, [], []
+        self.grants, self.year, self.suspended_by = [Grant(opening.id, 40_000)], 3000, None
+        self.references, self.charges, self.settled, self.topups = {}, [], [], []
 
     def do(self, function, *args):
         """The function's result, or its problem's code."""
@@ -107,9 +135,9 @@ class BillingMachine(RuleBasedStateMachine):
     def spent_by_key(self):
         return PRICE * sum(charge.paid_pages for charge in self.charges if charge.request.key_id)
 
-    def spend(self, amount, first=None):
+    def spend(self, amount):
         sources = []
-        for grant in sorted(self.live_grants, key=lambda grant: grant is not first):
+        for grant in self.live_grants:
             part = min(amount, grant.remaining)
             grant.remaining, amount = grant.remaining - part, amount - part
             sources.append((grant, part))
@@ -117,9 +145,27 @@ class BillingMachine(RuleBasedStateMachine):
 
     def restore(self, charge):
         amount = charge.request.price_millicredits - PRICE * charge.paid_pages
-        for grant, taken in reversed(charge.sources):
-            part = min(amount, taken)
-            grant.remaining, amount = grant.remaining + part, amount - part
+        returned = {}
+        for grant, taken in sorted(charge.sources, key=lambda s: s[0].spending_order, reverse=True):
+            returned[grant] = min(amount, taken)
+            grant.remaining, amount = grant.remaining + returned[grant], amount - returned[grant]
+        for grant in sorted(returned.keys() & self.live_grants, key=lambda grant: grant.id):
+            for topup in self.topups:
+                if charge in topup.waived_charges:
+                    part = topup.take(grant, min(topup.waived, returned[grant]))
+                    topup.waived, returned[grant] = topup.waived - part, returned[grant] - part
+        self.collect()
+
+    def add_grant(self, grant):
+        self.grants.append(grant)
+        self.collect()
+
+    def collect(self):
+        pairs = [(topup, grant) for topup in self.topups for grant in self.live_grants]
+        for topup, grant in sorted(pairs, key=lambda pair: pair[0].grant is not pair[1]):
+            topup.shortfall -= topup.take(grant, topup.shortfall)
+        if self.suspended_by == "shortfall" and not any(t.shortfall for t in self.topups):
+            self.suspended_by = None
 
     @rule(
         amount=st.sampled_from([1, 4000, 15_000]),
@@ -132,7 +178,7 @@ class BillingMachine(RuleBasedStateMachine):
             amount=format_credits(amount), category=category, expires_at=expires_at
         )
         entry, _ = self.do(ledger.post, self.account.id, credit)
-        self.grants.append(Grant(entry.id, amount, expires_at.year, category))
+        self.add_grant(Grant(entry.id, amount, expires_at.year, category))
 
     @rule(is_swept=st.booleans())
     def reach_the_next_expiry(self, is_swept):
@@ -143,19 +189,87 @@ class BillingMachine(RuleBasedStateMachine):
             self.do(grants.sweep)
             assert self.do(accounts.get, self.account.name).balance == self.balance
 
-    @rule(choice=st.integers(0, 9), amount=st.sampled_from([1, 20_000]))
-    def take_back(self, choice, amount):
-        grant = self.grants[choice % len(self.grants)]
-        entry = self.do(ledger.take_back, self.account.id, grant.id, amount)
-        taken = -entry.amount if entry else 0
-        assert taken == min(amount, self.balance)
-        self.spend(taken, first=grant)
-
     @rule(is_suspended=st.sampled_from([False, False, True]))
     def suspend(self, is_suspended):
-        self.is_suspended = is_suspended
-        change = "UPDATE accounts SET suspended = $1 WHERE id = $2"
-        sql(self.database.dsn, change, is_suspended, self.account.id)
+        self.suspended_by = "operator" if is_suspended else None
+        self.do(accounts.change, self.account.name, accounts.AccountChanges(suspended=is_suspended))
+
+    @rule(mode=MODES, returned=st.sampled_from([0, 0, 0, 30]))
+    def top_up(self, mode, returned):
+        """Some of the money may have gone back before the payment is reported."""
+        topup_id = self.do(topups.create, self.account.id, TOPUP, CENTS, "usd", mode)
+        self.do(topups.set_session, topup_id, str(topup_id))
+        self.topups.append(TopUp(topup_id, mode))
+        self.report(0, returned)
+
+    @precondition(lambda self: self.topups)
+    @rule(age=AGES, returned=st.sampled_from([0, 30, CENTS]))
+    def report(self, age, returned):
+        """Stripe reports how much of the price is now refunded or disputed."""
+        topup = self.topups[~age % len(self.topups)]
+        payment = topups.Payment("paid", topup.mode, str(topup.id), CENTS, "usd", returned)
+        self.do(reconcile.apply, self.do(reconcile.begin_sync, str(topup.id)), payment)
+        if topup.has_expired:
+            return
+        if topup.grant is None:
+            newest = ledger.LedgerQuery(kind="grant", limit=1)
+            [entry] = self.do(ledger.read, self.account.id, newest).entries
+            topup.grant = Grant(entry.id, TOPUP, is_test=topup.mode == "test")
+            self.grants.append(topup.grant)
+        owed_before, due = topup.shortfall, TOPUP * returned // CENTS - topup.taken.total()
+        topup.waived = min(topup.waived, max(due, 0))
+        topup.shortfall = max(due, 0) - topup.waived
+        for grant in sorted(
+            topup.taken, key=lambda grant: (grant is topup.grant, -grant.year, -grant.id)
+        ):
+            if part := min(max(-due, 0), topup.taken[grant]):
+                grant.remaining, due = grant.remaining + part, due + part
+                topup.taken[grant] -= part
+                self.collect()
+        self.collect()
+        if topup.shortfall > owed_before:
+            self.suspended_by = self.suspended_by or "shortfall"
+
+    @rule(
+        target=made,
+        mode=MODES,
+        pages=st.integers(1, 3),
+        granted=st.sampled_from([None, "paid", "promotional"]),
+        is_waived=st.booleans(),
+    )
+    def spend_a_topup_and_reverse_it(self, mode, pages, granted, is_waived):
+        """The other rules reach a shortfall too, but seldom."""
+        self.suspend(is_suspended=False)
+        if self.balance:
+            self.credit(-self.balance, None)
+        self.top_up(mode, 0)
+        charge = self.charge(pages, uuid4().hex, None, overdue=False, has_budget=False)
+        if granted:
+            self.grant_expiring(4000, 1, granted)
+        self.report(0, CENTS)
+        if is_waived:
+            self.waive(0)
+        return charge
+
+    @precondition(lambda self: self.topups)
+    @rule(age=AGES)
+    def waive(self, age):
+        topup = self.topups[~age % len(self.topups)]
+        outcome = self.do(reconcile.waive, topup.id)
+        assert (outcome is Code.CONFLICT) == (not topup.shortfall and not topup.waived)
+        if topup.shortfall:
+            topup.waived, topup.shortfall = topup.waived + topup.shortfall, 0
+            topup.waived_charges = list(self.charges)
+            self.collect()
+
+    @rule()
+    def go_live(self):
+        self.runner.run(modes.expire_test_credits(self.database))
+        for topup in self.topups:
+            if topup.mode == "test":
+                topup.has_expired, topup.grant.year, topup.waived_charges = True, 0, []
+                topup.waived, topup.shortfall = topup.waived + topup.shortfall, 0
+        self.collect()
 
     @rule(
         amount=st.sampled_from([1, PRICE, 30_000, -PRICE]), reference=st.sampled_from([None, "a"])
@@ -169,11 +283,11 @@ class BillingMachine(RuleBasedStateMachine):
         elif self.balance + amount < 0:
             assert outcome is Code.CONFLICT
         else:
+            assert (outcome[0].balance_after, outcome[1]) == (self.balance + amount, True)
             if amount > 0:
-                self.grants.append(Grant(outcome[0].id, amount))
+                self.add_grant(Grant(outcome[0].id, amount))
             else:
                 self.spend(-amount)
-            assert (outcome[0].balance_after, outcome[1]) == (self.balance, True)
             if reference:
                 self.references[reference] = {amount: (outcome[0], False)}
 
@@ -220,7 +334,7 @@ class BillingMachine(RuleBasedStateMachine):
                     earlier.request.id, earlier.result, earlier.unread, replayed=True
                 )
                 return replay if earlier.result else Code.RESULT_GONE
-        if self.is_suspended:
+        if self.suspended_by:
             return Code.ACCOUNT_SUSPENDED
         if request.cap_millicredits and request.price_millicredits > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
@@ -257,12 +371,12 @@ class BillingMachine(RuleBasedStateMachine):
 
     @rule()
     def sweep(self):
-        swept = set(iter(lambda: self.do(charges.refund_one_expired), None))
-        for charge in self.charges:
-            assert (charge.request.id in swept) == (charge.state == "open" and charge.overdue)
-            if charge.request.id in swept:
-                charge.state = "refunded"
-                self.restore(charge)
+        due = {c.request.id: c for c in self.charges if c.state == "open" and c.overdue}
+        for charge_id in iter(lambda: self.do(charges.refund_one_expired), None):
+            charge = due.pop(charge_id)
+            charge.state = "refunded"
+            self.restore(charge)
+        assert not due
 
     @rule(charge=made)
     def get_and_delete_result(self, charge):
@@ -281,7 +395,7 @@ class BillingMachine(RuleBasedStateMachine):
         assert (entry.amount, is_new) == (PRICE * charge.paid_pages, not charge.is_credited_back)
         if is_new:
             charge.is_credited_back = True
-            self.grants.append(Grant(entry.id, entry.amount))
+            self.add_grant(Grant(entry.id, entry.amount))
 
     @rule()
     def read_statement(self):
@@ -293,10 +407,13 @@ class BillingMachine(RuleBasedStateMachine):
 
     def erase(self):
         self.do(erasure.erase, self.account.name)
-        for charge in self.charges:
-            if charge.state == "open":
+        still_open = {c.request.id: c for c in self.charges if c.state == "open"}
+        refunds = self.do(ledger.read, self.account.id, ledger.LedgerQuery(kind="refund")).entries
+        for entry in reversed(refunds):  # Their order decides which credits pay a shortfall.
+            if charge := still_open.pop(entry.charge_id, None):
                 charge.state = "refunded"
                 self.restore(charge)
+        assert not still_open
         self.read_statement()
 
     @invariant()
@@ -309,6 +426,13 @@ class BillingMachine(RuleBasedStateMachine):
         )
         stored = dict(self.do(lambda tx: tx.execute(held)).all())
         assert all(stored[grant.id] == grant.remaining for grant in self.live_grants)
+
+    @invariant()
+    def shortfalls_match_the_model(self):
+        page = self.do(topups.read, self.account.id, topups.TopUpQuery())
+        stored = [(t.taken_back, t.waived, t.shortfall) for t in reversed(page.topups)]
+        assert stored == [(t.taken.total(), t.waived, t.shortfall) for t in self.topups]
+        assert self.do(accounts.get, self.account.name).suspended == bool(self.suspended_by)
 
     def teardown(self):
         self.sweep()

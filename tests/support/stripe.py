@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 KEY, WEBHOOK_SECRET = "sk_test_standin", "whsec_standin"
+LIVE_KEY = "sk_live_standin"
+MODES = {f"Bearer {KEY}": "test", f"Bearer {LIVE_KEY}": "live"}
 AMOUNT_MIN = 50
 # Smaller than Stripe's, so that a few refunds need a second page.
 PAGE_SIZE = 3
@@ -34,13 +36,17 @@ def _id(prefix):
     return f"{prefix}_{secrets.token_hex(8)}"
 
 
+def _error(kind="invalid_request_error", **fields):
+    return {"error": {"type": kind, **fields}}
+
+
 class Payment:
     """A Checkout Session, and what follows from it."""
 
-    def __init__(self, form):
-        self.form, self.refunds, self.disputes = form, [], []
+    def __init__(self, form, mode="test"):
+        self.form, self.mode, self.refunds, self.disputes = form, mode, [], []
         self.intent = {"id": _id("pi"), "object": "payment_intent"}
-        session_id = _id("cs")
+        session_id = _id(f"cs_{mode}")
         self.session = {
             "id": session_id,
             "object": "checkout.session",
@@ -95,6 +101,7 @@ class Stripe(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.payments, self.is_down = {}, False
+        self.has_managed_payments = False  # A new account has them.
         self.before_reply = lambda path: None
         self.settings = {
             "stripe_url": f"http://127.0.0.1:{self.server_port}",
@@ -112,20 +119,27 @@ class Stripe(ThreadingHTTPServer):
         payment.topup = topup
         return payment
 
-    def create(self, form):
-        payment = Payment(form)
+    def create(self, form, mode):
+        payment = Payment(form, mode)
+        if self.has_managed_payments and form.get("managed_payments[enabled]") != "false":
+            return 400, _error(message="The product tax code is missing")
         if payment.session["amount_total"] < AMOUNT_MIN:
-            return 400, {"error": {"type": "invalid_request_error", "code": "amount_too_small"}}
+            return 400, _error(
+                "invalid_request_error", code="amount_too_small", message="Too small"
+            )
         self.payments[payment.session["id"]] = payment
         return 200, payment.session
 
-    def read(self, path, query):
-        if payment := self.payments.get(path.removeprefix("/v1/checkout/sessions/")):
+    def read(self, path, query, mode):
+        payments = {id: each for id, each in list(self.payments.items()) if each.mode == mode}
+        if path.startswith("/v1/checkout/sessions/"):
+            if not (payment := payments.get(path.rpartition("/")[2])):
+                return 404, _error(code="resource_missing")
             expands = query.get("expand[0]") and payment.session["payment_intent"]
             return 200, payment.session | ({"payment_intent": payment.intent} if expands else {})
         items = [
             item
-            for payment in list(self.payments.values())
+            for payment in payments.values()
             if payment.intent["id"] == query["payment_intent"]
             for item in {
                 "/v1/checkout/sessions": [payment.session],
@@ -146,17 +160,18 @@ class Stripe(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self._reply(lambda: self.server.create(form))
+        self._reply(lambda mode: self.server.create(form, mode))
 
     def do_GET(self):
         url = urlsplit(self.path)
-        self._reply(lambda: self.server.read(url.path, dict(parse_qsl(url.query))))
+        self._reply(lambda mode: self.server.read(url.path, dict(parse_qsl(url.query)), mode))
 
     def _reply(self, answer):
-        if self.server.is_down or self.headers["Authorization"] != f"Bearer {KEY}":
-            status, body = 500, {"error": {"type": "api_error", "message": f"No luck for {KEY}"}}
+        if self.server.is_down or not (mode := MODES.get(self.headers["Authorization"])):
+            message = f"No luck for '{KEY}',\nor {KEY[:8]}***{KEY[-4:]} here"
+            status, body = 500, _error("api_error", code="no_luck", message=message)
         else:
-            status, body = answer()
+            status, body = answer(mode)
         content = json.dumps(body).encode()
         self.server.before_reply(self.path)
         self.send_response(status)

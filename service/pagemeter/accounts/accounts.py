@@ -13,7 +13,7 @@ from pydantic import (
     HttpUrl,
     model_validator,
 )
-from sqlalchemy import ColumnElement, Row, exc, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Row, case, exc, func, insert, select, tuple_, update
 
 from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
 from pagemeter.datamodel.fields import matching
@@ -79,8 +79,11 @@ class AccountChanges(AccountSettings):
 
     def columns(self, *, only_set: bool) -> dict[str, Any]:
         values = self.model_dump(include={"suspended", "suspension_reason"}, exclude_unset=only_set)
-        if values.get("suspended") is False:
-            values["suspension_reason"] = None
+        if "suspended" in values:
+            # The decision is now the operator's, so paying a shortfall does not change it.
+            values["suspended_for_shortfall"] = False
+            own_reason = case((~accounts.c.suspended_for_shortfall, accounts.c.suspension_reason))
+            values.setdefault("suspension_reason", own_reason if self.suspended else None)
         return super().columns(only_set=only_set) | values
 
 

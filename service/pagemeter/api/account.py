@@ -17,10 +17,12 @@ from pagemeter.billing import charges, grants, usage
 from pagemeter.billing.charges import Receipt
 from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import LedgerPage, LedgerQuery
+from pagemeter.billing.payments.modes import remaining_test_credits
 from pagemeter.billing.usage import LocalPeriod, Usage
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.fields import optional
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.settings import StripeMode
 
 routes = Routes("Money")
 
@@ -34,13 +36,19 @@ class Balance(BaseModel):
     expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
     credit_price: Decimal | None = optional("What a credit costs, if this server sells them.")
     currency: str | None = optional("Of `credit_price`.")
+    payment_mode: StripeMode | None = optional("In `test` mode, no real money is paid.")
+    test_credits: Millicredits | None = optional(
+        "In test mode, the part of the balance that expires once payments are live."
+    )
 
 
 @routes.add("GET", "/balance", ACCOUNT, response=Balance)
 async def get_balance(service: Service, caller: Caller) -> Balance:
     """The balance, what expires when, the price of a page, and the largest document allowed."""
+    mode = service.settings.stripe_mode
     async with service.database.connect() as db:
         balance, expiring = await grants.balance(db, caller.id)
+        test_credits = await remaining_test_credits(db, caller.id) if mode == "test" else None
     return Balance(
         account=caller.name,
         balance=balance,
@@ -49,6 +57,8 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         max_document_bytes=service.settings.max_document_bytes,
         credit_price=service.settings.stripe_credit_price,
         currency=service.settings.stripe_currency,
+        payment_mode=mode,
+        test_credits=test_credits,
         offers_pdf=service.settings.offers_pdf,
     )
 

@@ -3,6 +3,7 @@
 from typing import Final
 from uuid import UUID
 
+from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -18,7 +19,7 @@ from pagemeter.billing.payments import reconcile, topups
 from pagemeter.billing.payments.service import PaymentService, StripeEvent
 from pagemeter.billing.payments.topups import Checkout, NewTopUp, TopUp, TopUpPage, TopUpQuery
 from pagemeter.errors import Code, Problem
-from pagemeter.settings import MIB
+from pagemeter.settings import MIB, StripeMode
 
 # A dispute's event carries its evidence, which may be 150,000 characters.
 EVENT_BYTES_MAX: Final = MIB
@@ -29,6 +30,10 @@ admin_routes = Routes("Admin")
 
 class AdminTopUpQuery(TopUpQuery):
     account: Name | None = None
+
+
+class AdminTopUpPage(TopUpPage):
+    payment_mode: StripeMode | None = Field(description="This server's. Null if top-ups are off.")
 
 
 @routes.add(
@@ -71,12 +76,13 @@ async def receive_stripe_event(service: Service, *, request: Request) -> Respons
     return Response(status_code=204)
 
 
-@admin_routes.add("GET", "/admin/topups", ADMIN, response=TopUpPage)
-async def list_all_topups(service: Service, *, query: Query[AdminTopUpQuery]) -> TopUpPage:
+@admin_routes.add("GET", "/admin/topups", ADMIN, response=AdminTopUpPage)
+async def list_all_topups(service: Service, *, query: Query[AdminTopUpQuery]) -> AdminTopUpPage:
     """The top-ups of every account, or of one, newest first."""
     async with service.database.connect() as db:
         account_id = (await accounts.get(db, query.account)).id if query.account else None
-        return await topups.read(db, account_id, query)
+        page = await topups.read(db, account_id, query)
+    return AdminTopUpPage(**dict(page), payment_mode=service.settings.stripe_mode)
 
 
 @admin_routes.add("POST", "/admin/topups/{id}/waive", ADMIN, response=TopUp, errors=[Code.CONFLICT])

@@ -159,6 +159,12 @@ _CHECKS: Final = (
        WHERE taken_millicredits + waived_millicredits + shortfall_millicredits
            <> (state = 'paid')::int * div(
                millicredits::numeric * least(refunded_amount + disputed_amount, amount), amount)""",
+    """SELECT format('top-up %s: it has a shortfall, but grant %s could pay it', t.id, g.id)
+       FROM topups t, collectible_grants(t) g WHERE t.shortfall_millicredits > 0""",
+    """SELECT format('top-up %s: its test credits have expired, but grant %s has no expiry',
+                     t.id, g.id)
+       FROM topups t JOIN topup_entries l ON l.topup_id = t.id JOIN grants g ON g.id = l.entry_id
+       WHERE t.credits_expired_at IS NOT NULL AND g.expires_at IS NULL""",
     """SELECT format('charge %s: it is %s, but its document is kept', id, state)
        FROM charges JOIN jobs ON charge_id = id WHERE state <> 'open'""",
     """SELECT format('charge %s: it is still open, and its lease ended at %s', id, expires_at)

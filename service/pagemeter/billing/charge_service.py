@@ -19,6 +19,7 @@ Each transition is one transaction, in which Postgres also does the following:
                      open      settle                        refund
     ledger entry     charge    refund *                      refund
     grants           spent     restored *                    restored
+    shortfalls       none      paid *                        paid
     key's budget     spent     restored *                    restored
     daily usage      added     added *                       added
     key and hash     bound     kept                          freed

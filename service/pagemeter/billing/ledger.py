@@ -34,7 +34,7 @@ class Entry(BaseModel):
     created_at: datetime
     category: Category | None = Field(description="Of the credits that it grants.")
     expires_at: datetime | None = Field(description="When the credits that it grants expire.")
-    grant_id: int | None = Field(description="The entry whose credits expired or were taken back.")
+    grant_id: int | None = Field(description="The entry whose credits it removes or restores.")
 
 
 class LedgerPage(BaseModel):
@@ -82,7 +82,7 @@ async def post(
     """Append an entry and return it with True. A repeated reference gives its entry and False.
 
     A positive entry makes a grant, which has the entry's id. A negative one takes from the grants
-    in the order in which they are spent.
+    in the order in which they are spent. Paid credits go toward any shortfall at once.
     """
     before = await grants.refresh(tx, account_id)
     if earlier := await _find_reference(tx, account_id, credit.reference):
@@ -97,19 +97,10 @@ async def post(
         most = format_credits(BALANCE_MILLICREDITS_MAX)
         raise Problem(Code.CONFLICT, f"A balance holds at most {most} credits.")
     terms = credit.model_dump(exclude={"amount"})
-    return await _append(tx, account_id, credit.amount, charge_id=charge_id, **terms), True
-
-
-async def take_back(
-    tx: Connection, account_id: int, grant_id: int, millicredits: int, reason: str | None = None
-) -> Entry | None:
-    """Take as many of these credits as there are, from this grant and then from the others."""
-    taken = min(millicredits, await grants.refresh(tx, account_id))
-    if taken == 0:
-        return None
-    return await _append(
-        tx, account_id, -taken, kind="adjustment", grant_id=grant_id, reason=reason
+    entry = insert(entries).values(
+        account_id=account_id, amount_millicredits=credit.amount, charge_id=charge_id, **terms
     )
+    return _entry((await tx.execute(entry.returning(entries))).one()), True
 
 
 async def _find_reference(tx: Connection, account_id: int, reference: str | None) -> Entry | None:
@@ -124,13 +115,6 @@ async def _find_reference(tx: Connection, account_id: int, reference: str | None
 
 def _terms(entry: Entry | Credit) -> tuple[object, ...]:
     return entry.kind, entry.amount, entry.category or "paid", entry.expires_at
-
-
-async def _append(tx: Connection, account_id: int, millicredits: int, **columns: object) -> Entry:
-    entry = insert(entries).values(
-        account_id=account_id, amount_millicredits=millicredits, **columns
-    )
-    return _entry((await tx.execute(entry.returning(entries))).one())
 
 
 async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPage:
@@ -154,6 +138,6 @@ def _entry(row: Row[Any]) -> Entry:
     entry = Entry(
         **row._mapping, amount=row.amount_millicredits, balance_after=row.balance_after_millicredits
     )
-    if entry.amount > 0 and entry.kind != "refund":
+    if entry.amount > 0 and entry.kind != "refund" and entry.grant_id is None:
         entry.category = entry.category or "paid"
     return entry

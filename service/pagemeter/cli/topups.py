@@ -1,4 +1,4 @@
-"""`pagemeter topup`: `buy` and `history` for a customer, `list` and `waive` for the operator."""
+"""`pagemeter topup`: `buy` and `history` for a customer, and the rest for the operator."""
 
 from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
@@ -12,13 +12,18 @@ from pagemeter.cli.output import (
     Limit,
     command_group,
     mention_older,
+    pluralize,
     print_json,
     print_models,
     print_table,
     printable,
 )
+from pagemeter.errors import SetupError
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
+    from pagemeter.billing.payments.topups import TopUp
     from pagemeter.db import Connection
 
 app = command_group("Buy credits through Stripe, and see top-ups and their shortfalls.")
@@ -36,6 +41,8 @@ def buy(credits: str, as_json: AsJson = False) -> None:
     else:
         price = f"{topup['amount']} {topup['currency'].upper()}"
         typer.echo(printable(f"Pay {price} for {topup['credits']} credits at:\n{topup['url']}"))
+        if topup.get("mode") == "test":
+            typer.echo("Test mode: these credits expire once payments are live.", err=True)
 
 
 @app.command()
@@ -82,3 +89,55 @@ def waive(topup_id: Annotated[UUID, Argument(metavar="ID")]) -> None:
 
     topup = run_in_transaction(lambda tx: reconcile.waive(tx, topup_id))
     typer.echo(f"{format_credits(topup.waived)} credits are written off for {topup.account}.")
+
+
+@app.command("reconcile")
+def reconcile_topups(
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Only those started since then; UTC by default.")
+    ] = None,
+) -> None:
+    """Read the top-ups from Stripe, and book whatever its webhooks did not report."""
+    import asyncio
+
+    from pagemeter.billing.payments.topups import ReconcileOptions
+    from pagemeter.cli.validation import validate_options
+    from pagemeter.observability.logs import configure_logging
+
+    options = validate_options(ReconcileOptions, since=since)
+    configure_logging()
+    asyncio.run(_reconcile(options.since))
+
+
+async def _reconcile(since: "datetime | None") -> None:
+    from pagemeter.billing.payments.service import open_payments
+    from pagemeter.db.migrate import require_current
+    from pagemeter.db.startup import connect_database
+    from pagemeter.settings import load_settings
+
+    settings = load_settings()
+    if settings.stripe_key is None:
+        raise SetupError("Top-ups are off. Set the servers' PAGEMETER_STRIPE_ variables here too.")
+    read = changed = missing = 0
+    async with connect_database(settings) as database:
+        await require_current(database)
+        async with open_payments(database, settings) as payments:
+            assert payments
+            async for before, after in payments.reconcile_all(since):
+                read += after is not None
+                if after is None:
+                    missing += 1
+                    typer.echo(f"{before.id} {before.account}: Stripe has no such payment")
+                elif changes := _describe_changes(before, after):
+                    changed += 1
+                    typer.echo(f"{before.id} {before.account}: {changes}")
+    typer.echo(f"Read {pluralize(read, 'top-up')} from Stripe, and changed {changed:,}.")
+    if missing:
+        raise SetupError(f"Stripe lacks {missing:,}, which another account or mode must have made.")
+
+
+def _describe_changes(before: "TopUp", after: "TopUp") -> str:
+    old, new = (
+        each.model_dump(mode="json", exclude={"payment_intent"}) for each in (before, after)
+    )
+    return ", ".join(f"{name} {value}" for name, value in new.items() if value != old[name])

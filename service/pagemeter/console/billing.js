@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { credits, millis, moment, money, parseAmount } from "./format.js";
 import { pagedTable } from "./lists.js";
 import { expiringCard, statementCard } from "./statement.js";
-import { amountField, card, figures, form, hint, loader, row, submit, tag } from "./widgets.js";
+import { amountField, card, figures, form, hint, loader, notice, row, submit, tag } from "./widgets.js";
 
 // Stripe's report of a payment can arrive after the customer has come back.
 const POLL_MS = 2000;
@@ -39,6 +39,7 @@ export function billingView() {
 
   return [
     h("h1", {}, "Billing"),
+    account.payment_mode === "test" && withBalance(testModeNotice),
     card(null, withBalance(summary)),
     h("div", { class: "pair" }, card("Buy credits", checkout(account)), withBalance((now) => expiringCard(now.expiring))),
     purchases,
@@ -46,12 +47,16 @@ export function billingView() {
   ];
 }
 
+const testModeNotice = ({ test_credits: bought = "0" }) =>
+  notice("warning", "Test mode: no real money is paid, and credits bought now expire once payments are live.",
+    millis(bought) > 0n && ` The balance has ${credits(bought)} test credits.`);
+
 function summary({ balance, price_per_page: price }) {
   const pages = millis(price) ? (millis(balance) / millis(price)).toLocaleString("en") : "Any number";
   return figures({ Balance: credits(balance), "Price of a page": credits(price), "Pages that it pays for": pages });
 }
 
-function checkout({ credit_price: price, currency }) {
+function checkout({ credit_price: price, currency, payment_mode: mode }) {
   if (!price) return hint("This server does not sell credits. Ask its operator for more.");
   async function buy(given) {
     const topup = await api("POST", "topups", { json: { credits: parseAmount(given.credits) } });
@@ -59,7 +64,7 @@ function checkout({ credit_price: price, currency }) {
   }
   return [
     form(buy, row(amountField("Credits to buy", "credits", { required: true, placeholder: "1,000" }), submit("Continue to payment"))),
-    hint(`A credit costs ${money(price, currency)}. You see the total and pay at Stripe. Bought credits never expire.`),
+    hint(`A credit costs ${money(price, currency)}. You see the total and pay at Stripe.`, mode === "live" && " Bought credits never expire."),
   ];
 }
 
@@ -67,6 +72,7 @@ const PURCHASE_COLUMNS = {
   When: (topup) => moment(topup.created_at),
   State: (topup) => tag(...STATES[topup.state]),
   Details: (topup) => [
+    topup.mode === "test" && (topup.credits_expired_at ? "Test payment, expired" : "Test payment"),
     Number(topup.refunded) && `${money(topup.refunded, topup.currency)} refunded`,
     Number(topup.disputed) && `${money(topup.disputed, topup.currency)} disputed`,
     millis(topup.taken_back) && `${credits(topup.taken_back)} credits taken back`,

@@ -7,6 +7,7 @@ import { button, card, choice, field, tag, titleBar } from "./widgets.js";
 const KINDS = { "": "All", charge: "Charge", refund: "Refund", grant: "Grant", adjustment: "Adjustment", expiry: "Expiry" };
 const OWN_REASONS = {
   monthly_allowance: "Monthly credits",
+  test_credits: "Bought in test mode",
   topup: "Bought",
   topup_reversed: "A payment was refunded or disputed",
   topup_restored: "A payment's refund or dispute was undone",

@@ -41,6 +41,7 @@ accounts = Table(
     Column("erased_at", Timestamp),
     Column("suspended", Boolean),
     Column("suspension_reason", Text),
+    Column("suspended_for_shortfall", Boolean),
     Column("monthly_millicredits", BigInteger),
     Column("next_allowance_at", Timestamp),
     Column("created_at", Timestamp),
@@ -188,6 +189,9 @@ topups = Table(
     Column("taken_millicredits", BigInteger),
     Column("waived_millicredits", BigInteger),
     Column("shortfall_millicredits", BigInteger),
+    Column("waived_at", Timestamp),
+    Column("mode", Text),
+    Column("credits_expired_at", Timestamp),
 )
 
 topup_entries = Table(

@@ -8,6 +8,7 @@ from typing import Final
 from pagemeter.accounts import leases
 from pagemeter.billing import grants
 from pagemeter.billing.charge_service import ChargeService
+from pagemeter.billing.payments import modes
 from pagemeter.db import Database, DatabaseUnavailable, queue
 from pagemeter.errors import as_problem
 from pagemeter.observability.logs import log
@@ -35,6 +36,8 @@ async def run_maintenance(
     async def sweep_grants() -> None:
         async with database.connect(timeout=None) as db:
             await grants.sweep(db)
+        if settings.stripe_mode == "live":  # Another server may still have had the test keys.
+            await modes.expire_test_credits(database)
 
     async def purge() -> None:
         async with database.connect(timeout=None) as db:

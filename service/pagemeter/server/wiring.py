@@ -20,6 +20,7 @@ from pagemeter.jobs import store
 from pagemeter.jobs.service import JobService
 from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.jobs.worker import JobWorker
+from pagemeter.observability.logs import log
 from pagemeter.pipeline.admit import Admission
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import ActiveRequests
@@ -99,6 +100,8 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             # One more, so that another account's batch is seen while one account holds every slot.
             await consume(store.topic(provider.name), worker.handle, slots + 1)
 
+        if settings.stripe_mode == "test":
+            log.warning("Stripe is in test mode: any account can get credits without paying")
         queued_pages = Capacity(settings.max_queued_pages, "queued pages")
         yield Service(
             settings=settings,

@@ -14,6 +14,7 @@ from tests.support.topups import PAGE_CREDITS, spend
 @pytest.fixture(scope="session")
 def stripe():
     with Stripe() as stand_in:
+        stand_in.has_managed_payments = True
         yield stand_in
 
 

@@ -25,6 +25,8 @@ def test_postgres_guards_a_topup(stripe, shop_dsn, paid, buyer):
         (unpaid, CHANGE.format(f"payment_intent = '{paid.intent['id']}'"), "payment_intent_key"),
         (unpaid, CHANGE.format("millicredits = 5"), "keeps its terms"),
         (paid, CHANGE.format("state = 'open'"), "keeps its payment"),
+        (paid, CHANGE.format("mode = 'live'"), "keeps its mode"),
+        (unpaid, CHANGE.format("credits_expired_at = now()"), "only_test_credits_expire"),
         (paid, CHANGE.format("refunded_amount = 1"), "reversal_is_accounted_for"),
         (paid, CHANGE.format("refunded_amount = 1, taken_millicredits = 1000"), "taken back"),
         (paid, "DELETE FROM topup_entries WHERE topup_id = $1", "append-only"),
@@ -41,6 +43,8 @@ def test_postgres_guards_a_topup(stripe, shop_dsn, paid, buyer):
         ("UPDATE topups SET millicredits = 1", "it is paid, but its entries"),
         ("UPDATE topups SET state = 'open'", "it is open, but its entries"),
         ("UPDATE topups SET shortfall_millicredits = 1", "does not match its refunds"),
+        ("UPDATE topups SET shortfall_millicredits = 1", "has a shortfall, but grant"),
+        ("UPDATE topups SET credits_expired_at = now() WHERE state = 'paid'", "has no expiry"),
     ],
 )
 def test_the_audit_names_a_corrupt_topup(shop_dsn, paid, corruption, fault):

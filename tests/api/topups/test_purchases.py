@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from pagemeter.settings import Settings
-from tests.support.servers import pagemeter, problem
+from tests.support.servers import eventually, pagemeter, problem
 from tests.support.stripe import KEY, WEBHOOK_SECRET, Payment, deliver, event, sign
 from tests.support.topups import shown
 
@@ -100,7 +100,7 @@ def test_an_outage_of_stripe_is_retried_and_logs_no_key(stripe, shop, buyer, sen
     assert [problem(answer) for answer in answers] == [(503, "unavailable")] * 2
     send(completed)
     assert (buyer.balance(), len(buyer.get("/topups").json()["topups"])) == ("1000", 1)
-    assert "stripe: APIError 500" in shop.logged
+    assert "stripe: APIError 500 no_luck: No luck for '[key] or [key] here" in shop.logged
     assert KEY not in shop.logged
     assert WEBHOOK_SECRET not in shop.logged
 
@@ -110,6 +110,12 @@ def test_a_bad_amount_is_refused(buyer, credits):
     answer = buyer.post("/topups", json={"credits": credits})
     assert problem(answer) == (400, "invalid_request")
     assert answer.json()["detail"].startswith("credits: ")
+
+
+def test_a_price_that_stripe_refuses_is_logged_with_its_reason(shop, buyer):
+    buyer.post("/topups", json={"credits": "1"})
+    [refusal] = eventually(lambda: shop.events(account=buyer.name, status=400))
+    assert refusal["cause"] == "stripe: InvalidRequestError 400 amount_too_small: Too small"
 
 
 def test_unpaid_topups_are_limited_paged_and_private(stripe, shop, buyer):

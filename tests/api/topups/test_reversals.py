@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pagemeter.billing.audit import audit
 from pagemeter.billing.payments.reconcile import SUSPENSION_REASON
 from tests.fixtures.pdf import build_pdf
+from tests.support.scripted import scripted
 from tests.support.servers import in_transaction, problem
 from tests.support.topups import PAGE_CREDITS, shown, spend, suspension
 
@@ -98,6 +99,72 @@ def test_the_operators_own_decisions_stand(stripe, owing, buyer, admin, send):
     admin.patch(account, json={"suspended": True, "suspension_reason": "abuse"}).raise_for_status()
     send(stripe.buy(buyer, "500").complete())
     assert (buyer.balance(), suspension(admin, buyer)) == ("200", (True, "abuse"))
+
+
+@pytest.mark.parametrize("reason", [{}, {"suspension_reason": SUSPENSION_REASON}])
+def test_the_operator_takes_over_a_shortfalls_suspension(stripe, owing, buyer, admin, send, reason):
+    admin.patch(f"/admin/accounts/{buyer.name}", json={"suspended": True} | reason)
+    send(stripe.buy(buyer, "500").complete())
+    assert suspension(admin, buyer) == (True, reason.get("suspension_reason"))
+
+
+@pytest.mark.parametrize("waives_first", [False, True])
+def test_a_cancelled_job_gives_its_credits_to_the_reversal(
+    paid, buyer, admin, send, gate, waives_first
+):
+    spend(buyer, 200)
+    job_id = buyer.submit(scripted(build_pdf(8), gate=gate))
+    send(paid.refund(1000))
+    steps = [
+        lambda: buyer.delete(f"/jobs/{job_id}"),
+        lambda: admin.post(f"/admin/topups/{paid.topup['id']}/waive"),
+    ]
+    for step in reversed(steps) if waives_first else steps:
+        step().raise_for_status()
+    assert shown(buyer, paid, "taken_back", "waived", "shortfall") == ("800", "200", "0")
+    assert (buyer.balance(), suspension(admin, buyer)) == ("0", (False, None))
+
+
+def test_unread_pages_pay_a_shortfall_and_end_its_suspension(paid, buyer, admin, send, gate):
+    job_id = buyer.submit(scripted(build_pdf(8), gate=gate, unread=[1, 2]))
+    send(paid.refund(300))
+    assert suspension(admin, buyer)[0]
+    gate.touch()
+    buyer.ended(job_id)
+    assert (buyer.balance(), *shown(buyer, paid, "shortfall")) == ("100", "0")
+    assert suspension(admin, buyer) == (False, None)
+
+
+def test_a_charge_that_is_credited_back_pays_its_shortfall(owing, buyer, admin):
+    admin.post(f"/admin/charges/{buyer.charged()}/credit").raise_for_status()
+    assert (buyer.balance(), *shown(buyer, owing, "shortfall")) == ("0", "0")
+
+
+def test_a_refund_of_a_later_charge_leaves_a_waiver_alone(stripe, owing, buyer, admin, send, gate):
+    admin.post(f"/admin/topups/{owing.topup['id']}/waive").raise_for_status()
+    send(stripe.buy(buyer, "100").complete())
+    buyer.delete(f"/jobs/{buyer.submit(scripted(build_pdf(1), gate=gate))}").raise_for_status()
+    assert (buyer.balance(), *shown(buyer, owing, "waived")) == ("100", "300")
+
+
+def test_an_allowance_pays_no_chargeback(paid, buyer, admin, send):
+    spend(buyer, 300)
+    admin.patch(f"/admin/accounts/{buyer.name}", json={"monthly_credits": "500"})
+    send(paid.dispute(1000))
+    assert (buyer.balance(), *shown(buyer, paid, "shortfall")) == ("500", "300")
+    assert suspension(admin, buyer)[0]
+    send(paid.close_dispute("won"))
+    balance = buyer.get("/balance").json()
+    assert (balance["balance"], balance["expiring"][0]["credits"]) == ("1200", "500")
+
+
+def test_credits_that_paid_a_chargeback_return_with_their_expiry(owing, buyer, admin, send):
+    grant = {"amount": "500", "expires_at": "2999-01-01"}
+    admin.post(f"/admin/accounts/{buyer.name}/credits", json=grant).raise_for_status()
+    assert (buyer.balance(), suspension(admin, buyer)) == ("200", (False, None))
+    send(owing.close_dispute("won"))
+    balance = buyer.get("/balance").json()
+    assert (balance["balance"], balance["expiring"][0]["credits"]) == ("1200", "500")
 
 
 def test_a_waived_shortfall_is_neither_collected_nor_restored(stripe, owing, buyer, admin, send):

@@ -1,5 +1,6 @@
 """Every use of Stripe's SDK. It is slow to import, so this loads only when top-ups are on."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
@@ -7,7 +8,7 @@ from uuid import UUID
 
 import stripe
 
-from pagemeter.billing.payments.topups import Payment, State
+from pagemeter.billing.payments.topups import NotAtStripe, Payment, State
 from pagemeter.credits import format_credits
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
@@ -15,7 +16,11 @@ from pagemeter.settings import Settings
 # For each attempt. A customer, or Stripe's own delivery of a webhook, is waiting.
 TIMEOUT_SECONDS: Final = 10
 RETRIES_MAX: Final = 2
+# Stripe's own messages are a few sentences, but the SDK quotes the whole of a proxy's error page.
+MESSAGE_CHARACTERS_MAX: Final = 1000
 
+# A message can quote the key, whole or in part.
+_KEY: Final = re.compile(r"(?<![A-Za-z])(sk|rk|whsec)_[!-~]+")
 _PRICE_ERRORS: Final[dict[str | None, str]] = {
     "amount_too_small": "credits: the price is below the smallest payment that Stripe takes",
     "amount_too_large": "credits: the price is above the largest payment that Stripe takes",
@@ -26,6 +31,8 @@ class StripeGateway:
     def __init__(self, settings: Settings) -> None:
         assert settings.stripe_key
         assert settings.stripe_webhook_secret
+        assert settings.stripe_mode
+        self.mode = settings.stripe_mode
         stripe.enable_telemetry = False  # It would keep an id in the home folder, and report it.
         self._webhook_secret = settings.stripe_webhook_secret
         self._http = stripe.HTTPXClient(timeout=TIMEOUT_SECONDS)
@@ -70,6 +77,8 @@ class StripeGateway:
                     ],
                     # Refunds and disputes must be in the currency that we recorded.
                     "adaptive_pricing": {"enabled": False},
+                    # New accounts have it on, and then refuse a price that has no tax code.
+                    "managed_payments": {"enabled": False},
                     "client_reference_id": str(topup_id),
                     "payment_intent_data": {"metadata": {"pagemeter_topup": str(topup_id)}},
                     "success_url": return_url,
@@ -93,13 +102,15 @@ class StripeGateway:
             intent = session.payment_intent
             assert not isinstance(intent, str)
             if intent is None or session.payment_status != "paid":
-                return Payment(_unpaid_state(session, intent))
+                return Payment(_unpaid_state(session, intent), self.mode)
             refunds = await self._api.refunds.list_async({"payment_intent": intent.id})
             disputes = await self._api.disputes.list_async({"payment_intent": intent.id})
             refunded = [r.amount async for r in refunds.auto_paging_iter() if _is_paid_out(r)]
             disputed = [d.amount async for d in disputes.auto_paging_iter() if _is_withdrawn(d)]
         amount = session.amount_total or 0
-        return Payment("paid", intent.id, amount, session.currency, sum(refunded), sum(disputed))
+        return Payment(
+            "paid", self.mode, intent.id, amount, session.currency, sum(refunded), sum(disputed)
+        )
 
 
 def _unpaid_state(session: stripe.checkout.Session, intent: stripe.PaymentIntent | None) -> State:
@@ -126,13 +137,18 @@ def _as_problems() -> Iterator[None]:
     try:
         yield
     except stripe.StripeError as error:
+        cause = _describe(error)
         if detail := _PRICE_ERRORS.get(error.code):
-            raise Problem(Code.INVALID_REQUEST, detail) from None
-        # Stripe's message can quote part of the key. Its dashboard shows it, by the request's id.
-        facts = (type(error).__name__, error.http_status, error.code, error.request_id)
-        raise Problem(
-            Code.UNAVAILABLE,
-            "Stripe did not answer, or refused the call. Try again soon.",
-            cause=f"stripe: {' '.join(str(fact) for fact in facts if fact)}",
-            retry_after=10,
-        ) from None
+            raise Problem(Code.INVALID_REQUEST, detail, cause=cause) from None
+        kind = NotAtStripe if error.code == "resource_missing" else Problem
+        detail = "Stripe did not answer, or refused the call. Try again soon."
+        raise kind(Code.UNAVAILABLE, detail, cause=cause, retry_after=10) from None
+
+
+def _describe(error: stripe.StripeError) -> str:
+    # The SDK copies the code from the body only for some kinds of error.
+    code = error.code or getattr(error.error, "code", None)
+    facts = (type(error).__name__, error.http_status, code, error.request_id)
+    message = " ".join(_KEY.sub("[key]", error.user_message or "").split())
+    named = " ".join(str(fact) for fact in facts if fact)
+    return f"stripe: {named}: {message[:MESSAGE_CHARACTERS_MAX]}"

@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Final
+from uuid import UUID
 
 from pydantic import BaseModel
 
-from pagemeter.billing.payments import currencies, reconcile, topups
-from pagemeter.billing.payments.topups import Checkout
+from pagemeter.billing.payments import currencies, modes, reconcile, topups
+from pagemeter.billing.payments.topups import Checkout, NotAtStripe, TopUp
 from pagemeter.db import Database
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
@@ -51,7 +53,9 @@ class PaymentService:
         """The URL is given out last, so nobody can pay for a top-up that was not recorded."""
         amount = self._price(millicredits)
         async with self._database.transaction() as tx:
-            topup_id = await topups.create(tx, account_id, millicredits, amount, self._currency)
+            topup_id = await topups.create(
+                tx, account_id, millicredits, amount, self._currency, self.gateway.mode
+            )
         try:
             session_id, url = await self.gateway.create_session(
                 topup_id, millicredits, amount, self._currency, return_url
@@ -66,11 +70,32 @@ class PaymentService:
 
     async def handle(self, event: StripeEvent) -> None:
         """Reconcile the event's payment, if it is ours. After an error Stripe sends it again."""
-        if (session_id := await self._session_of(event)) is None:
-            return
+        if session_id := await self._session_of(event):
+            await self._sync(session_id)
+
+    async def reconcile_all(
+        self, since: datetime | None
+    ) -> AsyncIterator[tuple[TopUp, TopUp | None]]:
+        """Do without events. Gives each top-up before and after, or None if Stripe lacks it."""
+        async with self._database.connect(timeout=None) as db:
+            sessions = await topups.changeable_sessions(db, self.gateway.mode, since)
+        for topup_id, session_id in sessions:
+            before = await self._get(topup_id)
+            try:
+                await self._sync(session_id)
+            except NotAtStripe:
+                yield before, None
+            else:
+                yield before, await self._get(topup_id)
+
+    async def _get(self, topup_id: UUID) -> TopUp:
+        async with self._database.connect() as db:
+            return await topups.get(db, topup_id)
+
+    async def _sync(self, session_id: str) -> None:
         async with self._database.connect() as db:
             sync = await reconcile.begin_sync(db, session_id)
-        if sync is None:
+        if sync is None or (sync.mode, self.gateway.mode) == ("test", "live"):
             return
         payment = await self.gateway.read_payment(session_id)
         async with self._database.transaction() as tx:
@@ -100,12 +125,14 @@ class PaymentService:
 async def open_payments(
     database: Database, settings: Settings
 ) -> AsyncIterator[PaymentService | None]:
-    """Gives None if top-ups are off."""
+    """Gives None if top-ups are off. With live keys, no test credits are left by then."""
     if settings.stripe_key is None:
         yield None
         return
     from pagemeter.billing.payments.gateway import StripeGateway
 
+    if settings.stripe_mode == "live":
+        await modes.expire_test_credits(database)
     gateway = StripeGateway(settings)
     try:
         yield PaymentService(database, gateway, settings)

@@ -12,9 +12,11 @@ from sqlalchemy import Row, delete, func, insert, select, tuple_, update
 from pagemeter.accounts.accounts import lock_account
 from pagemeter.billing.payments.currencies import to_major_units
 from pagemeter.credits import Amount, Millicredits
+from pagemeter.datamodel.inputs import Timestamp
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, topups
 from pagemeter.errors import Code, Problem
+from pagemeter.settings import StripeMode
 
 # Each is a call to Stripe, whose rate limit all accounts share.
 UNPAID_PER_HOUR_MAX: Final = 20
@@ -34,11 +36,16 @@ class Payment:
     """A payment's state at Stripe. Amounts are in minor units."""
 
     state: State
+    mode: StripeMode
     payment_intent: str | None = None
     amount: int = 0
     currency: str | None = None
     refunded_amount: int = 0
     disputed_amount: int = 0
+
+
+class NotAtStripe(Problem):
+    """Stripe has no such object for our key: it belongs to another account, or the other mode."""
 
 
 class NewTopUp(BaseModel, extra="forbid"):
@@ -58,6 +65,8 @@ class TopUp(BaseModel):
     taken_back: Millicredits = Field(description="The credits that were removed for those.")
     shortfall: Millicredits = Field(description="The credits still owed, having been spent.")
     waived: Millicredits = Field(description="The shortfall that the operator wrote off.")
+    mode: StripeMode | None = Field(description="Of the Stripe key that made it. Null if unknown.")
+    credits_expired_at: datetime | None = Field(description="When live keys ended a test top-up.")
     payment_intent: str | None = Field(description="The payment's id at Stripe.")
     created_at: datetime
 
@@ -78,8 +87,12 @@ class TopUpQuery(BaseModel, extra="forbid"):
     cursor: UUID | None = None
 
 
+class ReconcileOptions(BaseModel):
+    since: Timestamp | None = None
+
+
 async def create(
-    tx: Connection, account_id: int, millicredits: int, amount: int, currency: str
+    tx: Connection, account_id: int, millicredits: int, amount: int, currency: str, mode: StripeMode
 ) -> UUID:
     """Record a top-up's terms. It is not listed until it has a Checkout Session."""
     await lock_account(tx, account_id)
@@ -92,7 +105,11 @@ async def create(
         detail = f"An account may leave {UNPAID_PER_HOUR_MAX} top-ups unpaid in an hour."
         raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=3600)
     created = insert(topups).values(
-        account_id=account_id, millicredits=millicredits, amount=amount, currency=currency
+        account_id=account_id,
+        millicredits=millicredits,
+        amount=amount,
+        currency=currency,
+        mode=mode,
     )
     topup_id: UUID = (await tx.execute(created.returning(topups.c.id))).scalar_one()
     return topup_id
@@ -130,6 +147,21 @@ async def read(db: Connection, account_id: int | None, query: TopUpQuery) -> Top
     return TopUpPage(topups=page, next=page[-1].id if len(rows) > query.limit else None)
 
 
+async def changeable_sessions(
+    db: Connection, mode: StripeMode, since: datetime | None
+) -> list[tuple[UUID, str]]:
+    """The top-ups that may change at Stripe, each with its Checkout Session, newest first."""
+    found = select(topups.c.id, topups.c.session_id).where(
+        topups.c.session_id.is_not(None),
+        topups.c.state.not_in(("failed", "expired")),
+        func.coalesce(topups.c.mode, mode) == mode,
+        topups.c.credits_expired_at.is_(None),
+    )
+    if since:
+        found = found.where(topups.c.created_at >= since)
+    return [(*row,) for row in await db.execute(found.order_by(topups.c.created_at.desc()))]
+
+
 def _topup(row: Row[Any]) -> TopUp:
     return TopUp(
         id=row.id,
@@ -144,6 +176,8 @@ def _topup(row: Row[Any]) -> TopUp:
         taken_back=row.taken_millicredits,
         shortfall=row.shortfall_millicredits,
         waived=row.waived_millicredits,
+        mode=row.mode,
+        credits_expired_at=row.credits_expired_at,
         payment_intent=row.payment_intent,
         created_at=row.created_at,
     )

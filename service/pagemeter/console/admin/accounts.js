@@ -4,7 +4,7 @@ import { api } from "../api.js";
 import { h } from "../dom.js";
 import { credits, moment, parseAmount } from "../format.js";
 import { filtered, pagedTable } from "../lists.js";
-import { amountField, card, choice, field, form, row, submit, tag } from "../widgets.js";
+import { amountField, card, choice, field, form, hint, loader, notice, row, submit, tag } from "../widgets.js";
 import { showKey } from "./keys.js";
 import { accountLink } from "./links.js";
 
@@ -38,8 +38,15 @@ export function accountsView() {
       amountField("Opening credits", "credits", { placeholder: "0" }),
       amountField("Price of a page", "price_per_page", { placeholder: "Default" }),
       submit("Create account")))),
+    loader(paymentMode),
     card(null, list),
   ];
+}
+
+async function paymentMode() {
+  const { payment_mode: mode } = await api("GET", "admin/topups", { query: { limit: 1 } });
+  if (mode !== "test") return mode && hint("Stripe is in live mode.");
+  return notice("warning", "Stripe is in test mode, so any account can get credits without paying. They expire once the keys are live.");
 }
 
 /** The server has the same rule, but suggests no name. */

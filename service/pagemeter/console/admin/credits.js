@@ -1,6 +1,6 @@
 // Grants and adjustments. Each is sent with a reference, so that a repeat is applied once.
 
-import { send } from "../api.js";
+import { api, send } from "../api.js";
 import { credits, midnight, moment, parseAmount, signed } from "../format.js";
 import { OWN_REFERENCE } from "../ledger.js";
 import { card, choice, field, form, notice, row, submit } from "../widgets.js";
@@ -13,7 +13,9 @@ export function creditsCard(path, onchange) {
     if (amount.startsWith("-") && type !== "adjustment") throw new Error(`To take credits away, choose “${KINDS.adjustment}”.`);
     const entry = { amount, ...(type === "adjustment" ? { kind: type } : { category: type }), ...(lastDay && { expires_at: midnight(lastDay, 1) }), ...notes };
     const answer = await post(path, entry);
-    const { amount: applied, created_at: when, balance_after: balance } = await answer.json();
+    const { amount: applied, created_at: when, balance_after: after } = await answer.json();
+    // A shortfall may have taken some of the credits at once.
+    const { balance } = await api("GET", path).catch(() => ({ balance: after }));
     element.reset();
     onchange();
     return answer.status === 201
