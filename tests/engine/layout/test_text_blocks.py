@@ -144,7 +144,12 @@ def test_a_typewritten_page_is_not_code():
     [
         ("Figure 12: Boats at anchor", "caption"),
         ("Table 2.1 Landings", "caption"),
+        ("TABLE IV. Landings", "caption"),
+        ("Exhibit B-2: Lease", "caption"),
         ("Table 12 shows the landings.", "paragraph"),
+        ("Table linen, white", "paragraph"),
+        ("Exhibition Hall, north door", "paragraph"),
+        ("Charter Vessels, by the day", "paragraph"),
         ("[illegible]", "illegible"),
     ],
 )
@@ -156,6 +161,23 @@ def test_the_margins_hold_a_header_a_footnote_and_a_footer():
     page = [at(0, -7, "Harbour Review", size=8), *stack(0, 0, PROSE)]
     page += [at(0, 46, "¹ As the log says.", size=8), at(45, 53, "17")]
     assert [kind for kind, _ in blocks_of(page)] == ["header", "paragraph", "footnote", "footer"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Page 12", "footer"),
+        ("Harbour Review, page 12 of 30", "footer"),
+        ("Harbour Review Page 12", "footer"),
+        ("Seite 2 von 3", "footer"),
+        ("The fees are listed on page 12.", "paragraph"),
+        ("For the fees, see page 12", "paragraph"),
+        ("Page 12 lists the fees.", "paragraph"),
+        ("Die Preise stehen auf Seite 12.", "paragraph"),
+    ],
+)
+def test_a_last_sentence_that_mentions_a_page_is_no_footer(text, kind):
+    assert blocks_of([*stack(0, 0, PROSE), at(0, 52, text)]) == [PARAGRAPH, (kind, text)]
 
 
 def test_right_to_left_lines_wrap_at_the_left():

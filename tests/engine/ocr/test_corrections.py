@@ -90,6 +90,8 @@ def test_a_solid_shape_is_dropped_but_not_a_one_on_its_side():
         ("Part IIl, (1ess Shel1", 0.7, "Part III, (less Shell"),
         ("file1 CARl", 0.99, "file1 CARl"),
         ("1st 21kgs HCl page12", 0.7, "1st 21kgs HCl page12"),
+        ("Total1,200.00 Sum1 200 Tax1% due1/3", 0.7, "Total1,200.00 Sum1 200 Tax1% due1/3"),
+        ("Fee1.50 at $1each", 0.7, "Fee1.50 at $1each"),
     ],
 )
 def test_a_doubtful_stroke_is_read_as_its_word_suggests(read, confidence, expected):

@@ -28,6 +28,8 @@ _PAGE_NUMBER: Final = re.compile(
     r"(?i)^[-\u2013 ]*(?:\d{1,4}|[ivx]{1,5})[-\u2013 ]*$|^\d+ ?(?:/|of) ?\d+$"
     r"|\b(?:page|seite|página|pagina) \d+"
 )
+# A label stands alone or beside a title. A sentence runs up to the reference, or ends in a stop.
+_SENTENCE: Final = re.compile(r"[^\W\d] p(?:age|[aá]gina) \d|[.?!)]$")
 _NUMBER_AT_END: Final = re.compile(r"^\d{1,4} |\s\d{1,4}$")
 _NOTE_MARK: Final = re.compile(r"[⁰¹²³⁴-⁹*\u2217†‡§]|\d{1,2} ?[^\W\d]")
 
@@ -75,7 +77,10 @@ def _has_note_mark(block: Block) -> bool:
 def _is_running(block: Block, depth: float, direction: Direction, body: Font) -> bool:
     """`depth` is how far it reaches into the page, as a share of the height."""
     text = " ".join(line.text for line in block.lines)
-    if _PAGE_NUMBER.search(text):
+    phrases = [phrase.text for line in block.lines for phrase in line.phrases]
+    if _PAGE_NUMBER.search(text) and not any(
+        _PAGE_NUMBER.search(phrase) and _SENTENCE.search(phrase) for phrase in phrases
+    ):
         return depth < PAGE_NUMBER_MARGIN_SHARE
     has_number = len(block.lines) == 1 and bool(_NUMBER_AT_END.search(text))
     is_spread = len(block.lines[0].phrases) > 1

@@ -7,10 +7,11 @@ from typing import Final
 
 from pagemeter.engine.layout.segments import Row, bounds
 
-_NUMBERING: Final = r"\s*[A-Z]{0,2}[-.]?[\dIVX]"
+# A number, such as `2`, `S1` or `B-3`, or a whole word of Roman numerals.
+_NUMBERING: Final = r"(?:\s*|\s+[A-Z]{1,2}[-.]?)\d|\s+(?:[A-Z][-.])?[IVX]+\b"
 _TABLE: Final = r"table|tableau|tabelle|tabla|tab\."
-CAPTION: Final = re.compile(rf"(?i)(?:{_TABLE}|exhibit|figure|fig\.|chart|abbildung){_NUMBERING}")
-TABLE_CAPTION: Final = re.compile(rf"(?i:{_TABLE}){_NUMBERING}")
+CAPTION: Final = re.compile(rf"(?i:{_TABLE}|exhibit|figure|fig\.|chart|abbildung)(?:{_NUMBERING})")
+TABLE_CAPTION: Final = re.compile(rf"(?i:{_TABLE})(?:{_NUMBERING})")
 NOTE: Final = re.compile(r"(?i)(?:sources?|notes?|quellen?|fuente|nota)\s?[:.]|[*†‡]+ ?\w+ \w")
 # A line of prose has at least this many words.
 PROSE_WORDS_MIN: Final = 6

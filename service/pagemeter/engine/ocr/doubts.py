@@ -40,16 +40,9 @@ VIETNAMESE: Final = re.compile(
 # What the model gives for Cyrillic and Greek letters that resemble Latin ones. Two digits in a row
 # make a number.
 _LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxyèéí0346]+")
-# `II`, `III` and `bI` are what remains of wider Cyrillic letters.
-# Only a dictionary tells these from Cyrillic. Common English ones are not worth a look in it.
-_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:(?:[ABCEHKMOPTX]|I{2,3}+|bI){5,}|OOO|[O3]AO)\b")
-_ENGLISH_WORDS: Final = """
-    ABATE ACCEPT APACHE ATTACH ATTACK ATTEMPT BATCH BEACH BECAME BECOME BOOTH BOTTOM CACHE CATCH
-    CHEAP CHECK CHECKBOOK CHECKBOX COACH COCOA COMBAT COMBO COMET COMMA COMPACT COMPETE EXACT EXCEPT
-    EXEMPT EXPECT HATCH MATCH MATTE OMAHA PACKET PATCH PEACE PEACH PHOTO POCKET POTATO TACOMA
-    TAMPA TEACH TEETH THEME THETA TOBACCO TOMATO TOOTH
-"""
-_ENGLISH_CAPITALS: Final = frozenset(_ENGLISH_WORDS.split())
+# Capitals that Latin and Cyrillic share. `II`, `III` and `bI` are what remains of wider letters.
+_LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:[ABCEHKMOPTX]|I{2,3}+|bI){5,}\b")
+_SHARED_LETTERS: Final = frozenset("АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο")  # noqa: RUF001
 # Small Cyrillic letters look like Latin capitals, so a word comes back as `MockBa` or `py6`.
 _INNER_CAPITAL: Final = re.compile(r"[a-z][BHKMT]|[a-z]{2}6")
 # Hebrew reads better upside down than upright, as `LUA41` or `QIUCU`.
@@ -101,10 +94,19 @@ def is_foreign_guess(token: Token) -> bool:
 
 
 def has_foreign_capitals(characters: Sequence[Character]) -> bool:
-    """Also tried without the doubtful letters, which may stand for ones that Latin lacks."""
-    sure = [c for c in characters if c.confidence >= SURE_CONFIDENCE_MIN or c.text == " "]
-    text = " ".join("".join(c.text for c in spelling) for spelling in (characters, sure))
-    return any(word not in _ENGLISH_CAPITALS for word in _LOOK_ALIKE_CAPITALS.findall(text))
+    """Whether look-alike capitals also hold a doubtful or a wide letter, which Latin may lack."""
+    for word in split_at_spaces(characters):
+        sure = "".join(c.text for c in word if c.confidence >= SURE_CONFIDENCE_MIN)
+        whole = "".join(character.text for character in word)
+        is_alike = _LOOK_ALIKE_CAPITALS.search(whole) or _LOOK_ALIKE_CAPITALS.search(sure)
+        if is_alike and ("I" in whole or sure != whole):
+            return True
+    return False
+
+
+def shows_its_script(word: str) -> bool:
+    """Whether it has a letter of a shape that Latin lacks. `CAPEX` is as Latin as Cyrillic."""
+    return any(c.isalpha() and not c.isascii() and c not in _SHARED_LETTERS for c in word)
 
 
 def may_be_foreign(line: Recognition) -> bool:

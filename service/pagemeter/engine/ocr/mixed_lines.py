@@ -29,6 +29,8 @@ class MixedLine:
     language: str
     letters: int
     """How many letters Tesseract added."""
+    shows_script: bool
+    """Whether those could not all be Latin letters of the same shapes."""
     confidence: float
     """Of all that the bundled model left to Tesseract."""
 
@@ -64,7 +66,8 @@ def merge(
     letters = sum(c.isalpha() for t in added if not t.text.isascii() for c in t.text)
     added = [t if t.confidence >= WORD_CONFIDENCE_MIN else t.as_unread(width) for t in added]
     merged = with_gaps(replace(line, language=language), _in_reading_order(kept + added))
-    return MixedLine(merged, language, letters, confidence)
+    shows_script = any(doubts.shows_its_script(token.text) for token in theirs)
+    return MixedLine(merged, language, letters, shows_script, confidence)
 
 
 def _is_latin_word(token: Token) -> bool:

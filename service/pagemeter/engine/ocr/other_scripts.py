@@ -112,6 +112,7 @@ class _Page:
             for language, mixed in self.results[line].items()
             if language in self.languages
             and mixed.letters
+            and (mixed.shows_script or self.is_foreign)
             and mixed.confidence >= LINE_CONFIDENCE_MIN
         ]
         return max(usable, key=_confidence).recognition if usable else line
@@ -140,7 +141,7 @@ def _confidence(mixed: MixedLine) -> float:
 
 
 def _is_proof(mixed: MixedLine) -> bool:
-    return any(
+    return mixed.shows_script and any(
         mixed.letters >= letters and mixed.confidence >= confidence
         for letters, confidence in PROVING_CONFIDENCES_MIN.items()
     )

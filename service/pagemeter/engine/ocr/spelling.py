@@ -20,7 +20,8 @@ LOOK_ALIKE_CONFIDENCE_MAX: Final = 0.9
 
 _IN_CONTEXT: Final = {
     "I": re.compile(r"(?<=[A-Z]{3})l|(?<=II)l|l(?=[A-Z]{3})"),
-    "l": re.compile(r"(?<=[A-Za-z][a-z]{2})1(?!\d)|(?<![\d.,])1(?=[a-z]{3})"),
+    # A `1` that starts an amount, a date or a percentage is a digit, whatever stands before it.
+    "l": re.compile(r"(?<=[A-Za-z][a-z]{2})1(?=[a-z]|[.,;:)]?(?:\s\D|$))|(?<![^\s(])1(?=[a-z]{3})"),
 }
 
 
