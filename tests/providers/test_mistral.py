@@ -13,6 +13,7 @@ from pagemeter.providers.mistral import MistralProvider
 from pagemeter.settings import Settings
 from tests.api.test_mistral import inline, ocr
 from tests.fixtures.pdf import build_pdf
+from tests.fixtures.scans import scanned_pdf, text_image
 from tests.support.postgres import create_database, sql
 from tests.support.scripted import scripted
 from tests.support.servers import PAGEMETER, Server, eventually, problem
@@ -69,6 +70,20 @@ async def test_its_workers_keep_to_the_memory_limit(upstream):
         await provider.read(OcrRequest(Document(THREE, Format.PDF, 3), [1]), lambda _: None)
     await provider.close()
     assert upstream.calls == []
+
+
+@pytest.mark.parametrize("answer", ["", "[illegible]", "![img-0.jpeg](img-0.jpeg)\n"])
+def test_a_page_without_text_is_free_only_if_it_has_print(client, upstream, answer):
+    printed = text_image("Payment is due within thirty days")
+    photo = Image.radial_gradient("L").resize((640, 480))
+    blank = Image.new("L", (640, 200), "white")
+    texts = ["Read", "Read", answer, answer, answer]
+    body = {"pages": [{"index": n, "markdown": text} for n, text in enumerate(texts)]}
+    upstream.will((200, {}, json.dumps(body).encode()))
+    document = scanned_pdf([printed, printed, printed.rotate(90, expand=True), photo, blank])
+    result = client.ocr(document).json()
+    assert [page["charged"] for page in result["pages"]] == [True, True, False, True, True]
+    assert (result["pages"][2]["text"], client.balance()) == ("[illegible]", "974")
 
 
 MISMATCH, FAILED = (502, "page_count_mismatch"), (502, "provider_failed")

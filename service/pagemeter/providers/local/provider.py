@@ -38,7 +38,6 @@ class LocalProvider:
 
     async def start(self) -> None:
         await self._pool.start()
-        self._cleaner = asyncio.create_task(self._close_idle_documents())
 
     async def close(self) -> None:
         if self._cleaner:
@@ -49,6 +48,7 @@ class LocalProvider:
         self._languages.check(request.options.language)
 
     async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+        self._cleaner = self._cleaner or asyncio.create_task(self._close_idle_documents())
         document_id = request.document.document_id
         remaining = iter(request.numbers)
         pages: list[PageResult] = []

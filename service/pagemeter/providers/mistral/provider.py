@@ -17,10 +17,13 @@ from tenacity import (
 
 from pagemeter.backoff import parse_retry_after, with_jitter
 from pagemeter.datamodel.responses import PageResult
+from pagemeter.engine.ocr.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed
 from pagemeter.process_pool.worker import WorkerLimits
+from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import bodies
+from pagemeter.providers.mistral.empty_pages import refund_skipped_print
 from pagemeter.providers.mistral.refusals import Refusal, RetryableFailure
 from pagemeter.providers.protocol import InferenceCallback, OcrRequest, ProviderUnavailable
 from pagemeter.settings import MIB, Settings
@@ -64,14 +67,17 @@ class MistralProvider:
         self._client = httpx.AsyncClient(
             headers=headers, timeout=httpx.Timeout(None, connect=CONNECT_SECONDS_MAX)
         )
-        self._pool = Pool(2, limits=WorkerLimits(settings.max_worker_bytes))
+        limits = WorkerLimits(settings.max_worker_bytes)
+        self._pool = Pool(2, limits=limits)
+        self._local = LocalProvider(2, settings.page_seconds, Languages(), limits)
 
     async def start(self) -> None:
-        """There is nothing to load, and a trial call would cost money."""
+        """A trial call would cost money, and the local engine loads when a page needs it."""
 
     async def close(self) -> None:
         await self._client.aclose()
         await self._pool.close()
+        await self._local.close()
 
     def check(self, request: OcrRequest) -> None:
         """The API takes neither a mode nor a language: the server decides both."""
@@ -84,11 +90,12 @@ class MistralProvider:
         deadline = time.monotonic() + seconds
         try:
             async with asyncio.timeout(seconds):
-                return await self._read(request, on_inference, deadline)
+                pages = await self._read(request, on_inference, deadline)
         except TimeoutError:
             raise Problem(Code.PROVIDER_TIMEOUT, cause=f"no answer in {seconds:g} s") from None
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=str(error)) from None
+        return await refund_skipped_print(pages, request, self._local)
 
     async def _read(
         self, request: OcrRequest, on_inference: InferenceCallback, deadline: float
