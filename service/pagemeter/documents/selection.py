@@ -13,16 +13,20 @@ _SPAN = re.compile(r" *([0-9]{1,9})(?: *- *([0-9]{1,9}))? *")
 
 
 def select_pages(
-    selection: str | None, page_count: int, pages_max: int, base: int = 1
+    selection: str | None, page_count: int, pages_max: int, base: int = 1, clips: bool = False
 ) -> list[int]:
     """Turn "1-3,7" into page numbers from 1, in order. A page that is named twice counts once.
 
-    `base` is the number that the selection gives to the first page.
+    `base` is the number that the selection gives to the first page. With `clips`, pages past the
+    end are left out, as long as any page remains.
     """
-    spans = [(1, page_count)] if selection is None else _spans(selection, page_count, base)
+    spans = [(1, page_count)] if selection is None else _spans(selection, base)
+    kept = [(first, min(last, page_count)) for first, last in spans if first <= page_count]
+    if min(spans)[0] < 1 or not kept or (kept != spans and not clips):
+        raise _invalid(f"the document's pages run from {base} to {page_count - 1 + base}")
     wanted: list[range] = []
     reached = 0
-    for first, last in sorted(spans):
+    for first, last in sorted(kept):
         if last > reached:
             wanted.append(range(max(first, reached + 1), last + 1))
             reached = last
@@ -44,7 +48,7 @@ def format_pages(numbers: Iterable[int]) -> str:
     return ",".join(f"{first}-{last}" if last > first else str(first) for first, last in ends)
 
 
-def _spans(selection: str, page_count: int, base: int) -> list[tuple[int, int]]:
+def _spans(selection: str, base: int) -> list[tuple[int, int]]:
     if len(selection) > SELECTION_CHARACTERS_MAX:
         raise _invalid(f"write at most {SELECTION_CHARACTERS_MAX:,} characters")
     spans = []
@@ -55,8 +59,6 @@ def _spans(selection: str, page_count: int, base: int) -> list[tuple[int, int]]:
         first, last = int(match[1]), int(match[2] or match[1])
         if first > last:
             raise _invalid(f"the range {first}-{last} runs backwards")
-        if first < base or last - base >= page_count:
-            raise _invalid(f"the document's pages run from {base} to {page_count - 1 + base}")
         spans.append((first + 1 - base, last + 1 - base))
     return spans
 

@@ -1,10 +1,8 @@
 """The first step: count and price a document, then open its charge. A refusal here is free."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import Final
 
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
@@ -18,8 +16,6 @@ from pagemeter.pipeline.finalize import refund_request
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest, Provider
 from pagemeter.storage.results import StoredResult
-
-_RANGE: Final = re.compile(r" *([0-9]{1,9})(?: *- *([0-9]{1,9}))? *")
 
 
 @dataclass(frozen=True)
@@ -60,10 +56,9 @@ class Admission:
         """Work out which pages will be read, and what they will cost."""
         async with context.interruptible():
             document = await self.inspector.count(data)
-        selection = params.pages
-        if selection and params.clips_pages:
-            selection = _clip_selection(selection, document.page_count - 1 + params.first_page)
-        numbers = select_pages(selection, document.page_count, self.pages_max, params.first_page)
+        numbers = select_pages(
+            params.pages, document.page_count, self.pages_max, params.first_page, params.clips_pages
+        )
         request = OcrRequest(document, numbers, params.options)
         self.provider.check(request)
         digest = await to_thread_if_large(len(data), fingerprint, request, is_job)
@@ -98,19 +93,6 @@ class Admission:
         except DatabaseUnavailable as error:
             # The charge may have committed, with only the database's reply lost.
             raise await refund_request(self.charges, context, error) or error from error
-
-
-def _clip_selection(selection: str, last_page: int) -> str:
-    """Cut off what lies past the last page. If that is all, `select_pages` will refuse it."""
-    kept = []
-    for part in selection.split(","):
-        ends = _RANGE.fullmatch(part)
-        first, last = (int(ends[1]), int(ends[2] or ends[1])) if ends else (0, 0)
-        if last <= last_page or first > last:  # It fits, or is malformed and so is refused.
-            kept.append(part)
-        elif first <= last_page:
-            kept.append(f"{first}-{last_page}")
-    return ",".join(kept) or selection
 
 
 def _with_mistral_options(request: OcrRequest, asked: MistralOptions) -> OcrRequest:
