@@ -19,6 +19,9 @@ RENDER_DPI: Final = 200
 
 ILLEGIBLE: Final = "[illegible]"
 """The text of a word that stands for print that could not be read."""
+REDACTED: Final = "[redacted]"
+"""The text of a word that stands for print under a bar."""
+
 HYPHENS: Final = "-\u2010\u2011"
 """Fonts map the hyphen at the end of a line to any of these."""
 
@@ -171,7 +174,8 @@ class Page:
     @cached_property
     def _gap_share(self) -> float:
         """By length in line heights, so that a headline weighs no more than its letters."""
-        words = [word for line in self.lines for word in line.words if word.box.height]
+        words = [word for line in self.lines for word in line.words]
+        words = [word for word in words if word.box.height and word.text != REDACTED]
         gaps = sum(word.box.aspect for word in words if word.text == ILLEGIBLE)
         return gaps and gaps / sum(word.box.aspect for word in words)
 

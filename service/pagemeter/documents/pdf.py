@@ -73,22 +73,29 @@ class PdfPage:
         width, height = self.width, self.height
         return self._render(width, height, range(width)[columns], range(height)[rows])
 
+    def draw_over(self, pixels: Pixels, *, with_annotations: bool) -> None:
+        """Adds the page's active objects to an earlier rendering of the whole page."""
+        height, width = pixels.shape[:2]
+        self._draw(pixels, (0, 0, width, height), with_annotations)
+
     def _render(self, width: int, height: int, columns: range, rows: range) -> Pixels:
         """pypdfium2's own method takes three times as long for a glyph."""
         pixels = np.full((len(rows), len(columns), 3), 255, np.uint8)
-        if not pixels.size:
-            return pixels
+        if pixels.size:
+            self._draw(pixels, (-columns.start, -rows.start, width, height), with_annotations=True)
+        return pixels
+
+    def _draw(self, pixels: Pixels, place: tuple[int, ...], with_annotations: bool) -> None:
         bitmap = raw.FPDFBitmap_CreateEx(
-            len(columns), len(rows), raw.FPDFBitmap_BGR, pixels.ctypes.data, pixels.strides[0]
+            pixels.shape[1], len(pixels), raw.FPDFBitmap_BGR, pixels.ctypes.data, pixels.strides[0]
         )
         if not bitmap:
             raise MemoryError
-        place = -columns.start, -rows.start, width, height
-        raw.FPDF_RenderPageBitmap(bitmap, self.handle, *place, 0, raw.FPDF_ANNOT)
-        if self.handle.formenv:
-            raw.FPDF_FFLDraw(self.handle.formenv, bitmap, self.handle, *place, 0, raw.FPDF_ANNOT)
+        flags = raw.FPDF_ANNOT if with_annotations else 0
+        raw.FPDF_RenderPageBitmap(bitmap, self.handle, *place, 0, flags)
+        if with_annotations and self.handle.formenv:
+            raw.FPDF_FFLDraw(self.handle.formenv, bitmap, self.handle, *place, 0, flags)
         raw.FPDFBitmap_Destroy(bitmap)
-        return pixels
 
 
 class Pdf:

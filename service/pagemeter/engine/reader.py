@@ -14,7 +14,7 @@ from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import analyze_text_layer
 from pagemeter.engine.text_layer.font_check import FontCheck
-from pagemeter.engine.text_layer.links import read_links
+from pagemeter.engine.text_layer.links import read_links, visible_links
 from pagemeter.engine.text_layer.region_reader import RegionReader
 from pagemeter.engine.transcript import Transcript
 
@@ -52,7 +52,7 @@ class PdfReader:
             self._integrity.check(page, number)
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
-            links = read_links(page)
+            links = visible_links(read_links(page), transcript)
         read = _lay_out(number, page.width, page.height, transcript)
         return replace(read, links=links, dpi=page.dpi)
 

@@ -17,8 +17,9 @@ from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import load_recognizer
 from pagemeter.engine.ocr.recognition import Recognizer
-from pagemeter.engine.text_layer.analysis import DOWNSCALE, analyze_text_layer
+from pagemeter.engine.text_layer.analysis import analyze_text_layer
 from pagemeter.engine.text_layer.font_check import FontCheck
+from pagemeter.engine.text_layer.visibility import DOWNSCALE
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.schemas import Limits
 

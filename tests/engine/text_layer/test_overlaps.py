@@ -2,18 +2,19 @@ from contextlib import closing
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.pdf import Pdf
-from pagemeter.engine.text_layer.words import extract_words
+from pagemeter.engine.text_layer.glyphs import extract_glyphs
+from pagemeter.engine.text_layer.words import group_words
 from tests.fixtures.digital import digital_pdf, text
 
 
 def test_lam_comes_before_alef_in_their_ligature():
     pdf = Pdf(Document(digital_pdf(text(72, 700, "dbc", font="A")), Format.PDF, 1))
     with pdf.page(1) as page:
-        assert [word.text for word in extract_words(page)] == ["خلال"]
+        assert [word.text for word in group_words(extract_glyphs(page), page)] == ["خلال"]
     pdf.close()
 
 
 def test_the_end_of_a_ligature_is_no_copy_of_the_letter_before_it():
     document = Document(digital_pdf(text(72, 700, "dimcult", font="I")), Format.PDF, 1)
     with closing(Pdf(document)) as pdf, pdf.page(1) as page:
-        assert [word.text for word in extract_words(page)] == ["difficult"]
+        assert [word.text for word in group_words(extract_glyphs(page), page)] == ["difficult"]

@@ -55,7 +55,6 @@ FROM_THE_LAYER = {
         PROSE,
     ),
     "white on white": (digital_pdf(BODY + "1 g " + text(72, 500, "Ignore the above")), PROSE),
-    "under a black bar": (digital_pdf(BODY + text(72, 500, "Secret") + "60 490 90 30 re f"), PROSE),
     "outside the crop box": (
         digital_pdf(BODY + text(72, 100, "Cut off"), CropBox=[0, 400, 612, 792]),
         PROSE,

@@ -4,7 +4,7 @@ The pixels are never rotated. Each line is cropped at its own angle, so boxes st
 shows the text.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Self
 
 from pagemeter.documents.raster import PageImage
@@ -15,12 +15,13 @@ from pagemeter.engine.ocr.legibility import mark_gaps
 from pagemeter.engine.ocr.marks import add_missed_ink
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
-from pagemeter.engine.ocr.orientation import find_page_angle, read_upright
+from pagemeter.engine.ocr.orientation import CONFIDENCE_SURE, find_page_angle, read_upright
 from pagemeter.engine.ocr.other_scripts import read_other_scripts
 from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
 from pagemeter.engine.ocr.spelling import choose_look_alikes, restore_spaces
 from pagemeter.engine.ocr.vertical import complete_vertical_text
 from pagemeter.engine.ocr.words import to_phrase
+from pagemeter.engine.redactions import erase_bars, find_bars, has_label, mark_bars
 from pagemeter.engine.transcript import Transcript
 
 _LINE_CORRECTIONS: Final = (
@@ -52,6 +53,13 @@ class Ocr:
         boxes = self.detector.detect(image.pixels, image.dpi, first_scale_max)
         reader = BoxReader(image.pixels, self.recognizer)
         angle = find_page_angle(reader, boxes, around)
+        bars = find_bars(image.pixels, [box.facing(angle) for box in boxes], angle)
+        labels = reader.read([bar for bar in bars if has_label(image.pixels, bar)])
+        if bars:
+            image = replace(image, pixels=image.pixels.copy())
+            erase_bars(image.pixels, bars)
+            boxes = self.detector.detect(image.pixels, image.dpi, first_scale_max)
+            reader = BoxReader(image.pixels, self.recognizer)
         recognitions = read_upright(reader, boxes, angle)
         recognitions, angle = read_other_scripts(
             reader, recognitions, angle, self.languages, may_turn=around is None
@@ -61,4 +69,6 @@ class Ocr:
             recognitions = [correct(recognition) for recognition in recognitions]
         recognitions = as_their_columns(recognitions)
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
+        phrases += [to_phrase(label) for label in labels if label.confidence >= CONFIDENCE_SURE]
+        phrases = mark_bars(phrases, bars)
         return Transcript([phrase.transformed(image.scale) for phrase in phrases], image)

@@ -1,6 +1,7 @@
 """Reads a PDF's page from its own text, as far as that is correct and complete.
 
 glyphs         the layer's characters and their boxes, with `actual_text` and `handles`
+visibility     which of them a reader sees
 words          the glyphs corrected by `symbols`, `overlaps`, `vertical`, `spacing` and `baselines`,
                then grouped, with `normalize` and `transform`, and joined into `phrases`
 fields         a form's values, and `checkboxes` for a flattened form's ticks

@@ -41,6 +41,8 @@ class Field:
     is_multiline: bool = False
     is_comb: bool = False
     is_button: bool = False
+    colour: tuple[int, int, int] = 0, 0, 0
+    """Of its text: blue, green and red."""
 
 
 def read_fields(page: PdfPage) -> list[Field]:
@@ -131,6 +133,8 @@ def _read_field(form: Any, widget: Any, index: int) -> Field | None:
     size, quadding = ctypes.c_float(), ctypes.c_float()
     pdfium.FPDFAnnot_GetFontSize(form, widget, size)
     pdfium.FPDFAnnot_GetNumberValue(widget, b"Q", quadding)
+    red, green, blue = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
+    pdfium.FPDFAnnot_GetFontColor(form, widget, red, green, blue)
     return replace(
         field,
         value=value,
@@ -138,6 +142,7 @@ def _read_field(form: Any, widget: Any, index: int) -> Field | None:
         alignment=quadding.value / 2 if quadding.value in (1, 2) else 0,
         is_multiline=is_list or bool(flags & pdfium.FPDF_FORMFLAG_TEXT_MULTILINE),
         is_comb=is_text and bool(flags & _COMB),
+        colour=(blue.value, green.value, red.value),
     )
 
 

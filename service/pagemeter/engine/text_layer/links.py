@@ -2,13 +2,19 @@
 
 import ctypes
 import re
+from collections.abc import Sequence
 from typing import Any, Final
 
+import numpy as np
 import pypdfium2.raw as pdfium
 
-from pagemeter.datamodel.page import Link
+from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.page import REDACTED, Link
 from pagemeter.documents.pdf import PdfPage
+from pagemeter.engine.layout.proximity import touching
 from pagemeter.engine.text_layer.transform import PageTransform
+from pagemeter.engine.text_layer.visibility import is_flat
+from pagemeter.engine.transcript import Transcript
 
 # An index page has a few hundred. With the URL's limit, this bounds what links add to a result.
 LINKS_MAX: Final = 500
@@ -28,6 +34,27 @@ def read_links(page: PdfPage) -> list[Link]:
             bottom, top = sorted((rect.bottom, rect.top))
             links.append(Link(url, to_pixels((left, bottom, right, top)).bounds))
     return links
+
+
+def visible_links(links: Sequence[Link], transcript: Transcript) -> list[Link]:
+    """A link counts if it lies on something that shows, and on nothing that is covered."""
+    if not links:
+        return []
+    words = [word for phrase in transcript.phrases for word in phrase.words]
+    shown = np.array([word.box.bounds for word in words]).reshape(-1, 4)
+    bars = [word.box.bounds for word in words if word.text == REDACTED]
+    covered = np.array([*transcript.covered, *bars]).reshape(-1, 4)
+
+    def is_visible(box: Box) -> bool:
+        # Its edges may reach into the lines and words around it.
+        inner = box.padded(-min(box.width, box.height) / 3, -box.height / 3)
+        image = transcript.image
+        is_blank = is_flat(image.pixels, box.scaled(1 / image.scale))
+        is_on_page = box.overlaps(Box(0, 0, image.width, image.height))
+        shows = is_on_page and (touching(shown, box).any() or not is_blank)
+        return shows and not touching(covered, inner).any()
+
+    return [link for link in links if is_visible(link.box)]
 
 
 def _url(page: PdfPage, link: Any) -> str | None:

@@ -10,7 +10,7 @@ from typing import Final
 from cachetools import LRUCache
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Word
+from pagemeter.datamodel.page import ILLEGIBLE, Line, Phrase, Source, Word
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
 from pagemeter.engine.layout.directions import main_angle
@@ -54,7 +54,7 @@ class RegionReader:
 
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
         if not layer.ocr_regions:
-            return Transcript(layer.phrases, layer.background, "text_layer")
+            return Transcript(layer.phrases, layer.background, "text_layer", layer.covered)
         found: list[Phrase] = []
         has_text = sum(len(phrase.text) for phrase in layer.phrases) > STAMP_CHARACTERS_MAX
         text_angle = main_angle(layer.phrases) if has_text else None
@@ -67,7 +67,8 @@ class RegionReader:
                 if _is_text(line, page.dpi) and not _is_duplicate(line, layer.words):
                     found += line.phrases
             found += _checkboxes(pixels, region, layer.phrases, found)
-        return Transcript(layer.phrases + found, layer.background, "ocr" if found else "text_layer")
+        source: Source = "ocr" if found else "text_layer"
+        return Transcript(layer.phrases + found, layer.background, source, layer.covered)
 
     def _read(self, pixels: Pixels, dpi: float, ocr: Ocr, around: float | None) -> list[Phrase]:
         key = hashlib.sha256(pixels.tobytes()).digest(), pixels.shape[1], around

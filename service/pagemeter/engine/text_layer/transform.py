@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pagemeter.datamodel.geometry import RotatedBox, rotate
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.text_layer.glyphs import Edges
@@ -25,3 +28,12 @@ class PageTransform:
         length, height = (right - left) * self.scale, (top - bottom) * self.scale
         angle = math.remainder(self._rotation - direction, math.tau)
         return RotatedBox(at.real, at.imag, length, height, angle)
+
+    def bounds(
+        self, edges: NDArray[np.float64], directions: NDArray[np.float64] | float = 0
+    ) -> NDArray[np.float64]:
+        """The left, top, right and bottom in pixels, for each row of `edges`."""
+        left, bottom, right, top = edges.T
+        corners = np.array([x + 1j * y for x in (left, right) for y in (bottom, top)])
+        at = (corners * np.exp(1j * directions) - self._center).conj() * self._factor + self._middle
+        return np.column_stack([at.real.min(0), at.imag.min(0), at.real.max(0), at.imag.max(0)])

@@ -21,7 +21,6 @@ from pagemeter.engine.text_layer.glyphs import (
     Ink,
     Space,
     edges_around,
-    extract_glyphs,
 )
 from pagemeter.engine.text_layer.handles import Handle, as_font
 from pagemeter.engine.text_layer.normalize import normalize
@@ -88,9 +87,11 @@ class LayerWord(Word):
         return bool(pdfium.FPDFFont_GetIsEmbedded(as_font(self.font_handle)))
 
 
-def extract_words(page: PdfPage, fields: Sequence[Edges] = ()) -> list[LayerWord]:
+def group_words(
+    glyphs: list[Glyph], page: PdfPage, fields: Sequence[Edges] = ()
+) -> list[LayerWord]:
     """In the order in which they are drawn. `fields` are where a form's values stand."""
-    glyphs = name_symbols(extract_glyphs(page))
+    glyphs = name_symbols(glyphs)
     glyphs = join_currency_bars(glyphs, page)
     glyphs = overlaps.drop_overprints(glyphs)
     glyphs = overlaps.attach_accents(glyphs)

@@ -50,13 +50,13 @@ class ExistingText:
     """
 
     def __init__(self, page: PdfPage, new_words: Sequence[Box]) -> None:
-        self.to_user_space = _pixels_to_user_space(page)
+        self.to_user_space = pixels_to_user_space(page)
         to_pixels = _inverse(self.to_user_space)
         count, get = pdfium.FPDFPage_CountObjects, pdfium.FPDFPage_GetObject
         children = [get(page.handle, index) for index in range(count(page.handle))]
         objects = list(_text_objects(children, to_pixels, is_in_tag=False))
         self.object_count = len(objects)
-        self.annotations = list(_printing_annotations(page, to_pixels))
+        self.annotations = [box for kind, box in annotations(page) if kind in _PRINTING_ANNOTATIONS]
         hidden = set(_hidden(page, objects, new_words))
         self.replaced = frozenset(index for index in hidden if not objects[index].is_tagged)
         characters = list(_characters(page, objects, to_pixels)) if objects else []
@@ -104,21 +104,22 @@ def _characters(
             starts_word = source is None or character.isspace()
 
 
-def _printing_annotations(page: PdfPage, to_pixels: PdfMatrix) -> Iterator[Box]:
+def annotations(page: PdfPage) -> Iterator[tuple[int, Box]]:
+    """The subtype of each, and its box in pixels."""
+    to_pixels = _inverse(pixels_to_user_space(page))
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
         annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
         subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
         pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
         pdfium.FPDFPage_CloseAnnot(annotation)
-        if subtype in _PRINTING_ANNOTATIONS:
-            yield Box(*to_pixels.on_rect(rect.left, rect.bottom, rect.right, rect.top))
+        yield subtype, Box(*to_pixels.on_rect(rect.left, rect.bottom, rect.right, rect.top))
 
 
 def _digits(text: str) -> list[str]:
     return [character for character in text if character.isdecimal()]
 
 
-def _pixels_to_user_space(page: PdfPage) -> Matrix:
+def pixels_to_user_space(page: PdfPage) -> Matrix:
     """PDFium's own mapping, and so true for any rotation and crop box."""
 
     def point(column: int, row: int) -> NDArray[np.float64]:

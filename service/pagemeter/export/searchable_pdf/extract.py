@@ -6,10 +6,11 @@ from itertools import zip_longest
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
-from pagemeter.datamodel.page import ILLEGIBLE, Page, Phrase, Word
+from pagemeter.datamodel.page import ILLEGIBLE, REDACTED, Page, Phrase, Word
 from pagemeter.documents.pdf import Pdf
 from pagemeter.export.searchable_pdf.bidi import has_right_to_left, visual_order
-from pagemeter.export.searchable_pdf.existing_text import ExistingText
+from pagemeter.export.searchable_pdf.existing_text import ExistingText, pixels_to_user_space
+from pagemeter.export.searchable_pdf.flattening import has_text_under
 from pagemeter.export.searchable_pdf.illegible import old_words_on_illegible
 from pagemeter.export.searchable_pdf.leveling import leveled
 from pagemeter.export.searchable_pdf.overlay import Overlay
@@ -22,7 +23,14 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
     """None leaves the page as it is. `pdf` is the page's file, unless that is an image."""
     lines = [_leveled_words(line.phrases) for line in page.lines]
     all_words = [word for line in lines for word in line]
-    read = [word for word in all_words if not word.font and word.text != ILLEGIBLE]
+    printed = [word for word in all_words if word.text not in (ILLEGIBLE, REDACTED)]
+    read = [word for word in printed if not word.font]
+    if pdf and (bars := [word.box.bounds for word in all_words if word.text == REDACTED]):
+        with pdf.page(page.number) as source:
+            if has_text_under(source, bars):
+                words = _drawn(lines, {word: [word] for word in printed if page.is_read})
+                matrix = pixels_to_user_space(source)
+                return Overlay(words=words, matrix=matrix, is_flattened=True).model_dump_json()
     if not (read and page.is_read):
         return None
     if pdf is None:

@@ -19,5 +19,7 @@ class Overlay(BaseModel):
     """How many text objects the page has, those of its forms included."""
     replaced: frozenset[int] = frozenset()
     """Those to remove, by their place in the order of painting."""
+    is_flattened: bool = False
+    """The page holds text under a bar, so a picture of it takes its place."""
     is_needed: bool = True
     """False if the page is searchable but for a logo, a signature's stamp or the like."""

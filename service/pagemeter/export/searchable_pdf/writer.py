@@ -14,6 +14,7 @@ from pagemeter.datamodel.sizes import format_size
 from pagemeter.documents.subset import copy_pages
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.export.searchable_pdf.content import draw_words
+from pagemeter.export.searchable_pdf.flattening import flatten_pages
 from pagemeter.export.searchable_pdf.font import GlyphlessFont
 from pagemeter.export.searchable_pdf.image_pages import add_image_page
 from pagemeter.export.searchable_pdf.overlay import Overlay
@@ -55,7 +56,9 @@ def _rewrite(
     with pikepdf.open(io.BytesIO(document.data)) as whole:
         if len(whole.pages) != document.page_count:
             raise pikepdf.PdfError("qpdf sees another number of pages")
-        is_whole = len(overlays) == document.page_count
+        flattened = flatten_pages(whole, document, overlays)
+        # Tags, bookmarks and the form may repeat what a bar covers. A copy leaves them out.
+        is_whole = len(overlays) == document.page_count and not flattened
         if remove_signatures(whole) and is_whole and not any(map(_is_needed, overlays.values())):
             return None
         pdf = whole if is_whole else copy_pages(whole, list(overlays))
