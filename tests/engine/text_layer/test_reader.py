@@ -183,3 +183,13 @@ async def test_a_form_that_would_hang_pdfium_is_left_alone_unless_a_page_shows_i
     with pytest.raises(Problem) as refused:
         await read(file.getvalue(), 2, [1])
     assert (refused.value.status, refused.value.cause) == (422, "page 1: it used too much CPU time")
+
+
+async def test_a_ligature_stays_in_its_word_when_the_page_is_placed_on_another(read):
+    ligature = "/Span <</ActualText (fi)>> BDC (fi) Tj EMC"
+    page = digital_pdf(f"BT /F 14 Tf 72 700 Td (The of) Tj {ligature} (ce is open) Tj ET")
+    with pikepdf.open(io.BytesIO(page)) as source, pikepdf.new() as sheet:
+        sheet.add_blank_page().add_overlay(source.pages[0], pikepdf.Rectangle(100, 50, 500, 600))
+        sheet.save(file := io.BytesIO())
+    [placed] = await read(file.getvalue())
+    assert (placed.text, placed.source) == ("The office is open", "text_layer")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import pypdfium2.raw as pdfium
-from pypdfium2 import PdfPage, PdfTextObj
+from pypdfium2 import PdfMatrix, PdfPage, PdfTextObj
 
 from pagemeter.engine.text_layer.handles import address
 
@@ -28,6 +28,14 @@ class ActualTextSpans:
         for text in self._page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
             members[_mark(text.raw)].append(text)
         return members
+
+
+def form_to_page(member: PdfTextObj) -> PdfMatrix:
+    """PDFium places a span's characters in the space of their form XObject, unlike any others."""
+    matrix, form = PdfMatrix(), member.container
+    while form:
+        matrix, form = matrix.multiply(form.get_matrix()), form.container
+    return matrix
 
 
 def _mark(text_object: Any) -> int:

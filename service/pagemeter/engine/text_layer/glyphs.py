@@ -15,10 +15,11 @@ from operator import attrgetter
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import pypdfium2.raw as pdfium
+from pypdfium2 import PdfMatrix
 
 from pagemeter.datamodel.geometry import rotate
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.text_layer.actual_text import ActualTextSpans
+from pagemeter.engine.text_layer.actual_text import ActualTextSpans, form_to_page
 from pagemeter.engine.text_layer.handles import Handle, address, as_font, as_object
 from pagemeter.engine.text_layer.normalize import UNKNOWN
 from pagemeter.errors import Code, Problem
@@ -77,8 +78,13 @@ class Style:
     objects: tuple[Handle, ...]
     span_boxes: list[Edges]
     """Of the other glyphs in its /ActualText span."""
+    to_page: PdfMatrix | None = None
+    """For the boxes that PDFium gives its characters, if those are in another space."""
     is_vertical: bool = False
     """Whether its glyphs stand upright in a column that runs in `direction`."""
+
+    def on_page(self, edges: Edges) -> Edges:
+        return self.to_page.on_rect(*edges) if self.to_page else edges
 
     @cached_property
     def line(self) -> tuple[float, float]:
@@ -206,14 +212,17 @@ class _Styles:
         nominal = pdfium.FPDFText_GetFontSize(self._text, index)
         sign, size = math.copysign(1, nominal), abs(nominal) * math.hypot(matrix.c, matrix.d)
         direction = round(math.atan2(sign * matrix.b, sign * matrix.a), 6)
-        baseline = _origin(self._text, index, direction)[1]
+        span = {address(member.raw): member for member in self._spans.around(text_object)}
+        own = span.pop(owner, None)
+        to_page = form_to_page(own) if own and own.level else None
+        x, y = _origin(self._text, index, 0)
+        x, y = to_page.on_point(x, y) if to_page else (x, y)
+        baseline = rotate(x, y, -direction)[1]
         if not (font and size and math.isfinite(direction + size + baseline)):
             return None
-        others = [other for other in self._spans.around(text_object) if address(other.raw) != owner]
-        # The bounds of an object inside a form are in the form's space.
-        boxes = [turn(other.get_bounds(), direction) for other in others if other.level == 0]
-        objects = (owner, *(address(other.raw) for other in others))
-        return Style(font, self._name(font), size, direction, baseline, objects, boxes)
+        bounds = (form_to_page(other).on_rect(*other.get_bounds()) for other in span.values())
+        boxes, objects = [turn(edges, direction) for edges in bounds], (owner, *span)
+        return Style(font, self._name(font), size, direction, baseline, objects, boxes, to_page)
 
 
 def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
@@ -235,7 +244,7 @@ def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:
         if (style := styles.at(index)) is None:
             continue
         pdfium.FPDFText_GetLooseCharBox(text, index, box)
-        edges = _edges_of(box)
+        edges = style.on_page(_edges_of(box))
         if not math.isfinite(sum(edges)):
             continue
         left, bottom, right, top = _with_line_height(turn(edges, style.direction), style)
@@ -267,7 +276,12 @@ def is_dash(ink: Ink | None) -> bool:
 
 def ink_edges(text: Any, index: int, style: Style) -> Edges | None:
     """The bounds of a glyph's outline. None where PDFium's level box does not show them."""
-    if style.span_boxes or style.is_vertical or abs(math.sin(2 * style.direction)) > 0.01:
+    if (
+        style.span_boxes
+        or style.to_page
+        or style.is_vertical
+        or abs(math.sin(2 * style.direction)) > 0.01
+    ):
         return None
     left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
     pdfium.FPDFText_GetCharBox(text, index, left, right, bottom, top)
