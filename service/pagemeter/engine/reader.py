@@ -13,6 +13,7 @@ from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.reader import Ocr
 from pagemeter.engine.text_layer.analysis import analyze_text_layer
+from pagemeter.engine.text_layer.annotations import hidden_annotations, note_icons
 from pagemeter.engine.text_layer.font_check import FontCheck
 from pagemeter.engine.text_layer.links import read_links, visible_links
 from pagemeter.engine.text_layer.region_reader import RegionReader
@@ -48,7 +49,7 @@ class PdfReader:
 
     def read_page(self, number: int, options: OcrOptions) -> Page:
         ocr = Ocr.for_language(self._models, options.language)
-        with self.pdf.page(number) as page:
+        with self.pdf.page(number) as page, hidden_annotations(page, note_icons(page)):
             self._integrity.check(page, number)
             layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
             transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)

@@ -3,7 +3,7 @@
 import ctypes
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
@@ -12,6 +12,7 @@ import pypdfium2.raw as pdfium
 from pagemeter.datamodel.geometry import RotatedBox, rotate
 from pagemeter.datamodel.page import Font, Phrase, Word
 from pagemeter.documents.pdf import PdfPage
+from pagemeter.engine.text_layer.annotations import hidden_annotations, open_annotation
 from pagemeter.engine.text_layer.glyphs import Edges, check_length
 from pagemeter.engine.text_layer.normalize import normalize
 from pagemeter.engine.text_layer.symbols import CHECKED, UNCHECKED
@@ -51,23 +52,15 @@ def read_fields(page: PdfPage) -> list[Field]:
         return []
     fields, characters = [], 0
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
-        with _annotation(page, index) as widget:
+        with open_annotation(page, index) as widget:
             if field := _read_field(form, widget, index):
                 check_length(characters := characters + len(field.value))
                 fields.append(field)
     return fields
 
 
-@contextmanager
-def hidden_fields(page: PdfPage, fields: Iterable[Field]) -> Iterator[None]:
-    """Leaves these fields out of whatever is rendered in the block."""
-    with ExitStack() as stack:
-        for field in fields:
-            widget = stack.enter_context(_annotation(page, field.index))
-            flags = pdfium.FPDFAnnot_GetFlags(widget)
-            stack.callback(pdfium.FPDFAnnot_SetFlags, widget, flags)
-            pdfium.FPDFAnnot_SetFlags(widget, flags | pdfium.FPDF_ANNOT_FLAG_HIDDEN)
-        yield
+def hidden_fields(page: PdfPage, fields: Iterable[Field]) -> AbstractContextManager[None]:
+    return hidden_annotations(page, (field.index for field in fields))
 
 
 def place_field(field: Field, page: PdfPage, angle: float) -> list[Phrase]:
@@ -169,12 +162,3 @@ def _string(getter: Callable[..., int], *arguments: Any) -> str:
     buffer = (pdfium.FPDF_WCHAR * (size // 2))()
     getter(*arguments, buffer, size)
     return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
-
-
-@contextmanager
-def _annotation(page: PdfPage, index: int) -> Iterator[Any]:
-    annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
-    try:
-        yield annotation
-    finally:
-        pdfium.FPDFPage_CloseAnnot(annotation)
