@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Final, Self
 
 from pagemeter.documents.raster import PageImage
+from pagemeter.engine.bars import erase_bars, find_bars, has_label
 from pagemeter.engine.ocr.baseline_shifts import mark_baseline_shifts
 from pagemeter.engine.ocr.detection import SCALE_MAX, Detector
 from pagemeter.engine.ocr.languages import Candidates
@@ -21,7 +22,7 @@ from pagemeter.engine.ocr.recognition import BoxReader, Recognizer
 from pagemeter.engine.ocr.spelling import choose_look_alikes, restore_spaces
 from pagemeter.engine.ocr.vertical import complete_vertical_text
 from pagemeter.engine.ocr.words import to_phrase
-from pagemeter.engine.redactions import erase_bars, find_bars, has_label, mark_bars
+from pagemeter.engine.redactions import mark_redactions
 from pagemeter.engine.transcript import Transcript
 
 _LINE_CORRECTIONS: Final = (
@@ -70,5 +71,5 @@ class Ocr:
         recognitions = as_their_columns(recognitions)
         phrases = [to_phrase(recognition) for recognition in mark_gaps(recognitions)]
         phrases += [to_phrase(label) for label in labels if label.confidence >= CONFIDENCE_SURE]
-        phrases = mark_bars(phrases, bars)
+        phrases = mark_redactions(phrases, bars)
         return Transcript([phrase.transformed(image.scale) for phrase in phrases], image)

@@ -9,8 +9,8 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage, Pixels
+from pagemeter.engine.bars import erase_bars, find_bars
 from pagemeter.engine.layout.directions import main_angle
-from pagemeter.engine.redactions import erase_bars, find_bars, mark_bars
 from pagemeter.engine.text_layer.checkboxes import erase, tick_boxes
 from pagemeter.engine.text_layer.fields import Field, hidden_fields, place_field, read_fields
 from pagemeter.engine.text_layer.font_check import FontCheck, is_beyond_ocr
@@ -21,7 +21,13 @@ from pagemeter.engine.text_layer.ocr_regions import find_ocr_regions
 from pagemeter.engine.text_layer.phrases import split_into_runs, to_phrase
 from pagemeter.engine.text_layer.symbols import CHECKED
 from pagemeter.engine.text_layer.transform import PageTransform
-from pagemeter.engine.text_layer.visibility import DOWNSCALE, Visibility, judge_visibility
+from pagemeter.engine.text_layer.visibility import (
+    BLACK_LEVEL,
+    CONTRAST_MIN,
+    DOWNSCALE,
+    Visibility,
+    judge_visibility,
+)
 from pagemeter.engine.text_layer.words import LayerWord, group_words
 
 
@@ -30,13 +36,15 @@ class TextLayer:
     words: list[LayerWord]
     """Visible, and in fonts that draw what they claim."""
     phrases: list[Phrase]
-    """The same words, joined, the values of the fields, and a word for each bar."""
+    """The same words, joined, and the values of the fields."""
     fields: list[Field]
     background: PageImage
     """The page without those, at a low resolution."""
     ocr_regions: list[Box]
     """Where something else is drawn: images, outlines, annotations, or text in a broken font."""
     bars: list[RotatedBox]
+    """Black ones in the flow of the text, whether or not any text is left under them."""
+    redactions: list[RotatedBox]
     covered: list[Box]
 
     def render_regions(self, page: PdfPage) -> dict[Box, Pixels]:
@@ -47,6 +55,9 @@ class TextLayer:
         for region, pixels in regions.items():
             erase(pixels, (box.moved(-region.left, -region.top) for box in checkboxes))
             erase_bars(pixels, [bar.transformed(1, -region.left, -region.top) for bar in self.bars])
+            for box in self.redactions:  # OCR makes out dark grey on black, though no reader does.
+                area = pixels[box.bounds.moved(-region.left, -region.top).slices]
+                area[area < BLACK_LEVEL + CONTRAST_MIN] = 0
         return regions
 
 
@@ -67,7 +78,7 @@ def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None
     bars = _find_bars(seen, [*phrases, *chain.from_iterable(values.values())], angle)
     # Where a field's words stand is only estimated, so one with a bar on it is read as it is drawn.
     clear = [f for f, lines in values.items() if not any(_crosses(bars, line) for line in lines)]
-    if not (kept or clear or (bars and seen.covered)):
+    if not (kept or clear or seen.redactions):
         return None
     background = seen.background
     if len(seen.glyphs) < len(glyphs) or len(kept) < len(words) or len(clear) < len(fields):
@@ -76,15 +87,14 @@ def analyze_text_layer(page: PdfPage, font_check: FontCheck) -> TextLayer | None
     erase(background, (box.scaled(1 / DOWNSCALE) for box in _checkboxes(page, kept, clear)))
     erase_bars(background, [bar.transformed(1 / DOWNSCALE) for bar in bars])
     regions = [region.scaled(DOWNSCALE) for region in find_ocr_regions(background)]
-    phrases = mark_bars(phrases + [line for field in clear for line in values[field]], bars)
+    phrases += [line for field in clear for line in values[field]]
     image = PageImage(background, page.width, page.height)
-    return TextLayer(kept, phrases, clear, image, regions, bars, seen.covered)
+    return TextLayer(kept, phrases, clear, image, regions, bars, seen.redactions, seen.covered)
 
 
 def _find_bars(seen: Visibility, phrases: Sequence[Phrase], angle: float) -> list[RotatedBox]:
     lines = [phrase.box.transformed(1 / DOWNSCALE) for phrase in phrases]
-    covered = [box.scaled(1 / DOWNSCALE) for box in seen.covered]
-    return [bar.transformed(DOWNSCALE) for bar in find_bars(seen.whole, lines, angle, covered)]
+    return [bar.transformed(DOWNSCALE) for bar in find_bars(seen.whole, lines, angle)]
 
 
 def _crosses(bars: Sequence[RotatedBox], line: Phrase) -> bool:

@@ -19,6 +19,7 @@ from pagemeter.engine.ocr.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.ink import Ink
 from pagemeter.engine.ocr.orientation import runs_along
 from pagemeter.engine.ocr.reader import Ocr
+from pagemeter.engine.redactions import mark_redactions
 from pagemeter.engine.text_layer.analysis import TextLayer
 from pagemeter.engine.text_layer.line_art import is_drawing, is_line_art
 from pagemeter.engine.text_layer.normalize import fold
@@ -53,8 +54,12 @@ class RegionReader:
         self._cache = LRUCache[tuple[bytes, int, float | None], list[Phrase]](CACHED_REGIONS_MAX)
 
     def complete(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> Transcript:
-        if not layer.ocr_regions:
-            return Transcript(layer.phrases, layer.background, "text_layer", layer.covered)
+        found = self._read_regions(layer, page, ocr) if layer.ocr_regions else []
+        phrases = mark_redactions(layer.phrases + found, layer.bars, layer.redactions)
+        source: Source = "ocr" if found else "text_layer"
+        return Transcript(phrases, layer.background, source, layer.covered)
+
+    def _read_regions(self, layer: TextLayer, page: PdfPage, ocr: Ocr) -> list[Phrase]:
         found: list[Phrase] = []
         has_text = sum(len(phrase.text) for phrase in layer.phrases) > STAMP_CHARACTERS_MAX
         text_angle = main_angle(layer.phrases) if has_text else None
@@ -67,8 +72,7 @@ class RegionReader:
                 if _is_text(line, page.dpi) and not _is_duplicate(line, layer.words):
                     found += line.phrases
             found += _checkboxes(pixels, region, layer.phrases, found)
-        source: Source = "ocr" if found else "text_layer"
-        return Transcript(layer.phrases + found, layer.background, source, layer.covered)
+        return found
 
     def _read(self, pixels: Pixels, dpi: float, ocr: Ocr, around: float | None) -> list[Phrase]:
         key = hashlib.sha256(pixels.tobytes()).digest(), pixels.shape[1], around

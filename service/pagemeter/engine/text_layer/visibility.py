@@ -7,7 +7,7 @@ finds text that is covered, clipped, in a hidden layer or in the colour of its b
 from collections.abc import Sequence
 from ctypes import c_uint
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Final
 
 import cv2
@@ -15,12 +15,13 @@ import numpy as np
 import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 
-from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.masks import Mask
+from pagemeter.engine.text_layer.covers import is_redacted, redacted_runs
 from pagemeter.engine.text_layer.fields import Field
-from pagemeter.engine.text_layer.glyphs import Glyph, without
+from pagemeter.engine.text_layer.glyphs import Edges, Glyph, without
 from pagemeter.engine.text_layer.handles import (
     Handle,
     address,
@@ -35,6 +36,8 @@ from pagemeter.engine.text_layer.transform import PageTransform
 DOWNSCALE: Final = 2
 # Of 255. A reader makes out no less, and the palest watermark has more.
 CONTRAST_MIN: Final = 6
+# Darker tones look alike, such as a printer's black or a web page's text on a black highlight.
+BLACK_LEVEL: Final = 48
 # Every letter and digit has ink from the baseline up to here.
 BODY_EMS: Final = 0.45
 # A box is cut into this many strips each way, of which half must show ink.
@@ -58,6 +61,8 @@ class Visibility:
     fields: list[Field]
     covered: list[Box]
     """The others, where the page is flat. An old OCR layer under a scan is not among them."""
+    redactions: list[RotatedBox]
+    """Those of them that a box hides, a line at a time."""
     whole: Pixels
     background: Pixels
     """The page without any of the glyphs."""
@@ -79,7 +84,7 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
         shows[members] = _fills(changed, boxes[members])
         # Punctuation and accents lie outside the body of the line.
         doubtful = members[~shows[members]]
-        outlines = np.array([page.text.get_charbox(glyphs[index].index) for index in doubtful])
+        outlines = np.array([_outline(page, glyphs[index]) for index in doubtful])
         inks = _to_boxes(to_pixels.bounds(outlines.reshape(-1, 4)))
         # A minus or a point may be one pixel thick, and be drawn a pixel from its place.
         is_thin = (inks[:, 2:] - inks[:, :2]).min(axis=1) <= THIN_PIXELS_MAX
@@ -105,18 +110,24 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
     for index in np.flatnonzero(shows[:-2] & ~shows[1:-1] & shows[2:]) + 1:
         shows[index] = not is_flat(whole, Box(*boxes[index]).padded(-1, 0))
 
-    unseen = [*boxes[~shows].tolist(), *(field_boxes[~is_clear] - 2 * _PADDING).tolist()]
+    places, is_seen = np.vstack([boxes, field_boxes - 2 * _PADDING]), np.hstack([shows, is_clear])
+    flat = ~is_seen
+    flat[flat] = [is_flat(background, Box(*place)) for place in places[flat].tolist()]
+    redacted = is_redacted(background, (places[:, :2] + places[:, 2:]) // 2, is_seen, flat).tolist()
+    redactions = list(redacted_runs(glyphs, redacted[: len(glyphs)], to_pixels))
+    redactions += [to_pixels(field.edges) for field in compress(fields, redacted[len(glyphs) :])]
     return Visibility(
-        without(glyphs, {glyphs[index] for index in np.flatnonzero(~shows)}),
-        [field for field, is_seen in zip(fields, is_clear, strict=True) if is_seen],
-        [box.scaled(DOWNSCALE) for box in map(Box._make, unseen) if is_flat(background, box)],
+        without(glyphs, set(compress(glyphs, ~shows))),
+        list(compress(fields, is_clear)),
+        [Box(*place).scaled(DOWNSCALE) for place in places[flat].tolist()],
+        redactions,
         whole,
         background,
     )
 
 
 def is_flat(pixels: Pixels, box: Box) -> bool:
-    area = pixels[box.slices]
+    area = np.maximum(pixels[box.slices], BLACK_LEVEL)
     return bool(area.size) and int(np.ptp(area, axis=(0, 1)).max()) < CONTRAST_MIN
 
 
@@ -125,6 +136,10 @@ def _bodies(glyphs: Sequence[Glyph]) -> tuple[NDArray[np.float64], NDArray[np.fl
     rows = [(g.left, g.right, g.style.baseline, g.style.size, g.style.direction) for g in glyphs]
     left, right, baseline, size, direction = np.array(rows).reshape(-1, 5).T
     return np.column_stack([left, baseline, right, baseline + BODY_EMS * size]), direction
+
+
+def _outline(page: PdfPage, glyph: Glyph) -> Edges:
+    return glyph.style.on_page(page.text.get_charbox(glyph.index))
 
 
 def _to_boxes(bounds: NDArray[np.float64]) -> Boxes:
@@ -153,7 +168,8 @@ def _layers(glyphs: Sequence[Glyph], boxes: Boxes, shape: tuple[int, ...]) -> ND
 
 def _changes(before: Pixels, after: Pixels) -> Mask:
     """The integral image of the pixels that differ."""
-    is_same = cv2.inRange(cv2.absdiff(before, after), (0,) * 3, (CONTRAST_MIN - 1,) * 3)
+    difference = cv2.absdiff(np.maximum(before, BLACK_LEVEL), np.maximum(after, BLACK_LEVEL))
+    is_same = cv2.inRange(difference, (0,) * 3, (CONTRAST_MIN - 1,) * 3)
     return cv2.integral(np.equal(is_same, 0).view(np.uint8))
 
 

@@ -10,7 +10,7 @@ from pagemeter.datamodel.page import ILLEGIBLE, REDACTED, Page, Phrase, Word
 from pagemeter.documents.pdf import Pdf
 from pagemeter.export.searchable_pdf.bidi import has_right_to_left, visual_order
 from pagemeter.export.searchable_pdf.existing_text import ExistingText, pixels_to_user_space
-from pagemeter.export.searchable_pdf.flattening import has_text_under
+from pagemeter.export.searchable_pdf.flattening import holds_redacted_text
 from pagemeter.export.searchable_pdf.illegible import old_words_on_illegible
 from pagemeter.export.searchable_pdf.leveling import leveled
 from pagemeter.export.searchable_pdf.overlay import Overlay
@@ -25,9 +25,9 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
     all_words = [word for line in lines for word in line]
     printed = [word for word in all_words if word.text not in (ILLEGIBLE, REDACTED)]
     read = [word for word in printed if not word.font]
-    if pdf and (bars := [word.box.bounds for word in all_words if word.text == REDACTED]):
+    if pdf:
         with pdf.page(page.number) as source:
-            if has_text_under(source, bars):
+            if holds_redacted_text(source, all_words):
                 words = _drawn(lines, {word: [word] for word in printed if page.is_read})
                 matrix = pixels_to_user_space(source)
                 return Overlay(words=words, matrix=matrix, is_flattened=True).model_dump_json()

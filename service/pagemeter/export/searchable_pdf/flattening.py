@@ -10,17 +10,31 @@ from pikepdf import Dictionary, Matrix, Name, Pdf
 
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.page import REDACTED, Word
 from pagemeter.documents import pdf as rendering
+from pagemeter.engine.redactions import FULL_BLOCK
+from pagemeter.engine.text_layer.glyphs import extract_glyphs
 from pagemeter.engine.text_layer.transform import PageTransform
+from pagemeter.engine.text_layer.visibility import judge_visibility
 from pagemeter.export.searchable_pdf.existing_text import annotations
 from pagemeter.export.searchable_pdf.overlay import Overlay
 
 
-def has_text_under(page: rendering.PdfPage, bars: Sequence[Box]) -> bool:
+def holds_redacted_text(page: rendering.PdfPage, words: Sequence[Word]) -> bool:
+    """`words` are all that were read. OCR alone cannot tell that a black cell hides any."""
+    bars = [word.box.bounds for word in words if word.text == REDACTED]
+    if bars and _has_text_under(page, bars):
+        return True
+    if any(word.font for word in words) or not (glyphs := extract_glyphs(page)):
+        return False
+    return bool(judge_visibility(page, glyphs, []).redactions)
+
+
+def _has_text_under(page: rendering.PdfPage, bars: Sequence[Box]) -> bool:
     """Characters count, visible or not, and so do annotations, such as a field or a link."""
     text = page.text
-    indexes = range(text.count_chars())
-    characters = [text.get_charbox(n) for n in indexes if pdfium.FPDFText_GetUnicode(text, n) > 32]
+    codes = enumerate(pdfium.FPDFText_GetUnicode(text, n) for n in range(text.count_chars()))
+    characters = [text.get_charbox(n) for n, code in codes if 32 < code != ord(FULL_BLOCK)]
     left, top, right, bottom = PageTransform(page).bounds(np.reshape(characters, (-1, 4))).T
     x, y = (left + right) / 2, (top + bottom) / 2
     if any(((b.left < x) & (x < b.right) & (b.top < y) & (y < b.bottom)).any() for b in bars):
