@@ -238,6 +238,8 @@ NO_REDACTIONS = {
     "a square bullet": "60 700 8 8 re f ",
     "a rule under a title": text(72, 730, "Minutes of the council") + "72 718 400 7 re f ",
     "a block apart from the text": "300 300 200 100 re f ",
+    "a tinted field on a line of dots": text(72, 640, "Name ..........")
+    + "q 0.8 0.8 1 rg 103 636 60 14 re f Q ",
     "a bar chart": column_of_bars("North", "South", "East"),
     "a legend": "72 660 22 10 re f " + text(98, 661, "Actual sales"),
     "the corner of a header": "72 640 99 18 re 172 640 99 18 re f "

@@ -44,8 +44,8 @@ LINE_GAP_MAX: Final = 2
 PITCH: Final = 1.2
 # A word space is wider.
 SPACE_MIN: Final = 0.12
-# In square line heights. A label has more light pixels, and the grain of a scan has fewer.
-LABEL_AREA_MIN: Final = 0.1
+# Of any square of a bar. A label or a picture has more light pixels, and a scan's grain has fewer.
+LABEL_SHARE_MIN: Final = 0.1
 # Of its rows' rectangles. A marker's wavy edge takes the rest, and a label as much again.
 SOLID_SHARE_MIN: Final = 0.88
 
@@ -63,9 +63,10 @@ def find_bars(pixels: Pixels, lines: Sequence[RotatedBox], angle: float) -> list
 def has_label(pixels: Pixels, bar: RotatedBox) -> bool:
     """Whether light print stands on it, such as the reason for the redaction."""
     middle = replace(bar, length=bar.length - bar.height / 2, height=bar.height / 2)
-    light = _crop(pixels, middle) > PAPER_MIN
-    is_gap = light.all(axis=0)  # Each word may have a bar of its own.
-    return bool(light[:, ~is_gap].sum() > LABEL_AREA_MIN * middle.height**2)
+    columns = (_crop(pixels, middle) > BLACK_MAX).mean(axis=0)
+    columns[columns == 1] = 0  # Each word may have a bar of its own.
+    width = max(1, round(bar.height))
+    return bool(np.convolve(columns, np.ones(width)).max() > LABEL_SHARE_MIN * width)
 
 
 def erase_bars(pixels: Pixels, bars: Sequence[RotatedBox]) -> None:
@@ -119,7 +120,9 @@ class _Search:
     def _row_counts(self, shape: Box) -> Sequence[int]:
         """The bars of adjacent lines run together, and the pitch of those is only estimated."""
         count = max(1, round(shape.height / (PITCH * self.line_height)))
-        is_one_line = any(is_beside(shape, line) for line in self.lines)
+        inner = shape.padded(self.line_height, 0)  # OCR may take a dark picture for a line.
+        outer = (line for line in self.lines if line.shared_width(inner) < line.width)
+        is_one_line = any(is_beside(shape, line) for line in outer)
         return (1, count) if is_one_line else (count, count + 1)
 
     def _is_in_flow(self, rows: Sequence[Box]) -> bool:

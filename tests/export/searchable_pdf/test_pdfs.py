@@ -229,7 +229,7 @@ def test_an_encrypted_file_keeps_its_permissions(numbers):
 def signed(pdf):
     """Its stamp is in the bottom left corner of the first page."""
     value = pdf.make_indirect(Dictionary(ByteRange=[0, 1, 2, 3], Contents="signed"))
-    look = pdf.make_stream(b"0 0 40 20 re f", Subtype=Name.Form, BBox=[0, 0, 40, 20])
+    look = pdf.make_stream(b"0 0 40 20 re S", Subtype=Name.Form, BBox=[0, 0, 40, 20])
     field = Dictionary(FT=Name.Sig, T="s", V=value, Subtype=Name.Widget, Rect=[9, 9, 49, 29])
     field.AP = Dictionary(N=look)
     pdf.pages[0].Annots = fields = [pdf.make_indirect(field)]

@@ -69,4 +69,6 @@ def redacted_runs(
                 runs[-1].append(glyph)
             else:
                 runs.append([glyph])
-        yield from (to_pixels(edges_around(run), run[0].style.direction) for run in runs)
+        for run in runs:
+            if any(glyph.text.isalnum() for glyph in run):  # A field may cover its line of dots.
+                yield to_pixels(edges_around(run), run[0].style.direction)
