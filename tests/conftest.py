@@ -91,7 +91,7 @@ def gate(tmp_path, threads):
     (tmp_path / "gate").touch()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 async def provider():
     provider = LocalProvider(workers=2, page_seconds=120, languages=Languages.installed())
     await provider.start()

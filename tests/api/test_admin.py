@@ -64,6 +64,7 @@ def test_a_payment_is_applied_once_however_often_it_is_sent(admin, client, threa
     assert client.balance() == "1049.5"
 
 
+@pytest.mark.slow
 def test_metrics_and_refund_rates_cover_every_process(dsn):
     with Server(database_url=dsn) as stays:
         client, admin = stays.account(), stays.admin()

@@ -3,6 +3,7 @@
 import hmac
 
 import httpx
+import pytest
 from mistralai.client import Mistral
 
 from tests.api.test_mistral import FIVE, ocr, upload
@@ -53,6 +54,7 @@ def test_the_sdks_filters_filter(server, client):
             assert ([file.id for file in found.data], found.total) == (expected, len(expected))
 
 
+@pytest.mark.slow
 def test_concurrent_uploads_stay_within_the_servers_limit_and_leave_room(dsn, threads):
     large, limit = FIVE.ljust(100_000), 1_000_000
     with Server(database_url=dsn, max_total_stored_bytes=limit) as server:

@@ -180,6 +180,7 @@ def test_files_expire_and_count_against_a_quota(dsn):
         eventually(lambda: len(sql(dsn, "SELECT 1 FROM files")) == 2)
 
 
+@pytest.mark.slow
 def test_one_pagemeter_is_anothers_provider(real_server, dsn):
     wholesale = real_server.account()
     remote = {"provider": "mistral", "provider_url": real_server.url, "provider_key": wholesale.key}

@@ -103,6 +103,7 @@ def test_every_example_and_default_fits_its_schema(document):
         validator.evolve(schema=schema).validate(sample)
 
 
+@pytest.mark.slow
 def test_the_document_is_valid_openapi(document):
     schemathesis.openapi.from_dict(document).validate()
 

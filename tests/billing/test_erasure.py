@@ -64,6 +64,7 @@ def open_account(server, admin, name, **settings):
     return server.client(made.json()["api_key"]), account_id
 
 
+@pytest.mark.slow
 def test_a_suspended_account_keeps_what_it_paid_for(server, admin, client):
     home, paid = f"/admin/accounts/{client.name}", client.ocr(build_pdf(1)).json()
     changed = admin.patch(home, json={"suspended": True, "suspension_reason": "Unpaid"}).json()
@@ -190,6 +191,7 @@ def test_postgres_keeps_an_erased_account_empty(server, admin, dsn, tables_with)
             sql(dsn, statement, account_id)
 
 
+@pytest.mark.slow
 def test_the_command_asks_before_it_erases(server, client):
     def erase(answer):
         command, env = [*PAGEMETER, "account", "erase", client.name], environment(**server.settings)

@@ -163,6 +163,7 @@ def test_a_balance_and_its_open_charge_migrate_to_one_paid_grant(dsn):
     assert in_transaction(dsn, lambda tx: audit(tx, HOUR)).faults == []
 
 
+@pytest.mark.slow
 def test_the_commands_grant_allowances_and_expiring_credits(dsn):
     created = pagemeter("account", "create", "a", "--monthly-credits=50", database_url=dsn)
     assert "with 50 credits" in created.stdout

@@ -75,6 +75,7 @@ def test_the_confirmed_price_is_the_cap(visit, server, client):
     expect(page.get_by_role("banner")).to_contain_text("986 credits")
 
 
+@pytest.mark.slow
 def test_progress_survives_a_reload_and_a_cancel_is_tied_to_its_charge(visit, server, client, gate):
     page = visit(server, client.key, **PHONE)
     drop(page, scripted(build_pdf(7), from_page=6, gate=gate))
@@ -116,6 +117,7 @@ def test_markup_in_text_names_and_references_stays_text(visit, server, client):
     visit.faults[:] = [fault for fault in visit.faults if "TrustedHTML" not in fault]
 
 
+@pytest.mark.slow
 def test_errors_and_empty_states_by_keyboard_alone(visit, server):
     page = visit(server, "pm_wrong")
     expect(page.get_by_role("alert")).to_contain_text("not valid")
@@ -142,6 +144,7 @@ def test_errors_and_empty_states_by_keyboard_alone(visit, server):
     assert page.evaluate("() => sessionStorage.length") == 0
 
 
+@pytest.mark.slow
 def test_an_admin_opens_credits_and_locks_an_account(visit, server):
     page = visit(server, server.admin().key)
     page.get_by_label("Name").fill("Zoë")

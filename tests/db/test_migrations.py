@@ -10,6 +10,7 @@ from tests.support.postgres import create_database, sql
 from tests.support.servers import Server, in_transaction, pagemeter
 
 
+@pytest.mark.slow
 def test_replicas_that_start_together_migrate_once_and_make_no_demo(dsn):
     replicas = [
         Server(database_url=dsn.replace("postgresql:", s)) for s in ("postgres:", "postgresql:")

@@ -46,6 +46,7 @@ def test_remote_server_gets_a_format_that_it_takes(name):
     "options",
     [{}, {"tile_size": (1024, 1024)}, pytest.param({"num_resolutions": 1}, marks=pytest.mark.slow)],
 )
+@pytest.mark.slow
 def test_large_jpeg_2000_keeps_its_size_and_its_ink(options):
     image = Image.new("L", (7073, 7071), "white")
     image.paste(0, (6000, 6000, 7000, 7000))

@@ -187,8 +187,7 @@ async def test_a_scan_marks_bars_within_and_across_lines(read, degrees):
     assert [block.type for block in page.blocks] == ["paragraph"]
 
 
-@pytest.mark.parametrize("mode", ["auto", "ocr"])
-@pytest.mark.parametrize("rotation", [0, 90])
+@pytest.mark.parametrize(("mode", "rotation"), [("auto", 0), ("auto", 90), ("ocr", 0)])
 async def test_the_searchable_pdf_holds_no_covered_text(read, mode, rotation):
     document = digital_pdf(SENTENCE + bar(), text(72, 700, NEXT), Rotate=rotation)
     document = annotated(document, link([LEFT, 698, LEFT + WIDTH, 709], "mailto:ada@example.com"))

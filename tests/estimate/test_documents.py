@@ -126,6 +126,7 @@ def test_without_the_vocabulary_the_band_is_used(run_estimate, monkeypatch):
     assert (*bounds(counted), "cannot be loaded" in counted.basis) == (1500, 3000, True)
 
 
+@pytest.mark.slow
 def test_the_route_is_free_and_agrees_with_the_command(server, tmp_path):
     client = server.account(credits="0")
     (tmp_path / "a.pdf").write_bytes(DIGITAL)

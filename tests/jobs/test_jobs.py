@@ -125,6 +125,7 @@ def api_server(dsn):
         yield server
 
 
+@pytest.mark.slow
 def test_waiting_jobs_are_bounded_never_swept_and_queued_fairly(api_server, gate):
     greedy, modest = api_server.account(), api_server.account()
     backlog = [greedy.submit(scripted(build_pdf(30), gate=gate)) for _ in "123"]
@@ -188,6 +189,7 @@ def test_a_batch_that_kills_its_workers_ends_in_a_refund(api_server):
     assert bystander.job(healthy)["state"] != "refunded"
 
 
+@pytest.mark.slow
 def test_queued_jobs_wait_once_the_allowance_of_waste_is_used_up(api_server, gate, tmp_path):
     client = api_server.account()
     wasted = client.submit(scripted(TWELVE, gate=gate, began=tmp_path / "began"))

@@ -204,6 +204,7 @@ def test_a_retry_that_takes_over_keeps_to_its_own_cap(client, await_requests, th
     assert client.balance() == "1000"
 
 
+@pytest.mark.slow
 def test_a_retry_takes_over_from_a_server_that_dies(dsn, client, threads, gate):
     document = scripted(TWO, gate=gate)
     with (

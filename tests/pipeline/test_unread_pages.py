@@ -92,6 +92,7 @@ def test_unread_pages_count_as_waste_and_as_refunds(dsn):
         assert 'pages_refunded_total{reason="unread_pages"} 3.0' in admin.get("/metrics").text
 
 
+@pytest.mark.slow
 def test_a_reseller_judges_the_whole_document_as_its_provider_would(server, dsn):
     wholesale = server.account()
     remote = {"provider": "mistral", "provider_url": server.url, "provider_key": wholesale.key}

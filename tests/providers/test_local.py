@@ -104,6 +104,7 @@ async def test_fault_in_the_document_is_a_422(read, data, count, code):
     assert failed.value.cause
 
 
+@pytest.mark.slow
 async def test_dead_worker_fails_one_read_and_is_replaced(read):
     async with provider_of_its_own() as (provider, workers):
         with pytest.raises(Problem) as failed:
@@ -124,6 +125,7 @@ def kill_once_busy(workers):
         asyncio.get_running_loop().call_later(0.1, worker.kill)
 
 
+@pytest.mark.slow
 async def test_hung_worker_is_a_timeout(read):
     async with provider_of_its_own(WorkerLimits(stall_seconds=2)) as (provider, workers):
         for worker in workers:
@@ -135,6 +137,7 @@ async def test_hung_worker_is_a_timeout(read):
         assert sum(not worker.is_running() for worker in workers) == 1
 
 
+@pytest.mark.slow
 def test_server_process_loads_no_native_engine():
     script = """
 import asyncio, sys

@@ -111,6 +111,7 @@ def test_an_invented_method_does_not_become_a_metric(server, client):
     ],
     ids=["head", "second head", "refused body"],
 )
+@pytest.mark.slow
 def test_a_client_that_trickles_is_disconnected(impatient, start):
     def is_closed():
         with suppress(ConnectionError):

@@ -130,6 +130,7 @@ def test_unpaid_topups_are_limited_paged_and_private(stripe, shop, buyer):
     assert problem(stranger.get(f"/topups/{ids[0]}")) == (404, "not_found")
 
 
+@pytest.mark.slow
 def test_the_commands(shop, shop_dsn, owing, buyer):
     customer = {"url": shop.url, "api_key": buyer.key}
     bought = pagemeter("topup", "buy", "250", **customer)
@@ -145,6 +146,7 @@ def test_the_commands(shop, shop_dsn, owing, buyer):
     assert waived.stdout == f"300 credits are written off for {buyer.name}.\n"
 
 
+@pytest.mark.slow
 def test_topups_are_off_by_default(client):
     assert problem(client.post("/topups", json={"credits": "100"})) == (404, "not_found")
     assert problem(deliver(client, event("checkout.session.completed", {}))) == (404, "not_found")

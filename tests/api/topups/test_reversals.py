@@ -202,6 +202,7 @@ CHANGES = st.one_of(
 
 @settings(max_examples=25)
 @given(changes=st.lists(CHANGES, min_size=2, max_size=6), data=st.data())
+@pytest.mark.slow
 def test_the_order_and_number_of_events_make_no_difference(
     stripe, shop, admin, send, urls, changes, data
 ):

@@ -6,6 +6,7 @@ import sys
 from itertools import groupby
 
 import numpy as np
+import pytest
 
 from pagemeter.engine.ocr import models
 from pagemeter.engine.ocr.networks import graphs
@@ -60,6 +61,7 @@ def test_quantized_recognizer_scores_the_same_symbols_highest():
     assert texts == ["Total due 360.00"] * 2
 
 
+@pytest.mark.slow
 def test_reading_loads_no_telemetry():
     note = encode(text_image("Total due 360.00", size=(400, 100)))
     command = [sys.executable, "-c", SCRIPT]

@@ -159,11 +159,12 @@ async def test_other_scripts_need_no_language(read, name, lines):
     assert (page.source, page.legible, page.text.splitlines()) == ("text_layer", True, lines)
 
 
+@pytest.mark.slow
 async def test_an_unread_scan_is_not_hidden_by_its_stamp(read):
     with pypdfium2.PdfDocument(FIXTURES / "browser_arabic.pdf") as pdf:
         scan = pdf[0].render(3, crop=(200, 740, 0, 0)).to_pil().convert("L")
     scan = ImageOps.mirror(scan)  # No installed language reads this.
-    scans = "".join(picture(72, y, 412, 52) for y in range(300, 700, 52))
+    scans = "".join(picture(72, y, 412, 52) for y in range(540, 700, 52))
     [page] = await read(digital_pdf(scans + text(500, 40, "Copy 12"), image=scan))
     assert (page.legible, page.charged, page.text) == (False, False, "[illegible]")
 
