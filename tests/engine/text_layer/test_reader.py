@@ -194,3 +194,9 @@ async def test_a_ligature_stays_in_its_word_when_the_page_is_placed_on_another(r
         sheet.save(file := io.BytesIO())
     [placed] = await read(file.getvalue())
     assert (placed.text, placed.source) == ("The office is open", "text_layer")
+
+
+async def test_a_letter_of_actual_text_is_kept_though_its_box_falls_on_a_space(read):
+    span = "/Span <</ActualText (Another line of text)>> BDC (Another line of text) Tj EMC"
+    [page] = await read(digital_pdf(f"BT /F 12 Tf 2 Tw 72 700 Td {span} ET"))
+    assert page.text == "Another line of text"

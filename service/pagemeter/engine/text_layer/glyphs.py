@@ -78,6 +78,8 @@ class Style:
     objects: tuple[Handle, ...]
     span_boxes: list[Edges]
     """Of the other glyphs in its /ActualText span."""
+    is_in_span: bool = False
+    """PDFium spreads a span's characters evenly, so their boxes are only estimates."""
     to_page: PdfMatrix | None = None
     """For the boxes that PDFium gives its characters, if those are in another space."""
     is_vertical: bool = False
@@ -222,7 +224,8 @@ class _Styles:
             return None
         bounds = (form_to_page(other).on_rect(*other.get_bounds()) for other in span.values())
         boxes, objects = [turn(edges, direction) for edges in bounds], (owner, *span)
-        return Style(font, self._name(font), size, direction, baseline, objects, boxes, to_page)
+        name, is_in_span = self._name(font), own is not None
+        return Style(font, name, size, direction, baseline, objects, boxes, is_in_span, to_page)
 
 
 def _read(text: Any, count: int, styles: _Styles) -> Iterator[Glyph]:

@@ -108,7 +108,8 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
 
     # A stroke of a stamp or a signature may spoil one letter, which a reader still makes out.
     for index in np.flatnonzero(shows[:-2] & ~shows[1:-1] & shows[2:]) + 1:
-        shows[index] = not is_flat(whole, Box(*boxes[index]).padded(-1, 0))
+        is_blank = is_flat(whole, Box(*boxes[index]).padded(-1, 0))
+        shows[index] = not is_blank or glyphs[index].style.is_in_span
 
     places, is_seen = np.vstack([boxes, field_boxes - 2 * _PADDING]), np.hstack([shows, is_clear])
     flat = ~is_seen
