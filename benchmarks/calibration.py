@@ -17,12 +17,12 @@ from PIL import Image, ImageDraw, ImageFont
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.pdf import Pdf
 from pagemeter.engine.ocr import models
-from pagemeter.engine.ocr.cropping import crop_line
-from pagemeter.engine.ocr.detection import LONG_SIDE_PIXELS, Detector
-from pagemeter.engine.ocr.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.detection.detector import LONG_SIDE_PIXELS, Detector
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
-from pagemeter.engine.ocr.two_pass import to_draft
+from pagemeter.engine.ocr.recognition.cropping import crop_line
+from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.recognition.two_pass import to_draft
 from pagemeter.errors import Problem
 from tests.shared import manifest
 

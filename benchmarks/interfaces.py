@@ -35,8 +35,8 @@ from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import DEFAULT_OPTIONS
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.documents import counting
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV

@@ -19,8 +19,8 @@ from statistics import fmean
 from benchmarks.clock import cpu_seconds
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.export.serialize import serialize_page
 from tests.shared import manifest

@@ -13,8 +13,8 @@ from pathlib import Path
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.export.serialize import serialize_page
 from tests.fixtures.financial import KINDS, make_sheet, wrong_numbers

@@ -22,7 +22,7 @@ from PIL import Image
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from tests.fixtures.scans import TERMS, encode, scanned_pdf, write

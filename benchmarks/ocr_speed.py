@@ -31,7 +31,7 @@ from benchmarks.clock import cpu_seconds
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV
 

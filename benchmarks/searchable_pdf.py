@@ -73,8 +73,8 @@ def terms(text):
 
 
 def compare():
-    from pagemeter.engine.ocr.languages import Languages
     from pagemeter.engine.ocr.models import load_models
+    from pagemeter.engine.ocr.scripts.languages import Languages
 
     models, found, wanted = load_models(Languages.installed()), Counter(), Counter()
     seconds, growth = Counter(), Counter()

@@ -16,8 +16,8 @@ from rapidfuzz import fuzz
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.embedded import EmbeddedServer
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.errors import Problem

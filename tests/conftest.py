@@ -8,7 +8,7 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db import open_database
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from tests.shared import manifest
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from tests.fixtures.digital import digital_pdf, text
 from tests.fixtures.scans import encode, write

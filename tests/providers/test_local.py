@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from pagemeter.datamodel.document import Document
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, Turn
 from pagemeter.process_pool.worker import WorkerLimits
@@ -144,7 +144,7 @@ import asyncio, sys
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.document import Format
 from pagemeter.providers import OcrRequest
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.providers.local import LocalProvider
 
 async def main():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, estimate, keys, operations, support, topups
+from pagemeter.cli import accounts, estimate, keys, operations, support, topups, trace
 from pagemeter.cli.client import history, ocr
 from pagemeter.cli.flags import name_flags
 from pagemeter.cli.output import command_group, printable, with_cause
@@ -23,6 +23,7 @@ app.command()(history.statement)
 app.command()(history.charges)
 app.command()(history.jobs)
 app.command()(estimate.estimate)
+app.command()(trace.trace)
 app.command()(operations.serve)
 app.command()(operations.worker)
 app.command()(operations.migrate)

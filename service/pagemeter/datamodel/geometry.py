@@ -101,6 +101,9 @@ class RotatedBox:
         """The center, along and across an axis at the given angle."""
         return rotate(self.x, self.y, -axis)
 
+    def runs_along(self, angle: float) -> bool:
+        return math.cos(self.angle - angle) > math.cos(math.pi / 4)
+
     def turned(self, quarters: int) -> Self:
         """The same rectangle, read in another direction."""
         length, height = (self.height, self.length) if quarters % 2 else (self.length, self.height)

@@ -1,5 +1,5 @@
 """Reads one page into a `Page`. It knows nothing of money, HTTP or SQL.
 
-`reader` lists the stages. `text_layer` takes a PDF's own text, `ocr` reads pixels, and `layout`
+`stages` lists the stages. `text_layer` takes a PDF's own text, `ocr` reads pixels, and `layout`
 finds the structure of what they give.
 """

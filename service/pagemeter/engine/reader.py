@@ -1,6 +1,8 @@
-"""The stages of reading a page."""
+"""Opens a document, and runs the stages over one of its pages at a time."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
@@ -8,28 +10,39 @@ from pagemeter.datamodel.page import Page
 from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import PageImage, decode_image
-from pagemeter.engine.layout.blocks import find_blocks
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import Models
-from pagemeter.engine.ocr.reader import Ocr
-from pagemeter.engine.text_layer.analysis import analyze_text_layer
+from pagemeter.engine.stages import run_stages
+from pagemeter.engine.state import PageState
 from pagemeter.engine.text_layer.annotations import hidden_annotations, note_icons
 from pagemeter.engine.text_layer.font_check import FontCheck
-from pagemeter.engine.text_layer.links import read_links, visible_links
-from pagemeter.engine.text_layer.region_reader import RegionReader
-from pagemeter.engine.transcript import Transcript
+from pagemeter.engine.text_layer.regions import RegionCache
+from pagemeter.engine.text_layer.state import LayerState
 
 
-class ImageReader:
-    pdf = None
+class DocumentReader(Protocol):
+    pdf: Pdf | None
 
-    def __init__(self, document: Document, models: Models) -> None:
-        self._document, self._models = document, models
+    def open_page(self, number: int, options: OcrOptions) -> AbstractContextManager[PageState]:
+        """The page before any stage has run."""
+
+    def render(self, number: int) -> PageImage: ...
+
+    def close(self) -> None: ...
 
     def read_page(self, number: int, options: OcrOptions) -> Page:
-        image = self.render(number)
-        transcript = Ocr.for_language(self._models, options.language).read(image)
-        return _lay_out(number, image.width, image.height, transcript)
+        with self.open_page(number, options) as state:
+            run_stages(state)
+            return to_page(state, number)
+
+
+class ImageReader(DocumentReader):
+    def __init__(self, document: Document, models: Models) -> None:
+        self.pdf, self._document, self._models = None, document, models
+
+    @contextmanager
+    def open_page(self, number: int, options: OcrOptions) -> Iterator[PageState]:
+        yield PageState(self.render(number), options, self._models)
 
     def render(self, number: int) -> PageImage:
         return decode_image(self._document, number)
@@ -38,42 +51,38 @@ class ImageReader:
         """Nothing stays open between an image's pages."""
 
 
-class PdfReader:
+class PdfReader(DocumentReader):
     """Keeps what recurs from page to page: the open file, its fonts and its letterhead."""
 
     def __init__(self, document: Document, models: Models) -> None:
-        self.pdf, self._models = Pdf(document), models
+        self.pdf = self._pdf = Pdf(document)
+        self._models, self._regions = models, RegionCache()
         self._integrity = IntegrityCheck(document.data, document.page_count)
-        self._font_check = FontCheck(self.pdf, models.recognizer)
-        self._regions = RegionReader()
+        self._font_check = FontCheck(self._pdf, models.recognizer)
 
-    def read_page(self, number: int, options: OcrOptions) -> Page:
-        ocr = Ocr.for_language(self._models, options.language)
-        with self.pdf.page(number) as page, hidden_annotations(page, note_icons(page)):
+    @contextmanager
+    def open_page(self, number: int, options: OcrOptions) -> Iterator[PageState]:
+        with self._pdf.page(number) as page, hidden_annotations(page, note_icons(page)):
             self._integrity.check(page, number)
-            layer = analyze_text_layer(page, self._font_check) if options.mode == "auto" else None
-            transcript = self._regions.complete(layer, page, ocr) if layer else ocr.read(page.image)
-            links = visible_links(read_links(page), transcript)
-        read = _lay_out(number, page.width, page.height, transcript)
-        return replace(read, links=links, dpi=page.dpi)
+            layer = LayerState(page, self._font_check) if options.mode == "auto" else None
+            yield PageState(page, options, self._models, layer, self._regions)
 
     def render(self, number: int) -> PageImage:
-        with self.pdf.page(number) as page:
+        with self._pdf.page(number) as page:
             return page.image
 
     def close(self) -> None:
         self._integrity.close()
-        self.pdf.close()
-
-
-DocumentReader = ImageReader | PdfReader
+        self._pdf.close()
 
 
 def open_document(document: Document, models: Models) -> DocumentReader:
     return (PdfReader if document.format is Format.PDF else ImageReader)(document, models)
 
 
-def _lay_out(number: int, width: int, height: int, transcript: Transcript) -> Page:
+def to_page(state: PageState, number: int) -> Page:
+    source, transcript = state.source, state.transcript
+    assert transcript is not None
     lines = find_lines(transcript.phrases)
-    blocks = find_blocks(transcript.phrases, transcript.image)
-    return Page(number, width, height, transcript.source, lines, blocks)
+    size = source.width, source.height
+    return Page(number, *size, transcript.source, lines, state.blocks, state.links, source.dpi)

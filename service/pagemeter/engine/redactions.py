@@ -9,7 +9,7 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import REDACTED, Phrase, Word
 from pagemeter.engine.bars import is_beside
 from pagemeter.engine.layout.directions import Direction
-from pagemeter.engine.scripts import is_right_to_left
+from pagemeter.engine.writing_systems import is_right_to_left
 
 FULL_BLOCK: Final = "█"
 """A bar may be typed, as a row of these."""

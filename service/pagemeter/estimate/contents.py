@@ -16,9 +16,10 @@ from pagemeter.documents.images import open_image, open_page
 from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import load_recognizer
-from pagemeter.engine.ocr.recognition import Recognizer
-from pagemeter.engine.text_layer.analysis import analyze_text_layer
+from pagemeter.engine.ocr.recognition.lines import Recognizer
+from pagemeter.engine.stages import TEXT_LAYER
 from pagemeter.engine.text_layer.font_check import FontCheck
+from pagemeter.engine.text_layer.state import LayerState
 from pagemeter.engine.text_layer.visibility import DOWNSCALE
 from pagemeter.errors import Code, Problem
 from pagemeter.estimate.schemas import Limits
@@ -120,7 +121,10 @@ def _frames(document: Document) -> Iterator[PageContent]:
 
 
 def _text_and_pictures(page: PdfPage, font_check: FontCheck) -> tuple[str | None, float]:
-    if (layer := analyze_text_layer(page, font_check)) is None:
+    layer = LayerState(page, font_check)
+    for stage in TEXT_LAYER:
+        stage.step(layer)
+    if not layer.background:
         pixels = page.render(DOWNSCALE)
         return None, float(pixels.min() != pixels.max())
     area = sum(region.area for region in layer.ocr_regions)

@@ -15,7 +15,7 @@ from pagemeter.db import open_database
 from pagemeter.db.queue import Consumer, Handler
 from pagemeter.documents.background import open_background_pool
 from pagemeter.documents.inspector import Inspector
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.jobs import store
 from pagemeter.jobs.service import JobService
 from pagemeter.jobs.watcher import JobWatcher

@@ -15,8 +15,8 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import BlockType, Font, Phrase, Word
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.blocks import find_blocks
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from tests.fixtures.reports import KINDS, make_chart, make_report
 from tests.fixtures.scans import as_scanned, encode

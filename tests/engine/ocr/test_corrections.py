@@ -8,14 +8,25 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.engine.ocr.false_lines import drop_false_lines
-from pagemeter.engine.ocr.ink import Ink
-from pagemeter.engine.ocr.line_image import LineImage
-from pagemeter.engine.ocr.marks import add_missed_ink
-from pagemeter.engine.ocr.numbers import as_their_columns, check_numbers
-from pagemeter.engine.ocr.recognition import BoxReader, Character, Recognition
-from pagemeter.engine.ocr.spelling import choose_look_alikes, restore_spaces
+from pagemeter.engine.ocr.detection.false_lines import drop_false_lines
+from pagemeter.engine.ocr.detection.ink import Ink
+from pagemeter.engine.ocr.detection.marks import with_dashes
+from pagemeter.engine.ocr.recognition import numbers
+from pagemeter.engine.ocr.recognition.line_image import LineImage
+from pagemeter.engine.ocr.recognition.lines import BoxReader, Character, Recognition
+from pagemeter.engine.ocr.recognition.spelling import choose_look_alikes, restore_spaces
 from tests.fixtures.scans import write
+
+NUMBER_FIXES = (
+    *(numbers.split_joined_numbers, numbers.fix_commas_read_as_stops),
+    *(numbers.restore_pound_signs, numbers.restore_minus_signs),
+)
+
+
+def check_numbers(line):
+    for fix in NUMBER_FIXES:
+        line = fix(line)
+    return line
 
 
 class Silent:
@@ -116,7 +127,7 @@ def test_a_doubtful_f_on_a_long_base_is_a_pound_sign(base_pixels, expected):
 )
 def test_a_letter_is_a_digit_only_in_a_column_of_numbers(read, expected):
     column = [misread(text, text, y=60 * row) for row, text in enumerate(read)]
-    assert [line.text for line in as_their_columns(column)] == expected
+    assert [line.text for line in numbers.fix_digits_in_numeric_columns(column)] == expected
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(0.5, "-"), (0.99, "-1")])
@@ -130,4 +141,7 @@ def test_a_dash_beside_a_rule_replaces_an_unsure_reading_of_both(confidence, exp
     label = reader.known(RotatedBox(58, 60, 90, 40, 0), "Cable")
     both = [Character("-", 0.3, confidence), Character("1", 0.7, confidence)]
     cell = replace(reader.known(RotatedBox(299, 60, 24, 28, 0), "-1"), characters=both)
-    assert [r.text for r in add_missed_ink(pixels, reader, [label, cell], 0)] == ["Cable", expected]
+    assert [r.text for r in with_dashes(Ink(pixels, 0, [label.box]), reader, [label, cell])] == [
+        "Cable",
+        expected,
+    ]

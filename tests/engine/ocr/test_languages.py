@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.engine.ocr.languages import Languages, tesseract_name
+from pagemeter.engine.ocr.scripts.languages import Languages, tesseract_name
 from pagemeter.errors import Code, Problem
 
 NAMES = {

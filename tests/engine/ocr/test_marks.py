@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.engine.ocr.ink import Ink
-from pagemeter.engine.ocr.missed_text import find_missed_text
+from pagemeter.engine.ocr.detection.ink import Ink
+from pagemeter.engine.ocr.detection.missed_text import find_missed_text
 from tests.fixtures.digital import digital_pdf, text
 from tests.fixtures.scans import as_scanned, encode, text_image, write
 

@@ -22,7 +22,7 @@ SCRIPT = """
 import sys
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.reader import open_document
 

@@ -5,14 +5,18 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.engine.ocr import two_pass
-from pagemeter.engine.ocr.cropping import crop_line
-from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
-from pagemeter.engine.ocr.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.models import load_recognizer
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
-from pagemeter.engine.ocr.two_pass import DRAFT_PIXELS, DRAFTED_LINES_MIN, TwoPassRecognizer
+from pagemeter.engine.ocr.recognition import two_pass
+from pagemeter.engine.ocr.recognition.cropping import crop_line
+from pagemeter.engine.ocr.recognition.ctc_recognizer import CtcRecognizer
+from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
+from pagemeter.engine.ocr.recognition.two_pass import (
+    DRAFT_PIXELS,
+    DRAFTED_LINES_MIN,
+    TwoPassRecognizer,
+)
 from tests.fixtures.scans import write
 
 PROSE = "Goods travel at our risk until they reach your door"

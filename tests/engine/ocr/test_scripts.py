@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import ILLEGIBLE
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import ImageReader
 from pagemeter.export.serialize import serialize_page
 from tests.fixtures.scans import as_scanned, encode

@@ -12,8 +12,8 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.pdf import Pdf
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.engine.text_layer.glyphs import extract_glyphs
 from pagemeter.engine.text_layer.shapes import ShapeMatcher

@@ -4,8 +4,8 @@ from reportlab.pdfgen.canvas import Canvas
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.engine.ocr.languages import Languages
 from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.export.serialize import serialize_page
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import Box, RotatedBox, rotate
 from pagemeter.datamodel.page import Phrase
-from pagemeter.engine.scripts import is_right_to_left
+from pagemeter.engine.writing_systems import is_right_to_left
 
 # The lines of a curled receipt differ by less. A diagonal watermark differs by more.
 ANGLE_TOLERANCE_RADIANS: Final = math.radians(15)

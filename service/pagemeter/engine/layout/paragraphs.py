@@ -10,7 +10,7 @@ from pagemeter.datamodel.page import HYPHENS, Passage
 from pagemeter.engine.layout.headings import SECTION_NUMBER
 from pagemeter.engine.layout.lists import marker_of
 from pagemeter.engine.layout.text_lines import Paragraph, TextLine
-from pagemeter.engine.scripts import CHINESE_OR_JAPANESE
+from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 
 # All in ems. The lines of a paragraph are at most double-spaced.
 PITCH_MAX: Final = 2.5

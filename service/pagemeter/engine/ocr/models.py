@@ -8,14 +8,14 @@ from typing import Any, Final
 import cv2
 import numpy as np
 
-from pagemeter.engine.ocr.ctc_recognizer import CtcRecognizer
-from pagemeter.engine.ocr.detection import Detector
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.detection.detector import Detector
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.quantization import quantize
 from pagemeter.engine.ocr.networks.runtime import Network
-from pagemeter.engine.ocr.recognition import Recognizer
-from pagemeter.engine.ocr.two_pass import TwoPassRecognizer
+from pagemeter.engine.ocr.recognition.ctc_recognizer import CtcRecognizer
+from pagemeter.engine.ocr.recognition.lines import Recognizer
+from pagemeter.engine.ocr.recognition.two_pass import TwoPassRecognizer
+from pagemeter.engine.ocr.scripts.languages import Languages
 
 DETECTOR_RANGES: Final = Path(graphs.__file__).with_name("detector_ranges.npz")
 RECOGNIZER_RANGES: Final = Path(graphs.__file__).with_name("recognizer_ranges.npz")

@@ -6,9 +6,9 @@ words          the glyphs corrected by `symbols`, `overlaps`, `vertical`, `spaci
                then grouped, with `normalize` and `transform`, and joined into `phrases`
 fields         a form's values, with `annotations`, and `checkboxes` for a flattened form's ticks
 font_check     whether a font draws the characters that it claims: by their `shapes`, or else by
-               OCR, with `claims` for numbers
+               OCR, with `glyph_verification` for numbers
 ocr_regions    what else is drawn on the page, and might be text
-analysis       these together: the words to keep, and the regions left for OCR
+steps          these as stages, over a `state`
 links          the URLs of the page's link annotations
-region_reader  OCR of those regions, unless they are `line_art`
+regions        what OCR is given, unless it is `line_art`, and what of its reading is kept
 """

@@ -15,8 +15,13 @@ from typing import Any, Final
 import pypdfium2.raw as pdfium
 
 from pagemeter.documents.pdf import Pdf, PdfPage
-from pagemeter.engine.ocr.recognition import BoxReader, Recognition, Recognizer
-from pagemeter.engine.text_layer.claims import find_contradictions, is_checked, is_misshapen
+from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition, Recognizer
+from pagemeter.engine.text_layer.glyph_verification import (
+    find_contradictions,
+    is_checked,
+    is_misshapen,
+)
 from pagemeter.engine.text_layer.glyphs import Glyph, Ink
 from pagemeter.engine.text_layer.handles import Handle, as_font
 from pagemeter.engine.text_layer.normalize import fold
@@ -28,8 +33,6 @@ from pagemeter.engine.text_layer.words import Claim, LayerWord
 SAMPLE_CHARACTERS: Final = 40
 # OCR errs too, so a font may differ from it by one character and this share.
 WRONG_SHARE_MAX: Final = 0.2
-# The recognizer guesses at scripts that it lacks. Only this confidence contradicts one.
-CONFIDENCE_SURE: Final = 0.97
 # Past this many fonts, they are forgotten and checked afresh.
 FONTS_MAX: Final = 256
 # The best of this many words is read for a glyph, so that the choice stays cheap on a dense page.
@@ -72,7 +75,7 @@ class _Evidence:
         claimed = fold(word.text)
         seen = fold(recognition.text)
         size, wrong = max(len(claimed), len(seen)), 0
-        if recognition.confidence >= CONFIDENCE_SURE or (claimed and not is_beyond_ocr(word)):
+        if recognition.confidence >= Confidence.CERTAIN or (claimed and not is_beyond_ocr(word)):
             blocks = SequenceMatcher(None, claimed, seen, autojunk=False).get_matching_blocks()
             wrong = size - sum(block.size for block in blocks)
         self.add(word, max(size, 1), wrong)

@@ -9,7 +9,6 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import Final
 
-from pagemeter.engine.scripts import RIGHT_TO_LEFT
 from pagemeter.engine.text_layer.glyphs import (
     SPACE_EMS_MIN,
     Edges,
@@ -19,6 +18,7 @@ from pagemeter.engine.text_layer.glyphs import (
     turn,
     without,
 )
+from pagemeter.engine.writing_systems import RIGHT_TO_LEFT
 
 # Fake bold and shadows are offset by less. A double letter is offset by a whole width.
 OVERPRINT_EMS_MAX: Final = 0.15

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from pagemeter.datamodel.geometry import RotatedBox, rotate
-from pagemeter.datamodel.page import Phrase
+from pagemeter.datamodel.page import Phrase, Word
 from pagemeter.engine.text_layer.words import GAP_HEIGHTS_MAX, LayerWord
 
 ANGLE_TOLERANCE_RADIANS: Final = 0.02
@@ -31,7 +31,8 @@ def to_phrase(run: Sequence[LayerWord]) -> Phrase:
     # The longest word sets the height, which a tall symbol or a superscript would distort.
     body = max(run, key=lambda word: (not word.level, len(word.text))).box
     x, y = rotate((start + end) / 2, body.center(angle)[1], angle)
-    return Phrase(run, RotatedBox(x, y, end - start, body.height, angle))
+    words = [Word(w.text, w.box, w.confidence, w.font, w.has_space_before) for w in run]
+    return Phrase(words, RotatedBox(x, y, end - start, body.height, angle))
 
 
 def _follows(before: LayerWord, word: LayerWord) -> bool:

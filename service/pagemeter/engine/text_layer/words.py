@@ -11,12 +11,8 @@ import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.page import Font, Word
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.scripts import RIGHT_TO_LEFT
 from pagemeter.engine.superscripts import to_subscript, to_superscript
-from pagemeter.engine.text_layer import overlaps
-from pagemeter.engine.text_layer.baselines import mark_levels
 from pagemeter.engine.text_layer.glyphs import (
-    Edges,
     Glyph,
     Ink,
     Space,
@@ -24,10 +20,9 @@ from pagemeter.engine.text_layer.glyphs import (
 )
 from pagemeter.engine.text_layer.handles import Handle, as_font
 from pagemeter.engine.text_layer.normalize import normalize
-from pagemeter.engine.text_layer.spacing import close_letter_spacing
-from pagemeter.engine.text_layer.symbols import BOXES, join_currency_bars, name_symbols
+from pagemeter.engine.text_layer.symbols import BOXES
 from pagemeter.engine.text_layer.transform import PageTransform
-from pagemeter.engine.text_layer.vertical import turn_columns
+from pagemeter.engine.writing_systems import RIGHT_TO_LEFT
 
 # A wider gap, in line heights, is between cells or columns. A space is about a quarter.
 GAP_HEIGHTS_MAX: Final = 0.7
@@ -87,20 +82,8 @@ class LayerWord(Word):
         return bool(pdfium.FPDFFont_GetIsEmbedded(as_font(self.font_handle)))
 
 
-def group_words(
-    glyphs: list[Glyph], page: PdfPage, fields: Sequence[Edges] = ()
-) -> list[LayerWord]:
-    """In the order in which they are drawn. `fields` are where a form's values stand."""
-    glyphs = name_symbols(glyphs)
-    glyphs = join_currency_bars(glyphs, page)
-    glyphs = overlaps.drop_overprints(glyphs)
-    glyphs = overlaps.attach_accents(glyphs)
-    glyphs = overlaps.join_arabic_ligatures(glyphs)
-    glyphs = overlaps.drop_filled_blanks(glyphs, fields)
-    glyphs = overlaps.interleave_lines(glyphs)
-    glyphs = turn_columns(glyphs)
-    glyphs = close_letter_spacing(glyphs)
-    glyphs = mark_levels(glyphs)
+def group_words(glyphs: list[Glyph], page: PdfPage) -> list[LayerWord]:
+    """In the order in which they are drawn."""
     to_pixels = PageTransform(page)
     words = (_to_word(group, to_pixels) for group in _group(glyphs))
     return [word for word in words if word.box.height > 0 and word.box.length > 0]

@@ -8,7 +8,7 @@ from typing import Final
 from uuid import UUID
 
 from pagemeter.datamodel.responses import PageResult
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, Turn, WorkerFailed, WorkerTimeout
 from pagemeter.process_pool.worker import WorkerLimits

@@ -8,7 +8,7 @@ from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import BlockType
 from pagemeter.datamodel.responses import PageResult
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.export.serialize import serialize_page
 
 # Those that `read_page` imports.

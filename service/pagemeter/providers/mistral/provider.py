@@ -17,7 +17,7 @@ from tenacity import (
 
 from pagemeter.backoff import parse_retry_after, with_jitter
 from pagemeter.datamodel.responses import PageResult
-from pagemeter.engine.ocr.languages import Languages
+from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed
 from pagemeter.process_pool.worker import WorkerLimits

@@ -1,0 +1,1 @@
+"""Finds the lines of an image, their direction, and the print that the detector missed."""

@@ -1,0 +1,37 @@
+"""What the stages of OCR know of one image: a page, or a region of a digital page."""
+
+from dataclasses import dataclass, field
+
+from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.page import Phrase
+from pagemeter.documents.raster import PageImage
+from pagemeter.engine.ocr.detection.detector import SCALE_MAX
+from pagemeter.engine.ocr.detection.ink import Ink
+from pagemeter.engine.ocr.models import Models
+from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
+
+
+@dataclass
+class OcrState:
+    """The pixels are never rotated. Each line is cropped at its own angle."""
+
+    image: PageImage
+    models: Models
+    language: str | None
+    first_scale_max: float = SCALE_MAX
+    """Bounds the scale at which lines are first looked for."""
+    surrounding_angle: float | None = None
+    """That of the text around the image, if the image is a small part of a page."""
+
+    boxes: list[RotatedBox] = field(default_factory=list)
+    angle: float = 0
+    bars: list[RotatedBox] = field(default_factory=list)
+    bar_labels: list[Recognition] = field(default_factory=list)
+    lines: list[Recognition] = field(default_factory=list)
+    inks: list[Ink] = field(default_factory=list)
+    """One for each direction in which text runs."""
+    phrases: list[Phrase] = field(default_factory=list)
+    reader: BoxReader = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.reader = BoxReader(self.image.pixels, self.models.recognizer)

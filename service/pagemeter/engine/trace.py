@@ -1,0 +1,85 @@
+"""Runs the stages one at a time, and records what each leaves on the page."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.engine.ocr.state import OcrState
+from pagemeter.engine.stages import STAGES
+from pagemeter.engine.state import PageState
+from pagemeter.engine.text_layer.state import LayerState
+from pagemeter.engine.text_layer.transform import PageTransform
+
+
+class Mark(NamedTuple):
+    """One thing on the page, such as a glyph, a line or a block."""
+
+    kind: str
+    text: str
+    box: RotatedBox
+
+
+class Step(NamedTuple):
+    stage: str
+    seconds: float
+    """Of CPU time."""
+    marks: list[Mark]
+    removed: list[Mark]
+    added: list[Mark]
+
+
+def trace(state: PageState) -> Iterator[Step]:
+    before: list[Mark] = []
+    for stage in STAGES:
+        began = time.process_time()
+        stage.run(state)
+        seconds, marks = time.process_time() - began, list(_marks(state))
+        old, new = set(before), set(marks)
+        removed, added = [m for m in before if m not in new], [m for m in marks if m not in old]
+        yield Step(stage.name, seconds, marks, removed, added)
+        before = marks
+
+
+def _marks(state: PageState) -> Iterator[Mark]:
+    """Of each part of the page, the latest form."""
+    if state.blocks:
+        for block in state.blocks:
+            yield Mark(block.type, "\n".join(line.text for line in block.lines), _level(block.box))
+            yield from (Mark("cell", "", _level(cell.box)) for cell in block.cells)
+    elif state.transcript:
+        yield from (Mark("phrase", phrase.text, phrase.box) for phrase in state.transcript.phrases)
+    yield from (Mark("link", link.url, _level(link.box)) for link in state.links)
+    if state.layer:
+        yield from _layer_marks(state.layer)
+    for region in state.regions:
+        for kind, text, box in _ocr_marks(region.ocr) if region.ocr else ():
+            yield Mark(kind, text, box.transformed(1, region.box.left, region.box.top))
+
+
+def _layer_marks(layer: LayerState) -> Iterator[Mark]:
+    yield from (Mark("region", "", _level(box)) for box in layer.ocr_regions)
+    if layer.phrases:
+        yield from (Mark("phrase", phrase.text, phrase.box) for phrase in layer.phrases)
+    elif layer.words:
+        yield from (Mark("word", word.text, word.box) for word in layer.words)
+    else:
+        to_pixels = PageTransform(layer.page)
+        for glyph in layer.glyphs:
+            edges = glyph.left, glyph.bottom, glyph.right, glyph.top
+            kind = ("glyph", "raised glyph", "lowered glyph")[glyph.level]
+            yield Mark(kind, glyph.text, to_pixels(edges, glyph.style.direction))
+
+
+def _ocr_marks(ocr: OcrState) -> Iterator[Mark]:
+    scale = ocr.image.scale
+    if ocr.phrases:
+        yield from (Mark("phrase", phrase.text, phrase.box) for phrase in ocr.phrases)
+    elif ocr.lines:
+        yield from (Mark("line", line.text, line.box.transformed(scale)) for line in ocr.lines)
+    else:
+        yield from (Mark("detection", "", box.transformed(scale)) for box in ocr.boxes)
+
+
+def _level(box: Box) -> RotatedBox:
+    return RotatedBox(box.x, box.y, box.width, box.height, 0)
