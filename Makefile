@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve install check format schema test test-slow chaos fuzz
+.PHONY: serve install check format schema test test-slow accuracy chaos fuzz
 
 # Pass options in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.runtime
@@ -33,6 +33,10 @@ test: .venv/.dev
 # The tests that take long or start many processes.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
+
+# Scores real documents against benchmarks/accuracy/baseline.json. It needs PAGEMETER_TEST_DATA.
+accuracy: .venv/.dev
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -1,0 +1,77 @@
+"""Reads a document as the service does, but repeats no work that a change cannot have touched.
+
+After a change of layout, only the layout runs. After one of OCR's rules, the networks do not.
+"""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+
+from benchmarks.accuracy.cache import Cache, CachedMethod, fingerprint
+from benchmarks.accuracy.samples import TESSERACT_LANGUAGES
+from pagemeter.datamodel.document import Document
+from pagemeter.datamodel.options import OcrOptions
+from pagemeter.documents import counting
+from pagemeter.engine import stages
+from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr.scripts.languages import Languages
+from pagemeter.engine.reader import open_document, to_page
+from pagemeter.engine.state import PageState
+from pagemeter.errors import Problem
+from pagemeter.export.serialize import serialize_page
+from pagemeter.pipeline.finalize import verify_pages
+from pagemeter.settings import Settings
+
+NETWORKS = (
+    *("engine/ocr/models.py", "engine/ocr/networks/*", "engine/ocr/detection/detector.py"),
+    *("engine/ocr/recognition/ctc_recognizer.py", "engine/ocr/recognition/two_pass.py"),
+)
+
+
+@cache
+def _models():
+    models, store = (
+        load_models(Languages(TESSERACT_LANGUAGES)),
+        Cache("networks", fingerprint(*NETWORKS)),
+    )
+    detector = CachedMethod(models.detector, "detect", store)
+    return replace(
+        models, detector=detector, recognizer=CachedMethod(models.recognizer, "recognize", store)
+    )
+
+
+@cache
+def _transcripts():
+    version = fingerprint("documents/**/*", "engine/**/*", without=["engine/layout/**/*"])
+    return Cache("transcripts", version)
+
+
+def read(sample, skipped):
+    """The pages as the API gives them, or None if the document is refused."""
+    data, options = sample.path.read_bytes(), OcrOptions(mode=sample.mode)
+    early, late = (
+        [stage for stage in group if stage.name not in skipped]
+        for group in (stages.TEXT_LAYER + stages.OCR, stages.LAYOUT)
+    )
+    key = data, sample.mode, [stage.name for stage in early]
+    try:
+        pages = []
+        for transcript, links in _transcripts().get(key, lambda: _transcribe(data, options, early)):
+            state = PageState(transcript.image, options, None, transcript=transcript, links=links)
+            stages.run_stages(state, late)
+            pages.append(serialize_page(to_page(state, len(pages) + 1)))
+        return [page.model_dump() for page in verify_pages(range(1, len(pages) + 1), pages)]
+    except Problem:
+        return None
+
+
+def _transcribe(data, options, early):
+    document = Document(data, *counting.count_and_validate(data, Settings().max_image_pixels))
+    counting.validate(document)
+    pages = []
+    with closing(open_document(document, _models())) as reader:
+        for number in range(1, document.page_count + 1):
+            with reader.open_page(number, options) as state:
+                stages.run_stages(state, early)
+                pages.append((state.transcript, state.links))
+    return pages
