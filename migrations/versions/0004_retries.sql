@@ -1,4 +1,4 @@
--- Which requests without an idempotency key are retries. api/result_delivery.py explains the window.
+-- Which requests without an idempotency key are retries. api/http/result_delivery.py explains the window.
 
 -- The end of the last attempt to deliver the result. Null if that was just as it settled.
 ALTER TABLE results ADD last_sent_at timestamptz;

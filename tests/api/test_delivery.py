@@ -5,8 +5,8 @@ from uuid import uuid4
 import pytest
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter.api.delivery import BUILDS_PER_ACCOUNT_MAX, Deliveries
-from pagemeter.api.result_delivery import ResultDelivery
+from pagemeter.api.http.delivery import BUILDS_PER_ACCOUNT_MAX, Deliveries
+from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.settings import Settings
 
 
@@ -21,7 +21,7 @@ async def test_an_accounts_streams_take_turns_and_delay_no_other_account():
                 await released.wait()
             yield b"chunk"
 
-        response = deliveries.pace(account_id, StreamingResponse(chunks()))
+        response = deliveries.throttle_stream(account_id, StreamingResponse(chunks()))
         return [chunk async for chunk in response.body_iterator]
 
     crowd = asyncio.gather(*(download(1) for _ in range(20)))

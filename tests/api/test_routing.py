@@ -5,9 +5,9 @@ from uuid import UUID
 import pytest
 from pydantic import BaseModel
 
-from pagemeter.api.auth import PUBLIC
-from pagemeter.api.parameters import Body, NoOptions, Path, Query, Source
-from pagemeter.api.routing import Routes
+from pagemeter.api.http.auth import PUBLIC
+from pagemeter.api.http.parameters import Body, NoOptions, Path, Query, Source
+from pagemeter.api.http.routing import Routes
 from tests.fixtures.pdf import build_pdf
 from tests.support.servers import problem
 

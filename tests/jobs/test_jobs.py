@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from pagemeter.api.delivery import BUILDS_PER_ACCOUNT_MAX
+from pagemeter.api.http.delivery import BUILDS_PER_ACCOUNT_MAX
 from tests.fixtures.pdf import build_pdf
 from tests.support import clock
 from tests.support.postgres import sql

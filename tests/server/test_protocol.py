@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from pagemeter.api.delivery import ACCOUNT_BYTES_MAX, CHUNK_BYTES
+from pagemeter.api.http.delivery import ACCOUNT_BYTES_MAX, CHUNK_BYTES
 from pagemeter.server.protocol import HEAD_BYTES_MAX
 from tests.fixtures.pdf import build_pdf
 from tests.support import wire

@@ -7,24 +7,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from pagemeter.api import (
-    account,
-    admin,
-    estimates,
-    health,
-    jobs,
-    ocr,
-    previews,
-    statements,
-    support,
-    topups,
-)
+from pagemeter.api import health
+from pagemeter.api.account import balance, statements, topups
+from pagemeter.api.admin import accounts, support
+from pagemeter.api.admin import topups as admin_topups
 from pagemeter.api.azure import analyze as azure
-from pagemeter.api.middleware import RequestMiddleware
+from pagemeter.api.http.middleware import RequestMiddleware
+from pagemeter.api.http.problems import error_response
+from pagemeter.api.http.routing import to_routes
 from pagemeter.api.mistral import files as mistral_files
 from pagemeter.api.mistral import ocr as mistral_ocr
-from pagemeter.api.problems import error_response
-from pagemeter.api.routing import to_routes
+from pagemeter.api.reading import estimates, jobs, ocr, previews
 from pagemeter.api.services import Service
 from pagemeter.api.static import static_routes
 from pagemeter.errors import Code, Problem
@@ -36,18 +29,19 @@ ENDPOINTS = [
         previews,
         estimates,
         jobs,
-        account,
+        balance,
         statements,
         topups,
         mistral_ocr,
         mistral_files,
         azure,
-        admin,
+        accounts,
         support,
+        admin_topups,
         health,
     )
     for endpoint in module.routes
-] + topups.admin_routes
+]
 
 
 def create_app(service: Service) -> ASGIApp:

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pagemeter.api.auth import PUBLIC
-from pagemeter.api.routing import Routes
+from pagemeter.api.http.auth import PUBLIC
+from pagemeter.api.http.routing import Routes
 from pagemeter.api.services import Service
 from pagemeter.errors import Code
 

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from pagemeter.api.http.routing import JSON, Endpoint
 from pagemeter.api.openapi import document
-from pagemeter.api.routing import JSON, Endpoint
 from pagemeter.settings import Settings
 
 CONSOLE: Final = Path(__file__).parents[1] / "console"

@@ -9,7 +9,6 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import AZURE_ACCOUNT, AZURE_LEASE
 from pagemeter.api.azure.requests import (
     AnalyzeDocumentRequest,
     AnalyzeQuery,
@@ -21,25 +20,26 @@ from pagemeter.api.azure.requests import (
 )
 from pagemeter.api.azure.results import render_result, to_operation
 from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult, ModelId
-from pagemeter.api.delivery import LongPoll
-from pagemeter.api.negotiation import PDF
-from pagemeter.api.parameters import Headers, Path, Query
-from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.purchases import (
+from pagemeter.api.http.auth import AZURE_ACCOUNT, AZURE_LEASE
+from pagemeter.api.http.delivery import LongPoll
+from pagemeter.api.http.negotiation import PDF
+from pagemeter.api.http.parameters import Headers, Path, Query
+from pagemeter.api.http.problems import CHARGE_ID_HEADER
+from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.http.routing import JSON, Routes, json_response
+from pagemeter.api.http.uploads import Upload, read_base64_body, read_document, too_large
+from pagemeter.api.reading.purchases import (
     CHARGE_ERRORS,
     ReadHeaders,
     cancel_on_disconnect,
 )
-from pagemeter.api.result_delivery import ResultDelivery
-from pagemeter.api.results import (
+from pagemeter.api.reading.results import (
     REPLAYED_HEADER,
     RESULT_HEADERS,
     pdf_response,
     receipt_headers,
 )
-from pagemeter.api.routing import JSON, Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import Upload, read_base64_body, read_document, too_large
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext

@@ -12,11 +12,11 @@ from starlette.responses import Response, StreamingResponse
 
 from pagemeter.accounts import keys
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, LEASE, PUBLIC, bearer_key
-from pagemeter.api.parameters import Path, Query, validate, validate_pairs
-from pagemeter.api.routing import BYTES, DOCUMENT, Routes
+from pagemeter.api.http.auth import ACCOUNT, LEASE, PUBLIC, bearer_key
+from pagemeter.api.http.parameters import Path, Query, validate, validate_pairs
+from pagemeter.api.http.routing import BYTES, DOCUMENT, Routes
+from pagemeter.api.http.uploads import read_upload
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_upload
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.fields import matching
 from pagemeter.db.engine import BULK_SECONDS

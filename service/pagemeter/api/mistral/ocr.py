@@ -5,23 +5,23 @@ from uuid import UUID
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.api.auth import LEASE
+from pagemeter.api.http.auth import LEASE
+from pagemeter.api.http.parameters import Headers, Query
+from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.http.routing import JSON, Routes
+from pagemeter.api.http.uploads import Upload, read_base64_body, too_large
 from pagemeter.api.mistral import schemas
 from pagemeter.api.mistral.files import parse_signed_url
-from pagemeter.api.parameters import Headers, Query
-from pagemeter.api.purchases import (
+from pagemeter.api.reading.purchases import (
     READ_ERRORS,
     ReadHeaders,
     cancel_on_disconnect,
 )
-from pagemeter.api.result_delivery import ResultDelivery
-from pagemeter.api.results import (
+from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     receipt_headers,
 )
-from pagemeter.api.routing import JSON, Routes
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import Upload, read_base64_body, too_large
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code

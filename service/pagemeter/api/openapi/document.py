@@ -11,14 +11,14 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 from pydantic_core.core_schema import WithDefaultSchema
 
+from pagemeter.api.http.parameters import NoOptions, Source
+from pagemeter.api.http.problems import error_format
+from pagemeter.api.http.routing import BYTES, DOCUMENT, FORM, JSON, Endpoint
 from pagemeter.api.openapi.errors import error_responses
 from pagemeter.api.openapi.examples import EXAMPLES, TEXT_EXAMPLES
 from pagemeter.api.openapi.guide import TAGS, introduction
 from pagemeter.api.openapi.headers import HEADERS, header_refs
 from pagemeter.api.openapi.webhooks import describe_webhooks
-from pagemeter.api.parameters import NoOptions, Source
-from pagemeter.api.problems import error_format
-from pagemeter.api.routing import BYTES, DOCUMENT, FORM, JSON, Endpoint
 from pagemeter.credits import AMOUNT_PATTERN, format_credits
 from pagemeter.datamodel.responses import Result
 from pagemeter.settings import Settings

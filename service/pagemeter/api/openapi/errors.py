@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Final
 
+from pagemeter.api.http.parameters import Source
+from pagemeter.api.http.problems import CHARGE_ID_HEADER, error_format
+from pagemeter.api.http.routing import Endpoint
 from pagemeter.api.openapi.headers import header_refs
-from pagemeter.api.parameters import Source
-from pagemeter.api.problems import CHARGE_ID_HEADER, error_format
-from pagemeter.api.routing import Endpoint
 from pagemeter.errors import Code, Problem
 
 _NO: Final = "No."

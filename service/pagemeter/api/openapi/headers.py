@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from pagemeter.api.problems import CHARGE_ID_HEADER
+from pagemeter.api.http.problems import CHARGE_ID_HEADER
 
 _DESCRIPTIONS: Final = {
     "X-Request-Id": "Finds this request in the server's log.",

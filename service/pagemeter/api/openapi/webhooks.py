@@ -2,8 +2,8 @@
 
 from typing import Any, Final
 
+from pagemeter.api.http.routing import JSON
 from pagemeter.api.openapi.examples import RECEIPT
-from pagemeter.api.routing import JSON
 from pagemeter.errors import Code
 from pagemeter.webhooks.sender import AGE_MAX, DELIVERY_SECONDS_MAX
 

@@ -14,10 +14,10 @@ from pagemeter.accounts.accounts import (
     Rotation,
 )
 from pagemeter.accounts.keys import Key, KeyChanges, KeyId, KeyPage, KeyQuery, KeySettings, NewKey
-from pagemeter.api.auth import ADMIN, bearer_key
-from pagemeter.api.ledger_export import CSV, ledger_response
-from pagemeter.api.parameters import Body, Path, Query
-from pagemeter.api.routing import Routes, json_response
+from pagemeter.api.account.ledger_export import CSV, ledger_response
+from pagemeter.api.http.auth import ADMIN, bearer_key
+from pagemeter.api.http.parameters import Body, Path, Query
+from pagemeter.api.http.routing import Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.billing import erasure, grants, ledger, onboarding, usage
 from pagemeter.billing.grants import ExpiringCredits

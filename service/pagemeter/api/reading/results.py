@@ -6,9 +6,9 @@ from uuid import UUID
 from starlette.responses import Response, StreamingResponse
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.api.negotiation import PDF, write_result
-from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.result_delivery import ResultDelivery
+from pagemeter.api.http.negotiation import PDF, write_result
+from pagemeter.api.http.problems import CHARGE_ID_HEADER
+from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.services import Service
 from pagemeter.errors import Code, Problem
 from pagemeter.storage import artifacts, results

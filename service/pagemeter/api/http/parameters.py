@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import Request
 
-from pagemeter.api.uploads import read_small_body
+from pagemeter.api.http.uploads import read_small_body
 from pagemeter.errors import Code, Problem, explain
 from pagemeter.settings import Settings
 

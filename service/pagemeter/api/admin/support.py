@@ -8,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts import accounts
-from pagemeter.api.auth import ADMIN
-from pagemeter.api.ledger_export import CSV
-from pagemeter.api.parameters import Body, Path, Query
-from pagemeter.api.routing import Routes, json_response
+from pagemeter.api.account.ledger_export import CSV
+from pagemeter.api.account.statements import report_response
+from pagemeter.api.http.auth import ADMIN
+from pagemeter.api.http.parameters import Body, Path, Query
+from pagemeter.api.http.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.api.statements import report_response
 from pagemeter.billing import history, statements, support
 from pagemeter.billing.history import ChargePage, ChargeQuery
 from pagemeter.billing.ledger import Entry

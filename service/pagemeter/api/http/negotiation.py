@@ -6,7 +6,7 @@ from typing import Final
 import mimeparse
 from starlette.requests import Request
 
-from pagemeter.api.routing import JSON
+from pagemeter.api.http.routing import JSON
 from pagemeter.datamodel.document import Format
 from pagemeter.errors import Code, Problem
 from pagemeter.export.formats import as_markdown, as_text, current_json, load_result

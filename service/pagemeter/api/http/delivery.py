@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 from starlette.responses import Content, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from pagemeter.api.result_delivery import ResultDelivery
+from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import MIB
 
@@ -73,13 +73,13 @@ class Deliveries:
             self._require_room(account)
         return self._bound(account_id, account, response)
 
-    async def perform(self, account_id: int, build: Build) -> Response:
+    async def check_then_send(self, account_id: int, build: Build) -> Response:
         """For a request that may be charged: it is refused before it starts, or not at all."""
         account = self._accounts.setdefault(account_id, _Account())
         self._require_room(account)
         return self._bound(account_id, account, await build())
 
-    def pace(self, account_id: int | None, response: Response) -> Response:
+    def throttle_stream(self, account_id: int | None, response: Response) -> Response:
         """Make an account's streams take turns. Requests with no account share one set of turns."""
         if isinstance(response, StreamingResponse):
             account = self._accounts.setdefault(account_id, _Account())
@@ -92,7 +92,7 @@ class Deliveries:
             return response
         if _is_large(response):
             return _CountedResponse(response, account)
-        return self.pace(account_id, response)
+        return self.throttle_stream(account_id, response)
 
     def _require_room(self, account: _Account) -> None:
         if account.readers and (

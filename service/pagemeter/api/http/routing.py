@@ -20,9 +20,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import Auth, Principal
-from pagemeter.api.delivery import Deliveries
-from pagemeter.api.parameters import NoOptions, Parameter, Source, refuse_body
+from pagemeter.api.http.auth import Auth, Principal
+from pagemeter.api.http.delivery import Deliveries
+from pagemeter.api.http.parameters import NoOptions, Parameter, Source, refuse_body
 from pagemeter.api.services import Service
 from pagemeter.errors import Code
 from pagemeter.pipeline.context import RequestContext
@@ -85,10 +85,10 @@ class Endpoint:
             build = partial(self._respond, arguments, values)
             match principal:
                 case RequestContext(caller=caller):
-                    return await deliveries.perform(caller.id, build)
+                    return await deliveries.check_then_send(caller.id, build)
                 case Caller() if self.method == "GET":
                     return await deliveries.fetch(principal.id, build)
-            return deliveries.pace(None, await build())
+            return deliveries.throttle_stream(None, await build())
 
     async def _respond(self, arguments: tuple[object, ...], values: dict[str, object]) -> Response:
         reply = await self.handler(*arguments, **values)

@@ -3,37 +3,25 @@
 from typing import Final
 from uuid import UUID
 
-from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.accounts import accounts
-from pagemeter.accounts.accounts import Name
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, ADMIN, PUBLIC
-from pagemeter.api.parameters import Body, Path, Query, validate
-from pagemeter.api.routing import Routes
+from pagemeter.api.http.auth import ACCOUNT, PUBLIC
+from pagemeter.api.http.parameters import Body, Path, Query, validate
+from pagemeter.api.http.routing import Routes
+from pagemeter.api.http.uploads import read_small_body
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_small_body
-from pagemeter.billing.payments import reconcile, topups
+from pagemeter.billing.payments import topups
 from pagemeter.billing.payments.service import PaymentService, StripeEvent
 from pagemeter.billing.payments.topups import Checkout, NewTopUp, TopUp, TopUpPage, TopUpQuery
 from pagemeter.errors import Code, Problem
-from pagemeter.settings import MIB, StripeMode
+from pagemeter.settings import MIB
 
 # A dispute's event carries its evidence, which may be 150,000 characters.
 EVENT_BYTES_MAX: Final = MIB
 
 routes = Routes("Money")
-admin_routes = Routes("Admin")
-
-
-class AdminTopUpQuery(TopUpQuery):
-    account: Name | None = None
-
-
-class AdminTopUpPage(TopUpPage):
-    payment_mode: StripeMode | None = Field(description="This server's. Null if top-ups are off.")
 
 
 @routes.add(
@@ -74,22 +62,6 @@ async def receive_stripe_event(service: Service, *, request: Request) -> Respons
     payments.gateway.verify(body, request.headers.get("stripe-signature"))
     await payments.handle(validate(StripeEvent, body))
     return Response(status_code=204)
-
-
-@admin_routes.add("GET", "/admin/topups", ADMIN, response=AdminTopUpPage)
-async def list_all_topups(service: Service, *, query: Query[AdminTopUpQuery]) -> AdminTopUpPage:
-    """The top-ups of every account, or of one, newest first."""
-    async with service.database.connect() as db:
-        account_id = (await accounts.get(db, query.account)).id if query.account else None
-        page = await topups.read(db, account_id, query)
-    return AdminTopUpPage(**dict(page), payment_mode=service.settings.stripe_mode)
-
-
-@admin_routes.add("POST", "/admin/topups/{id}/waive", ADMIN, response=TopUp, errors=[Code.CONFLICT])
-async def waive_shortfall(service: Service, *, id: Path[UUID]) -> TopUp:
-    """Write off a top-up's shortfall."""
-    async with service.database.transaction() as tx:
-        return await reconcile.waive(tx, id)
 
 
 def _payments(service: Service) -> PaymentService:

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT
-from pagemeter.api.ledger_export import CSV, ledger_response
-from pagemeter.api.parameters import Path, Query
-from pagemeter.api.routing import Routes
+from pagemeter.api.account.ledger_export import CSV, ledger_response
+from pagemeter.api.http.auth import ACCOUNT
+from pagemeter.api.http.parameters import Path, Query
+from pagemeter.api.http.routing import Routes
 from pagemeter.api.services import Service
 from pagemeter.billing import charges, grants, usage
 from pagemeter.billing.charges import Receipt

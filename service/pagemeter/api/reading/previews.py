@@ -3,14 +3,14 @@
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
-from pagemeter.api.auth import FREE_LEASE
-from pagemeter.api.parameters import Query
-from pagemeter.api.purchases import (
+from pagemeter.api.http.auth import FREE_LEASE
+from pagemeter.api.http.parameters import Query
+from pagemeter.api.http.routing import DOCUMENT, Routes
+from pagemeter.api.http.uploads import read_document
+from pagemeter.api.reading.purchases import (
     cancel_on_disconnect,
 )
-from pagemeter.api.routing import DOCUMENT, Routes
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_document
 from pagemeter.documents import previews
 from pagemeter.documents.previews import Preview
 from pagemeter.documents.selection import select_pages

@@ -10,27 +10,27 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, LEASE
-from pagemeter.api.delivery import LongPoll
-from pagemeter.api.negotiation import write_result
-from pagemeter.api.parameters import Headers, Path, Query
-from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.purchases import (
+from pagemeter.api.http.auth import ACCOUNT, LEASE
+from pagemeter.api.http.delivery import LongPoll
+from pagemeter.api.http.negotiation import write_result
+from pagemeter.api.http.parameters import Headers, Path, Query
+from pagemeter.api.http.problems import CHARGE_ID_HEADER
+from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.http.routing import DOCUMENT, JSON, Routes
+from pagemeter.api.http.uploads import read_document
+from pagemeter.api.reading.purchases import (
     CHARGE_ERRORS,
     ReadHeaders,
     ReadQuery,
     cancel_on_disconnect,
 )
-from pagemeter.api.result_delivery import ResultDelivery
-from pagemeter.api.results import (
+from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     REPLAYED_HEADER,
     UNREAD_HEADER,
     unread_pages_header,
 )
-from pagemeter.api.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_document
 from pagemeter.datamodel.responses import Job
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams

@@ -7,19 +7,21 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT, FREE_LEASE, LEASE
-from pagemeter.api.negotiation import PDF, RESULT_TYPES, result_type
-from pagemeter.api.parameters import Headers, Path, Query
-from pagemeter.api.problems import CHARGE_ID_HEADER
-from pagemeter.api.purchases import (
+from pagemeter.api.http.auth import ACCOUNT, FREE_LEASE, LEASE
+from pagemeter.api.http.negotiation import PDF, RESULT_TYPES, result_type
+from pagemeter.api.http.parameters import Headers, Path, Query
+from pagemeter.api.http.problems import CHARGE_ID_HEADER
+from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.http.routing import DOCUMENT, Routes, json_response
+from pagemeter.api.http.uploads import read_document
+from pagemeter.api.reading.purchases import (
     READ_ERRORS,
     QuoteHeaders,
     ReadHeaders,
     ReadQuery,
     cancel_on_disconnect,
 )
-from pagemeter.api.result_delivery import ResultDelivery
-from pagemeter.api.results import (
+from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     RESULT_HEADERS,
     VARY,
@@ -28,9 +30,7 @@ from pagemeter.api.results import (
     result_response,
     stream_pdf,
 )
-from pagemeter.api.routing import DOCUMENT, Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.api.uploads import read_document
 from pagemeter.datamodel.responses import Quote, Result
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams

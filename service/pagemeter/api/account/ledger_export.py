@@ -6,8 +6,8 @@ from typing import Final
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter.api.negotiation import best_type
-from pagemeter.api.routing import JSON
+from pagemeter.api.http.negotiation import best_type
+from pagemeter.api.http.routing import JSON
 from pagemeter.billing import ledger
 from pagemeter.billing.ledger import ENTRIES_MAX, Entry, LedgerPage, LedgerQuery
 from pagemeter.db import Database

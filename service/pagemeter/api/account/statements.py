@@ -8,11 +8,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.auth import ACCOUNT
-from pagemeter.api.ledger_export import CSV
-from pagemeter.api.negotiation import best_type
-from pagemeter.api.parameters import Query
-from pagemeter.api.routing import JSON, Routes, json_response
+from pagemeter.api.account.ledger_export import CSV
+from pagemeter.api.http.auth import ACCOUNT
+from pagemeter.api.http.negotiation import best_type
+from pagemeter.api.http.parameters import Query
+from pagemeter.api.http.routing import JSON, Routes, json_response
 from pagemeter.api.services import Service
 from pagemeter.billing import history, statements
 from pagemeter.billing.history import ChargePage, ChargeQuery

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
-from pagemeter.api.problems import error_response
+from pagemeter.api.http.problems import error_response
 from pagemeter.errors import Code, Problem, as_problem
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import REQUESTS

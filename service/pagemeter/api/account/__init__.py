@@ -1,0 +1,1 @@
+"""An account's own money: its balance, ledger, statements and top-ups."""

@@ -1,0 +1,1 @@
+"""What every route is built on: routing, authentication, parameters, errors and delivery."""
