@@ -1,6 +1,6 @@
 FROM python:3.12-slim-bookworm AS build
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml hatch_build.py constraints.txt README.md LICENSE ./
 COPY pdfcount pdfcount
 COPY migrations migrations
 COPY service service

@@ -29,8 +29,8 @@ import pypdfium2
 from azure.ai.documentintelligence import DocumentIntelligenceClient
 from azure.core.credentials import AzureKeyCredential
 from PIL import Image, ImageFilter
-from tabulate import tabulate
 
+from benchmarks.tables import print_table
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import DEFAULT_OPTIONS
 from pagemeter.db.embedded import EmbeddedServer
@@ -192,7 +192,7 @@ def compare(server, postgres, options):
             ),
         ]
     print("Time on the clock, and in brackets CPU time:")
-    print(tabulate(columns, "keys", "github"))
+    print_table(columns, zip(*columns.values(), strict=True))
     print(f"The server's own process peaked at {server_megabytes(server)} MB.")
 
 

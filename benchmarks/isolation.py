@@ -21,8 +21,8 @@ from pathlib import Path
 
 import httpx
 import psutil
-from tabulate import tabulate
 
+from benchmarks.tables import print_table
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.settings import MIB
 from tests.fixtures import costly
@@ -205,4 +205,4 @@ if __name__ == "__main__":
                 rows.append((name, *measure(server, NEIGHBOURS[name], arguments.seconds)))
             print(*rows[-1], file=sys.stderr)
     headers = "Alone, s", "Median, s", "Ratio", "Worst, s", "In bound", "Peak, MB", "Under 2 GB"
-    print(tabulate(rows, ("Neighbour", *headers), "github", floatfmt=".2f"))
+    print_table(("Neighbour", *headers), rows)

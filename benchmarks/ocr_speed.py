@@ -25,9 +25,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from unittest.mock import patch
 
 from PIL import Image
-from tabulate import tabulate
 
 from benchmarks.clock import cpu_seconds
+from benchmarks.tables import print_table
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
@@ -180,13 +180,13 @@ def main() -> None:
     headers = ["CPU s a page", "Word F1", "Character errors, %"]
     if options.pages:
         pages = [[file, name, *results[name][file]] for file in results[STOCK] for name in results]
-        print(tabulate(pages, ["File", "Engine", *headers], "github", floatfmt=".2f"), end="\n\n")
+        print_table(["File", "Engine", *headers], pages)
     means = {
         name: Result(*map(fmean, zip(*by_file.values(), strict=True)))
         for name, by_file in results.items()
     }
     table = [[name, mean.seconds / means[STOCK].seconds, *mean] for name, mean in means.items()]
-    print(tabulate(table, ["Engine", "CPU against stock", *headers], "github", floatfmt=".2f"))
+    print_table(["Engine", "CPU against stock", *headers], table)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,7 @@ from pagemeter.settings import Settings
 
 CONSOLE: Final = Path(__file__).parents[1] / "console"
 
-_VIEWER: Final = Path(
-    str(package_files("star_openapi_scalar") / "templates/scalar/js/scalar.standalone.js")
-)
+_VIEWER: Final = Path(str(package_files("pagemeter_assets") / "scalar.js"))  # See hatch_build.py.
 _PAGES: Final = {"index.html": "/", "docs.html": "/docs"}
 # Explicit, because the system's MIME table may lack a type, and a module then fails to load.
 _TYPES: Final = {

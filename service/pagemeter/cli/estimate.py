@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, one_line, print_json, printable, with_cause
+from pagemeter.cli.output import AsJson, one_line, print_columns, print_json, printable, with_cause
 from pagemeter.errors import Problem
 
 if TYPE_CHECKING:
@@ -85,18 +85,13 @@ async def _estimate_each(
 
 
 def _print_table(found: dict[Path, "Estimate"]) -> None:
-    from tabulate import SEPARATING_LINE, tabulate
-
-    table: list[Sequence[object]] = [
-        row for path, result in found.items() for row in _rows(one_line(path), [result])
-    ]
-    table += [SEPARATING_LINE, *_rows("Total", list(found.values()))]
+    rows = [row for path, result in found.items() for row in _rows(one_line(path), [result])]
+    total = _rows("Total", list(found.values()))
     headings = "FILE", "PAGES", "SENT", "TOKENS", "USD", "FITS", "OCR CREDITS"
-    sides = "left", "right", "left", "right", "right", "left", "right"
     first = next(iter(found.values()))
     window = f"{first.context_window:,} tokens" if first.context_window else "not known"
     typer.echo(f"{first.model}; its window is {window}\n")
-    typer.echo(tabulate(table, headings, colalign=sides, disable_numparse=True))
+    print_columns([headings, *rows, [], *total], right_aligned=(1, 3, 4, 6))
     notes = (
         note
         for result in found.values()

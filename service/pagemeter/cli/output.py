@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -61,11 +62,26 @@ def print_models(
 
 
 def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
-    """Plain columns that never wrap or shorten, so that an id can be copied and `grep` works."""
-    from tabulate import tabulate
+    if rows := list(rows):
+        cells = ([_cell(name, value) for name, value in row.items()] for row in rows)
+        print_columns([[*map(_heading, rows[0])], *cells])
+    else:
+        typer.echo("None.")
 
-    cells = [{_heading(name): _cell(name, value) for name, value in row.items()} for row in rows]
-    typer.echo(tabulate(cells, "keys", "plain", disable_numparse=True) if cells else "None.")
+
+def print_columns(rows: Sequence[Sequence[object]], right_aligned: Container[int] = ()) -> None:
+    """Plain columns that never wrap or shorten, so that an id can be copied and `grep` works."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    for index in range(len(rows[0])):
+        table.add_column(justify="right" if index in right_aligned else "left")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    for line in Console(width=sys.maxsize).render_lines(table, pad=False):
+        typer.echo("".join(segment.text for segment in line).rstrip())
 
 
 def mention_older(cursor: object) -> None:
@@ -78,10 +94,7 @@ def print_model(model: "BaseModel", as_json: bool) -> None:
 
 
 def _print_record(row: Mapping[str, Any]) -> None:
-    from tabulate import tabulate
-
-    cells = [(_heading(name), _cell(name, value)) for name, value in row.items()]
-    typer.echo(tabulate(cells, tablefmt="plain", disable_numparse=True))
+    print_columns([(_heading(name), _cell(name, value)) for name, value in row.items()])
 
 
 def _heading(name: str) -> str:
