@@ -38,10 +38,10 @@ from pagemeter.documents import counting
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
-from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV
 from tests.fixtures.scans import encode
 from tests.shared import manifest
+from tests.support.rendering import render_page
 from tests.support.servers import PAGEMETER, ROOT, Server, pagemeter
 from tests.support.usage import cpu_seconds, family, postmaster_pid
 from tests.support.vocabulary import cache_vocabulary
@@ -140,7 +140,7 @@ def time_engine(models, data):
     began, cpu_began = time.perf_counter(), time.process_time()
     with closing(open_document(document, models)) as reader:
         for number in range(1, document.page_count + 1):
-            serialize_page(reader.read_page(number, DEFAULT_OPTIONS))
+            render_page(reader.read_page(number, DEFAULT_OPTIONS))
     return Timing(time.perf_counter() - began, time.process_time() - cpu_began)
 
 

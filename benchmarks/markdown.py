@@ -22,8 +22,8 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
-from pagemeter.export.serialize import serialize_page
 from tests.shared import manifest
+from tests.support.rendering import render_page
 
 MEASURES = {
     "tables": ["table_f1", "numbers_kept"],
@@ -40,7 +40,7 @@ def pagemeter(mode):
         document = Document(row["path"].read_bytes(), Format.PDF, row["pages"])
         with closing(open_document(document, models)) as opened:
             pages = (opened.read_page(number + 1, options) for number in range(row["pages"]))
-            return "\n\n".join(serialize_page(page).markdown for page in pages)
+            return "\n\n".join(render_page(page).markdown for page in pages)
 
     return convert
 

@@ -16,9 +16,9 @@ from pagemeter.documents.sniff import sniff
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
-from pagemeter.export.serialize import serialize_page
 from tests.fixtures.financial import KINDS, make_sheet, wrong_numbers
 from tests.fixtures.producers import PRODUCERS, clean_scan, noisy_scan
+from tests.support.rendering import render_page
 
 MEDIA = {"digital": lambda pdf, rng: pdf, "clean": clean_scan, "noisy": noisy_scan}
 
@@ -35,7 +35,7 @@ def parse_arguments():
 
 def read_text(data, models):
     with closing(open_document(Document(data, sniff(data), 1), models)) as reader:
-        return serialize_page(reader.read_page(1, OcrOptions())).text
+        return render_page(reader.read_page(1, OcrOptions())).text
 
 
 def main(options):

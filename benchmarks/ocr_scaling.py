@@ -69,7 +69,7 @@ async def seconds_to_read(
 ) -> float:
     start = time.perf_counter()
     pages = await provider.read(request, spend)
-    assert all(page.text for page in pages)
+    assert all(page.unpack().text for page in pages)
     return time.perf_counter() - start
 
 

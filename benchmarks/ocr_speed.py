@@ -32,8 +32,8 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents.sniff import sniff
 from pagemeter.engine.ocr.scripts.languages import Languages
-from pagemeter.export.serialize import serialize_page
 from pagemeter.process_pool.environment import WORKER_ENV
+from tests.support.rendering import render_page
 
 if TYPE_CHECKING:
     from pagemeter.documents.raster import PageImage
@@ -74,7 +74,7 @@ def ours(path: Path) -> Callable[[], str]:
 
     def read() -> str:
         with closing(open_document(Document(data, sniff(data), 1), models)) as reader:
-            return serialize_page(reader.read_page(1, OcrOptions(mode="ocr"))).text
+            return render_page(reader.read_page(1, OcrOptions(mode="ocr"))).text
 
     return read
 

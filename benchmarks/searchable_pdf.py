@@ -111,7 +111,7 @@ def write_pages(data, format, count):
     ]
     scale = 1 if format is Format.TIFF else 600
     overlay = Overlay(words=words, matrix=(scale / 1240, 0, 0, -scale / 1754, 0, scale))
-    overlays = {number: overlay.model_dump_json() for number in range(1, count + 1)}
+    overlays = {number: overlay.pack() for number in range(1, count + 1)}
     samples, done = [], threading.Event()
 
     def watch():

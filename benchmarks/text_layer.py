@@ -21,10 +21,10 @@ from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.errors import Problem
-from pagemeter.export.serialize import serialize_page
 from tests.fixtures.digital import report
 from tests.fixtures.scans import text_image
 from tests.shared import manifest
+from tests.support.rendering import render_page
 from tests.support.servers import PAGEMETER, Server
 
 
@@ -59,7 +59,7 @@ def compare(wanted):
         document = Document(row["path"].read_bytes(), Format.PDF, row["pages"])
         with suppress(Problem), closing(open_document(document, models)) as reader:
             number, began = dice.randint(1, row["pages"]), time.process_time()
-            quick = serialize_page(reader.read_page(number, OcrOptions()))
+            quick = render_page(reader.read_page(number, OcrOptions()))
             if quick.text in seen:  # Test suites hold one page many times over.
                 continue
             seen.add(quick.text)

@@ -277,8 +277,9 @@ CREATE TABLE job_batches (
     numbers integer[] NOT NULL,
     queue_position integer NOT NULL,
     attempts integer DEFAULT 0 NOT NULL,
-    pages bytea,
-    reached_inference boolean DEFAULT false NOT NULL
+    reached_inference boolean DEFAULT false NOT NULL,
+    is_read boolean DEFAULT false NOT NULL,
+    overlays bytea[]
 );
 ALTER TABLE ONLY job_batches
     ADD CONSTRAINT job_batches_pkey PRIMARY KEY (charge_id, "position");
@@ -477,6 +478,19 @@ ALTER TABLE ONLY pgqueuer_statistics
     ADD CONSTRAINT pgqueuer_statistics_pkey PRIMARY KEY (id);
 CREATE UNIQUE INDEX pgqueuer_statistics_unique_count ON pgqueuer_statistics USING btree (priority, date_trunc('sec'::text, timezone('UTC'::text, created)), status, entrypoint);
 
+-- Table result_pages
+
+CREATE TABLE result_pages (
+    charge_id uuid NOT NULL,
+    number integer NOT NULL,
+    body bytea NOT NULL
+);
+ALTER TABLE ONLY result_pages ALTER COLUMN body SET STORAGE EXTERNAL;
+ALTER TABLE ONLY result_pages
+    ADD CONSTRAINT result_pages_pkey PRIMARY KEY (charge_id, number);
+ALTER TABLE ONLY result_pages
+    ADD CONSTRAINT result_pages_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
+
 -- Table results
 
 CREATE TABLE results (
@@ -484,13 +498,16 @@ CREATE TABLE results (
     body bytea,
     expires_at timestamp with time zone NOT NULL,
     kept_after_fetch interval,
-    last_sent_at timestamp with time zone
+    last_sent_at timestamp with time zone,
+    page_bytes bigint DEFAULT 0 NOT NULL
 );
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_pkey PRIMARY KEY (charge_id);
 CREATE INDEX results_expires_at_idx ON results USING btree (expires_at);
 CREATE TRIGGER delete_artifact AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_artifact();
 CREATE TRIGGER delete_file_name AFTER DELETE OR UPDATE OF body ON results FOR EACH ROW EXECUTE FUNCTION delete_file_name();
+CREATE TRIGGER delete_pages AFTER DELETE ON results FOR EACH ROW EXECUTE FUNCTION delete_pages();
+CREATE TRIGGER delete_pages_of_body AFTER UPDATE OF body ON results FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION delete_pages();
 CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF body ON results FOR EACH ROW EXECUTE FUNCTION record_storage_usage();
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
@@ -866,18 +883,28 @@ CREATE FUNCTION delete_job(job charges) RETURNS void
     AS $$
 DECLARE
     priorities integer[] := ARRAY(
-        SELECT -queue_position FROM job_batches WHERE charge_id = job.id AND pages IS NULL);
+        SELECT -queue_position FROM job_batches WHERE charge_id = job.id AND NOT is_read);
     refill interval;
 BEGIN
     DELETE FROM pgqueuer
         WHERE status = 'queued' AND entrypoint = 'read:' || job.provider
             AND priority = ANY (priorities)
             AND position(convert_to(job.id::text, 'UTF8') IN payload) > 0;
+    -- This waits for a batch that is storing its pages, so the statement below finds them too.
     DELETE FROM jobs WHERE charge_id = job.id RETURNING cpu_refill INTO refill;
     PERFORM use_cpu_allowance(job.account_id, 'waste', refill * wasted_share(job));
     IF job.state = 'refunded' THEN
+        DELETE FROM result_pages WHERE charge_id = job.id;
         DELETE FROM file_names WHERE charge_id = job.id;
     END IF;
+END $$;
+
+CREATE FUNCTION delete_pages() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM result_pages WHERE charge_id = OLD.charge_id;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION enqueue_charge_webhook(charge charges, event text) RETURNS void
@@ -1048,7 +1075,7 @@ BEGIN
     RETURN NEW;
 END $$;
 
-CREATE FUNCTION growth(old_bytes integer, new_bytes integer) RETURNS integer
+CREATE FUNCTION growth(old_bytes bigint, new_bytes bigint) RETURNS bigint
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT coalesce(new_bytes, 0) - coalesce(old_bytes, 0)
@@ -1224,12 +1251,12 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION post_topup_entry(topup uuid, entry_kind text, entry_amount bigint, why text, from_grant bigint DEFAULT NULL::bigint) RETURNS void
+CREATE FUNCTION post_topup_entry(topup uuid, entry_kind text, entry_amount bigint, entry_reason text, from_grant bigint DEFAULT NULL::bigint) RETURNS void
     LANGUAGE sql
     AS $$
     WITH entry AS (
         INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reason, reference, grant_id)
-        SELECT account_id, entry_kind, entry_amount, why,
+        SELECT account_id, entry_kind, entry_amount, entry_reason,
                CASE entry_kind WHEN 'grant' THEN 'topup:' || id END, from_grant
         FROM topups WHERE id = topup RETURNING account_id, id)
     INSERT INTO topup_entries SELECT account_id, id, topup FROM entry
@@ -1252,7 +1279,8 @@ CREATE FUNCTION record_storage_usage() RETURNS trigger
     AS $$
 BEGIN
     IF TG_TABLE_NAME = 'results' THEN
-        INSERT INTO storage_usage SELECT account_id, growth(length(OLD.body), length(NEW.body))
+        INSERT INTO storage_usage
+            SELECT account_id, growth(length(OLD.body) + OLD.page_bytes, length(NEW.body) + NEW.page_bytes)
             FROM charges WHERE id = coalesce(NEW.charge_id, OLD.charge_id);
     ELSIF TG_TABLE_NAME = 'artifacts' THEN
         INSERT INTO storage_usage VALUES (coalesce(NEW.account_id, OLD.account_id),
@@ -1323,12 +1351,12 @@ BEGIN
     balance_millicredits := balance_millicredits - expire_grants(account, moment);
 END $$;
 
-CREATE FUNCTION refund_charge(charge uuid, why text, told text, wasted integer) RETURNS SETOF charges
+CREATE FUNCTION refund_charge(charge uuid, reason text, detail text, wasted_pages integer) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    UPDATE charges SET state = 'refunded', reason = why, detail = told, wasted_pages = wasted,
-                       expires_at = NULL, closed_at = now()
+    UPDATE charges SET state = 'refunded', reason = refund_charge.reason, detail = refund_charge.detail,
+                       wasted_pages = refund_charge.wasted_pages, expires_at = NULL, closed_at = now()
         WHERE id = charge AND closed_at IS NULL;
     IF FOUND THEN
         DELETE FROM idempotency_keys WHERE charge_id = charge;
@@ -1372,18 +1400,26 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION settle_charge(charge uuid, result bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea) RETURNS SETOF charges
+CREATE FUNCTION settle_charge(charge uuid, root bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea, page_numbers integer[] DEFAULT '{}'::integer[], page_bodies bytea[] DEFAULT '{}'::bytea[]) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 DECLARE
     settled charges;
+    size_bytes bigint;
 BEGIN
     UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(), kept_until = now() + kept,
                        unread_pages = unread, wasted_pages = cardinality(unread)
         WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;
     IF FOUND THEN
-        INSERT INTO results (charge_id, body, expires_at, kept_after_fetch)
-            VALUES (charge, result, now() + greatest(kept, kept_unfetched),
+        IF settled.is_job THEN
+            SELECT sum(length(body)) INTO size_bytes FROM result_pages WHERE charge_id = charge;
+        ELSE
+            WITH added AS (INSERT INTO result_pages SELECT charge, * FROM unnest(page_numbers, page_bodies)
+                           RETURNING length(body))
+            SELECT sum(length) INTO size_bytes FROM added;
+        END IF;
+        INSERT INTO results (charge_id, body, page_bytes, expires_at, kept_after_fetch)
+            VALUES (charge, root, coalesce(size_bytes, 0), now() + greatest(kept, kept_unfetched),
                     CASE WHEN kept_unfetched IS NOT NULL THEN kept END);
         IF pdf IS NOT NULL THEN
             INSERT INTO artifacts VALUES (charge, settled.account_id, pdf);
@@ -1510,4 +1546,10 @@ UNION ALL
     length(results.body) AS size_bytes
    FROM (results
      JOIN charges ON ((charges.id = results.charge_id)))
-  WHERE (results.body IS NOT NULL);
+  WHERE (results.body IS NOT NULL)
+UNION ALL
+ SELECT charges.account_id,
+    length(result_pages.body) AS size_bytes
+   FROM (result_pages
+     JOIN charges ON ((charges.id = result_pages.charge_id)))
+  WHERE (charges.state = 'settled'::text);

@@ -13,6 +13,7 @@ from pagemeter.providers import OcrRequest
 from pagemeter.providers.local import LocalProvider
 from pagemeter.settings import Settings
 from tests.support.postgres import create_database, make_fast
+from tests.support.rendering import render
 from tests.support.servers import PAGEMETER, Server
 from tests.support.vocabulary import cache_vocabulary
 
@@ -100,7 +101,7 @@ async def provider():
 
 
 @pytest.fixture
-def read(provider):
+def read_packed(provider):
     async def read(
         data, count=1, numbers=None, on_inference=lambda pages: None, provider=provider, **how
     ):
@@ -108,5 +109,15 @@ def read(provider):
             Document(data, sniff(data), count), numbers or range(1, count + 1), OcrOptions(**how)
         )
         return await provider.read(request, on_inference)
+
+    return read
+
+
+@pytest.fixture
+def read(read_packed):
+    """The pages as the API gives them."""
+
+    async def read(*arguments, **options):
+        return render(await read_packed(*arguments, **options))
 
     return read

@@ -18,9 +18,9 @@ from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document, to_page
 from pagemeter.engine.state import PageState
 from pagemeter.errors import Problem
-from pagemeter.export.serialize import serialize_page
-from pagemeter.pipeline.finalize import verify_pages
+from pagemeter.pipeline.assemble import summarize, verify_legibility
 from pagemeter.settings import Settings
+from tests.support.rendering import pack, render
 
 NETWORKS = (
     *("engine/ocr/models.py", "engine/ocr/networks/*", "engine/ocr/detection/detector.py"),
@@ -59,8 +59,9 @@ def read(sample, skipped):
         for transcript, links in _transcripts().get(key, lambda: _transcribe(data, options, early)):
             state = PageState(transcript.image, options, None, transcript=transcript, links=links)
             stages.run_stages(state, late)
-            pages.append(serialize_page(to_page(state, len(pages) + 1)))
-        return [page.model_dump() for page in verify_pages(range(1, len(pages) + 1), pages)]
+            pages.append(to_page(state, len(pages) + 1))
+        verify_legibility(summarize(packed := pack(pages)))
+        return [page.model_dump() for page in render(packed)]
     except Problem:
         return None
 

@@ -9,12 +9,12 @@ ALTER TABLE topups ADD waived_at timestamptz;
 CREATE INDEX topups_with_waivers ON topups (account_id) WHERE waived_millicredits > 0;
 
 -- One statement, so that the entry's triggers already see which top-up it belongs to.
-CREATE FUNCTION post_topup_entry(topup uuid, entry_kind text, entry_amount bigint, why text,
+CREATE FUNCTION post_topup_entry(topup uuid, entry_kind text, entry_amount bigint, entry_reason text,
                                  from_grant bigint DEFAULT NULL)
 RETURNS void LANGUAGE sql AS $$
     WITH entry AS (
         INSERT INTO ledger_entries (account_id, kind, amount_millicredits, reason, reference, grant_id)
-        SELECT account_id, entry_kind, entry_amount, why,
+        SELECT account_id, entry_kind, entry_amount, entry_reason,
                CASE entry_kind WHEN 'grant' THEN 'topup:' || id END, from_grant
         FROM topups WHERE id = topup RETURNING account_id, id)
     INSERT INTO topup_entries SELECT account_id, id, topup FROM entry

@@ -39,7 +39,7 @@ def test_the_words_of_any_escaped_paragraph_cover_it(words):
 def test_a_span_counts_whole_units(index_type, offset, length):
     flag, word = "\U0001f1e9\U0001f1ea", "\U00020bb7e\u0301"
     span = SpanConverter(f"{flag} {word} z", 10, index_type).span(Extent(3, 6))
-    assert (span.offset, span.length) == (offset, length)
+    assert span == {"offset": offset, "length": length}
 
 
 def test_every_character_is_counted_as_its_grapheme_clusters():

@@ -21,7 +21,11 @@ async def test_an_accounts_streams_take_turns_and_delay_no_other_account():
                 await released.wait()
             yield b"chunk"
 
-        response = deliveries.throttle_stream(account_id, StreamingResponse(chunks()))
+        async def build():
+            return response
+
+        response = StreamingResponse(chunks())
+        await deliveries.check_then_send(account_id, build)
         return [chunk async for chunk in response.body_iterator]
 
     crowd = asyncio.gather(*(download(1) for _ in range(20)))

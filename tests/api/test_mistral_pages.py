@@ -5,14 +5,14 @@ import pytest
 from pagemeter.api.mistral.pages import PageWriter
 from pagemeter.api.mistral.scores import locate
 from pagemeter.datamodel.mistral import MistralOptions
-from pagemeter.datamodel.responses import BlockResult, PageResult, WordResult
-from pagemeter.export.markdown import join_blocks
+from pagemeter.datamodel.page import BlockType
+from pagemeter.datamodel.tree import Block, Line, Page, Passage, Span, Word
 
 BOX = (0, 0, 100, 20)
 
 
 def words(text):
-    return [WordResult(text=t, box=BOX, confidence=n / 10) for n, t in enumerate(text.split(), 1)]
+    return [Word(text=t, box=BOX, confidence=n / 10) for n, t in enumerate(text.split(), 1)]
 
 
 @pytest.mark.parametrize(
@@ -44,19 +44,11 @@ def test_words_are_found_among_markup(printed, markdown, expected):
 )
 def test_a_header_or_footer_moves_out_of_the_markdown_on_request(header, footer, markdown):
     texts = {"header": "Top", "paragraph": "Body", "footer": "End"}
-    blocks = [BlockResult(type=kind, box=BOX, text=t, markdown=t) for kind, t in texts.items()]
-    stored = PageResult(
-        number=1,
-        text="",
-        source="ocr",
-        width=100,
-        height=100,
-        lines=[],
-        markdown=join_blocks(blocks),
-        blocks=blocks,
-        links=["https://x.test"],
-        words=words("Top Body End"),
-    )
+    blocks = [
+        Block(kind, kind, BOX, lines=[Line(t, BOX, 1, words(t))], passages=[Passage([Span(t)])])
+        for kind, t in zip(map(BlockType, texts), texts.values(), strict=True)
+    ]
+    stored = Page(1, "ocr", 100, 100, blocks=blocks, links=["https://x.test"], has_words=True)
     options = MistralOptions(
         extract_header=bool(header),
         extract_footer=bool(footer),

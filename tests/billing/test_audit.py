@@ -70,6 +70,11 @@ CORRUPTIONS = {
         UPDATE results SET body = NULL""",
         "its result is gone, but its PDF is kept",
     ),
+    "pages without their result": (
+        "INSERT INTO result_pages SELECT id, 1, '' FROM charges WHERE state = 'refunded'",
+        "but its pages are kept",
+    ),
+    "a lost page": ("DELETE FROM result_pages WHERE number = 2", "recorded storage is off by"),
     "another account's PDF": (
         "INSERT INTO artifacts SELECT charge_id, 99, '' FROM results",
         "its PDF counts against another account",

@@ -1,6 +1,7 @@
 """Suspension and erasure, on a server whose whole database is then searched."""
 
 import subprocess
+import zlib
 from datetime import timedelta
 
 import asyncpg
@@ -47,6 +48,8 @@ def tables_with(postgres, dsn):
         dump = subprocess.check_output([postgres.program("pg_dump"), f"--dbname={dsn}"], text=True)
         forms = word, word.encode().hex()  # A bytea is dumped in hex.
         found = [part for part in dump.split("\nCOPY public.") if any(f in part for f in forms)]
+        pages = (zlib.decompress(body) for (body,) in sql(dsn, "SELECT body FROM result_pages"))
+        found += ["result_pages" for page in pages if word.encode() in page]
         return {part.split()[0] for part in found}
 
     return search
@@ -111,7 +114,7 @@ def test_erasure_leaves_the_amounts_and_no_text(server, admin, dsn, tables_with,
     admin.patch(home, json={"suspended": True, "suspension_reason": word}).raise_for_status()
     assert tables_with(word) >= {
         *("accounts", "api_keys", "artifacts", "charges", "files", "idempotency_keys"),
-        *("file_names", "jobs", "ledger_entries", "results"),
+        *("file_names", "jobs", "ledger_entries", "result_pages"),
     }
     webhooks = "SELECT FROM pgqueuer WHERE entrypoint = 'webhook'"
     assert sql(dsn, webhooks)

@@ -188,10 +188,10 @@ async def test_a_scan_marks_bars_within_and_across_lines(read, degrees):
 
 
 @pytest.mark.parametrize(("mode", "rotation"), [("auto", 0), ("auto", 90), ("ocr", 0)])
-async def test_the_searchable_pdf_holds_no_covered_text(read, mode, rotation):
+async def test_the_searchable_pdf_holds_no_covered_text(read_packed, mode, rotation):
     document = digital_pdf(SENTENCE + bar(), text(72, 700, NEXT), Rotate=rotation)
     document = annotated(document, link([LEFT, 698, LEFT + WIDTH, 709], "mailto:ada@example.com"))
-    pages = await read(document, 2, mode=mode, include={"pdf"})
+    pages = await read_packed(document, 2, mode=mode, include={"pdf"})
     overlays = {page.number: page.overlay for page in pages}
     written = write_pdf(Document(document, Format.PDF, 2), overlays, 10**9)
     first, second = pdfium_text(written)
@@ -203,9 +203,9 @@ async def test_the_searchable_pdf_holds_no_covered_text(read, mode, rotation):
 
 
 @pytest.mark.parametrize("mode", ["auto", "ocr"])
-async def test_the_searchable_pdf_holds_no_text_of_a_black_cell(read, mode):
+async def test_the_searchable_pdf_holds_no_text_of_a_black_cell(read_packed, mode):
     document = digital_pdf(table(["Name", "Town"], [f"#{SECRET}", "York"], ["Bob", "Hull"]))
-    [page] = await read(document, mode=mode, include={"pdf"})
+    [page] = await read_packed(document, mode=mode, include={"pdf"})
     [written] = pdfium_text(write_pdf(Document(document, Format.PDF, 1), {1: page.overlay}, 10**9))
     assert written.split() == ["Name", "Town", "York", "Bob", "Hull"]
 

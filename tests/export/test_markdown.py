@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pagemeter.datamodel.page import Link
-from pagemeter.datamodel.responses import CellResult
-from pagemeter.export.escape import Span, escape, write_spans
+from pagemeter.datamodel.tree import Cell, Span
+from pagemeter.export.escape import escape, write_spans
 from pagemeter.export.markdown import write_table
-from pagemeter.export.serialize import serialize_page
 from tests.fixtures.typeset import PROSE, at, blocks_of, document, lay_out, stack
+from tests.support.rendering import render_page
 
 PIECES = [
     *"#|`*_~$\\<>[]()!&:=+-.a1é",
@@ -66,7 +66,7 @@ def pages(draw):
 
 def cell(row, column, text, row_span=1, column_span=1):
     spans = {"row_span": row_span, "column_span": column_span}
-    return CellResult(row=row, column=column, text=text, box=(0, 0, 1, 1), **spans)
+    return Cell(row=row, column=column, text=text, box=(0, 0, 1, 1), **spans)
 
 
 @given(pages())
@@ -176,8 +176,8 @@ def test_a_link_covers_the_words_under_it():
 
 def test_words_are_given_on_request():
     page = lay_out([at(0, 0, "Two words")])
-    assert serialize_page(page).words is None
-    assert [(word.text, word.box) for word in serialize_page(page, with_words=True).words] == [
+    assert render_page(page).words is None
+    assert [(word.text, word.box) for word in render_page(page, with_words=True).words] == [
         ("Two", (50, 114, 65, 126)),
         ("words", (70, 114, 95, 126)),
     ]

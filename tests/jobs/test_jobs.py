@@ -14,7 +14,10 @@ CHARGE = ("charge", "-78", None)
 
 
 def rows_kept(server, job_id):
-    query = "SELECT 1 FROM jobs FULL JOIN job_batches USING (charge_id) WHERE charge_id = $1"
+    """Those that only an open job needs."""
+    query = """SELECT 1 FROM jobs FULL JOIN job_batches USING (charge_id) WHERE charge_id = $1
+        UNION ALL SELECT 1 FROM result_pages JOIN charges ON id = charge_id
+        WHERE id = $1 AND state = 'refunded'"""
     return sql(server.settings["database_url"], query, job_id)
 
 

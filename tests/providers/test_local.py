@@ -152,7 +152,7 @@ async def main():
     request = OcrRequest(Document(sys.stdin.buffer.read(), Format.PDF, 12), [3])
     [page] = await provider.read(request, lambda pages: None)
     await provider.close()
-    print(page.text, {"openvino", "cv2", "numpy", "pypdfium2"} & set(sys.modules))
+    print(page.unpack().text, {"openvino", "cv2", "numpy", "pypdfium2"} & set(sys.modules))
 
 asyncio.run(main())
 """

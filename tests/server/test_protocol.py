@@ -12,11 +12,12 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from pagemeter.api.http.delivery import ACCOUNT_BYTES_MAX, CHUNK_BYTES
+from pagemeter.api.http.delivery import ACCOUNT_BYTES_MAX
 from pagemeter.server.protocol import HEAD_BYTES_MAX
+from pagemeter.storage.chunks import CHUNK_BYTES
 from tests.fixtures.pdf import build_pdf
 from tests.support import wire
-from tests.support.postgres import create_database, sql
+from tests.support.postgres import create_database
 from tests.support.scripted import scripted
 from tests.support.servers import Server, eventually, problem
 
@@ -48,11 +49,11 @@ def stall(client, path):
     return response
 
 
-def large_result(server, client):
-    charge_id = client.ocr(build_pdf(1), {"Idempotency-Key": secrets.token_hex()}).json()["id"]
-    pad = "UPDATE results SET body = body || repeat(' ', $2)::bytea WHERE charge_id = $1"
-    sql(server.settings["database_url"], pad, charge_id, RESULT_BYTES)
-    return f"/charges/{charge_id}/result"
+def large_result(client, pages=1):
+    """Its JSON has each page's text five times. That of more than ten pages is streamed."""
+    document = scripted(build_pdf(pages), text="x", repeat=RESULT_BYTES // 5 // pages)
+    result = client.ocr(document, {"Idempotency-Key": secrets.token_hex(), "Accept": "text/plain"})
+    return f"/charges/{result.headers['Pagemeter-Charge-Id']}/result"
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
@@ -126,7 +127,7 @@ def test_a_client_that_trickles_is_disconnected(impatient, start):
 
 def test_a_client_that_does_not_read_is_disconnected(impatient):
     client = impatient.account()
-    with stall(client, large_result(impatient, client)) as response:
+    with stall(client, large_result(client)) as response:
         eventually(lambda: impatient.events(route="/charges/{id}/result"))
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             response.read()
@@ -134,7 +135,7 @@ def test_a_client_that_does_not_read_is_disconnected(impatient):
 
 def test_the_deadline_of_one_response_does_not_end_the_next(impatient):
     client = impatient.account()
-    path = large_result(impatient, client)
+    path = large_result(client)
     connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
     for _ in range(2):
         connection.request("GET", path, headers=dict(client.headers))
@@ -143,22 +144,32 @@ def test_the_deadline_of_one_response_does_not_end_the_next(impatient):
     connection.close()
 
 
-@pytest.mark.parametrize("count", [30, pytest.param(200, marks=pytest.mark.slow)])
-def test_slow_readers_of_one_result_share_it(server, client, threads, count):
-    path, memory = large_result(server, client), psutil.Process(server.process.pid).memory_info
+@pytest.mark.parametrize("count", [20, pytest.param(150, marks=pytest.mark.slow)])
+def test_a_slow_reader_of_a_long_result_holds_only_a_part_of_it(server, threads, count):
+    client = server.account(10**4)
+    path, memory = large_result(client, 1000), psutil.Process(server.process.pid).memory_info
     before = memory().rss
     with ExitStack() as stack:
         readers = [
             stack.enter_context(r) for r in threads.map(stall, [client] * count, [path] * count)
         ]
         assert {reader.status for reader in readers} == {200}
-        assert memory().rss - before < 15 * RESULT_BYTES
         assert readers[0].read() == client.get(path).content
+        assert memory().rss - before < 15 * RESULT_BYTES
+
+
+def test_a_stream_whose_result_is_deleted_does_not_end_as_if_it_were_whole(server):
+    client = server.account(10**4)
+    path = large_result(client, 1000)
+    with stall(client, path) as response:
+        client.delete(path).raise_for_status()
+        with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+            response.read()
 
 
 def test_an_account_with_too_much_unread_is_refused_for_free_and_alone(server, client):
     other = server.account()
-    paths = [large_result(server, client) for _ in range(ACCOUNT_BYTES_MAX // RESULT_BYTES + 1)]
+    paths = [large_result(client) for _ in range(ACCOUNT_BYTES_MAX // RESULT_BYTES + 1)]
     job_id = client.submit(scripted(build_pdf(1), text="x" * CHUNK_BYTES))
     expiry = eventually(lambda: client.get(f"/charges/{job_id}").json()["result_expires_at"])
     last = f"/charges/{job_id}/result"
@@ -169,5 +180,5 @@ def test_an_account_with_too_much_unread_is_refused_for_free_and_alone(server, c
         assert problem(client.ocr(build_pdf(2))) == (429, "too_many_requests")
         assert client.balance() == balance
         assert client.get(f"/charges/{job_id}").json()["result_expires_at"] == expiry
-        assert other.get(large_result(server, other)).status_code == 200
+        assert other.get(large_result(other)).status_code == 200
     eventually(lambda: client.get(last).status_code == 200)

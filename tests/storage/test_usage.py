@@ -53,9 +53,10 @@ def test_a_searchable_pdf_takes_room_until_it_is_deleted(small_server, client):
 
 
 def test_results_fill_an_accounts_share_and_leave_room_for_others(small_server, client):
-    once, long = {"Idempotency-Key": "k"}, build_pdf(300)
+    once, long = {"Idempotency-Key": "k"}, build_pdf(450)
     first = client.ocr(long, once)
-    assert LIMIT_BYTES / 2 < len(first.content) < LIMIT_BYTES * 0.9
+    [(stored_bytes,)] = sql(small_server.settings["database_url"], "SELECT page_bytes FROM results")
+    assert LIMIT_BYTES / 2 < stored_bytes < LIMIT_BYTES * 0.9
     eventually(lambda: client.ocr(build_pdf(1)).status_code == 413)
 
     balance = client.balance()

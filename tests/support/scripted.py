@@ -5,7 +5,8 @@ import json
 import os
 from pathlib import Path
 
-from pagemeter.datamodel.responses import LineResult, PageResult
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.packing import pack_page
 from pagemeter.errors import Code, Problem
 
 MARK = b"\n%script "
@@ -15,6 +16,7 @@ def scripted(document, **script):
     """
     numbers   deliver these pages, whatever was asked for
     text      deliver this text on each page
+    repeat    repeat that text this often
     blank     deliver these pages with no text
     illegible mark these pages so
     unread    mark these pages as not charged, and leave their text in them
@@ -64,17 +66,22 @@ class ScriptedProvider:
         if "fail" in script:
             raise Problem(Code(script["fail"]))
         numbers = script.get("numbers", request.numbers)
-        pages = [_page(number, script.get("text", f"page {number}")) for number in numbers]
-        for page in pages:
-            page.legible = page.number not in script.get("illegible", [])
-            page.charged = page.number not in script.get("unread", [])
-            page.text *= page.number not in script.get("blank", [])
-        return pages
+        return [pack_page(_page(number, script)) for number in numbers]
 
 
-def _page(number, text):
-    lines = [LineResult(text=text, box=(10, 10, 90, 30), confidence=1)]
-    return PageResult(number=number, text=text, source="ocr", width=100, height=130, lines=lines)
+def _page(number, script):
+    text, box = script.get("text", f"page {number}") * script.get("repeat", 1), (10, 10, 90, 30)
+    lines, passages = [tree.Line(text, box, 1)], [tree.Passage([tree.Span(text)])]
+    block = tree.Block(tree.block_id(number, 0), "paragraph", box, 1, lines, passages)
+    return tree.Page(
+        number,
+        "ocr",
+        width=100,
+        height=130,
+        blocks=[] if number in script.get("blank", []) else [block],
+        is_legible=number not in script.get("illegible", []),
+        is_charged=number not in script.get("unread", []),
+    )
 
 
 if __name__ == "__main__":

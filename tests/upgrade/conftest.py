@@ -1,12 +1,14 @@
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 
 from tests.support.servers import PAGEMETER, Server
 from tests.support.stripe import Stripe
 from tests.upgrade import release, samples
+from tests.upgrade.renderings import render_all
 from tests.upgrade.seeding import Seed, seed_with
 
 
@@ -24,17 +26,30 @@ class Upgraded:
 
 
 @pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    """The command that runs the released version."""
-    return release.install(tmp_path_factory.mktemp("release"))
+def install(tmp_path_factory):
+    """Gives the command that runs a released version."""
+    return cache(lambda version: release.install(tmp_path_factory.mktemp("release"), version))
+
+
+@pytest.fixture(scope="session", params=release.COMMITS)
+def version(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")
-def seed(released, tmp_path_factory):
+def seed(install, version, tmp_path_factory):
     languages = shutil.which("tesseract") and subprocess.getoutput("tesseract --list-langs")
     if "rus" not in (languages or "").split() or not samples.CYRILLIC_FONT.exists():
         pytest.skip("needs Debian's tesseract-ocr-rus and fonts-dejavu-core")
-    return seed_with(released, tmp_path_factory.mktemp("seed"))
+    return seed_with(version, install(version), tmp_path_factory.mktemp("seed"))
+
+
+@pytest.fixture(scope="session")
+def released_renderings(install, seed, tmp_path_factory):
+    """What the latest release, which has every format, makes of the seed's results."""
+    data_dir = shutil.copytree(seed.folder / "data", tmp_path_factory.mktemp("latest") / "data")
+    with Server(install(release.LATEST), jobs=False, data_dir=data_dir) as server:
+        return render_all(seed, server)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Installs the released version from the project's history."""
+"""Installs a released version from the project's history."""
 
 import io
 import subprocess
@@ -10,13 +10,15 @@ from pathlib import Path
 
 from tests.support.servers import ROOT, environment
 
-COMMIT = "fda855e"
+COMMITS = {"0.1.0": "fda855e", "0.2.0": "d64fac5"}
+REVISIONS = {"0.1.0": "0002", "0.2.0": "0003"}
+LATEST = "0.2.0"
 
 
-def install(folder):
+def install(folder, version=LATEST):
     """Install the release with its own pins, and return the command that runs it."""
     source, prefix = folder / "source", folder / "venv"
-    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", COMMITS[version]], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extraction_filter = getattr(tarfile, "data_filter", None)  # New in Python 3.11.4.
         tar.extractall(source)

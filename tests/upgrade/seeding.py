@@ -1,4 +1,4 @@
-"""Uses the released version as its users did, and records what it answered.
+"""Uses a released version as its users did, and records what it answered.
 
 To cover something new, store it in one of the STEPS. Adding its URL to `views` checks that it
 looks the same after the upgrade. Anything else is a test in test_upgrade.py.
@@ -15,6 +15,7 @@ from pagemeter.db.embedded import EmbeddedServer
 from tests.fixtures.scans import encode
 from tests.support.postgres import sql
 from tests.support.servers import Server, Worker, eventually
+from tests.support.upstream import Upstream
 from tests.upgrade import samples
 from tests.upgrade.release import run
 
@@ -25,6 +26,7 @@ CLIENT_OPTIONS = ("--mode=ocr", "--pages=1")
 class Seed:
     """What the release left. `folder` holds data/, backup.sql, documents/ and texts/."""
 
+    version: str
     program: list
     folder: Path
     api_keys: dict = field(default_factory=dict)
@@ -32,11 +34,17 @@ class Seed:
     """By idempotency key, all from the account acme."""
     answers: dict = field(default_factory=dict)
     """The JSON that each of those requests got."""
+    settled: dict = field(default_factory=dict)
+    """The charge's id, for each of those requests that has a result."""
     views: list = field(default_factory=list)
     """The name of an API key and a URL, for each GET that the upgrade must not change."""
     snapshot: dict = field(default_factory=dict)
     upload: bytes = b""
     signed_path: str = ""
+
+    @property
+    def is_first_release(self):
+        return self.version == "0.1.0"
 
     def command(self, *args):
         return run(self.program, *args, data_dir=self.folder / "data")
@@ -47,6 +55,16 @@ class Seed:
         self.requests[key], self.answers[key] = sample, response.json()
         return response
 
+    def read(self, server, key, sample):
+        """Send a request that succeeds, and wait for its result."""
+        is_job, acme = sample.route == "/jobs", server.client(self.api_keys["acme"])
+        response = self.send(server, key, sample, 202 if is_job else 200)
+        charge_id = self.settled[key] = response.headers["Pagemeter-Charge-Id"]
+        self.views += [("acme", f"/charges/{charge_id}"), ("acme", f"/charges/{charge_id}/result")]
+        if is_job:
+            assert acme.ended(charge_id)["state"] == "settled"
+            self.views.append(("acme", f"/jobs/{charge_id}"))
+
     def take_snapshot(self, server):
         clients = {name: server.client(key) for name, key in self.api_keys.items()}
         return {
@@ -55,8 +73,8 @@ class Seed:
         }
 
 
-def seed_with(program, folder):
-    seed = Seed(program, folder)
+def seed_with(version, program, folder):
+    seed = Seed(version, program, folder)
     with Server(program, jobs=False, data_dir=folder / "data") as server:
         for step in STEPS:
             step(seed, server)
@@ -74,7 +92,7 @@ def store_accounts(seed, server):
 
     accounts = {
         "acme": {},
-        "ACME": {},  # The release took names that differ only by case.
+        "ACME" if seed.is_first_release else "other": {},  # Names could differ only by case.
         "client": {},
         "discounted": {"price_per_page": "2.25", "concurrency": 3},
         # Nothing happens to this account, so its webhook is never called.
@@ -104,8 +122,23 @@ def store_file_and_results(seed, server):
     seed.views += [("acme", "/v1/files"), ("acme", f"/v1/files/{file_id}")]
 
     for key, sample in samples.reads(file_id).items():
-        charge_id = seed.send(server, key, sample).headers["Pagemeter-Charge-Id"]
-        seed.views += [("acme", f"/charges/{charge_id}"), ("acme", f"/charges/{charge_id}/result")]
+        seed.read(server, key, sample)
+
+
+def store_results_with_extras(seed, server):
+    if not seed.is_first_release:
+        with Worker(seed.program, **server.settings):
+            for key, sample in samples.reads_with_extras().items():
+                seed.read(server, key, sample)
+
+
+def store_remote_results(seed, server):
+    with Upstream() as upstream:
+        upstream.will(samples.remote_answer())
+        remote = {"provider": "mistral", "provider_url": upstream.url}
+        with Server(seed.program, **server.settings, **remote) as reseller:
+            for key, sample in samples.remote_reads().items():
+                seed.read(reseller, key, sample)
 
 
 def store_refund(seed, server):
@@ -128,29 +161,33 @@ def store_client_folder(seed, server):
 
 
 def store_jobs(seed, server):
-    acme, jobs = server.client(seed.api_keys["acme"]), samples.jobs()
+    acme, jobs = server.client(seed.api_keys["acme"]), samples.jobs(not seed.is_first_release)
 
     def submit(key):
         return seed.send(server, key, jobs.pop(key), status=202).json()["id"]
 
     with EmbeddedServer(seed.folder / "data").joined() as postgres:
         # Postponing the second batch makes the worker stop at a known point.
-        half_read = submit("half-read")
+        half_read = [submit("half-read"), submit("half-read-handbook")]
         second_batch = "convert_from(payload, 'UTF8')::jsonb ->> 'position' = '1'"
         sql(postgres.dsn, f"UPDATE pgqueuer SET execute_after = '2999-01-01' WHERE {second_batch}")
-        settled = submit("settled")
         with Worker(seed.program, **server.settings) as worker:
             worker.ready()
-            assert acme.ended(settled)["state"] == "settled"
-            eventually(lambda: acme.job(half_read)["pages_done"] == 5)
+            seed.read(server, "settled", jobs.pop("settled"))
+            eventually(lambda: all(acme.job(job_id)["pages_done"] == 5 for job_id in half_read))
         sql(postgres.dsn, "UPDATE pgqueuer SET execute_after = now()")
-    # The release calls it queued if the worker stopped just after it stored the batch.
-    job = acme.job(half_read)
-    assert (job["pages_done"], job["closed_at"]) == (5, None)
-    seed.views.append(("acme", f"/jobs/{settled}"))
+    assert not any(acme.job(job_id)["closed_at"] for job_id in half_read)
 
     for key in list(jobs):
         assert acme.job(submit(key))["state"] == "queued"
 
 
-STEPS = (store_accounts, store_file_and_results, store_refund, store_client_folder, store_jobs)
+STEPS = (
+    store_accounts,
+    store_file_and_results,
+    store_results_with_extras,
+    store_remote_results,
+    store_refund,
+    store_client_folder,
+    store_jobs,
+)

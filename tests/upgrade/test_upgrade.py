@@ -1,4 +1,4 @@
-"""The current code opens the released version's data folder, and its backup."""
+"""The current code opens each released version's data folder, and its backup."""
 
 import json
 import shutil
@@ -7,10 +7,12 @@ from decimal import Decimal
 
 import pytest
 
+from tests.fixtures.searchable import pdfium_text
 from tests.support.servers import PAGEMETER, problem
 from tests.support.stripe import deliver
 from tests.upgrade import samples
 from tests.upgrade.release import run
+from tests.upgrade.renderings import render_all
 from tests.upgrade.seeding import CLIENT_OPTIONS
 
 pytestmark = pytest.mark.slow
@@ -40,6 +42,16 @@ def test_everything_that_was_stored_looks_the_same(seed, upgraded):
         assert without_new_fields(upgraded.snapshot[view], old) == old, view
 
 
+def test_each_result_is_the_same_in_every_format(seed, upgraded, released_renderings):
+    renderings = render_all(seed, upgraded.server)
+    assert renderings.keys() == released_renderings.keys()
+    for variant, old in released_renderings.items():
+        assert renderings[variant] == old, variant
+    # Each format gave at least one result, unless the release stored nothing that it needs.
+    given = {variant[1:] for variant, (status, _) in renderings.items() if status == 200}
+    assert seed.is_first_release or given == {variant[1:] for variant in renderings}
+
+
 def test_a_revoked_key_stays_revoked(upgraded):
     assert problem(upgraded.client("revoked").get("/balance")) == (401, "unauthorized")
 
@@ -66,7 +78,7 @@ def test_idempotency_keys_replay_for_free(seed, upgraded, route):
     assert acme.entries() == ledger
 
 
-def test_a_stored_result_has_its_escaped_text_as_markdown(seed, upgraded):
+def test_a_stored_result_keeps_its_markup_as_text(seed, upgraded):
     acme, expected = upgraded.client("acme"), r"\# 1 \*a\* &lt;b>"
     path = f"/charges/{seed.answers['ocr-markup']['id']}/result"
     assert acme.get(path).json()["pages"][0]["markdown"] == expected
@@ -103,10 +115,28 @@ def test_jobs_finish_with_their_options_and_their_keys_replay(seed, upgraded):
         job = acme.ended(submitted["id"])
         assert job["state"] == "settled", job
         pages = [(page["number"], page["source"], page["text"]) for page in job["result"]["pages"]]
-        assert pages == request.pages, key
-        assert all(page["text"] in page["markdown"] for page in job["result"]["pages"]), key
+        if request.pages:
+            assert pages == request.pages, key
+            assert all(page["text"] in page["markdown"] for page in job["result"]["pages"]), key
         assert Decimal(job["result"]["credits"]) == Decimal("6.5") * len(pages), key
     assert acme.balance() == seed.snapshot["acme", "/balance"]["balance"]
+
+
+def test_a_half_read_job_gets_one_outline_and_a_whole_pdf(seed, upgraded):
+    if seed.is_first_release:
+        pytest.skip("0.1.0 had no headings and no searchable PDFs")
+    acme = upgraded.client("acme")
+    pages = acme.ended(seed.answers["half-read-handbook"]["id"])["result"]["pages"]
+    headings = [b["markdown"] for page in pages for b in page["blocks"] if b["type"] == "heading"]
+    assert headings == [
+        rf"{'#' if n == 7 else '##'} Part {n}: \*nets\* &lt;b>" for n in range(1, 8)
+    ]
+    assert {page["blocks"][0]["type"] for page in pages} == {"header"}
+
+    job = acme.ended(seed.answers["half-read"]["id"])
+    assert job["file_name"] == "half-read"
+    pdf = acme.get(f"/charges/{job['id']}/pdf").content
+    assert pdfium_text(pdf) == [f"Receipt {n}" for n in range(1, 8)]
 
 
 def test_an_uploaded_file_downloads_by_its_signed_url(seed, upgraded):
@@ -173,5 +203,5 @@ def test_an_old_account_has_a_statement_and_can_be_erased(seed, upgraded):
     assert admin.delete("/admin/accounts/acme").status_code == 204
     name = admin.get(f"/admin/charges/{charge_id}").json()["account"]
     assert admin.get(f"/admin/accounts/{name}/statement").json() == statement | {"account": name}
-    assert upgraded.client("ACME").balance() == "1000"
+    assert upgraded.client("ACME" if seed.is_first_release else "other").balance() == "1000"
     run(PAGEMETER, "audit", **upgraded.server.settings)

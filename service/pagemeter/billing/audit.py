@@ -101,6 +101,9 @@ _CHECKS: Final = (
                      c.id, r.expires_at, c.kept_until)
        FROM charges c JOIN results r ON r.charge_id = c.id
        WHERE c.kept_until > greatest(r.expires_at, clock_timestamp())""",
+    """SELECT format('charge %s: it has no result or open job, but its pages are kept', charge_id)
+       FROM (SELECT charge_id FROM result_pages EXCEPT SELECT charge_id FROM jobs
+             EXCEPT SELECT charge_id FROM results WHERE body IS NOT NULL) AS stray""",
     """SELECT format('charge %s: its result is gone, but its PDF is kept', a.charge_id)
        FROM artifacts a LEFT JOIN results r USING (charge_id) WHERE r.body IS NULL""",
     """SELECT format('charge %s: its PDF counts against another account', c.id)

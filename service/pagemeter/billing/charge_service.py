@@ -26,6 +26,7 @@ Each transition is one transaction, in which Postgres also does the following:
     request's lease  kept      released                      released
     result and PDF   quota     stored                        none
     job's rows       added     deleted                       deleted
+    job's pages      none      kept, as the result's         deleted
     webhook          none      charge.partially_refunded *,  charge.refunded,
                                job.settled                   job.refunded
 
@@ -131,7 +132,7 @@ class ChargeService:
                 return opened
 
     async def find_full_accounts(self) -> None:
-        """Note who is over the storage limit. Others' plain requests are spared its check."""
+        """Note the accounts that are over the storage limit. Those under it skip the check."""
         async with self._database.connect() as db:
             self._full_accounts = await usage.full_accounts(db, self._stored_bytes_max)
 

@@ -90,7 +90,7 @@ RECEIPTS = select(charges, *RESULT_STATUS).outerjoin(results, results.c.charge_i
 _OPEN = (
     "SELECT * FROM open_charge($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)"
 )
-_SETTLE = "SELECT * FROM settle_charge($1, $2, $3, $4, $5, $6)"
+_SETTLE = "SELECT * FROM settle_charge($1, $2, $3, $4, $5, $6, $7, $8)"
 _REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _REFUND_EXPIRED = text("""
@@ -170,8 +170,9 @@ async def settle(
     unfetched_ttl: timedelta | None = None,
 ) -> Receipt:
     """Store the result and refund its unread pages. The receipt shows if a refund came first."""
-    args = stored.charge_id, stored.result, ttl, stored.unread_pages, unfetched_ttl, stored.pdf
-    row = await fetch_row(db, _SETTLE, *args)
+    args = stored.charge_id, stored.body, ttl, stored.unread_pages, unfetched_ttl, stored.pdf
+    numbers, bodies = [page.number for page in stored.pages], [page.body for page in stored.pages]
+    row = await fetch_row(db, _SETTLE, *args, numbers, bodies)
     assert row is not None
     return receipt_from(row)
 

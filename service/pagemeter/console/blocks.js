@@ -6,9 +6,9 @@ const LIST_ITEM = /^( *)(?:[-*]|(\d+)[.)]) (.*)$/;
 // The inline syntax that the service writes: an escape, an entity, or a link with its label.
 const INLINE = /\\([!-/:-@[-`{-~])|&(lt|amp);|\[((?:\\.|[^\\[\]])*)\]\([^\s()]*\)/g;
 
-/** A remote provider's page, or one that version 0.1.0 stored, may have only lines or only text. */
+/** A provider may give a page with only lines, or only text. */
 export function blocksOf(page) {
-  if (page.blocks?.length) return page.blocks;
+  if (page.blocks.length) return page.blocks;
   if (page.lines.length) return page.lines.map((line) => ({ ...line, type: "line" }));
   return page.text ? [{ type: "line", text: page.text }] : [];
 }

@@ -10,8 +10,7 @@ import { button, card, copyButton, download, empty, hint, loader, notice, row, t
 // Each call for images sends the file again, and gets at most this many.
 const IMAGES_AT_ONCE = 8;
 
-// A result that version 0.1.0 stored has no `charged`.
-const isUnread = (page) => page.charged === false;
+const isUnread = (page) => !page.charged;
 
 /** `job` is left out for the result of a request to `/ocr`. */
 export function viewer(result, name, job) {
@@ -44,7 +43,7 @@ export function viewer(result, name, job) {
   const refund = unread ? `, after a refund of ${credits(result.refunded_credits)} for ${count(unread, "unread page")}` : "";
   const kept = job ? ` Kept until ${moment(job.result_expires_at)}.` : "";
   const outcome = h("div", { class: "outcome" });
-  const copy = copyButton("Copy page", () => pages[picker.selectedIndex].markdown || pages[picker.selectedIndex].text);
+  const copy = copyButton("Copy page", () => pages[picker.selectedIndex].markdown);
   return card(null,
     h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits${refund}.${kept}`)),
     h("div", { class: "bar" }, row(back, picker, next, copy), downloads(result.id, name, job?.has_pdf, outcome)),
@@ -56,7 +55,7 @@ export function viewer(result, name, job) {
 function explanation(page) {
   const advice = "It may be blurred, handwritten or in a script that was not detected. Try a sharper scan, or name its language.";
   if (isUnread(page)) return notice("warning", `This page could not be read, and was refunded. ${advice}`);
-  return page.legible === false && notice("warning", `Part of this page could not be read. ${advice}`);
+  return !page.legible && notice("warning", `Part of this page could not be read. ${advice}`);
 }
 
 const fetchResult = async (id, type) => (await send("GET", `charges/${id}/result`, { headers: { Accept: type } })).blob();

@@ -1,1 +1,1 @@
-"""The types that all layers share. They import no native library."""
+"""The types that all layers share. They import no library for PDFs, images or inference."""

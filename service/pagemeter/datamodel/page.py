@@ -1,5 +1,6 @@
-"""A page as the engine reads it: blocks, lines, phrases and words. Every output is made from it.
+"""A page as the engine reads it: blocks, lines, phrases and words.
 
+It has the geometry and the fonts that layout needs, and `tree.py` has what is stored of it.
 Boxes are in pixels of the page as a viewer shows it.
 """
 
@@ -118,7 +119,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Passage:
-    """Lines that were broken only because they were full, and so read as one."""
+    """Soft-wrapped lines, which read as one."""
 
     lines: Sequence[Line]
     indent: int = 0
@@ -131,7 +132,7 @@ class Passage:
 class Block:
     type: BlockType
     lines: Sequence[Line]
-    """A table's are those of its cells, and a figure's are its labels."""
+    """As printed. A table's run across its cells and share their words. A figure's are labels."""
     box: Box
     cells: Sequence[Cell] = ()
     """A table's, row by row. They cover each place of its grid once."""
@@ -149,19 +150,19 @@ class Link:
 
 @dataclass(frozen=True)
 class Page:
-    """`lines` and `blocks` hold the same words, each of them once."""
-
     number: int
     width: int
     height: int
     source: Source
-    lines: Sequence[Line]
-    """The plain text, in reading order. A row of a table or a form is one line."""
     blocks: Sequence[Block]
-    """In reading order."""
+    """In reading order. Each word is in one of them."""
     links: Sequence[Link] = ()
     dpi: float | None = None
     """Known only for a PDF."""
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for block in self.blocks for line in block.lines]
 
     @property
     def is_legible(self) -> bool:

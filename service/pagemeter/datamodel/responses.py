@@ -1,4 +1,4 @@
-"""Response models. This module imports little, because worker processes load it too."""
+"""Response models. `export/formats.py` renders a page of the tree as a `PageResult`."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -6,21 +6,21 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 from pydantic.dataclasses import dataclass
-from pydantic.json_schema import SkipJsonSchema
 
 from pagemeter.credits import Millicredits
+from pagemeter.datamodel import tree
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.fields import optional
 from pagemeter.datamodel.mistral import OcrPage
 from pagemeter.datamodel.page import BlockType
 
 PixelBox = Annotated[
-    tuple[int, int, int, int],
+    tree.PixelBox,
     Field(description="Left, top, right and bottom, in pixels of the page as a viewer shows it."),
 ]
 
 
-# A long result has a million lines and words. As models they would take three times the memory.
+# A page has many lines and words, and a dataclass is quicker to make than a model.
 @dataclass(slots=True)
 class LineResult:
     text: str
@@ -50,6 +50,7 @@ class FontResult(BaseModel):
 
 
 class BlockResult(BaseModel):
+    id: str = Field(description="Unique and stable within its result.")
     type: BlockType
     box: PixelBox
     text: str
@@ -81,8 +82,6 @@ class PageResult(BaseModel):
     )
     model: str | None = optional("The remote provider's model.")
     upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
-    overlay: SkipJsonSchema[str | None] = optional()
-    """For the searchable PDF's writer. A job's batches hold it, and no result does."""
 
 
 class Quote(BaseModel):

@@ -105,6 +105,15 @@ results = Table(
     Column("expires_at", Timestamp),
     Column("kept_after_fetch", Interval),
     Column("last_sent_at", Timestamp),
+    Column("page_bytes", BigInteger),
+)
+
+result_pages = Table(
+    "result_pages",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("number", Integer),
+    Column("body", LargeBinary),
 )
 
 artifacts = Table(
@@ -233,8 +242,9 @@ job_batches = Table(
     Column("numbers", ARRAY(Integer)),
     Column("queue_position", Integer),
     Column("attempts", Integer),
-    Column("pages", LargeBinary),
     Column("reached_inference", Boolean),
+    Column("is_read", Boolean),
+    Column("overlays", ARRAY(LargeBinary)),
 )
 
 files = Table(

@@ -10,7 +10,6 @@ from pagemeter.datamodel.page import Page
 from pagemeter.documents.integrity import IntegrityCheck
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import PageImage, decode_image
-from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.stages import run_stages
 from pagemeter.engine.state import PageState
@@ -83,6 +82,5 @@ def open_document(document: Document, models: Models) -> DocumentReader:
 def to_page(state: PageState, number: int) -> Page:
     source, transcript = state.source, state.transcript
     assert transcript is not None
-    lines = find_lines(transcript.phrases)
     size = source.width, source.height
-    return Page(number, *size, transcript.source, lines, state.blocks, state.links, source.dpi)
+    return Page(number, *size, transcript.source, state.blocks, state.links, source.dpi)

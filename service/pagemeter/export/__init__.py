@@ -1,1 +1,1 @@
-"""Serializes a page, and writes a result in each of its formats."""
+"""Renders the pages of the document tree, and statements, in each of their formats."""

@@ -6,9 +6,10 @@ in CommonMark, in GitHub's tables and strikethrough, or in `$` math.
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import Final, NamedTuple
+from typing import Final
 from urllib.parse import quote
+
+from pagemeter.datamodel.tree import Span, merge_spans
 
 _INLINE: Final = re.compile(
     r"""
@@ -20,6 +21,7 @@ _INLINE: Final = re.compile(
     """,
     re.VERBOSE,
 )
+_INLINE_SIGN: Final = re.compile(r"[`\\<&\[\]$*_~]")
 _LINE_START: Final = re.compile(
     r"""
     ^(?:
@@ -38,28 +40,23 @@ _BRACKET: Final = re.compile(r"[\[\]]")
 _ENTITIES: Final = {"<": "&lt;", "&": "&amp;"}
 
 
-class Span(NamedTuple):
-    text: str
-    url: str | None = None
-
-
 def escape(text: str, *, is_inline: bool = False) -> str:
+    if is_inline and not _INLINE_SIGN.search(text):  # Most of a table's many cells are so.
+        return text
     return write_spans([Span(text)], is_inline=is_inline)
 
 
 def write_spans(spans: Iterable[Span], *, is_inline: bool = False) -> str:
     """One paragraph's text, with its links. `is_inline` means that no block can start in it."""
-    runs = [
-        Span("".join(span.text for span in run), url)
-        for url, run in groupby(spans, lambda span: span.url)
-    ]
+    runs = merge_spans(spans)
     text = "".join(run.text for run in runs)
     characters = list(text)
     places = set(_markup(text))
     if not is_inline:
         places.update(found.end() for found in _LINE_START.finditer(text))
     links, start = [], 0
-    for label, url in runs:
+    for run in runs:
+        label, url = run.text, run.url
         end = start + len(label)
         if url and label.strip(".,;:()<>") not in (url, url.rstrip("/")):
             links.append((start, end - 1, url))

@@ -1,67 +1,81 @@
-"""Writes a whole result as text or Markdown, whichever version stored it."""
+"""Renders a page of the tree as JSON, Markdown or plain text."""
 
-import json
-from collections.abc import Iterator
+from pydantic_core import to_json
 
-from pagemeter.datamodel.document import Format
-from pagemeter.datamodel.responses import PageResult, Result
-from pagemeter.export.escape import escape
-from pagemeter.export.markdown import join_blocks
-from pagemeter.export.mistral_links import replace_links
-
-
-def load_result(stored: bytes) -> Result:
-    result = Result.model_validate_json(stored)
-    result.pages = [with_markdown(page) for page in result.pages]
-    return result
-
-
-def iterate_result(stored: bytes) -> tuple[Format, Iterator[PageResult]]:
-    """The document's format, and its pages, each parsed only when it is reached."""
-    head, _, rest = stored.decode().partition(',"pages":[')
-
-    def pages() -> Iterator[PageResult]:
-        decoder, end = json.JSONDecoder(), -1
-        while end < 0 or rest[end] == ",":
-            page, end = decoder.raw_decode(rest, end + 1)
-            yield with_markdown(PageResult.model_validate(page))
-
-    return Format(json.loads(head + "}")["format"]), pages()
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.mistral import OcrPage
+from pagemeter.datamodel.responses import (
+    BlockResult,
+    CellResult,
+    FontResult,
+    LineResult,
+    PageResult,
+    WordResult,
+)
+from pagemeter.export.markdown import join_blocks, write_blocks
 
 
-def current_json(stored: bytes) -> bytes:
-    """Only a result of version 0.1.0 is parsed. Inside a JSON string, a quote is escaped."""
-    return stored if b'"markdown":' in stored else load_result(stored).model_dump_json().encode()
+def as_text(page: tree.Page) -> bytes:
+    return f"{page.text}\n".encode()
 
 
-def with_markdown(page: PageResult) -> PageResult:
-    """Version 0.1.0 stored only text, in its results and in the batches of its open jobs."""
-    if page.markdown or page.blocks:
-        return page
-    if page.lines:
-        markdown = escape(page.text)
-    else:  # A remote provider's text is Markdown already. Its images were not kept.
-        markdown = replace_links(page.text, lambda _: "", lambda _: "")
-    return page.model_copy(update={"markdown": markdown})
-
-
-def as_text(result: Result) -> str:
-    return "\f".join(f"{page.text}\n" for page in result.pages)
-
-
-def as_markdown(result: Result) -> str:
-    """A blank line separates the pages, since a form feed would join their paragraphs."""
-    return "\n".join(f"{markdown}\n" for markdown in map(_with_images, result.pages) if markdown)
-
-
-def is_made_of_blocks(page: PageResult) -> bool:
-    """False if the page has no blocks, or a remote provider's do not add up to its Markdown."""
-    return page.markdown == join_blocks(page.blocks)
-
-
-def _with_images(page: PageResult) -> str:
-    if is_made_of_blocks(page):
-        parts = [part for b in page.blocks for part in (b.image and f"![]({b.image})", b.markdown)]
+def as_markdown(page: tree.Page) -> bytes:
+    """With its images embedded. A blank page gives nothing."""
+    images = [block.image and f"![]({block.image})" for block in page.blocks]
+    if page.given_markdown is None:
+        parts = [part for pair in zip(images, write_blocks(page), strict=True) for part in pair]
     else:
-        parts = [page.markdown, *(f"![]({block.image})" for block in page.blocks if block.image)]
-    return "\n\n".join(filter(None, parts))
+        parts = [page.given_markdown, *images]
+    return f"{markdown}\n".encode() if (markdown := join_blocks(parts)) else b""
+
+
+def as_json(page: tree.Page) -> bytes:
+    return to_json(page_result(page))
+
+
+def page_result(page: tree.Page) -> PageResult:
+    markdowns = write_blocks(page)
+    words = [WordResult(word.text, word.box, word.confidence) for word in page.words]
+    return PageResult(
+        number=page.number,
+        text=page.text,
+        source=page.source,
+        legible=page.is_legible,
+        charged=page.is_charged,
+        width=page.width,
+        height=page.height,
+        lines=[LineResult(line.text, line.box, line.confidence) for line in page.lines],
+        markdown=join_blocks(markdowns) if page.given_markdown is None else page.given_markdown,
+        blocks=list(map(_block_result, page.blocks, markdowns)),
+        links=page.links,
+        words=words if page.has_words else None,
+        dpi=page.dpi,
+        model=page.model,
+        upstream=OcrPage.model_validate(page.upstream) if page.upstream else None,
+    )
+
+
+def _block_result(block: tree.Block, markdown: str) -> BlockResult:
+    return BlockResult(
+        id=block.id,
+        type=block.type,
+        box=block.box,
+        text=block.text,
+        markdown=markdown,
+        confidence=block.confidence,
+        level=block.level,
+        font=FontResult(size=block.font.size, bold=block.font.is_bold) if block.font else None,
+        cells=[_cell_result(cell) for cell in block.cells] or None,
+        image=block.image,
+    )
+
+
+def _cell_result(cell: tree.Cell) -> CellResult:
+    return CellResult(
+        row=cell.row,
+        column=cell.column,
+        row_span=cell.row_span,
+        column_span=cell.column_span,
+        text=cell.text,
+        box=cell.box,
+    )

@@ -8,7 +8,7 @@ import cv2
 
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.responses import BlockResult
+from pagemeter.datamodel.tree import Block
 from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.raster import PageImage, Pixels
 
@@ -19,7 +19,7 @@ SIDE_PIXELS_MIN: Final = 16
 JPEG_QUALITY: Final = 85
 
 
-def add_images(figures: Sequence[BlockResult], image: PageImage, bytes_max: int) -> None:
+def add_images(figures: Sequence[Block], image: PageImage, bytes_max: int) -> None:
     """The figures share `bytes_max`. Small ones go first, and leave the rest to the large."""
     by_area = sorted(figures, key=lambda figure: Box(*figure.box).area)
     for done, figure in enumerate(by_area):

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Final, Literal
 
-from pagemeter.datamodel.page import Block, BlockType, Passage
-from pagemeter.datamodel.responses import BlockResult, CellResult
-from pagemeter.export.escape import Span, escape, write_spans
-from pagemeter.export.unwrap import Unwrapper
+from pagemeter.datamodel.page import BlockType
+from pagemeter.datamodel.tree import Block, Cell, Page, Passage, Span
+from pagemeter.export.escape import escape, write_spans
 
 TableFormat = Literal["markdown", "html"]
 
@@ -19,48 +18,51 @@ _NUMBER: Final = re.compile(r"([1-9][0-9]{0,2})([.)])")
 BULLETS: Final = frozenset("•◦▪▫‣\u2043·∙●○■◆♦►▶➢➤-\u2013—*")
 
 
-def join_blocks(blocks: Iterable[BlockResult]) -> str:
-    """A page's Markdown."""
-    return "\n\n".join(block.markdown for block in blocks if block.markdown)
+def page_markdown(page: Page) -> str:
+    if page.given_markdown is not None:
+        return page.given_markdown
+    return join_blocks(write_blocks(page))
 
 
-def write_table(cells: Sequence[CellResult], table_format: TableFormat | None = None) -> str:
+def write_blocks(page: Page, table_format: TableFormat | None = None) -> list[str]:
+    """The Markdown of each block."""
+    return list(map(_BlockWriter(table_format).write, page.blocks))
+
+
+def join_blocks(markdowns: Iterable[str | None]) -> str:
+    return "\n\n".join(filter(None, markdowns))
+
+
+def write_table(cells: Sequence[Cell], table_format: TableFormat | None = None) -> str:
     """By default, HTML only if cells span. A pipe table puts such a cell in its first place."""
     has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in cells)
     is_html = table_format == "html" if table_format else has_spans
     return _html_table(cells) if is_html else _pipe_table(cells)
 
 
-def with_level(heading: str, level: int) -> str:
-    """The Markdown of a heading, at another level."""
-    return "#" * level + heading.lstrip("#")
-
-
-class BlockWriter:
+class _BlockWriter:
     """Writes the blocks of one page, in order."""
 
-    def __init__(self, unwrapper: Unwrapper) -> None:
-        self._unwrapper = unwrapper
+    def __init__(self, table_format: TableFormat | None) -> None:
+        self._table_format = table_format
         self._open_items: list[str] = []
         """The marker of the last item at each depth. A list runs on into an adjacent one."""
 
-    def write(self, block: Block, cells: Sequence[CellResult]) -> str:
-        passages = block.passages or [Passage([line]) for line in block.lines]
+    def write(self, block: Block) -> str:
+        if block.given_markdown is not None and not (block.cells and self._table_format):
+            return block.given_markdown
         if block.type is BlockType.LIST:
-            return self._list(passages)
-        if passages or cells:
+            return self._list(block.passages)
+        if block.passages or block.cells:
             self._open_items = []
-        if cells:
-            return write_table(cells)
+        if block.cells:
+            return write_table(block.cells, self._table_format)
         if block.type is BlockType.CODE:
-            return _code(passages)
+            return _code(block.passages)
         if block.type in (BlockType.TITLE, BlockType.HEADING):
-            text = write_spans(self._unwrapper.unwrap(block.lines), is_inline=True)
-            return "# " + re.sub(r"(?<!\S)(?=#+$)", r"\\", text)
-        return write_spans(self._spans(passages)).replace("\n", _LINE_BREAK)
-
-    def _spans(self, passages: Sequence[Passage]) -> list[Span]:
-        return [s for p in passages for s in (Span("\n"), *self._unwrapper.unwrap(p.lines))][1:]
+            text = write_spans(_spans(block.passages), is_inline=True)
+            return "#" * (block.level or 1) + " " + re.sub(r"(?<!\S)(?=#+$)", r"\\", text)
+        return write_spans(_spans(block.passages)).replace("\n", _LINE_BREAK)
 
     def _list(self, passages: Sequence[Passage]) -> str:
         items: list[list[Passage]] = []
@@ -71,7 +73,7 @@ class BlockWriter:
         return "\n".join(map(self._item, items))
 
     def _item(self, passages: Sequence[Passage]) -> str:
-        printed, spans = passages[0].marker or "", self._spans(passages)
+        printed, spans = passages[0].marker or "", _spans(passages)
         depth = min(passages[0].indent, len(self._open_items))
         above = self._open_items[depth] if depth < len(self._open_items) else None
         is_kept = bool(_NUMBER.fullmatch(printed)) and _keeps_number(printed, above)
@@ -86,6 +88,10 @@ class BlockWriter:
         return "\n" * needs_gap + f"{margin}{marker} {text}"
 
 
+def _spans(passages: Sequence[Passage]) -> list[Span]:
+    return [span for passage in passages for span in (Span("\n"), *passage.spans)][1:]
+
+
 def _keeps_number(marker: str, above: str | None) -> bool:
     """A renderer counts on from a list's first number, whatever the later ones say."""
     return above is None or above[-1] != marker[-1] or int(above[:-1]) + 1 == int(marker[:-1])
@@ -93,20 +99,20 @@ def _keeps_number(marker: str, above: str | None) -> bool:
 
 def _without_prefix(spans: Sequence[Span], length: int) -> list[Span]:
     rest: list[Span] = []
-    for text, url in spans:
-        if kept := text if rest else text[length:].lstrip():
-            rest.append(Span(kept, url))
-        length = max(0, length - len(text))
+    for span in spans:
+        if kept := span.text if rest else span.text[length:].lstrip():
+            rest.append(Span(kept, span.url))
+        length = max(0, length - len(span.text))
     return rest
 
 
 def _code(passages: Sequence[Passage]) -> str:
-    code = "\n".join(" " * p.indent + " ".join(line.text for line in p.lines) for p in passages)
+    code = "\n".join(" " * p.indent + "".join(span.text for span in p.spans) for p in passages)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}"
 
 
-def _pipe_table(cells: Sequence[CellResult]) -> str:
+def _pipe_table(cells: Sequence[Cell]) -> str:
     width = max(cell.column + cell.column_span for cell in cells)
     rows = [[""] * width for _ in range(max(cell.row + cell.row_span for cell in cells))]
     for cell in cells:
@@ -115,7 +121,7 @@ def _pipe_table(cells: Sequence[CellResult]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _html_table(cells: Sequence[CellResult]) -> str:
+def _html_table(cells: Sequence[Cell]) -> str:
     rows = {row: "".join(map(_html_cell, run)) for row, run in groupby(cells, lambda c: c.row)}
     count = max(cell.row + cell.row_span for cell in cells)
     return "\n".join(
@@ -123,7 +129,7 @@ def _html_table(cells: Sequence[CellResult]) -> str:
     )
 
 
-def _html_cell(cell: CellResult) -> str:
+def _html_cell(cell: Cell) -> str:
     tag = "td" if cell.row else "th"
     spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
     attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)

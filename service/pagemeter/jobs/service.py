@@ -13,9 +13,9 @@ from pagemeter.errors import Code, Problem
 from pagemeter.jobs import retained, store
 from pagemeter.jobs.retained import Retained
 from pagemeter.jobs.watcher import JobWatcher
-from pagemeter.pipeline import finalize
 from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.refund import outcome_unknown
 from pagemeter.storage import results
 from pagemeter.storage.results import WHY_GONE, StoredResult
 
@@ -61,7 +61,7 @@ class JobService:
         try:
             return await retry_while_unavailable(self.get)(account_id, job_id)
         except Problem as error:
-            raise finalize.outcome_unknown(job_id, outage or error) from error
+            raise outcome_unknown(job_id, outage or error) from error
 
     async def wait(self, account_id: int, job_id: UUID, seconds: float) -> None:
         """Return as soon as the account has no such open job, or else after `seconds`."""
@@ -73,7 +73,7 @@ class JobService:
                 await asyncio.wait_for(self.stopping.wait(), seconds)
 
     async def get(self, account_id: int, job_id: UUID) -> tuple[Job, StoredResult | None]:
-        """Return the job, and separately its result, whose JSON may be too large to parse."""
+        """Return the job, and separately the root of its result, whose pages are streamed."""
         async with self.database.connect() as db:
             # Progress is read first, because closing the job deletes it.
             progress = await store.progress(db, job_id)

@@ -13,11 +13,13 @@ from sqlalchemy import ColumnElement, func, insert, select, update
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
-from pagemeter.datamodel.responses import PageResult
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection, queue
 from pagemeter.db.tables import charges, jobs
 from pagemeter.db.tables import job_batches as batches
+from pagemeter.pipeline.pdf_writer import Overlays
 from pagemeter.providers import OcrRequest
+from pagemeter.storage import pages as stored_pages
 
 # A few seconds of OCR. A dead worker loses little, and the end of a job is shared evenly.
 BATCH_PAGES: Final = 5
@@ -36,7 +38,6 @@ class Batch:
 
 
 BATCH_JSON: Final = TypeAdapter(Batch)
-_PAGES_JSON: Final = TypeAdapter(list[PageResult])
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,8 @@ class Progress:
 class CompletedJob:
     charge: OpenCharge
     numbers: list[int]
-    batches_json: list[bytes]
+    overlays: Overlays
     options: OcrOptions
-
-    def parse_pages(self) -> list[PageResult]:
-        return [page for batch in self.batches_json for page in _PAGES_JSON.validate_json(batch)]
 
 
 def batches_at_once(workers: int) -> int:
@@ -124,7 +122,7 @@ async def _next_queue_position(db: Connection, account_id: int) -> int:
     query = (
         select(func.coalesce(func.greatest(head, own_tail), 0))
         .join_from(batches, jobs, batches.c.charge_id == jobs.c.charge_id)
-        .where(batches.c.pages.is_(None))
+        .where(~batches.c.is_read)
     )
     return int((await db.execute(query)).scalar_one())
 
@@ -135,7 +133,7 @@ async def progress(db: Connection, job_id: UUID) -> Progress:
     query = select(
         pages.filter(started),
         pages.filter(started, batches.c.reached_inference),
-        pages.filter(batches.c.pages.is_not(None)),
+        pages.filter(batches.c.is_read),
     )
     counts = (await db.execute(query.where(batches.c.charge_id == job_id))).one()
     return Progress(*(count or 0 for count in counts))
@@ -156,7 +154,7 @@ async def attempts_and_delay(
 async def begin_attempt(db: Connection, batch: Batch) -> Attempt | None:
     """Count the attempt before the work, since a batch that kills its worker cannot do so."""
     counted = update(batches).where(batch.row).values(attempts=batches.c.attempts + 1)
-    query = counted.returning(batches.c.attempts, batches.c.numbers, batches.c.pages.is_not(None))
+    query = counted.returning(batches.c.attempts, batches.c.numbers, batches.c.is_read)
     row = (await db.execute(query)).one_or_none()
     return Attempt(*row) if row else None
 
@@ -180,18 +178,23 @@ async def load_request(db: Connection, job_id: UUID) -> OcrRequest | None:
     return OcrRequest(document, [], options, is_batch=True, purchased_pages=row.page_count)
 
 
-async def save_pages(db: Connection, batch: Batch, pages: list[PageResult]) -> None:
-    """A paused worker and its replacement may both finish. The first one's pages are kept."""
-    unread = update(batches).where(batch.row, batches.c.pages.is_(None))
-    await db.execute(unread.values(pages=_PAGES_JSON.dump_json(pages)))
+async def save_pages(tx: Connection, batch: Batch, pages: list[PackedPage]) -> None:
+    """A paused worker and its replacement may both finish. The first one's pages are kept.
+
+    The batch's lock makes a refund wait for these pages, which it then deletes.
+    """
+    unread = update(batches).where(batch.row, ~batches.c.is_read)
+    marked = await tx.execute(unread.values(is_read=True, overlays=[p.overlay for p in pages]))
+    if marked.rowcount:
+        await stored_pages.add(tx, batch.job_id, pages)
 
 
 async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
-    """Return the job with all its pages, if it is open and every batch is read."""
+    """Return the job, if it is open and every batch is read."""
     mine = batches.c.charge_id == job_id
-    unread = select(batches.c.position).where(mine, batches.c.pages.is_(None)).correlate(None)
+    unread = select(batches.c.position).where(mine, ~batches.c.is_read).correlate(None)
     query = (
-        select(batches.c.numbers, batches.c.pages, charges)
+        select(batches.c.numbers, batches.c.overlays, charges)
         .add_columns(jobs.c.balance_millicredits, jobs.c.options)
         .select_from(_JOBS.join(batches, batches.c.charge_id == charges.c.id))
         .where(mine, ~unread.exists())
@@ -213,6 +216,6 @@ async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
     return CompletedJob(
         OpenCharge(request, job.balance_millicredits),
         numbers,
-        [row.pages for row in rows],
+        dict(zip(numbers, (overlay for row in rows for overlay in row.overlays), strict=True)),
         OcrOptions.model_validate(job.options),
     )

@@ -23,12 +23,13 @@ from pagemeter.jobs.store import Batch
 from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import count_refusal
-from pagemeter.pipeline import finalize
-from pagemeter.pipeline.process import Processor
+from pagemeter.pipeline.assemble import assemble, summarize
+from pagemeter.pipeline.read import Processor, verify_page_numbers
 from pagemeter.process_pool.scheduler import Scheduler
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.protocol import ProviderUnavailable
 from pagemeter.settings import Settings
+from pagemeter.storage.pages import load_groups
 
 # A batch that has failed or killed its worker this often will do so again.
 ATTEMPTS_MAX: Final = 4
@@ -132,8 +133,8 @@ class JobWorker:
         request = replace(request, numbers=numbers, purchase_id=batch.job_id)
         pages = await self._processor.read(request, lambda _: None)
         self._outages.clear(batch.job_id)
-        async with self._database.connect() as db:
-            await store.save_pages(db, batch, pages)
+        async with self._database.transaction() as tx:
+            await store.save_pages(tx, batch, pages)
 
     async def _load_validated(self, job_id: UUID) -> OcrRequest | None:
         async with self._database.connect(BULK_SECONDS) as db:
@@ -152,17 +153,19 @@ class JobWorker:
             job = await store.load_completed(db, job_id)
         if job is None:
             return
-        pages = await asyncio.to_thread(
-            lambda: finalize.verify_pages(job.numbers, job.parse_pages())
-        )
-        pdf = None
+        summaries = []
+        async for pages in load_groups(self._database, job_id, len(job.numbers)):
+            summaries += await asyncio.to_thread(summarize, pages)
+        # Pages are missing if the job was refunded meanwhile, and a second refund changes nothing.
+        verify_page_numbers(job.numbers, [page.number for page in summaries])
+        result, pdf = await asyncio.to_thread(assemble, job.charge, summaries), None
         if "pdf" in job.options.include:  # No other job needs its document again.
             async with self._working_on(job_id, job.charge.request.account_id):
                 if request := await self._requests.get(job_id):
-                    pdf = await self._processor.write_pdf(request, pages)
+                    pdf = await self._processor.write_pdf(request, job.overlays)
             if pdf is None:  # The job was closed meanwhile.
                 return
-        result = await asyncio.to_thread(finalize.build_result, job.charge, pages, pdf)
+        result = replace(result, pdf=pdf)
         await self._on_closed(await self._charges.settle(job.charge.request, result))
 
     async def _refund(self, job_id: UUID, problem: Problem) -> None:

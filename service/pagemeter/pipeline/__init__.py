@@ -1,8 +1,9 @@
 """The steps that every request and every job goes through.
 
 admit      count, select pages, price, and open the charge
-process    read the pages, once the document is validated, and write the searchable PDF
-finalize   verify the pages and settle, or refund
+read       validate the document, read and verify its pages, and write the searchable PDF
+assemble   judge the pages as one document, and make the root of its tree to settle with
+refund     give the price back if any of that fails
 
 `requests.py` runs them within one request. `jobs/` runs them across processes.
 """

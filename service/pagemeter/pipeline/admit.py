@@ -12,7 +12,7 @@ from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.inspector import Inspector
 from pagemeter.documents.selection import select_pages
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.pipeline.finalize import refund_request
+from pagemeter.pipeline.refund import refund_request
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest, Provider
 from pagemeter.storage.results import StoredResult

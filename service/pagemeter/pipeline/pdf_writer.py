@@ -1,11 +1,10 @@
 """Has a document's searchable PDF written in another process."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Final
 
 from pagemeter.datamodel.document import Document
-from pagemeter.datamodel.responses import PageResult
 from pagemeter.errors import Code, Problem
 from pagemeter.export.searchable_pdf import write_pdf
 from pagemeter.observability.metrics import STAGE_SECONDS
@@ -19,6 +18,9 @@ PAGE_CPU_SECONDS_MAX: Final = 5
 # A format that a PDF cannot hold grows. A 48-megapixel photo takes about 80 MB without loss.
 GROWTH_BYTES_MAX: Final = 200 * MIB
 
+Overlays = Mapping[int, bytes | None]
+"""By the number of each selected page, ascending."""
+
 
 @dataclass(frozen=True)
 class PdfWriter:
@@ -26,10 +28,9 @@ class PdfWriter:
 
     pool: Pool
 
-    async def write(self, document: Document, pages: Sequence[PageResult]) -> bytes:
-        overlays = {page.number: page.overlay for page in pages}
+    async def write(self, document: Document, overlays: Overlays) -> bytes:
         bytes_max = len(document.data) + GROWTH_BYTES_MAX
-        seconds = CPU_SECONDS_MAX + PAGE_CPU_SECONDS_MAX * len(pages)
+        seconds = CPU_SECONDS_MAX + PAGE_CPU_SECONDS_MAX * len(overlays)
         try:
             with STAGE_SECONDS.labels("pdf").time():
                 return await self.pool.run(

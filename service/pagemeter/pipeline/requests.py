@@ -1,19 +1,21 @@
 """Runs the pipeline's steps within one request."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 from uuid import UUID
 
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, InProgress
+from pagemeter.datamodel.packing import unpacked_bytes
 from pagemeter.datamodel.responses import Quote
 from pagemeter.errors import Code, Problem
-from pagemeter.pipeline import finalize
 from pagemeter.pipeline.admit import Admission, RequestParams
+from pagemeter.pipeline.assemble import assemble, summarize
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.pipeline.process import Processor
+from pagemeter.pipeline.read import Processor
+from pagemeter.pipeline.refund import refund_on_error
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest
 from pagemeter.storage.results import StoredResult
@@ -64,17 +66,17 @@ class Pipeline:
             charge = await self.admission.charge(context, charge_request)
             if isinstance(charge, StoredResult):
                 return charge
-            async with finalize.refund_on_error(self.charges, context):
+            async with refund_on_error(self.charges, context):
                 async with context.interruptible():
                     await self.processor.validate(request)
                     pages = await self.processor.read(request, context.record_inference)
-                    size = sum(len(page.text) for page in pages)
-                    pages = await to_thread_if_large(
-                        size, finalize.verify_pages, request.numbers, pages
+                    result = await to_thread_if_large(
+                        unpacked_bytes(pages), lambda: assemble(charge, summarize(pages))
                     )
-                    pdf = await self.processor.write_pdf(request, pages)
+                    overlays = {page.number: page.overlay for page in pages}
+                    pdf = await self.processor.write_pdf(request, overlays)
                 context.buffered.add(max(0, len(pdf or b"") - charge_request.pdf_bytes))
-                result = await to_thread_if_large(size, finalize.build_result, charge, pages, pdf)
+                result = replace(result, pages=pages, pdf=pdf)
                 context.must_release_lease = False
                 receipt = await self.charges.settle(
                     charge_request, result, is_awaited=not context.is_disconnected

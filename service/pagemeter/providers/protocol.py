@@ -8,11 +8,11 @@ from uuid import UUID, uuid4
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.mistral import MistralOptions
 from pagemeter.datamodel.options import DEFAULT_OPTIONS, OcrOptions
-from pagemeter.datamodel.responses import PageResult
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import MIB
 
-# A result is one row in the database, and is held in memory while it is sent.
+# A request's pages wait in memory until it settles, and a short result is sent as one body.
 RESULT_IMAGE_BYTES_MAX: Final = 48 * MIB
 
 InferenceCallback = Callable[[int], None]
@@ -61,7 +61,7 @@ class Provider(Protocol):
     def check(self, request: OcrRequest) -> None:
         """Raise a `Problem` for a request that cannot be served. This runs before the charge."""
 
-    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PackedPage]:
         """Read the pages or raise a `Problem`. When cancelled, start no further work.
 
         Call `on_inference(n)` as n more pages go to inference, so that a refund can count the

@@ -33,7 +33,7 @@ _GAUGES: Final = {
     "open_jobs": ("Jobs that are queued or running.", "SELECT count(*) FROM jobs"),
     "queue_depth_pages": (
         "Pages of jobs that are still to be read.",
-        "SELECT coalesce(sum(cardinality(numbers)), 0) FROM job_batches WHERE pages IS NULL",
+        "SELECT coalesce(sum(cardinality(numbers)), 0) FROM job_batches WHERE NOT is_read",
     ),
     "queue_depth_webhooks": (
         "Webhooks that are still to be delivered.",

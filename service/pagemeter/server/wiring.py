@@ -25,7 +25,7 @@ from pagemeter.pipeline.admit import Admission
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.pipeline.pdf_writer import PdfWriter
-from pagemeter.pipeline.process import Processor
+from pagemeter.pipeline.read import Processor
 from pagemeter.pipeline.requests import Pipeline
 from pagemeter.process_pool import Pool
 from pagemeter.process_pool.worker import WorkerLimits

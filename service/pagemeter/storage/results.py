@@ -12,6 +12,7 @@ from uuid import UUID
 
 from sqlalchemy import case, func, select, text, update
 
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection
 from pagemeter.db.tables import charges, idempotency_keys, results
 from pagemeter.errors import Code, Problem
@@ -45,11 +46,13 @@ WHY_GONE: Final = {"deleted": "The result was deleted.", "expired": "The result 
 @dataclass(frozen=True)
 class StoredResult:
     charge_id: UUID
-    result: bytes
-    """JSON, exactly as it is stored."""
+    body: bytes
+    """The root of its tree, packed."""
     unread_pages: Sequence[int]
     """The numbers of the pages that are refunded, ascending."""
     replayed: bool = False
+    pages: Sequence[PackedPage] = field(default=(), repr=False)
+    """A request's pages, to settle with. Once they are stored, `pages.load_groups` finds them."""
     pdf: bytes | None = field(default=None, repr=False)
     """The searchable PDF to settle with. Once it is stored, `get_pdf` finds it."""
 
@@ -90,7 +93,7 @@ async def expiry_once_fetched(db: Connection, charge_id: UUID) -> datetime | Non
 
 
 async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
-    """Delete the body. The row stays until it expires, so a repeated key is not charged again."""
+    """Delete the tree. The row stays until it expires, so a repeated key is not charged again."""
     await _require_settled(db, account_id, charge_id)
     await db.execute(select(func.mark_fetched(charge_id)))
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))

@@ -15,8 +15,8 @@ from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import ImageReader
-from pagemeter.export.serialize import serialize_page
 from tests.fixtures.scans import as_scanned, encode
+from tests.support.rendering import render_page
 
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 INSTALLED = Languages.installed().tesseract
@@ -86,7 +86,7 @@ def read():
     def read(image, language=None, installed=("ara", "rus")):
         document = Document(encode(image), Format.PNG, 1)
         reader = ImageReader(document, replace(models, languages=Languages(frozenset(installed))))
-        return serialize_page(reader.read_page(1, OcrOptions(language=language)))
+        return render_page(reader.read_page(1, OcrOptions(language=language)))
 
     return read
 

@@ -7,7 +7,7 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.engine.ocr.models import load_models
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document
-from pagemeter.export.serialize import serialize_page
+from tests.support.rendering import render_page
 
 SAFE = ["https://example.com/tides", "mailto:ada@example.com"]
 UNSAFE = ["javascript:alert(1)", "file:///tides.txt", "https://example.com/" + "a" * 3000]
@@ -21,7 +21,7 @@ def test_only_web_and_mail_links_are_kept():
         canvas.linkURL(url, (70, y - 3, 103, y + 11))
     canvas.save()
     reader = open_document(Document(file.getvalue(), Format.PDF, 1), load_models(Languages()))
-    page = serialize_page(reader.read_page(1, OcrOptions()))
+    page = render_page(reader.read_page(1, OcrOptions()))
     reader.close()
     assert page.links == SAFE
     assert page.markdown.split("\n\n") == [

@@ -7,7 +7,7 @@ import pikepdf
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.datamodel.page import Line, Page, Phrase, Word
+from pagemeter.datamodel.page import Block, Line, Page, Phrase, Word
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import decode_image
 from pagemeter.documents.sniff import sniff
@@ -28,10 +28,11 @@ def searchable(data, *lines, count=1, numbers=None, bytes_max=10**9):
     """Each line is a list of words, and every selected page gets them all."""
     document, overlays = Document(data, sniff(data), count), {}
     lines = [Line([Phrase(words, words[len(words) // 2].box)]) for words in lines]
+    blocks = [Block("paragraph", [line], line.bounds) for line in lines]
     with closing(Pdf(document)) if document.format is Format.PDF else nullcontext() as pdf:
         for number in numbers or range(1, count + 1):
             with pdf.page(number) if pdf else nullcontext(decode_image(document, number)) as shown:
-                page = Page(number, shown.width, shown.height, "ocr", lines, [])
+                page = Page(number, shown.width, shown.height, "ocr", blocks)
             overlays[number] = extract_overlay(page, pdf)
     return write_pdf(document, overlays, bytes_max)
 

@@ -1,6 +1,5 @@
 """The routes: start an analysis, poll it, fetch its PDF, and delete it."""
 
-import asyncio
 from functools import partial
 from typing import Final
 
@@ -18,14 +17,14 @@ from pagemeter.api.azure.requests import (
     decode_source,
     parse_model,
 )
-from pagemeter.api.azure.results import render_result, to_operation
+from pagemeter.api.azure.results import operation_json, to_operation
 from pagemeter.api.azure.schemas import API_VERSION, AnalyzeOperation, AnalyzeResult, ModelId
+from pagemeter.api.http import json_stream
 from pagemeter.api.http.auth import AZURE_ACCOUNT, AZURE_LEASE
 from pagemeter.api.http.delivery import LongPoll
 from pagemeter.api.http.negotiation import PDF
 from pagemeter.api.http.parameters import Headers, Path, Query
 from pagemeter.api.http.problems import CHARGE_ID_HEADER
-from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.http.routing import JSON, Routes, json_response
 from pagemeter.api.http.uploads import Upload, read_base64_body, read_document, too_large
 from pagemeter.api.reading.purchases import (
@@ -33,6 +32,7 @@ from pagemeter.api.reading.purchases import (
     ReadHeaders,
     cancel_on_disconnect,
 )
+from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.reading.results import (
     REPLAYED_HEADER,
     RESULT_HEADERS,
@@ -52,9 +52,6 @@ routes = Routes("Azure's API")
 POLL_WAIT_SECONDS: Final = 1
 # Azure's SDKs obey this header. `Retry-After` counts whole seconds, and they take 0 for unset.
 _POLL_AGAIN: Final = {"Retry-After-Ms": "10"}
-# About ten dense pages. Writing a longer result in the server's process would slow other requests,
-# and a shorter one should not wait for a worker.
-THREAD_RESULT_BYTES_MAX: Final = 512 * 1024
 
 _MODEL: Final = "/documentintelligence/documentModels/{model_id}"
 _RESULT: Final = _MODEL + "/analyzeResults/{result_id}"
@@ -141,12 +138,9 @@ async def _operation_response(
         content_format=operation.content_format,
         content="",
     )
-    arguments = job, stored.result, style
-    if len(stored.result) > THREAD_RESULT_BYTES_MAX:
-        body = await service.background_pool.run(render_result, *arguments)
-    else:
-        body = await asyncio.to_thread(render_result, *arguments)
-    return ResultDelivery(service, job.id, Response(body, 200, receipt_headers(stored), JSON))
+    renderer = Renderer(service, caller.id, stored)
+    chunks = json_stream.encode(operation_json(job, renderer, style))
+    return await renderer.response(chunks, JSON, receipt_headers(stored))
 
 
 @routes.add(

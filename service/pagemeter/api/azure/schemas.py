@@ -1,10 +1,11 @@
 """The result of an analysis, with the names of Azure's own specification."""
 
 from datetime import datetime
-from typing import Final, Literal
+from typing import Annotated, Final, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, with_config
 from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
 
 from pagemeter.api.azure.errors import DocumentError
 from pagemeter.datamodel.fields import optional
@@ -24,49 +25,58 @@ class _CamelCase(BaseModel):
     )
 
 
-class DocumentSpan(_CamelCase):
+@with_config(alias_generator=to_camel)
+class _Part(TypedDict):
+    """A dense page has ten thousand parts, and a dict is several times quicker than a model."""
+
+
+class DocumentSpan(_Part):
     offset: int
     length: int
 
 
-class BoundingRegion(_CamelCase):
+class BoundingRegion(_Part):
     page_number: int
     polygon: list[float]
 
 
-class DocumentWord(_CamelCase):
+class DocumentWord(_Part):
     content: str
     polygon: list[float]
     confidence: float
     span: DocumentSpan
 
 
-class DocumentLine(_CamelCase):
+class DocumentLine(_Part):
     content: str
     polygon: list[float]
     spans: list[DocumentSpan]
 
 
-class DocumentPage(_CamelCase):
+class DocumentPage(_Part):
     page_number: int
-    width: float | None = optional()
-    height: float | None = optional()
+    width: Annotated[float | None, optional()]
+    height: Annotated[float | None, optional()]
     unit: Literal["inch", "pixel"]
     words: list[DocumentWord]
     lines: list[DocumentLine]
     spans: list[DocumentSpan]
-    legible: bool = Field(description="Not Azure's. False: it holds text that could not be read.")
-    charged: bool = Field(description="Not Azure's. False: it was not read, and is refunded.")
+    legible: Annotated[
+        bool, Field(description="Not Azure's. False: it holds text that could not be read.")
+    ]
+    charged: Annotated[
+        bool, Field(description="Not Azure's. False: it was not read, and is refunded.")
+    ]
 
 
-class DocumentParagraph(_CamelCase):
-    role: str | None = optional()
+class DocumentParagraph(_Part):
+    role: NotRequired[str]
     content: str
     bounding_regions: list[BoundingRegion]
     spans: list[DocumentSpan]
 
 
-class DocumentTableCell(_CamelCase):
+class DocumentTableCell(_Part):
     kind: Literal["content", "columnHeader"]
     row_index: int
     column_index: int
@@ -75,10 +85,10 @@ class DocumentTableCell(_CamelCase):
     content: str
     bounding_regions: list[BoundingRegion]
     spans: list[DocumentSpan]
-    elements: list[str] = Field(description="Its paragraph, as in `/paragraphs/3`.")
+    elements: Annotated[list[str], Field(description="Its paragraph, as in `/paragraphs/3`.")]
 
 
-class DocumentTable(_CamelCase):
+class DocumentTable(_Part):
     row_count: int
     column_count: int
     cells: list[DocumentTableCell]

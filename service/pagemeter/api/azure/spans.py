@@ -4,6 +4,7 @@ import html
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Final, NamedTuple
 
 import regex
@@ -15,12 +16,14 @@ from pagemeter.export.markdown import BULLETS
 # Characters of markup, such as a list's marker or a link's bracket, that may precede a word.
 SKIPPED_CHARACTERS_MAX: Final = 40
 
-_PLAIN: Final = re.compile(r"(?P<printed>\S)")
-_CODE: Final = re.compile(r"\A`+|`+\Z|(?P<printed>\S)")
+# Each matches markup, a `run` of characters that stand for themselves, an `entity` or an `escape`.
+_PLAIN: Final = re.compile(r"(?P<run>\S+)")
+_CODE: Final = re.compile(r"\A`+|`+\Z|(?P<run>[^\s`]+|`)")
 _TAG_OR_ENTITY: Final = r"</?(?:table|t[rdh])\b[^>]*>|(?P<entity>&(?:amp|lt|gt);)"
-_HTML: Final = re.compile(rf"{_TAG_OR_ENTITY}|(?P<printed>\S)")
+_HTML: Final = re.compile(rf"{_TAG_OR_ENTITY}|(?P<run>[^\s<&]+|\S)")
 _MARKDOWN: Final = re.compile(
-    rf"\A#+(?= )|\]\([^\s)]*\)|{_TAG_OR_ENTITY}|(?:\\(?=[!-/:-@\[-`{{-~]))?(?P<printed>\S)"
+    rf"\A#+(?= )|\]\([^\s)]*\)|{_TAG_OR_ENTITY}|(?P<escape>\\[!-/:-@\[-`{{-~])"
+    r"|(?P<run>[^\s<&\]\\]+|\S)"
 )
 # Latin letters and common punctuation never join a neighbour in one grapheme cluster.
 _MAY_JOIN: Final = re.compile(r"[^\t\n -\u02ff\u2010-\u2027]")
@@ -34,32 +37,51 @@ class Extent(NamedTuple):
 
 
 class Excerpt:
-    """A part of a page's content that starts at `offset`, with its markup told from its text."""
+    """A part of a page's content that starts at `offset`, and may hold markup."""
 
     def __init__(self, source: str, offset: int, is_markdown: bool) -> None:
         self.extent = Extent(offset, offset + len(source))
-        tokens = [t for t in _syntax(source, is_markdown).finditer(source) if t.lastgroup]
-        self._text = "".join([token["printed"] or html.unescape(token[0]) for token in tokens])
-        self._tokens = tokens
+        self._source, self._is_markdown = source, is_markdown
 
     def locate(self, texts: Iterable[str]) -> Iterator[Extent]:
         """Where each text is written. They must be in order. One that is absent has no length."""
         cursor, end = 0, self.extent.start
         for text in texts:
             start = end
-            if found := self._find("".join(text.split()), cursor):
+            printed, starts, ends = self._characters
+            if found := _find("".join(text.split()), printed, cursor):
                 first, cursor = found
-                start = self.extent.start + self._tokens[first].start()
-                end = self.extent.start + self._tokens[cursor - 1].end()
+                start, end = starts[first], ends[cursor - 1]
             yield Extent(start, end)
 
-    def _find(self, text: str, cursor: int) -> tuple[int, int] | None:
-        spellings = list(filter(None, _spellings(text)))
-        for index in range(cursor, cursor + SKIPPED_CHARACTERS_MAX):
-            for spelling in spellings:
-                if self._text.startswith(spelling, index):
-                    return index, index + len(spelling)
-        return None
+    @cached_property
+    def _characters(self) -> tuple[str, list[int], list[int]]:
+        """The text without markup or spaces, and where each of its characters starts and ends."""
+        printed, starts, ends, offset = [], list[int](), list[int](), self.extent.start
+        for token in _syntax(self._source, self._is_markdown).finditer(self._source):
+            start, end = offset + token.start(), offset + token.end()
+            if token.lastgroup == "run":
+                printed.append(token[0])
+                starts += range(start, end)
+                ends += range(start + 1, end + 1)
+            elif token.lastgroup:
+                printed.append(
+                    token[0][1] if token.lastgroup == "escape" else html.unescape(token[0])
+                )
+                starts.append(start)
+                ends.append(end)
+        return "".join(printed), starts, ends
+
+
+def _find(text: str, printed: str, cursor: int) -> tuple[int, int] | None:
+    if text and printed.startswith(text, cursor):
+        return cursor, cursor + len(text)
+    spellings = list(filter(None, _spellings(text)))
+    for index in range(cursor, cursor + SKIPPED_CHARACTERS_MAX) if spellings else ():
+        for spelling in spellings:
+            if printed.startswith(spelling, index):
+                return index, index + len(spelling)
+    return None
 
 
 def _syntax(source: str, is_markdown: bool) -> re.Pattern[str]:
@@ -88,12 +110,14 @@ class SpanConverter:
 
     def span(self, extent: Extent) -> DocumentSpan:
         """The smallest span that covers the extent."""
+        if isinstance(self._starts, range):  # Each code point is a unit.
+            return {"offset": self._offset + extent.start, "length": extent.end - extent.start}
         last = bisect_left(self._starts, extent.end)
         first = last
         if extent.start < extent.end:
             unit = self._starts[bisect_right(self._starts, extent.start) - 1]
             first = bisect_left(self._starts, unit)
-        return DocumentSpan(offset=self._offset + first, length=last - first)
+        return {"offset": self._offset + first, "length": last - first}
 
 
 def _unit_starts(content: str, index_type: StringIndexType) -> Sequence[int]:

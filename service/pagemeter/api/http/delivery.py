@@ -2,28 +2,28 @@
 
 A handler returns either a `StreamingResponse`, which holds one chunk at a time, or a whole body.
 `Endpoint.serve` passes every account's response through here, so a new route needs nothing more.
-A large body counts against its account until it is sent, and `server/protocol.py` ends a
+A large body or chunk counts against its account until it is sent, and `server/protocol.py` ends a
 connection whose client takes too long.
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Final
 from weakref import WeakValueDictionary
 
 from starlette.responses import Content, Response, StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import MIB
+from pagemeter.storage.chunks import CHUNK_BYTES
 
-# What a connection buffers at once. A body that is no larger is not counted.
-CHUNK_BYTES: Final = 64 * 1024
-# A result of 1,000 dense pages is about 10 MB, so an account can download several at once.
+# A result's images may take 48 MiB.
 ACCOUNT_BYTES_MAX: Final = 64 * MIB
+# A stream's later chunks may be larger than its first, so this much ends one that has begun.
+STREAMING_ACCOUNT_BYTES_MAX: Final = 2 * ACCOUNT_BYTES_MAX
 # Past this, each account is held to one large body, so that none is shut out by the others.
 PROCESS_BYTES_MAX: Final = 256 * MIB
 # Bodies, or chunks of streams, that are being built. A body's size is known only afterwards.
@@ -46,12 +46,7 @@ class _Account:
     builds: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(BUILDS_PER_ACCOUNT_MAX)
     )
-    readers: Counter[bytes] = field(default_factory=Counter)
-    """The number of clients that are reading each body."""
-
-    @property
-    def unsent_bytes(self) -> int:
-        return sum(map(len, self.readers))
+    unsent_bytes: int = 0
 
 
 class Deliveries:
@@ -68,75 +63,80 @@ class Deliveries:
         if isinstance(response, LongPoll):
             await response.wait()
             return await self.fetch(account_id, response.build)
-        content = response.response if isinstance(response, ResultDelivery) else response
-        if _is_large(content) and content.body not in account.readers:
+        if _is_large(response):
             self._require_room(account)
-        return self._bound(account_id, account, response)
+        return _throttled(response, account)
 
     async def check_then_send(self, account_id: int, build: Build) -> Response:
         """For a request that may be charged: it is refused before it starts, or not at all."""
         account = self._accounts.setdefault(account_id, _Account())
         self._require_room(account)
-        return self._bound(account_id, account, await build())
+        return _throttled(await build(), account)
 
-    def throttle_stream(self, account_id: int | None, response: Response) -> Response:
-        """Make an account's streams take turns. Requests with no account share one set of turns."""
+    def throttle_stream(self, response: Response) -> Response:
+        """For a request with no account. The streams of all such requests take turns."""
         if isinstance(response, StreamingResponse):
-            account = self._accounts.setdefault(account_id, _Account())
-            response.body_iterator = _in_turns(response.body_iterator, account)
+            return _throttled(response, self._accounts.setdefault(None, _Account()))
         return response
 
-    def _bound(self, account_id: int, account: _Account, response: Response) -> Response:
-        if isinstance(response, ResultDelivery):
-            response.response = self._bound(account_id, account, response.response)
-            return response
-        if _is_large(response):
-            return _CountedResponse(response, account)
-        return self.throttle_stream(account_id, response)
-
     def _require_room(self, account: _Account) -> None:
-        if account.readers and (
+        if account.unsent_bytes and (
             account.unsent_bytes >= ACCOUNT_BYTES_MAX
             or sum(each.unsent_bytes for each in self._accounts.values()) >= PROCESS_BYTES_MAX
         ):
-            detail = "The account has too many large responses unread. Read or close them first."
-            raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=RETRY_SECONDS)
+            raise _too_much_unread()
+
+
+def _too_much_unread() -> Problem:
+    detail = "The account has too many large responses unread. Read or close them first."
+    return Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=RETRY_SECONDS)
+
+
+def _is_large(response: Response) -> bool:
+    if isinstance(response, ResultDelivery):
+        return _is_large(response.response)
+    return isinstance(response, StreamingResponse) or len(response.body) > CHUNK_BYTES
+
+
+def _throttled(response: Response, account: _Account) -> Response:
+    if isinstance(response, ResultDelivery):
+        response.response = _throttled(response.response, account)
+        return response
+    if isinstance(response, StreamingResponse):
+        response.body_iterator = _in_turns(response.body_iterator, account)
+    return _CountedResponse(response, account) if _is_large(response) else response
 
 
 async def _in_turns(chunks: AsyncIterable[Content], account: _Account) -> AsyncIterator[Content]:
     remaining = aiter(chunks)
     while True:
         async with account.builds:
+            if account.unsent_bytes >= STREAMING_ACCOUNT_BYTES_MAX:
+                raise _too_much_unread()
             chunk = await anext(remaining, None)
         if chunk is None:
             return
         yield chunk
 
 
-def _is_large(response: Response) -> bool:
-    return not isinstance(response, StreamingResponse) and len(response.body) > CHUNK_BYTES
-
-
 class _CountedResponse(Response):
-    """Counts against an account while it is sent. Readers of equal bodies share one copy."""
+    """Sends each large body or chunk in parts, and counts it against an account meanwhile."""
 
     def __init__(self, response: Response, account: _Account) -> None:
         self.status_code, self.raw_headers = response.status_code, response.raw_headers
-        self._account = account
-        body = bytes(response.body)
-        self._body = next((held for held in account.readers if held == body), body)
+        self._response, self._account = response, account
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        body, readers = self._body, self._account.readers
-        head = {"status": self.status_code, "headers": self.raw_headers}
-        readers[body] += 1
-        try:
-            await send({"type": "http.response.start", **head})
-            for start in range(0, len(body), CHUNK_BYTES):
-                chunk = body[start : start + CHUNK_BYTES]
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            await send({"type": "http.response.body"})
-        finally:
-            readers[body] -= 1
-            if not readers[body]:
-                del readers[body]
+        async def send_in_parts(message: Message) -> None:
+            if len(body := message.get("body", b"")) <= CHUNK_BYTES:
+                return await send(message)
+            self._account.unsent_bytes += len(body)
+            try:
+                for start in range(0, len(body), CHUNK_BYTES):
+                    part = body[start : start + CHUNK_BYTES]
+                    await send({**message, "body": part, "more_body": True})
+                await send({**message, "body": b""})
+            finally:
+                self._account.unsent_bytes -= len(body)
+
+        await self._response(scope, receive, send_in_parts)

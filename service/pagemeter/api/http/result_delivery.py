@@ -29,14 +29,16 @@ class ResultDelivery(Response):
     def __init__(
         self, service: Service, charge_id: UUID, response: Response, *, has_settled_it: bool = False
     ) -> None:
-        """The request that has settled a result is spared a round trip, unless it is slow."""
+        """The request that has settled a result records nothing, unless it is slow."""
         self.response = response
         self._service, self._charge_id, self._has_settled_it = service, charge_id, has_settled_it
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] == "HEAD":
-            return await self.response(scope, receive, send)
-        unsent_bytes = int(self.response.headers["content-length"])
+        if scope["method"] == "HEAD":  # Starlette would go through a stream, for nothing.
+            head = {"status": self.response.status_code, "headers": self.response.raw_headers}
+            await send({"type": "http.response.start", **head})
+            return await send({"type": "http.response.body"})
+        unsent_bytes = float(self.response.headers.get("content-length", "inf"))
         is_recorded = self._has_settled_it
 
         async def send_and_record(message: Message) -> None:
@@ -44,7 +46,8 @@ class ResultDelivery(Response):
             chunk = message.get("body", b"")
             unsent_bytes -= len(chunk)
             # Before the last bytes, so that the client's next request sees the record.
-            if not unsent_bytes and not is_recorded:
+            is_last = message["type"] == "http.response.body" and not message.get("more_body")
+            if (is_last or not unsent_bytes) and not is_recorded:
                 is_recorded = True
                 await self._record(is_fetched=not await Request(scope, receive).is_disconnected())
             if chunk and not message.get("more_body"):

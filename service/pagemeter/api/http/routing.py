@@ -88,7 +88,7 @@ class Endpoint:
                     return await deliveries.check_then_send(caller.id, build)
                 case Caller() if self.method == "GET":
                     return await deliveries.fetch(principal.id, build)
-            return deliveries.throttle_stream(None, await build())
+            return deliveries.throttle_stream(await build())
 
     async def _respond(self, arguments: tuple[object, ...], values: dict[str, object]) -> Response:
         reply = await self.handler(*arguments, **values)

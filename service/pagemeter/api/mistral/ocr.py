@@ -5,18 +5,20 @@ from uuid import UUID
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pagemeter.api.http import json_stream
 from pagemeter.api.http.auth import LEASE
 from pagemeter.api.http.parameters import Headers, Query
-from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.http.routing import JSON, Routes
 from pagemeter.api.http.uploads import Upload, read_base64_body, too_large
 from pagemeter.api.mistral import schemas
 from pagemeter.api.mistral.files import parse_signed_url
+from pagemeter.api.mistral.pages import PageWriter
 from pagemeter.api.reading.purchases import (
     READ_ERRORS,
     ReadHeaders,
     cancel_on_disconnect,
 )
+from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     receipt_headers,
@@ -27,7 +29,6 @@ from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
@@ -73,12 +74,20 @@ async def mistral_ocr(
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await pipeline.read(context, data, params)
-    # Not in a worker process, which could fail and lose a result that is paid for.
-    body = await to_thread_if_large(
-        len(stored.result), schemas.render_response, stored.result, parsed.options, len(data)
+    renderer = Renderer(service, context.caller.id, stored)
+    document = renderer.document
+    paid_pages = document.page_count - len(stored.unread_pages)
+    answer = schemas.OcrResponse(
+        model=document.model or parsed.options.model,
+        pages=[],
+        usage_info=schemas.UsageInfo(pages_processed=paid_pages, doc_size_bytes=len(data)),
+        charge_id=stored.charge_id,
+        credits=document.paid_millicredits,
+        refunded_credits=document.refunded_millicredits,
     )
-    response = Response(body, 200, receipt_headers(stored), JSON)
-    return ResultDelivery(service, stored.charge_id, response, has_settled_it=not stored.replayed)
+    pages = renderer.array(PageWriter(shape).as_json)
+    chunks = json_stream.encode(answer.model_dump(mode="json") | {"pages": pages})
+    return await renderer.response(chunks, JSON, receipt_headers(stored))
 
 
 async def _document(

@@ -1,19 +1,18 @@
 """Writes a result's pages in Mistral's format."""
 
-from itertools import count
 from pathlib import PurePosixPath
 from statistics import fmean
 from typing import Any, Final
+
+from pydantic_core import to_json
 
 from pagemeter.api.mistral.scores import locate
 from pagemeter.datamodel import mistral
 from pagemeter.datamodel.mistral import Corners, MistralOptions, OcrPage
 from pagemeter.datamodel.page import RENDER_DPI, BlockType
-from pagemeter.datamodel.responses import BlockResult, PageResult, PixelBox, WordResult
-from pagemeter.export.formats import is_made_of_blocks
-from pagemeter.export.markdown import write_table
+from pagemeter.datamodel.tree import Block, Page, PixelBox, Word
+from pagemeter.export.markdown import write_blocks, write_table
 from pagemeter.export.mistral_links import image_link, relink, table_link
-from pagemeter.export.words import words_by_block
 
 _TYPES: Final = {
     BlockType.HEADING: "title",
@@ -30,13 +29,19 @@ class PageWriter:
 
     def __init__(self, options: MistralOptions) -> None:
         self._options = options
-        self._image_count = 0
-        self._table_numbers = count()
+        self._image_count = self._table_count = 0
 
-    def write(self, page: PageResult) -> OcrPage:
-        written = self._resold(page.upstream) if page.upstream else self._own(page)
+    def as_json(self, page: Page) -> bytes:
+        return to_json(self.write(page))
+
+    def write(self, page: Page) -> OcrPage:
+        written = (
+            self._resold(OcrPage.model_validate(page.upstream))
+            if page.upstream
+            else self._own(page)
+        )
         written.index = page.number - 1
-        written.legible, written.charged = page.legible, page.charged
+        written.legible, written.charged = page.is_legible, page.is_charged
         written.dimensions = None
         if page.width and page.height:
             size = {"width": page.width, "height": page.height}
@@ -52,15 +57,15 @@ class PageWriter:
         relink(page, {old: new for old, new in new_ids.items() if new})
         return page
 
-    def _own(self, page: PageResult) -> OcrPage:
-        written = OcrPage(index=0, markdown=page.markdown, hyperlinks=page.links)
+    def _own(self, page: Page) -> OcrPage:
+        written = OcrPage(index=0, markdown=page.given_markdown or "", hyperlinks=page.links)
         granularity = self._options.confidence_scores_granularity
         word_scores: list[mistral.WordScore] = []
-        if page.blocks and is_made_of_blocks(page):
-            written.markdown, written.blocks = "", []
-            for block, words in zip(page.blocks, words_by_block(page), strict=True):
-                word_scores += self._add_block(written, block, words)
-        else:  # Version 0.1.0 stored lines and no blocks.
+        if page.given_markdown is None:
+            written.blocks = []
+            for block, markdown in zip(page.blocks, write_blocks(page), strict=True):
+                word_scores += self._add_block(written, block, markdown)
+        else:  # Its Markdown cannot be divided by block.
             written.blocks = [
                 mistral.Block(content=line.text, **_corners(line.box)) for line in page.lines
             ]
@@ -72,19 +77,17 @@ class PageWriter:
             )
         return written
 
-    def _add_block(
-        self, page: OcrPage, block: BlockResult, words: list[WordResult]
-    ) -> list[mistral.WordScore]:
+    def _add_block(self, page: OcrPage, block: Block, markdown: str) -> list[mistral.WordScore]:
         """Returns the scores of the words that the block adds to the page's Markdown."""
-        options = self._options
+        options, words = self._options, block.words
         written = mistral.Block(
-            type=_TYPES.get(block.type, block.type), content=block.markdown, **_corners(block.box)
+            type=_TYPES.get(block.type, block.type), content=markdown, **_corners(block.box)
         )
         if options.confidence_scores_granularity == "block":
             written.confidence_scores = _block_scores(words)
         if options.confidence_scores_granularity != "word":
             words = []
-        link, text = "", block.markdown
+        link, text = "", markdown
         if block.type is BlockType.HEADER and options.extract_header:
             page.header, text = _join(page.header, text), ""
         elif block.type is BlockType.FOOTER and options.extract_footer:
@@ -110,7 +113,7 @@ class PageWriter:
             page.blocks.append(written)
         return locate(words, text, len(page.markdown) - len(text)) if words else []
 
-    def _is_large_figure(self, block: BlockResult) -> bool:
+    def _is_large_figure(self, block: Block) -> bool:
         left, top, right, bottom = block.box
         is_large = min(right - left, bottom - top) >= (self._options.image_min_size or 0)
         return block.type is BlockType.FIGURE and is_large
@@ -124,10 +127,11 @@ class PageWriter:
         )
 
     def _table_id(self, name: str) -> str:
-        return f"tbl-{next(self._table_numbers)}{PurePosixPath(name).suffix}"
+        self._table_count += 1
+        return f"tbl-{self._table_count - 1}{PurePosixPath(name).suffix}"
 
 
-def _block_scores(words: list[WordResult]) -> mistral.BlockScores:
+def _block_scores(words: list[Word]) -> mistral.BlockScores:
     scores = [word.confidence for word in words]
     return mistral.BlockScores(
         average_content_confidence_score=fmean(scores) if scores else None,

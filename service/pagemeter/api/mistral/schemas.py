@@ -8,12 +8,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag, ValidationError
 
-from pagemeter.api.mistral.pages import PageWriter
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.mistral import MistralOptions, OcrPage
 from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
-from pagemeter.export.formats import load_result
 
 MODEL: Final = "mistral-ocr-latest"
 # A parsed value takes hundreds of times its size in memory. Base64 has no commas, so the number of
@@ -136,18 +134,3 @@ class OcrResponse(BaseModel):
     charge_id: UUID
     credits: Millicredits
     refunded_credits: Millicredits
-
-
-def render_response(stored: bytes, options: ResponseOptions, size_bytes: int) -> bytes:
-    result = load_result(stored)
-    paid_pages = sum(page.charged for page in result.pages)
-    writer = PageWriter(options.shape)
-    response = OcrResponse(
-        model=next((page.model for page in result.pages if page.model), options.model),
-        pages=[writer.write(page) for page in result.pages],
-        usage_info=UsageInfo(pages_processed=paid_pages, doc_size_bytes=size_bytes),
-        charge_id=result.id,
-        credits=result.credits,
-        refunded_credits=result.refunded_credits,
-    )
-    return response.model_dump_json().encode()

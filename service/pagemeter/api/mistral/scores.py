@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Final
 
 from pagemeter.datamodel.mistral import WordScore
-from pagemeter.datamodel.responses import WordResult
+from pagemeter.datamodel.tree import Word
 
 _MARKUP: Final = r"</?(?:table|t[rdh])\b[^>]*>|\]\([^\s)]*\)"
 _TOKEN: Final = re.compile(rf"{_MARKUP}|\[(?=[^\[\]]*\]\()|(?P<word>(?:\\\S|(?!{_MARKUP})\S)+)")
@@ -16,7 +16,7 @@ _CODE_TOKEN: Final = re.compile(r"(?P<word>\S+)")
 _UNSTABLE: Final = re.compile(r"[\\\[\]\u2010-]")
 
 
-def locate(words: Sequence[WordResult], markdown: str, offset: int = 0) -> list[WordScore]:
+def locate(words: Sequence[Word], markdown: str, offset: int = 0) -> list[WordScore]:
     """Score the words of one block's Markdown, which starts at `offset`.
 
     The Markdown has the block's characters in order, less its bullets, and with markup between

@@ -14,7 +14,9 @@ _PAGE: Final = {
     "height": 2339,
     "lines": [_TITLE],
     "markdown": "# Invoice 1042",
-    "blocks": [{"type": "title", **_TITLE, "markdown": "# Invoice 1042", "level": 1}],
+    "blocks": [
+        {"id": "p1-b1", "type": "title", **_TITLE, "markdown": "# Invoice 1042", "level": 1}
+    ],
     "links": [],
 }
 _BLANK_PAGE: Final = _PAGE | {"number": 2, "text": "", "lines": [], "markdown": "", "blocks": []}

@@ -10,12 +10,11 @@ from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts.keys import Caller
+from pagemeter.api.http import json_stream
 from pagemeter.api.http.auth import ACCOUNT, LEASE
 from pagemeter.api.http.delivery import LongPoll
-from pagemeter.api.http.negotiation import write_result
 from pagemeter.api.http.parameters import Headers, Path, Query
 from pagemeter.api.http.problems import CHARGE_ID_HEADER
-from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.http.routing import DOCUMENT, JSON, Routes
 from pagemeter.api.http.uploads import read_document
 from pagemeter.api.reading.purchases import (
@@ -24,10 +23,12 @@ from pagemeter.api.reading.purchases import (
     ReadQuery,
     cancel_on_disconnect,
 )
+from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     REPLAYED_HEADER,
     UNREAD_HEADER,
+    result_json,
     unread_pages_header,
 )
 from pagemeter.api.services import Service
@@ -77,7 +78,7 @@ async def submit_job(
     bind_contextvars(charge_id=str(job.id))
     replayed = REPLAYED_HEADER if job.id != context.id else {}
     sent = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id), **replayed}
-    return await _job_response(service, job, result, 202, sent)
+    return await _job_response(service, context.caller.id, job, result, 202, sent)
 
 
 @routes.add(
@@ -94,7 +95,7 @@ async def get_job(
     """A job's state and progress, and its result once it has settled."""
 
     async def respond() -> Response:
-        return await _job_response(service, *await service.jobs.get(caller.id, id))
+        return await _job_response(service, caller.id, *await service.jobs.get(caller.id, id))
 
     if query.wait:
         return LongPoll(partial(service.jobs.wait, caller.id, id, query.wait), respond)
@@ -109,17 +110,15 @@ async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job
 
 async def _job_response(
     service: Service,
+    account_id: int,
     job: Job,
     stored: StoredResult | None,
     status: int = 200,
     headers: dict[str, str] | None = None,
 ) -> Response:
-    """The stored JSON is spliced in, because parsing megabytes would hold up other requests."""
-    head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
-    result = await write_result(stored.result, JSON) if stored else b"null"
-    body = b'%b,"result":%b}' % (head, result)
-    response = Response(body, status, headers, JSON)
     if stored is None:
-        return response
-    response.headers.update(unread_pages_header(stored))
-    return ResultDelivery(service, job.id, response)
+        return Response(job.model_dump_json(), status, headers, JSON)
+    renderer = Renderer(service, account_id, stored)
+    chunks = json_stream.encode(job.model_dump(mode="json") | {"result": result_json(renderer)})
+    headers = (headers or {}) | unread_pages_header(stored)
+    return await renderer.response(chunks, JSON, headers, status)

@@ -70,14 +70,13 @@ async def read(
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await service.pipeline.read(context, upload.data, params)
-    if media_type == PDF:
-        headers_sent = receipt_headers(stored) | VARY
-        if not stored.pdf:
-            return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
-        response = stream_pdf(service, Artifact(stored.charge_id, len(stored.pdf)), headers_sent)
-    else:
-        response = await result_response(stored, media_type)
-    return ResultDelivery(service, stored.charge_id, response, has_settled_it=not stored.replayed)
+    if media_type != PDF:
+        return await result_response(service, context.caller.id, stored, media_type)
+    headers_sent = receipt_headers(stored) | VARY
+    if not stored.pdf:
+        return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
+    response = stream_pdf(service, Artifact(stored.charge_id, len(stored.pdf)), headers_sent)
+    return ResultDelivery(service, stored.charge_id, response, has_settled_it=True)
 
 
 @routes.add(
@@ -125,8 +124,7 @@ async def get_result(
             return await pdf_response(service, caller.id, id, VARY)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
-    response = await result_response(stored, result_type(request, offers_pdf=False))
-    return ResultDelivery(service, id, response)
+    return await result_response(service, caller.id, stored, result_type(request, offers_pdf=False))
 
 
 @routes.add(

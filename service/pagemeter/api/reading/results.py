@@ -6,11 +6,15 @@ from uuid import UUID
 from starlette.responses import Response, StreamingResponse
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.api.http.negotiation import PDF, write_result
+from pagemeter.api.http import json_stream
+from pagemeter.api.http.negotiation import MARKDOWN, PDF, TEXT
 from pagemeter.api.http.problems import CHARGE_ID_HEADER
 from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.services import Service
+from pagemeter.datamodel.responses import Result
 from pagemeter.errors import Code, Problem
+from pagemeter.export.formats import as_json, as_markdown, as_text
 from pagemeter.storage import artifacts, results
 from pagemeter.storage.artifacts import Artifact
 from pagemeter.storage.results import StoredResult
@@ -39,9 +43,31 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
     return {UNREAD_HEADER: listed} if listed else {}
 
 
-async def result_response(stored: StoredResult, media_type: str) -> Response:
-    body = await write_result(stored.result, media_type)
-    return Response(body, 200, receipt_headers(stored) | VARY, media_type)
+async def result_response(
+    service: Service, account_id: int, stored: StoredResult, media_type: str
+) -> Response:
+    renderer = Renderer(service, account_id, stored)
+    if media_type == MARKDOWN:  # A form feed would join the pages' paragraphs.
+        chunks = renderer.pages(as_markdown, b"\n")
+    elif media_type == TEXT:
+        chunks = renderer.pages(as_text, b"\f")
+    else:
+        chunks = json_stream.encode(result_json(renderer))
+    return await renderer.response(chunks, media_type, receipt_headers(stored) | VARY)
+
+
+def result_json(renderer: Renderer) -> dict[str, object]:
+    document = renderer.document
+    result = Result(
+        id=renderer.charge_id,
+        format=document.format,
+        page_count=document.page_count,
+        credits=document.paid_millicredits,
+        refunded_credits=document.refunded_millicredits,
+        balance=document.balance_millicredits,
+        pages=[],
+    )
+    return result.model_dump(mode="json") | {"pages": renderer.array(as_json)}
 
 
 async def pdf_response(

@@ -240,11 +240,10 @@ class Batch:
 
 def _legibility_notes(result: dict[str, Any]) -> Iterator[str]:
     illegible = [page for page in result["pages"] if not page["legible"]]
-    # A result that version 0.1.0 stored has no `charged`.
-    if unread := [page["number"] for page in illegible if not page.get("charged", True)]:
+    if unread := [page["number"] for page in illegible if not page["charged"]]:
         refunded = f"{result['refunded_credits']} credits were refunded"
         yield f"{_name_pages(unread)} could not be read, and {refunded}."
-    if partly_read := [page["number"] for page in illegible if page.get("charged", True)]:
+    if partly_read := [page["number"] for page in illegible if page["charged"]]:
         yield f"{_name_pages(partly_read)} could be read only in part."
 
 

@@ -19,7 +19,7 @@ from collections.abc import Mapping
 from pagemeter.datamodel.document import Document
 
 
-def write_pdf(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
+def write_pdf(document: Document, overlays: Mapping[int, bytes | None], bytes_max: int) -> bytes:
     """`overlays` has each selected page's number, ascending. This runs in a worker."""
     # The server imports this module to name the function, and must load no native library.
     from pagemeter.export.searchable_pdf.writer import write

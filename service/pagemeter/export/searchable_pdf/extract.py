@@ -19,7 +19,7 @@ from pagemeter.export.searchable_pdf.overlay import Overlay
 INCIDENTAL_SHARE_MAX: Final = 0.2
 
 
-def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
+def extract_overlay(page: Page, pdf: Pdf | None) -> bytes | None:
     """None leaves the page as it is. `pdf` is the page's file, unless that is an image."""
     lines = [_leveled_words(line.phrases) for line in page.lines]
     all_words = [word for line in lines for word in line]
@@ -30,13 +30,13 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
             if holds_redacted_text(source, all_words):
                 words = _drawn(lines, {word: [word] for word in printed if page.is_read})
                 matrix = pixels_to_user_space(source)
-                return Overlay(words=words, matrix=matrix, is_flattened=True).model_dump_json()
+                return Overlay(words=words, matrix=matrix, is_flattened=True).pack()
     if not (read and page.is_read):
         return None
     if pdf is None:
         matrix = 1 / page.width, 0, 0, -1 / page.height, 0, 1
         words = _drawn(lines, {word: [word] for word in read})
-        return Overlay(words=words, matrix=matrix).model_dump_json()
+        return Overlay(words=words, matrix=matrix).pack()
     with pdf.page(page.number) as source:
         existing = ExistingText(source, [word.box.bounds for word in read])
     new = [word for word in read if not existing.spells(visual_order(word.text), word.box)]
@@ -49,7 +49,7 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> str | None:
         text_objects=existing.object_count,
         replaced=existing.replaced,
         is_needed=_is_needed(new, all_words, existing.annotations),
-    ).model_dump_json()
+    ).pack()
 
 
 def _is_needed(new: Sequence[Word], words: Sequence[Word], annotations: Sequence[Box]) -> bool:

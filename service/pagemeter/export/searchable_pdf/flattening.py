@@ -42,9 +42,9 @@ def _has_text_under(page: rendering.PdfPage, bars: Sequence[Box]) -> bool:
     return any(box.overlaps(bar) for _, box in annotations(page) for bar in bars)
 
 
-def flatten_pages(pdf: Pdf, document: Document, overlays: Mapping[int, str | None]) -> list[int]:
+def flatten_pages(pdf: Pdf, document: Document, overlays: Mapping[int, bytes | None]) -> list[int]:
     """Returns the numbers of the pages whose overlays asked for it."""
-    parsed = ((n, Overlay.model_validate_json(stored)) for n, stored in overlays.items() if stored)
+    parsed = ((n, Overlay.unpack(stored)) for n, stored in overlays.items() if stored)
     matrices = {number: overlay.matrix for number, overlay in parsed if overlay.is_flattened}
     if not matrices:
         return []

@@ -1,7 +1,10 @@
 """What the writer needs to know of one page.
 
-It travels as a JSON string, so that the server holds no object for each word of a long document.
+It travels as compressed JSON, so that the server holds little for each page of a long document.
 """
+
+import zlib
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -23,3 +26,10 @@ class Overlay(BaseModel):
     """The page holds text under a bar, so a picture of it takes its place."""
     is_needed: bool = True
     """False if the page is searchable but for a logo, a signature's stamp or the like."""
+
+    def pack(self) -> bytes:
+        return zlib.compress(self.model_dump_json().encode(), level=1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.model_validate_json(zlib.decompress(packed))

@@ -28,7 +28,7 @@ from pagemeter.export.searchable_pdf.strip_text import strip_text
 _QPDF_ERRORS: Final = (pikepdf.PdfError, pikepdf.PasswordError, pikepdf.QpdfRuntimeError)
 
 
-def write(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
+def write(document: Document, overlays: Mapping[int, bytes | None], bytes_max: int) -> bytes:
     if document.format is Format.PDF:
         data = _from_pdf(document, overlays)
     else:
@@ -37,7 +37,7 @@ def write(document: Document, overlays: Mapping[int, str | None], bytes_max: int
     return data
 
 
-def _from_pdf(document: Document, overlays: Mapping[int, str | None]) -> bytes:
+def _from_pdf(document: Document, overlays: Mapping[int, bytes | None]) -> bytes:
     if len(overlays) == document.page_count and not any(overlays.values()):
         return document.data  # It is searchable already, and so even keeps its signatures.
     with suppress(*_QPDF_ERRORS):
@@ -50,7 +50,7 @@ def _from_pdf(document: Document, overlays: Mapping[int, str | None]) -> bytes:
 
 
 def _rewrite(
-    document: Document, overlays: Mapping[int, str | None], *, is_repaired: bool
+    document: Document, overlays: Mapping[int, bytes | None], *, is_repaired: bool
 ) -> bytes | None:
     """None means that the little text to add is not worth the file's signatures."""
     with pikepdf.open(io.BytesIO(document.data)) as whole:
@@ -71,11 +71,11 @@ def _rewrite(
         return data
 
 
-def _is_needed(stored: str | None) -> bool:
-    return stored is not None and Overlay.model_validate_json(stored).is_needed
+def _is_needed(stored: bytes | None) -> bool:
+    return stored is not None and Overlay.unpack(stored).is_needed
 
 
-def _from_images(document: Document, overlays: Mapping[int, str | None], bytes_max: int) -> bytes:
+def _from_images(document: Document, overlays: Mapping[int, bytes | None], bytes_max: int) -> bytes:
     with pikepdf.new() as pdf, ExitStack() as sources:
         size_bytes = 0
         for number in overlays:
@@ -85,13 +85,13 @@ def _from_images(document: Document, overlays: Mapping[int, str | None], bytes_m
         return _save(pdf, encryption=False)
 
 
-def _add_text(pdf: Pdf, overlays: Iterable[str | None], *, is_image: bool) -> bool:
+def _add_text(pdf: Pdf, overlays: Iterable[bytes | None], *, is_image: bool) -> bool:
     """Return whether any old text was replaced."""
     font, has_stripped = GlyphlessFont(pdf), False
     for page, stored in zip(pdf.pages, overlays, strict=True):
         if stored is None:
             continue
-        overlay, placement = Overlay.model_validate_json(stored), Matrix()
+        overlay, placement = Overlay.unpack(stored), Matrix()
         if is_image:
             box = Rectangle(page.mediabox)
             placement = placement.scaled(box.width, box.height)

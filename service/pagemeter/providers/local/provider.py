@@ -7,7 +7,7 @@ from functools import partial
 from typing import Final
 from uuid import UUID
 
-from pagemeter.datamodel.responses import PageResult
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, Turn, WorkerFailed, WorkerTimeout
@@ -47,11 +47,11 @@ class LocalProvider:
     def check(self, request: OcrRequest) -> None:
         self._languages.check(request.options.language)
 
-    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PackedPage]:
         self._cleaner = self._cleaner or asyncio.create_task(self._close_idle_documents())
         document_id = request.document.document_id
         remaining = iter(request.numbers)
-        pages: list[PageResult] = []
+        pages: list[PackedPage] = []
 
         async def read_remaining() -> None:
             for number in remaining:
@@ -79,7 +79,7 @@ class LocalProvider:
         self._active_ids.remove(document_id)
         self._released.set()
 
-    async def _read_page(self, turn: Turn, request: OcrRequest, number: int) -> PageResult:
+    async def _read_page(self, turn: Turn, request: OcrRequest, number: int) -> PackedPage:
         active_ids = frozenset(self._active_ids)
         task = PageTask(
             request.document.document_id,

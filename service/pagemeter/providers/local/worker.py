@@ -6,10 +6,10 @@ from uuid import UUID
 
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.packing import PackedPage, pack_page
 from pagemeter.datamodel.page import BlockType
-from pagemeter.datamodel.responses import PageResult
 from pagemeter.engine.ocr.scripts.languages import Languages
-from pagemeter.export.serialize import serialize_page
+from pagemeter.providers.local.to_tree import to_tree
 
 # Those that `read_page` imports.
 EXPORT_MODULES: Final = ("pagemeter.export.images", "pagemeter.export.searchable_pdf.extract")
@@ -33,7 +33,7 @@ class OcrWorker:
 
         self._documents = DocumentCache(load_models(languages))
 
-    def read_page(self, task: PageTask, document: Document | None) -> PageResult | None:
+    def read_page(self, task: PageTask, document: Document | None) -> PackedPage | None:
         """None means that the document is not open here, and must be sent with the task."""
         from pagemeter.export.images import add_images
         from pagemeter.export.searchable_pdf.extract import extract_overlay
@@ -44,13 +44,11 @@ class OcrWorker:
                 return None
             include = task.options.include
             read = reader.read_page(task.number, task.options)
-            page = serialize_page(read, with_words="words" in include)
+            page = to_tree(read, with_words="words" in include)
             figures = [block for block in page.blocks if block.type is BlockType.FIGURE]
             if figures and "images" in include:
                 add_images(figures, reader.render(task.number), task.image_bytes_max)
-            if "pdf" in include:
-                page.overlay = extract_overlay(read, reader.pdf)
-            return page
+            return pack_page(page, extract_overlay(read, reader.pdf) if "pdf" in include else None)
         finally:
             self.close_documents(task.active_ids)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from pydantic import BaseModel
 
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.mistral import MistralOptions, OcrPage
-from pagemeter.datamodel.page import ILLEGIBLE
-from pagemeter.datamodel.responses import PageResult
+from pagemeter.datamodel.packing import PackedPage, pack_page
+from pagemeter.datamodel.tree import Page
 from pagemeter.documents.data_urls import data_url
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.errors import Code, Problem
@@ -51,6 +52,8 @@ class _Response(BaseModel):
 def _clean(value: object) -> object:
     """Drops nulls, which mean the default, and lone surrogates, which UTF-8 cannot encode."""
     match value:
+        case float() if not math.isfinite(value):
+            raise ValueError("JSON cannot hold this number, so the result could not be loaded")
         case str():
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         case list():
@@ -60,22 +63,13 @@ def _clean(value: object) -> object:
     return value
 
 
-def unread_page(number: int) -> PageResult:
-    return PageResult(
-        number=number,
-        text=ILLEGIBLE,
-        source="ocr",
-        legible=False,
-        charged=False,
-        width=None,
-        height=None,
-        lines=[],
-    )
+def unread_page(number: int) -> PackedPage:
+    return pack_page(Page(number, "ocr", is_legible=False, is_charged=False))
 
 
 def read_response(
     body: bytes, numbers: Sequence[int], image_bytes_per_page: int, keeps_upstream: bool
-) -> list[PageResult]:
+) -> list[PackedPage]:
     """With `keeps_upstream`, each page also holds the server's own, and its images only there."""
     try:
         response = _Response.model_validate(_clean(json.loads(body)))
@@ -89,10 +83,10 @@ def read_response(
         page = convert_page(upstream, numbers_by_index.get(upstream.index, 0))
         page.model = response.model
         if keeps_upstream:
-            page.upstream = upstream
+            page.upstream = upstream.model_dump(mode="json")
             for block in page.blocks:
                 block.image = None
-        pages.append(page)
+        pages.append(pack_page(page))
     return pages
 
 

@@ -1,11 +1,12 @@
-"""Turns a remote server's page into the page of a result, whose Markdown stands by itself."""
+"""Turns a remote server's page into a page of the tree, with its tables inlined."""
 
 import re
 from typing import Final
 
 from pagemeter.datamodel import mistral
 from pagemeter.datamodel.page import BlockType
-from pagemeter.datamodel.responses import BlockResult, PageResult, PixelBox
+from pagemeter.datamodel.tree import Block, Page, PixelBox, block_id
+from pagemeter.export.markdown import page_markdown
 from pagemeter.export.mistral_links import replace_links
 
 _TYPES: Final = {
@@ -23,7 +24,7 @@ _IMAGE_URL: Final = re.compile(r"data:image/[a-z]+;base64,[A-Za-z0-9+/=]*")
 _HEADING_MARK: Final = re.compile(r"#{1,6}(?= )")
 
 
-def convert_page(page: mistral.OcrPage, number: int) -> PageResult:
+def convert_page(page: mistral.OcrPage, number: int) -> Page:
     tables = {table.id: table.content for table in page.tables}
 
     def inline(markdown: str) -> str:
@@ -43,36 +44,43 @@ def convert_page(page: mistral.OcrPage, number: int) -> PageResult:
         if image.id not in listed
     ]
     size = page.dimensions or mistral.Dimensions()
-    return PageResult(
+    blocks = [
+        _block(block, block_id(number, index), inline(block.content), images, size)
+        for index, block in enumerate((page.blocks or []) + unlisted)
+    ]
+    converted = Page(
         number=number,
-        text=markdown,
         source="ocr",
-        legible=page.legible,
-        charged=page.charged,
-        lines=[],
-        markdown=markdown,
-        blocks=[
-            _block(block, inline(block.content), images.get(block.image_id or ""), size)
-            for block in (page.blocks or []) + unlisted
-        ],
-        links=page.hyperlinks,
         **size.model_dump(),
+        blocks=blocks,
+        links=page.hyperlinks,
+        is_legible=page.legible,
+        is_charged=page.charged,
+        given_text=markdown,
     )
+    if page_markdown(converted) != markdown:
+        converted.given_markdown = markdown
+    return converted
 
 
 def _block(
-    block: mistral.Block, markdown: str, image: str | None, size: mistral.Dimensions
-) -> BlockResult:
+    block: mistral.Block,
+    id: str,
+    markdown: str,
+    images: dict[str, str | None],
+    size: mistral.Dimensions,
+) -> Block:
     kind, scores = _TYPES.get(block.type, BlockType.PARAGRAPH), block.confidence_scores
-    mark = _HEADING_MARK.match(markdown)
-    return BlockResult(
+    mark, image = _HEADING_MARK.match(markdown), images.get(block.image_id or "")
+    return Block(
+        id=id,
         type=kind,
         box=_box(block, size),
-        text=markdown,
-        markdown=markdown,
         confidence=scores.average_content_confidence_score if scores else None,
         level=(mark.end() if mark else 1) if kind is BlockType.HEADING else None,
         image=image if image and _IMAGE_URL.fullmatch(image) else None,
+        given_text=markdown,
+        given_markdown=markdown,
     )
 
 

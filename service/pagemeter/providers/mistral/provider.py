@@ -16,7 +16,7 @@ from tenacity import (
 )
 
 from pagemeter.backoff import parse_retry_after, with_jitter
-from pagemeter.datamodel.responses import PageResult
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
 from pagemeter.process_pool import Pool, WorkerFailed
@@ -85,7 +85,7 @@ class MistralProvider:
             detail = "This server's OCR engine gives no word boxes, which a searchable PDF needs."
             raise Problem(Code.INVALID_REQUEST, detail)
 
-    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PageResult]:
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PackedPage]:
         seconds = self._seconds
         deadline = time.monotonic() + seconds
         try:
@@ -99,10 +99,10 @@ class MistralProvider:
 
     async def _read(
         self, request: OcrRequest, on_inference: InferenceCallback, deadline: float
-    ) -> list[PageResult]:
+    ) -> list[PackedPage]:
         """Make as many calls as the server's limits need."""
         run, seconds = self._pool.run, self._seconds
-        pages: list[PageResult] = []
+        pages: list[PackedPage] = []
         waiting, sent, pages_max = list(request.numbers), set[int](), CALL_PAGES_MAX
         while waiting:
             part = replace(request, numbers=waiting[:pages_max])

@@ -19,7 +19,7 @@ def table_block(grid: Grid, direction: Direction) -> Block:
     ]
     ordered = sorted(grid.cells + empty, key=lambda cell: (cell.rows.start, cell.columns.start))
     cells = [_cell(cell, grid, direction) for cell in ordered]
-    lines = [line for cell in cells for line in cell.lines]
+    lines = [to_line(row, direction) for row in group_rows(grid.segments)]
     return Block(BlockType.TABLE, lines, direction.on_page(grid.box).bounds, cells=cells)
 
 

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Final
 
 from pagemeter.datamodel.page import HYPHENS, Line, Page, Word
-from pagemeter.export.escape import Span
+from pagemeter.datamodel.tree import Span, merge_spans
 
 # Chinese and Japanese, with their punctuation, put no space between words. Korean does.
 _UNSPACED: Final = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff01-\uff60]")
@@ -38,6 +38,7 @@ class Unwrapper:
         self._page = page
 
     def unwrap(self, lines: Sequence[Line]) -> list[Span]:
+        """One span for each run of words under the same link, or under none."""
         spans: list[Span] = []
         for above, line in zip([None, *lines], lines, strict=False):
             for phrase in line.phrases:
@@ -49,7 +50,7 @@ class Unwrapper:
                     if has_space:
                         spans.append(Span(" ", url if spans[-1].url == url else None))
                     spans.append(Span(word.text, url))
-        return spans
+        return merge_spans(spans)
 
     def _mend(self, spans: list[Span], above: str, word: str) -> bool:
         """Drops a hyphen that only broke a word, and returns whether a space must follow."""
@@ -62,7 +63,7 @@ class Unwrapper:
         if word in _CONJUNCTIONS or not word[0].isalnum() or (last[-2] + word[0]).isdecimal():
             return True
         if self._is_one_word(last[:-1].lstrip("([\"'\u201c\u2018"), word):
-            spans[-1] = spans[-1]._replace(text=spans[-1].text[:-1])
+            spans[-1].text = spans[-1].text[:-1]
         return False
 
     def _is_one_word(self, head: str, rest: str) -> bool:
@@ -90,7 +91,7 @@ class Unwrapper:
     def _vocabulary(self) -> set[str]:
         """The words of the page that no line break cuts."""
         words, is_cut = set[str](), False
-        for line in (line for block in self._page.blocks for line in block.lines):
+        for line in _in_text_order(self._page):
             text = line.text.lower()
             was_cut, is_cut = is_cut, text[-1] in HYPHENS
             found = _WORD.findall(text)
@@ -113,3 +114,9 @@ class Unwrapper:
                 break
             urls.update(dict.fromkeys(under, link.url))
         return urls
+
+
+def _in_text_order(page: Page) -> Iterator[Line]:
+    """In a table, a line goes on in the next line of its own cell."""
+    for block in page.blocks:
+        yield from (line for c in block.cells for line in c.lines) if block.cells else block.lines

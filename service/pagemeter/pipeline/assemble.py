@@ -1,0 +1,77 @@
+"""The third step: judge the pages as one document, and make the root of its tree.
+
+Only a summary of each page is held, so a job's pages can be loaded a few at a time.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pagemeter.billing.charges import OpenCharge
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.packing import PackedPage, pack_document
+from pagemeter.documents.selection import format_pages
+from pagemeter.errors import Code, Problem
+from pagemeter.storage.results import StoredResult
+from pagemeter.structure.outline import Heading, find_outline, headings
+from pagemeter.structure.running_headers import MarginText, find_running_headers, margin_texts
+
+
+class PageSummary(NamedTuple):
+    number: int
+    is_blank: bool
+    is_legible: bool
+    is_charged: bool
+    model: str | None
+    margin_texts: list[MarginText]
+    headings: list[Heading]
+
+
+def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
+    return [
+        PageSummary(
+            page.number,
+            page.is_legible and not page.text.strip(),
+            page.is_legible,
+            page.is_charged,
+            page.model,
+            list(margin_texts(page)),
+            list(headings(page)),
+        )
+        for page in map(PackedPage.unpack, pages)
+    ]
+
+
+def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
+    """The result to settle with. This raises if the document is not worth its price."""
+    verify_legibility(pages)
+    request, unread = charge.request, [page.number for page in pages if not page.is_charged]
+    refunded = len(unread) * request.unit_price_millicredits
+    document = tree.Document(
+        format=Format(request.format),
+        page_count=request.page_count,
+        paid_millicredits=request.price_millicredits - refunded,
+        refunded_millicredits=refunded,
+        balance_millicredits=charge.balance_millicredits + refunded,
+        model=next((page.model for page in pages if page.model), None),
+        roles=find_roles(pages),
+    )
+    return StoredResult(request.id, pack_document(document), unread)
+
+
+def find_roles(pages: Sequence[PageSummary]) -> dict[str, tree.Role]:
+    running = find_running_headers((t for page in pages for t in page.margin_texts), len(pages))
+    remaining = [h for page in pages for h in page.headings if h.block_id not in running]
+    return running | find_outline(remaining)
+
+
+def verify_legibility(pages: Sequence[PageSummary]) -> None:
+    """At least half of the pages that are not blank must be legible."""
+    illegible = [page.number for page in pages if not page.is_legible]
+    if 2 * len(illegible) > sum(not page.is_blank for page in pages):
+        raise Problem(
+            Code.ILLEGIBLE_DOCUMENT,
+            f"Most pages hold text that could not be read: {format_pages(illegible)}. "
+            "Name their script with `language`, or choose the other pages with `pages`.",
+            illegible_pages=illegible,
+        )

@@ -1,0 +1,89 @@
+"""The second step: validate a document that has been charged for, then read its pages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.packing import PackedPage, pack_page, unpacked_bytes
+from pagemeter.datamodel.page import ILLEGIBLE
+from pagemeter.documents.inspector import Inspector
+from pagemeter.errors import Code, Problem
+from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.pipeline.pdf_writer import Overlays, PdfWriter
+from pagemeter.process_pool.meter import current_meter
+from pagemeter.process_pool.threads import to_thread_if_large
+from pagemeter.providers.protocol import InferenceCallback, OcrRequest, Provider
+
+
+@dataclass(frozen=True)
+class Processor:
+    inspector: Inspector
+    provider: Provider
+    pdf_writer: PdfWriter
+
+    async def validate(self, request: OcrRequest) -> None:
+        """Check that the document holds the pages that it declares. No inference is wasted yet."""
+        await self.inspector.validate(request.document)
+
+    async def read(self, request: OcrRequest, on_inference: InferenceCallback) -> list[PackedPage]:
+        """Return the request's pages in order, as they are to be stored."""
+        if "pdf" in request.options.include:
+            self.pdf_writer.pool.warm_up()
+        with STAGE_SECONDS.labels("read").time():
+            pages = await self.provider.read(request, on_inference)
+        pages.sort(key=lambda page: page.number)
+        verify_page_numbers(request.numbers, [page.number for page in pages])
+        unread = await to_thread_if_large(unpacked_bytes(pages), withhold_unread, pages)
+        current_meter().unpaid_share = len(unread) / len(pages)
+        return [unread.get(page.number, page) for page in pages]
+
+    async def write_pdf(self, request: OcrRequest, overlays: Overlays) -> bytes | None:
+        """The searchable PDF, if the request asks for one."""
+        if "pdf" not in request.options.include:
+            return None
+        return await self.pdf_writer.write(request.document, overlays)
+
+
+def verify_page_numbers(charged: Sequence[int], returned: list[int]) -> None:
+    """A provider must return exactly the pages that were charged, each once."""
+    if returned != list(charged):
+        raise Problem(
+            Code.PAGE_COUNT_MISMATCH,
+            "The OCR engine did not return the pages that were asked for.",
+            status=502,
+            cause=f"charged {len(charged)} pages; got {len(returned)}, from {returned[:10]}",
+        )
+
+
+def withhold_unread(pages: Sequence[PackedPage]) -> dict[int, PackedPage]:
+    """By number, what replaces each page that is not paid for.
+
+    Its overlay is kept, which has no words but may have to remove text from under a bar.
+    """
+    return {
+        packed.number: pack_page(_without_content(page), packed.overlay)
+        for packed in pages
+        if _is_unread(page := packed.unpack())
+    }
+
+
+def _is_unread(page: tree.Page) -> bool:
+    """A page with nothing but gaps is unread, even if its provider would charge for it."""
+    return not page.is_charged or not (page.is_legible or page.text.replace(ILLEGIBLE, "").strip())
+
+
+def _without_content(page: tree.Page) -> tree.Page:
+    """It is built anew, so that no field can leak."""
+    return tree.Page(
+        number=page.number,
+        source=page.source,
+        width=page.width,
+        height=page.height,
+        dpi=page.dpi,
+        is_legible=False,
+        is_charged=False,
+        has_words=page.has_words,
+        model=page.model,
+        given_text=ILLEGIBLE,
+        given_markdown=ILLEGIBLE,
+    )

@@ -1,0 +1,115 @@
+"""Turns the engine's page into a page of the document tree."""
+
+import math
+from collections.abc import Sequence
+
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.page import (
+    Block,
+    BlockType,
+    Cell,
+    Line,
+    Page,
+    Passage,
+    Word,
+    mean_confidence,
+    split_at_spaces,
+)
+from pagemeter.providers.local.unwrap import Unwrapper
+
+
+def to_tree(page: Page, *, with_words: bool = False) -> tree.Page:
+    converter = _Converter(page, with_words)
+    return tree.Page(
+        number=page.number,
+        source=page.source,
+        width=page.width,
+        height=page.height,
+        dpi=page.dpi and round(page.dpi, 4),
+        blocks=[converter.block(block, index) for index, block in enumerate(page.blocks)],
+        links=list(dict.fromkeys(link.url for link in page.links)),
+        is_legible=page.is_legible,
+        is_charged=page.is_read,
+        has_words=with_words,
+    )
+
+
+class _Converter:
+    def __init__(self, page: Page, with_words: bool) -> None:
+        self._page, self._with_words, self._unwrapper = page, with_words, Unwrapper(page)
+
+    def block(self, block: Block, index: int) -> tree.Block:
+        """Every heading is of level 1 until `structure` has seen the whole document."""
+        words, font = [word for line in block.lines for word in line.words], block.font
+        return tree.Block(
+            id=tree.block_id(self._page.number, index),
+            type=block.type,
+            box=self._pixels(block.box),
+            confidence=_confidence(words) if words else 1,
+            lines=[self._line(line) for line in block.lines],
+            passages=[self._passage(passage, block.type) for passage in _passages(block)],
+            cells=self._cells(block) if block.cells else [],
+            level=1 if font else None,
+            font=tree.Font(round(font.size, 1), font.is_bold) if font else None,
+        )
+
+    def _line(self, line: Line) -> tree.Line:
+        words = [self._word(parts) for parts in self._kept_words(line)]
+        return tree.Line(line.text, self._pixels(line.bounds), _confidence(line.words), words)
+
+    def _word(self, parts: Sequence[Word]) -> tree.Word:
+        box = self._pixels(Box.around(part.box.bounds for part in parts))
+        return tree.Word("".join(part.text for part in parts), box, _confidence(parts))
+
+    def _passage(self, passage: Passage, kind: BlockType) -> tree.Passage:
+        if kind is BlockType.CODE:
+            spans = [tree.Span(" ".join(line.text for line in passage.lines))]
+        else:
+            spans = self._unwrapper.unwrap(passage.lines)
+        return tree.Passage(spans, passage.indent, passage.marker)
+
+    def _cells(self, table: Block) -> list[tree.Cell]:
+        words = (parts for line in table.lines for parts in self._kept_words(line))
+        indexes = {parts[0]: index for index, parts in enumerate(words)}
+        return [self._cell(cell, indexes) for cell in table.cells]
+
+    def _cell(self, cell: Cell, indexes: dict[Word, int]) -> tree.Cell:
+        text = printed = " ".join(line.text for line in cell.lines)
+        if len(cell.lines) > 1:
+            text = "".join(span.text for span in self._unwrapper.unwrap(cell.lines))
+        return tree.Cell(
+            row=cell.row,
+            column=cell.column,
+            row_span=cell.row_span,
+            column_span=cell.column_span,
+            text=text,
+            box=self._pixels(cell.box),
+            words=[indexes[word] for line in cell.lines for word in line.words if word in indexes],
+            printed_text=printed if printed != text else None,
+        )
+
+    def _kept_words(self, line: Line) -> list[list[Word]]:
+        """Each word's parts, of which it has several if its font changes."""
+        phrases = line.phrases if self._with_words else ()
+        return [parts for phrase in phrases for parts in split_at_spaces(phrase.words)]
+
+    def _pixels(self, box: Box) -> tree.PixelBox:
+        return (
+            max(0, math.floor(box.left)),
+            max(0, math.floor(box.top)),
+            min(self._page.width, math.ceil(box.right)),
+            min(self._page.height, math.ceil(box.bottom)),
+        )
+
+
+def _passages(block: Block) -> Sequence[Passage]:
+    if block.cells:
+        return []
+    if block.type in (BlockType.TITLE, BlockType.HEADING):
+        return [Passage(block.lines)]
+    return block.passages or [Passage([line]) for line in block.lines]
+
+
+def _confidence(words: Sequence[Word]) -> float:
+    return round(mean_confidence(words), 3)
