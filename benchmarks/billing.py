@@ -140,11 +140,7 @@ def released_server(postgres, folder):
     [command], dsn = release.install(folder), create_database(postgres)
     program = [command.with_name("python"), *SCRIPTED[1:]]
     with Server(program, cwd=folder / "source", database_url=dsn) as server:
-        printed = release.run([command], "key", "create", "--admin", database_url=dsn)
-        admin = server.client(re.search(r"pm_\S+", printed)[0])
-        accounts = [{"name": f"a{number}", "credits": 10**9} for number in range(ACCOUNTS)]
-        opened = [admin.post("/admin/accounts", json=account).json() for account in accounts]
-        yield server, [server.client(account["api_key"]) for account in opened]
+        yield server, release.open_accounts([command], server, ACCOUNTS)
 
 
 def throughput(postgres, folder):

@@ -43,7 +43,7 @@ from tests.fixtures.scans import encode
 from tests.shared import manifest
 from tests.support.rendering import render_page
 from tests.support.servers import PAGEMETER, ROOT, Server, pagemeter
-from tests.support.usage import cpu_seconds, family, postmaster_pid
+from tests.support.usage import cpu_seconds, family, peak_bytes, postmaster_pid
 from tests.support.vocabulary import cache_vocabulary
 
 PHOTO_PIXELS = (3024, 4032)
@@ -144,7 +144,7 @@ def time_engine(models, data):
     return Timing(time.perf_counter() - began, time.process_time() - cpu_began)
 
 
-def time_interface(call, server, postgres, data):
+def time_interface(call, server, client, postgres, data):
     """The CPU time is that of the server, its workers, Postgres and the command."""
 
     def used():
@@ -152,7 +152,6 @@ def time_interface(call, server, postgres, data):
         commands = resource.getrusage(resource.RUSAGE_CHILDREN)
         return Counter(cpu_seconds(processes), commands=commands.ru_utime + commands.ru_stime)
 
-    client = server.account(10**6)  # A new one, for which the command's key has not paid yet.
     before, began = used(), time.perf_counter()
     call(client, data)
     return Timing(time.perf_counter() - began, (used() - before).total())
@@ -164,19 +163,17 @@ def medians(timers, rounds):
     return [Timing(*map(statistics.median, zip(*each, strict=True))) for each in timings]
 
 
-def server_megabytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) // 1000
-
-
 def compare(server, postgres, options):
     models = load_models(Languages.installed())
     gc.freeze()  # As a worker does.
 
+    def time_anew(call, data):
+        """With a new account, for which the command's key has not paid yet."""
+        return time_interface(call, server, server.account(10**6), postgres, data)
+
     def timers(data):
         calls = (INTERFACES[name] for name in options.interface)
-        interfaces = (partial(time_interface, call, server, postgres, data) for call in calls)
-        return [partial(time_engine, models, data), *interfaces]
+        return [partial(time_engine, models, data), *(partial(time_anew, c, data) for c in calls)]
 
     first = medians(timers(FILES["page"](1)), 1)
     columns = {"": ["engine", *options.interface]}
@@ -193,7 +190,7 @@ def compare(server, postgres, options):
         ]
     print("Time on the clock, and in brackets CPU time:")
     print_table(columns, zip(*columns.values(), strict=True))
-    print(f"The server's own process peaked at {server_megabytes(server)} MB.")
+    print(f"The server's own process peaked at {peak_bytes(server.process) // 10**6} MB.")
 
 
 if __name__ == "__main__":

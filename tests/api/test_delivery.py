@@ -5,8 +5,13 @@ from uuid import uuid4
 import pytest
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter.api.http.delivery import BUILDS_PER_ACCOUNT_MAX, Deliveries
+from pagemeter.api.http.delivery import (
+    BUILDS_PER_ACCOUNT_MAX,
+    STREAMING_ACCOUNT_BYTES_MAX,
+    Deliveries,
+)
 from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.errors import Problem
 from pagemeter.settings import Settings
 
 
@@ -46,3 +51,30 @@ async def test_a_short_result_ends_with_a_message_that_waits_for_the_client(data
     delivery = ResultDelivery(service, uuid4(), Response(b"{}"), has_settled_it=True)
     await delivery({"type": "http", "method": "POST"}, None, send)
     assert bodies[1:] == [(b"{}", True), (b"", False)]
+
+
+@pytest.mark.anyio
+async def test_a_stream_ends_if_its_account_holds_too_many_chunks():
+    deliveries, is_stalled, sent = Deliveries(), asyncio.Event(), []
+    scope = {"type": "http", "asgi": {"spec_version": "2.4"}}
+
+    async def build():
+        return StreamingResponse([bytes(STREAMING_ACCOUNT_BYTES_MAX)])
+
+    async def stall(message):
+        if message.get("body"):
+            is_stalled.set()
+            await asyncio.Future()
+
+    async def take(message):
+        sent.append(len(message.get("body", b"")))
+
+    first, second, third = [await deliveries.fetch(1, build) for _ in range(3)]
+    stalled = asyncio.create_task(first(scope, None, stall))
+    await is_stalled.wait()
+    with pytest.raises(Problem, match="too many large responses"):
+        await second(scope, None, take)
+    stalled.cancel()
+    await asyncio.wait([stalled])
+    await third(scope, None, take)
+    assert sum(sent) == STREAMING_ACCOUNT_BYTES_MAX

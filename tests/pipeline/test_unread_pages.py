@@ -4,6 +4,9 @@ import base64
 
 import pytest
 
+from pagemeter.datamodel import tree
+from pagemeter.datamodel.packing import pack_page
+from pagemeter.pipeline.read import withhold_unread
 from tests.fixtures.pdf import build_pdf
 from tests.support.scripted import scripted
 from tests.support.servers import PAGEMETER, Server, problem
@@ -103,3 +106,9 @@ def test_a_reseller_judges_the_whole_document_as_its_provider_would(server, dsn)
         assert problem(refused) == (422, "illegible_document")
         assert refused.json()["illegible_pages"] == [1, 3]
         assert retail.balance() == "960"
+
+
+def test_an_unread_page_keeps_the_overlay_that_removes_its_covered_text():
+    page = tree.Page(1, "ocr", is_charged=False, given_text="secret")
+    [withheld] = withhold_unread([pack_page(page, b"overlay")]).values()
+    assert (withheld.unpack().text, withheld.overlay) == ("[illegible]", b"overlay")

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import math
 
 import pikepdf
 import pytest
@@ -86,6 +87,10 @@ def test_a_page_without_text_is_free_only_if_it_has_print(client, upstream, answ
     assert (result["pages"][2]["text"], client.balance()) == ("[illegible]", "974")
 
 
+SCORES = {"average_page_confidence_score": math.nan, "minimum_page_confidence_score": 0}
+NOT_A_NUMBER = json.dumps(
+    {"pages": [{"index": n, "markdown": "a", "confidence_scores": SCORES} for n in range(3)]}
+).encode()
 MISMATCH, FAILED = (502, "page_count_mismatch"), (502, "provider_failed")
 UNREADABLE, LIMITED = (422, "unreadable_document"), (429, "too_many_requests")
 FAULTS = {
@@ -96,6 +101,7 @@ FAULTS = {
     "numbered from the end": (pages(0, 1, -1), MISMATCH, 1),
     "invalid JSON": ((200, {}, b"<html>" + LEAK), FAILED, 1),
     "other JSON": ((200, {}, LEAK), FAILED, 1),
+    "a score that is no number": ((200, {}, NOT_A_NUMBER), FAILED, 1),
     "401": ((401, {}, LEAK), FAILED, 1),
     "a redirect": ((307, {"Location": "/elsewhere"}, b""), FAILED, 1),
     "a bad file": ((400, {}, b'{"type": "document_parser_invalid_file"}'), UNREADABLE, 1),

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -22,3 +23,13 @@ def cpu_seconds(processes):
 
 def postmaster_pid(postgres):
     return int((postgres.data / "postmaster.pid").read_text().split()[0])
+
+
+def peak_bytes(process):
+    """The most memory that a process has held since `reset_peak`. Linux keeps the figure."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def reset_peak(process):
+    Path(f"/proc/{process.pid}/clear_refs").write_text("5")

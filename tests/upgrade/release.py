@@ -1,6 +1,7 @@
 """Installs a released version from the project's history."""
 
 import io
+import secrets
 import subprocess
 import sys
 import sysconfig
@@ -44,3 +45,13 @@ def run(program, *args, **settings):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def open_accounts(program, server, count=1):
+    """Clients for new accounts, made through the API, since our code needs the newest schema."""
+    key = run(program, "key", "create", "--admin", database_url=server.settings["database_url"])
+    admin = server.client(key.strip())
+    accounts = [{"name": f"a{secrets.token_hex(6)}", "credits": 10**9} for _ in range(count)]
+    return [
+        server.client(admin.post("/admin/accounts", json=a).json()["api_key"]) for a in accounts
+    ]

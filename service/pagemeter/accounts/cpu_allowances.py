@@ -21,7 +21,7 @@ from pagemeter.settings import Settings
 Kind: TypeAlias = Literal["free", "waste"]
 """Quotes, previews and estimates are free. Waste is a read that the caller made fail."""
 
-# Recording less would cost about as much as the work itself.
+# A shorter time is not recorded, since the statement would cost about as much.
 CPU_SECONDS_MIN: Final = 0.005
 
 
@@ -34,7 +34,7 @@ class CpuAllowances:
         }
 
     async def check_free(self, account_id: int) -> None:
-        """Waste is checked as a charge opens, which lets a replay through."""
+        """The waste allowance is checked as a charge opens, so that replays skip it."""
         async with self._database.connect() as db:
             wait = await db.scalar(select(func.cpu_allowance_wait(account_id, "free")))
         if wait:
@@ -46,7 +46,9 @@ class CpuAllowances:
     async def use(self, account_id: int, kind: Kind, cpu_seconds: float) -> None:
         if cpu_seconds >= CPU_SECONDS_MIN:
             refill = self._refill_time(kind, cpu_seconds)
-            with suppress(DatabaseUnavailable):  # That must not replace the request's own outcome.
+            with suppress(
+                DatabaseUnavailable
+            ):  # An outage here must not replace the request's own outcome.
                 async with self._database.connect() as db:
                     await db.execute(select(func.use_cpu_allowance(account_id, kind, refill)))
 

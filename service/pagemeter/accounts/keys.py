@@ -82,7 +82,7 @@ class Caller:
     is_suspended: bool
 
     def refuse_if_suspended(self) -> None:
-        """For work that is free. A charge is refused as it opens, which lets a replay through."""
+        """For free work. Paid work is checked as its charge opens, so that replays skip it."""
         if self.is_suspended:
             raise Problem(Code.ACCOUNT_SUSPENDED)
 

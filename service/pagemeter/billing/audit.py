@@ -113,13 +113,13 @@ _CHECKS: Final = (
        FROM (TABLE storage_usage UNION ALL SELECT account_id, -size_bytes FROM stored_objects) s
        GROUP BY account_id HAVING sum(size_bytes) <> 0""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
-       FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, why AS reason, count(*) AS n,
-                    sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced
+       FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, cause AS reason,
+                    count(*) AS n, sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced
              FROM charges, LATERAL (VALUES (created_at, '', page_count),
                                            (closed_at, reason, page_count),
                                            (closed_at, 'unread_pages', cardinality(unread_pages)))
-                 AS moved (at, why, pages)
-             WHERE why IS NOT NULL AND pages > 0 GROUP BY 1, 2, 3) c
+                 AS moved (at, cause, pages)
+             WHERE cause IS NOT NULL AND pages > 0 GROUP BY 1, 2, 3) c
        FULL JOIN daily_usage u USING (account_id, day, reason)
        WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
     """SELECT format('charge %s: it is %s and paid %s millicredits, but was credited back %s',

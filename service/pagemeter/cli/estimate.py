@@ -79,8 +79,8 @@ async def _estimate_each(
                     estimate.estimate, document.read(settings.max_document_bytes), *arguments
                 )
             except Problem as problem:
-                why = with_cause(problem)
-                typer.echo(f"{one_line(document.path)}: refused: {printable(why)}", err=True)
+                reason = with_cause(problem)
+                typer.echo(f"{one_line(document.path)}: refused: {printable(reason)}", err=True)
     return found
 
 

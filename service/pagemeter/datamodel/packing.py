@@ -1,7 +1,4 @@
-"""The tree as bytes. Pages travel between processes, wait in memory and are stored in this form.
-
-A dense page takes about 15 KB so, and fifty times that as objects.
-"""
+"""The tree as bytes. Pages travel between processes, wait in memory and are stored in this form."""
 
 import zlib
 from collections.abc import Iterable

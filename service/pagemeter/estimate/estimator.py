@@ -7,7 +7,7 @@ from typing import Final
 from pagemeter.estimate import images
 from pagemeter.estimate.contents import Contents, PageContent
 from pagemeter.estimate.models import Model
-from pagemeter.estimate.request_limits import why_claude_rejects
+from pagemeter.estimate.request_limits import claude_rejection_reason
 from pagemeter.estimate.schemas import Estimate, EstimateOptions, Scenario, TextTokens, Tokens, Usd
 from pagemeter.estimate.text import TokenCounter
 
@@ -65,13 +65,13 @@ class Estimator:
         )
         usd = Usd(min=min(low) * options.times, max=max(high) * options.times)
         window = self._model.window
-        reason = self._model.is_claude and why_claude_rejects(contents, pictures, window)
-        if reason := reason or self._why_over_window(tokens):
+        reason = self._model.is_claude and claude_rejection_reason(contents, pictures, window)
+        if reason := reason or self._window_overflow_reason(tokens):
             self._notes[name] = reason
             return Scenario(tokens=tokens, usd=usd, fits=False)
         return Scenario(tokens=tokens, usd=usd, fits=True if window else None)
 
-    def _why_over_window(self, tokens: Tokens) -> str | None:
+    def _window_overflow_reason(self, tokens: Tokens) -> str | None:
         if (window := self._model.window) is None:
             return None
         input_tokens_max = window - self._options.output_tokens

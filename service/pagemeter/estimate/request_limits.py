@@ -17,7 +17,7 @@ SIDE_PIXELS_MAX_AMONG_MANY: Final = 2000
 FEW_IMAGES_MAX: Final = 20
 
 
-def why_claude_rejects(
+def claude_rejection_reason(
     contents: Contents, pictures: Sequence[PageContent], window: int | None
 ) -> str | None:
     """`pictures` are sent as they are, and the other pages of `contents` as text."""

@@ -17,7 +17,7 @@ from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.refund import outcome_unknown
 from pagemeter.storage import results
-from pagemeter.storage.results import WHY_GONE, StoredResult
+from pagemeter.storage.results import GONE_DETAILS, StoredResult
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,6 @@ def job_from(receipt: Receipt, progress: store.Progress, kept: Retained | None =
         | {
             "state": open_state if receipt.state == "open" else receipt.state,
             "pages_done": done[receipt.state],
-            "detail": WHY_GONE.get(receipt.result_state or "", receipt.detail),
+            "detail": GONE_DETAILS.get(receipt.result_state or "", receipt.detail),
         }
     )

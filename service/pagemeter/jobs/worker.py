@@ -88,7 +88,7 @@ class JobWorker:
             if attempt.number > ATTEMPTS_MAX:
                 raise Problem(Code.PROVIDER_FAILED, cause="the batch keeps killing its worker")
             if not attempt.is_read:
-                async with self._working_on(batch.job_id, account_id):
+                async with self._metered_while_open(batch.job_id, account_id):
                     await self._read(batch, attempt.page_numbers)
             await self._settle_if_complete(batch.job_id)
         except (asyncio.CancelledError, DatabaseUnavailable):
@@ -116,7 +116,7 @@ class JobWorker:
         return None
 
     @asynccontextmanager
-    async def _working_on(self, job_id: UUID, account_id: int) -> AsyncIterator[None]:
+    async def _metered_while_open(self, job_id: UUID, account_id: int) -> AsyncIterator[None]:
         """The block's CPU time is the job's, and the block ends early if the job is closed."""
         async with (
             self._allowances.meter_batch(account_id, job_id),
@@ -160,7 +160,7 @@ class JobWorker:
         verify_page_numbers(job.numbers, [page.number for page in summaries])
         result, pdf = await asyncio.to_thread(assemble, job.charge, summaries), None
         if "pdf" in job.options.include:  # No other job needs its document again.
-            async with self._working_on(job_id, job.charge.request.account_id):
+            async with self._metered_while_open(job_id, job.charge.request.account_id):
                 if request := await self._requests.get(job_id):
                     pdf = await self._processor.write_pdf(request, job.overlays)
             if pdf is None:  # The job was closed meanwhile.

@@ -12,7 +12,7 @@ RETRY_SECONDS: Final = 5
 
 @dataclass
 class Capacity:
-    """An account may hold only as much as it leaves free, so there is always room for another.
+    """An account may use at most half of what the others leave, so there is always room for more.
 
     One account can take half, a second half of the rest, and so on. Network switches share their
     buffers by this rule, which is known as a dynamic threshold.

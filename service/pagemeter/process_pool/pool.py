@@ -100,7 +100,7 @@ class Pool:
                 yield turn
             finally:
                 timer.cancel()
-                await self._put_back(turn.worker)
+                await self._release_worker(turn.worker)
 
     async def run_in_idle_workers(self, function: Callable[..., object], *args: Any) -> None:
         """For quick housekeeping, in one worker at a time. A worker that fails is dropped."""
@@ -109,7 +109,7 @@ class Pool:
                 self._idle.remove(worker)
                 with suppress(Problem, WorkerFailed):
                     await worker.call(Call(function, args, START_CPU_SECONDS_MAX), Meter())
-                await self._put_back(worker)
+                await self._release_worker(worker)
 
     async def close(self) -> None:
         self._is_closed = True
@@ -135,7 +135,7 @@ class Pool:
         self._idle.sort(key=lambda worker: worker.caller == caller)
         return self._idle.pop() if self._idle else None
 
-    async def _put_back(self, worker: Worker) -> None:
+    async def _release_worker(self, worker: Worker) -> None:
         if worker.is_alive:
             self._idle.append(worker)
         else:

@@ -13,7 +13,7 @@ from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection, Database
 from pagemeter.db.tables import result_pages
 
-# About four dense pages with their words. A download holds one group while it waits for its client.
+# About three dense pages with their words. A download holds one group while its client reads.
 GROUP_BYTES: Final = 64 * 1024
 GROUP_PAGES_MAX: Final = 32
 

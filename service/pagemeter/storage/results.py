@@ -40,7 +40,7 @@ RESULT_STATUS: Final = (
     ).label("result_state"),
     case((_IS_AVAILABLE, results.c.expires_at)).label("result_expires_at"),
 )
-WHY_GONE: Final = {"deleted": "The result was deleted.", "expired": "The result has expired."}
+GONE_DETAILS: Final = {"deleted": "The result was deleted.", "expired": "The result has expired."}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
     query = select(results.c.body).where(results.c.charge_id == charge_id, _IS_CURRENT)
     row = (await db.execute(query)).one_or_none()
     if row is None or row.body is None:
-        raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if row else "expired"])
+        raise Problem(Code.RESULT_GONE, GONE_DETAILS["deleted" if row else "expired"])
     return StoredResult(charge_id, row.body, unread_pages)
 
 
@@ -76,7 +76,7 @@ async def get_pdf(
     is_deleted = results.c.body.is_(None)
     gone = await db.scalar(select(is_deleted).where(results.c.charge_id == charge_id, _IS_CURRENT))
     if gone is not False:
-        raise Problem(Code.RESULT_GONE, WHY_GONE["deleted" if gone else "expired"])
+        raise Problem(Code.RESULT_GONE, GONE_DETAILS["deleted" if gone else "expired"])
     return artifact, unread_pages
 
 

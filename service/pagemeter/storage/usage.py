@@ -1,7 +1,7 @@
 """The server's limit on what it stores: uploads, open jobs' documents, results and PDFs.
 
-No account may hold more than it leaves free, so the largest are refused first. Triggers add a row
-to `storage_usage` for each change, and `compact` keeps the table short.
+One account may use at most half of the space that the others leave, so the largest are refused
+first. Triggers add a row to `storage_usage` for each change, and `compact` keeps the table short.
 """
 
 from typing import Final

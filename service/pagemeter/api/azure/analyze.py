@@ -104,7 +104,7 @@ async def analyze_document(
     AZURE_ACCOUNT,
     response=AnalyzeOperation,
     headers=[*_POLL_AGAIN, *RESULT_HEADERS],
-    errors=[Code.RESULT_GONE],
+    errors=[Code.RESULT_GONE, Code.TOO_MANY_REQUESTS],
 )
 async def get_analyze_result(
     service: Service,

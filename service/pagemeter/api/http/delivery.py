@@ -74,7 +74,7 @@ class Deliveries:
         return _throttled(await build(), account)
 
     def throttle_stream(self, response: Response) -> Response:
-        """For a request with no account. The streams of all such requests take turns."""
+        """For a request with no account. All such streams share one limit on builds."""
         if isinstance(response, StreamingResponse):
             return _throttled(response, self._accounts.setdefault(None, _Account()))
         return response
@@ -103,11 +103,11 @@ def _throttled(response: Response, account: _Account) -> Response:
         response.response = _throttled(response.response, account)
         return response
     if isinstance(response, StreamingResponse):
-        response.body_iterator = _in_turns(response.body_iterator, account)
+        response.body_iterator = _round_robin(response.body_iterator, account)
     return _CountedResponse(response, account) if _is_large(response) else response
 
 
-async def _in_turns(chunks: AsyncIterable[Content], account: _Account) -> AsyncIterator[Content]:
+async def _round_robin(chunks: AsyncIterable[Content], account: _Account) -> AsyncIterator[Content]:
     remaining = aiter(chunks)
     while True:
         async with account.builds:

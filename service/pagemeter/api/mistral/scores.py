@@ -12,7 +12,7 @@ from pagemeter.datamodel.tree import Word
 _MARKUP: Final = r"</?(?:table|t[rdh])\b[^>]*>|\]\([^\s)]*\)"
 _TOKEN: Final = re.compile(rf"{_MARKUP}|\[(?=[^\[\]]*\]\()|(?P<word>(?:\\\S|(?!{_MARKUP})\S)+)")
 _CODE_TOKEN: Final = re.compile(r"(?P<word>\S+)")
-# What escaping, linking and the mending of hyphens add or remove.
+# What escaping, linking and dehyphenation add or remove.
 _UNSTABLE: Final = re.compile(r"[\\\[\]\u2010-]")
 
 

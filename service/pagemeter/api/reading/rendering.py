@@ -15,7 +15,7 @@ from pagemeter.process_pool.meter import metered
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.settings import MIB
 from pagemeter.storage.pages import load_groups
-from pagemeter.storage.results import WHY_GONE, StoredResult
+from pagemeter.storage.results import GONE_DETAILS, StoredResult
 
 # A result of more pages is streamed. One of fewer is sent as one body, with its length.
 WHOLE_PAGES_MAX: Final = 10
@@ -75,7 +75,7 @@ class Renderer:
             remaining -= len(group)
             yield group
         if remaining:  # In a stream this ends the connection, so no client takes a part for all.
-            raise Problem(Code.RESULT_GONE, WHY_GONE["deleted"])
+            raise Problem(Code.RESULT_GONE, GONE_DETAILS["deleted"])
 
     async def _write(
         self, write: PageWriter, group: Sequence[PackedPage], separator: bytes

@@ -76,7 +76,7 @@ class PaymentService:
     async def reconcile_all(
         self, since: datetime | None
     ) -> AsyncIterator[tuple[TopUp, TopUp | None]]:
-        """Do without events. Gives each top-up before and after, or None if Stripe lacks it."""
+        """Poll Stripe. Yield each top-up before and after, or None if Stripe lacks it."""
         async with self._database.connect(timeout=None) as db:
             sessions = await topups.changeable_sessions(db, self.gateway.mode, since)
         for topup_id, session_id in sessions:

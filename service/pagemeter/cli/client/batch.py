@@ -133,7 +133,7 @@ class Batch:
     async def _quote_purchase(
         self, document: InputFile, data: bytes, purchase: Purchase
     ) -> QuotedDocument | None:
-        """None if the output is there. A language buys nothing for a document read in full."""
+        """None if the output exists. A document read in full is not reread in a new language."""
         if self._writer.has(document, purchase.key):
             return None
         if self._keeps_complete and self._writer.has_complete(document, purchase.base_key):

@@ -21,7 +21,9 @@ def run_with_client(work: Callable[["ApiClient"], Awaitable[T]]) -> T:
     from pagemeter.cli.client.api import connect
 
     async def run() -> T:
-        async with connect(lambda why: typer.echo(f"Waiting: {printable(why)}", err=True)) as api:
+        async with connect(
+            lambda reason: typer.echo(f"Waiting: {printable(reason)}", err=True)
+        ) as api:
             return await work(api)
 
     return asyncio.run(run())

@@ -40,10 +40,10 @@ class Reporter:
     def say(self, line: str) -> None:
         self._console.out(printable(line), highlight=False)
 
-    def waiting(self, why: str) -> None:
-        if why not in self._waited_for:
-            self._waited_for.add(why)
-            self.say(f"Waiting: {why}")
+    def waiting(self, reason: str) -> None:
+        if reason not in self._waited_for:
+            self._waited_for.add(reason)
+            self.say(f"Waiting: {reason}")
 
     @contextmanager
     def paused(self, is_needed: bool) -> Iterator[None]:

@@ -4,7 +4,7 @@ In each page's OCR process:
     extract        the words that the page lacks, placed by `leveling` and ordered by `bidi`
     existing_text  what a PDF's page already spells, and which of its text is hidden
     illegible      the hidden words to keep, where OCR could not read the print
-    overlay        that outcome, in the form in which it travels and is stored
+    overlay        the words to draw and the text to remove, packed for the writer
 
 Once for the document, in another process:
     writer         the stages

@@ -16,7 +16,7 @@ from pagemeter.documents.pdf import PdfPage
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.export.searchable_pdf.overlay import Matrix
 
-# Telling whether text leaves ink takes half the resolution that reading it does.
+# Half of the reading resolution is enough to see whether text is visible.
 DOWNSCALE: Final = 2
 # OCR misreads a letter or two of a word. A font with a broken encoding gets almost none right.
 SAME_WORD_SIMILARITY_MIN: Final = 0.6

@@ -42,7 +42,7 @@ def _from_pdf(document: Document, overlays: Mapping[int, bytes | None]) -> bytes
         return document.data  # It is searchable already, and so even keeps its signatures.
     with suppress(*_QPDF_ERRORS):
         return _rewrite(document, overlays, is_repaired=False) or document.data
-    # qpdf and PDFium mend a damaged file differently, and the pages were read as PDFium sees them.
+    # qpdf and PDFium repair a damaged file differently, and the pages were read with PDFium.
     try:
         return _rewrite(repair(document), overlays, is_repaired=True) or document.data
     except (*_QPDF_ERRORS, PdfiumError) as error:

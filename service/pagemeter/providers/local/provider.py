@@ -89,7 +89,7 @@ class LocalProvider:
             request.image_bytes_per_page,
         )
         run = partial(turn.run, OcrWorker.read_page, task, cpu_seconds=self._page_seconds)
-        # The document is sent only to a worker that says that it lacks it.
+        # The document is sent only if the worker does not have it open.
         page = await run(None) or await run(request.document)
         assert page is not None
         return page

@@ -1,4 +1,4 @@
-"""Joins wrapped lines into running text, and mends the words that were hyphenated to fit."""
+"""Joins wrapped lines into running text, and removes the hyphens that only break a word."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -45,14 +45,14 @@ class Unwrapper:
                 for index, word in enumerate(phrase.words):
                     has_space = bool(spans) and (index == 0 or word.has_space_before)
                     if above and word is line.phrases[0].words[0]:
-                        has_space = self._mend(spans, above.text, word.text)
+                        has_space = self._dehyphenate(spans, above.text, word.text)
                     url = self._urls.get(word)
                     if has_space:
                         spans.append(Span(" ", url if spans[-1].url == url else None))
                     spans.append(Span(word.text, url))
         return merge_spans(spans)
 
-    def _mend(self, spans: list[Span], above: str, word: str) -> bool:
+    def _dehyphenate(self, spans: list[Span], above: str, word: str) -> bool:
         """Drops a hyphen that only broke a word, and returns whether a space must follow."""
         if _UNSPACED.match(above[-1]) and _UNSPACED.match(word):
             return False
