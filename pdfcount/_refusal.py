@@ -7,16 +7,31 @@ class Reason(StrEnum):
     """Why a file has no count."""
 
     PASSWORD_REQUIRED = "password_required"
+    """The empty user password does not open it. The owner password is not tried."""
     ENCRYPTED = "encrypted"
+    """A public-key handler, or an unknown version or cipher."""
     CYCLE = "cycle"
+    """A section, reference, object stream or inner node is met again."""
     TOO_DEEP = "too_deep"
     TOO_LARGE = "too_large"
     BAD_STARTXREF = "bad_startxref"
+    """Readers would rebuild the table by scanning, and may pick up deleted objects, or would use
+    an earlier `startxref`, and so read another revision."""
     UNSUPPORTED_FILTER = "unsupported_filter"
     MALFORMED = "malformed"
+    """Readers recover in different ways. Of the less obvious cases:
+
+    - Objects after the last `startxref` are an update that was cut off.
+    - If an update lowers an object's generation, qpdf and PDFium keep the older object.
+    - If a hybrid update's /Size leaves out its own objects, PDFium reads the older revision.
+    - If a reference, its entry and its header disagree, only some readers renumber or search.
+    """
     BAD_CATALOG = "bad_catalog"
     BAD_PAGES = "bad_pages"
+    """The tree has a node that readers count differently, such as a null kid, or one whose /Type
+    contradicts its /Kids."""
     BAD_COUNT = "bad_count"
+    """PDFium trusts /Count, and readers that walk the tree do not."""
 
 
 class Refusal(ValueError):

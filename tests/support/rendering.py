@@ -17,8 +17,8 @@ def render(packed):
     """A provider's pages, as the API gives them."""
     unread = withhold_unread(packed)
     packed = [unread.get(page.number, page) for page in packed]
-    document = tree.Document("pdf", len(packed), 0, 0, 0, roles=find_roles(summarize(packed)))
-    return [page_result(document.apply_roles(page.unpack())) for page in packed]
+    roles = find_roles(summarize(packed))
+    return [page_result(tree.apply_roles(p.unpack(), roles.get(p.number, {}))) for p in packed]
 
 
 def render_page(page, **options):

@@ -74,7 +74,9 @@ def test_idempotency_keys_replay_for_free(seed, upgraded, route):
     for key, request in requests_to(seed, route):
         response, old = request.send(acme, key), seed.answers[key]
         assert response.status_code == 200, (key, response.text)
-        assert without_new_fields(response.json(), old) == old, key
+        # 0.1.0 passed on a provider's links to images that it did not keep, and 0.2.0 removed them.
+        if not (seed.is_first_release and key == "remote-mistral"):
+            assert without_new_fields(response.json(), old) == old, key
     assert acme.entries() == ledger
 
 

@@ -114,7 +114,8 @@ _CHECKS: Final = (
        GROUP BY account_id HAVING sum(size_bytes) <> 0""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, cause AS reason,
-                    count(*) AS n, sum(pages) AS paged, sum(pages * unit_price_millicredits) AS priced
+                    count(*) AS n, sum(pages) AS paged,
+                    sum(pages * unit_price_millicredits) AS priced
              FROM charges, LATERAL (VALUES (created_at, '', page_count),
                                            (closed_at, reason, page_count),
                                            (closed_at, 'unread_pages', cardinality(unread_pages)))

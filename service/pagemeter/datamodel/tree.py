@@ -155,6 +155,10 @@ class Role(_Node):
     level: int | None = None
 
 
+Roles = dict[str, Role]
+"""By block id."""
+
+
 class Document(_Node, tag_field="version", tag=VERSION):
     """The root. Its pages are stored apart from it, each as soon as it is read."""
 
@@ -166,15 +170,16 @@ class Document(_Node, tag_field="version", tag=VERSION):
     """Just after the charge, plus the refund."""
     model: str | None = None
     """The first that a page names."""
-    roles: dict[str, Role] = {}
-    """By block id."""
+    roles: dict[int, Roles] = {}
+    """By page number."""
 
-    def apply_roles(self, page: Page) -> Page:
-        for block in page.blocks:
-            if role := self.roles.get(block.id):
-                block.type, block.level = role.type, role.level
-                block.font = block.font if role.level else None
-        return page
+
+def apply_roles(page: Page, roles: Roles) -> Page:
+    for block in page.blocks:
+        if role := roles.get(block.id):
+            block.type, block.level = role.type, role.level
+            block.font = block.font if role.level else None
+    return page
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:
@@ -185,3 +190,7 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 def block_id(page_number: int, index: int) -> str:
     """Unique within a result, and known before any other page is read."""
     return f"p{page_number}-b{index + 1}"
+
+
+def page_number_of(block_id: str) -> int:
+    return int(block_id[1:].partition("-")[0])

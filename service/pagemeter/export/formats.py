@@ -1,9 +1,12 @@
-"""Renders a page of the tree as JSON, Markdown or plain text."""
+"""Renders the pages of the tree as JSON, Markdown or plain text."""
+
+from collections.abc import Callable, Iterable
 
 from pydantic_core import to_json
 
 from pagemeter.datamodel import tree
 from pagemeter.datamodel.mistral import OcrPage
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.datamodel.responses import (
     BlockResult,
     CellResult,
@@ -13,6 +16,17 @@ from pagemeter.datamodel.responses import (
     WordResult,
 )
 from pagemeter.export.markdown import join_blocks, write_blocks
+
+PageWriter = Callable[[tree.Page], bytes]
+"""It is called on each page in order, and may keep state between them. It must pickle."""
+
+
+def write_pages(
+    write: PageWriter, pages: Iterable[tuple[PackedPage, tree.Roles]], separator: bytes
+) -> tuple[PageWriter, bytes]:
+    """The writer is returned too, since in a worker it is a copy that has the new state."""
+    written = (write(tree.apply_roles(page.unpack(), roles)) for page, roles in pages)
+    return write, separator.join(filter(None, written))
 
 
 def as_text(page: tree.Page) -> bytes:

@@ -3,6 +3,7 @@
 Only a summary of each page is held, so a job's pages can be loaded a few at a time.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -59,10 +60,13 @@ def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
     return StoredResult(request.id, pack_document(document), unread)
 
 
-def find_roles(pages: Sequence[PageSummary]) -> dict[str, tree.Role]:
+def find_roles(pages: Sequence[PageSummary]) -> dict[int, tree.Roles]:
     running = find_running_headers((t for page in pages for t in page.margin_texts), len(pages))
     remaining = [h for page in pages for h in page.headings if h.block_id not in running]
-    return running | find_outline(remaining)
+    roles, by_page = running | find_outline(remaining), defaultdict[int, tree.Roles](dict)
+    for block_id, role in roles.items():
+        by_page[tree.page_number_of(block_id)][block_id] = role
+    return by_page
 
 
 def verify_legibility(pages: Sequence[PageSummary]) -> None:

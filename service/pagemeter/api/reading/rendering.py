@@ -1,6 +1,6 @@
 """Renders a stored result into a response, a few pages at a time, whatever the format."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from typing import Final
 
 from starlette.responses import Response, StreamingResponse
@@ -8,9 +8,9 @@ from starlette.responses import Response, StreamingResponse
 from pagemeter.api.http.json_stream import StreamedArray
 from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.services import Service
-from pagemeter.datamodel import tree
 from pagemeter.datamodel.packing import PackedPage, unpack_document, unpacked_bytes
 from pagemeter.errors import Code, Problem
+from pagemeter.export.formats import PageWriter, write_pages
 from pagemeter.process_pool.meter import metered
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.settings import MIB
@@ -19,18 +19,15 @@ from pagemeter.storage.results import GONE_DETAILS, StoredResult
 
 # A result of more pages is streamed. One of fewer is sent as one body, with its length.
 WHOLE_PAGES_MAX: Final = 10
-# After this much of the tree, about a tenth of a second's work, a stream goes on in a worker
-# process. A short one should not wait for a worker, and a long one should not slow other requests.
+# After this much of the tree, a stream goes on in a worker process.
+# A short one should not wait for a worker, and a long one should not slow other requests.
 IN_PROCESS_BYTES_MAX: Final = 2 * MIB
-
-PageWriter = Callable[[tree.Page], bytes]
-"""It is called on each page in order, and may keep state between them. It must pickle."""
 
 
 class Renderer:
     def __init__(self, service: Service, account_id: int, stored: StoredResult) -> None:
         self.charge_id, self.document = stored.charge_id, unpack_document(stored.body)
-        self._service, self._account_id, self._root = service, account_id, stored.body
+        self._service, self._account_id = service, account_id
         self._is_streamed = self.document.page_count > WHOLE_PAGES_MAX
         self._has_settled_it = bool(stored.pages)
         # A slow client must not keep a long result in memory.
@@ -80,18 +77,10 @@ class Renderer:
     async def _write(
         self, write: PageWriter, group: Sequence[PackedPage], separator: bytes
     ) -> tuple[PageWriter, bytes]:
-        arguments, size_bytes = (write, self._root, group, separator), unpacked_bytes(group)
+        pages = [(page, self.document.roles.get(page.number, {})) for page in group]
+        arguments, size_bytes = (write, pages, separator), unpacked_bytes(group)
         self._rendered_bytes += size_bytes
         if self._is_streamed and self._rendered_bytes > IN_PROCESS_BYTES_MAX:
             with metered(self._account_id):
-                return await self._service.background_pool.run(_write_group, *arguments)
-        return await to_thread_if_large(size_bytes, _write_group, *arguments)
-
-
-def _write_group(
-    write: PageWriter, root: bytes, group: Sequence[PackedPage], separator: bytes
-) -> tuple[PageWriter, bytes]:
-    """The writer is returned too, since in a worker it is a copy that has the new state."""
-    document = unpack_document(root)
-    written = (write(document.apply_roles(page.unpack())) for page in group)
-    return write, separator.join(filter(None, written))
+                return await self._service.background_pool.run(write_pages, *arguments)
+        return await to_thread_if_large(size_bytes, write_pages, *arguments)
