@@ -11,22 +11,10 @@ from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.ocr.detection.false_lines import drop_false_lines
 from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.detection.marks import with_dashes
-from pagemeter.engine.ocr.recognition import numbers
 from pagemeter.engine.ocr.recognition.line_image import LineImage
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Character, Recognition
 from pagemeter.engine.ocr.recognition.spelling import choose_look_alikes, restore_spaces
 from tests.fixtures.scans import write
-
-NUMBER_FIXES = (
-    *(numbers.split_joined_numbers, numbers.fix_commas_read_as_stops),
-    *(numbers.restore_pound_signs, numbers.restore_minus_signs),
-)
-
-
-def check_numbers(line):
-    for fix in NUMBER_FIXES:
-        line = fix(line)
-    return line
 
 
 class Silent:
@@ -47,21 +35,6 @@ def misread(printed, read, y=0):
     characters = [Character(c, x, 1) for c, x in zip(read, centers, strict=True) if c != "_"]
     box = RotatedBox(100, y, image.width, 48, 0)
     return Recognition(box, LineImage(np.asarray(image.convert("RGB"))), characters, Silent())
-
-
-@pytest.mark.parametrize(
-    ("printed", "read"),
-    [
-        ("2,815,544 2,893,045", "2,815,544_2,893,045"),
-        ("-4.75", "_4.75"),
-        ("-17.95", ".17.95"),
-        ("8,799.58", "8.799.58"),
-        ("1111711.10", "1111711.10"),
-        (".25", ".25"),
-    ],
-)
-def test_a_number_is_what_its_ink_shows(printed, read):
-    assert check_numbers(misread(printed, read)).text == printed
 
 
 @pytest.mark.parametrize(
@@ -109,25 +82,6 @@ def test_a_doubtful_stroke_is_read_as_its_word_suggests(read, confidence, expect
     line = misread(read, read)
     characters = [character._replace(confidence=confidence) for character in line.characters]
     assert choose_look_alikes(replace(line, characters=characters)).text == expected
-
-
-@pytest.mark.parametrize(("base_pixels", "expected"), [(0, "f-65,57"), (14, "£-65,57")])
-def test_a_doubtful_f_on_a_long_base_is_a_pound_sign(base_pixels, expected):
-    line = misread("f-65,57", "f-65,57")
-    pixels, (first, *rest) = line.image.pixels.copy(), line.characters
-    pixels[33:36, 13 : 13 + base_pixels] = 0
-    doubtful = [first._replace(confidence=0.7), *rest]
-    line = replace(line, image=LineImage(pixels), characters=doubtful)
-    assert check_numbers(line).text == expected
-
-
-@pytest.mark.parametrize(
-    ("read", "expected"),
-    [(["25", "O", "17", "i1"], ["25", "0", "17", "11"]), (["A", "O", "AB"], ["A", "O", "AB"])],
-)
-def test_a_letter_is_a_digit_only_in_a_column_of_numbers(read, expected):
-    column = [misread(text, text, y=60 * row) for row, text in enumerate(read)]
-    assert [line.text for line in numbers.fix_digits_in_numeric_columns(column)] == expected
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(0.5, "-"), (0.99, "-1")])

@@ -9,7 +9,6 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.detection import false_lines, marks
 from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.detection.orientation import find_page_angle, read_upright
-from pagemeter.engine.ocr.recognition import numbers
 from pagemeter.engine.ocr.recognition.lines import BoxReader
 from pagemeter.engine.ocr.recognition.words import to_phrase
 from pagemeter.engine.ocr.scripts import legibility, other_scripts
@@ -78,14 +77,6 @@ def add_dashes(state: OcrState) -> None:
 def add_missed_text(state: OcrState) -> None:
     for ink in state.inks:
         state.lines += marks.read_missed_text(ink, state.reader, state.lines)
-
-
-def fix_digits_read_as_chinese(state: OcrState) -> None:
-    state.lines = marks.fix_digits_read_as_chinese(state.lines)
-
-
-def fix_digits_in_numeric_columns(state: OcrState) -> None:
-    state.lines = numbers.fix_digits_in_numeric_columns(state.lines)
 
 
 def mark_gaps(state: OcrState) -> None:

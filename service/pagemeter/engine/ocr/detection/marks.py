@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
@@ -25,18 +24,6 @@ def is_line(recognition: Recognition) -> bool:
 
 def _has_chinese_or_japanese(page: Sequence[Recognition]) -> bool:
     return any(len(CHINESE_OR_JAPANESE.findall(r.text)) > 1 for r in page if is_line(r))
-
-
-def fix_digits_read_as_chinese(page: list[Recognition]) -> list[Recognition]:
-    """With no context, a slashed zero or a seven passes for a Chinese character."""
-    return page if _has_chinese_or_japanese(page) else [*map(_as_digit, page)]
-
-
-def _as_digit(recognition: Recognition) -> Recognition:
-    match recognition.characters:
-        case [lone] if lone.digit and CHINESE_OR_JAPANESE.match(lone.text):
-            return replace(recognition, characters=[lone._replace(text=lone.digit)])
-    return recognition
 
 
 def with_checkboxes(

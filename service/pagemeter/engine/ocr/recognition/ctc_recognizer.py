@@ -50,7 +50,6 @@ class CtcRecognizer:
         """For each symbol, a number that it shares with its other case and its full-width form."""
         self._common = slice(sum(symbol < FIRST_RARE_SYMBOL for symbol in self._symbols))
         self._space = self._symbols.index(" ")
-        self._ascii = slice(self._symbols.index("!"), self._symbols.index("~") + 1)
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         if not lines:
@@ -62,7 +61,7 @@ class CtcRecognizer:
         features = [by_index[index] for index in range(len(lines))]
         lengths = [len(steps) for steps in features]
         best = self._classify(np.vstack(features), np.repeat(range(len(lines)), lengths))
-        return list(map(self._decode, lines, features, np.split(best, np.cumsum(lengths)[:-1])))
+        return list(map(self._decode, lines, np.split(best, np.cumsum(lengths)[:-1])))
 
     def _classify(self, features: Tensor, line_numbers: NDArray[np.intp]) -> _Steps:
         best = self._best(features, self._common)
@@ -101,21 +100,16 @@ class CtcRecognizer:
         logits += self._biases[among]
         return logits
 
-    def _decode(self, line: Pixels, features: Tensor, steps: _Steps) -> list[Character]:
+    def _decode(self, line: Pixels, steps: _Steps) -> list[Character]:
         width, symbols = line.shape[1], steps["symbol"]
         step_share = _padded_width(width) / width / len(symbols)
         starts = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
         confidences = _confidences(steps, starts)
         runs = zip(starts.tolist(), symbols[starts].tolist(), confidences.tolist(), strict=True)
-        characters = [
+        return [
             Character(self._symbols[symbol], min(1, (step + 0.5) * step_share), confidence)
             for step, symbol, confidence in runs
         ]
-        if len(characters) == 1:
-            logits = self._logits(features[starts[0]], self._ascii)
-            likeliest = self._symbols[self._ascii][logits.argmax()]
-            return [characters[0]._replace(digit=likeliest if likeliest.isdecimal() else "")]
-        return characters
 
 
 def _confidences(steps: _Steps, starts: NDArray[np.intp]) -> Tensor:

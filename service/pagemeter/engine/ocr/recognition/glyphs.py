@@ -12,7 +12,7 @@ from pagemeter.engine.ocr.recognition.lines import Recognition
 def match_glyphs(line: Recognition) -> list[Box | None]:
     """Each character's ink. Positions are coarse, so where the counts agree, the order decides."""
     matched: list[Box | None] = [None] * len(line.characters)
-    for indexes, glyphs in words_with_glyphs(line):
+    for indexes, glyphs in _words_with_glyphs(line):
         for place, index in enumerate(indexes):
             x = line.characters[index].position * line.image.width
             nearest = min(glyphs, key=lambda glyph: abs(glyph.x - x))
@@ -20,7 +20,7 @@ def match_glyphs(line: Recognition) -> list[Box | None]:
     return matched
 
 
-def words_with_glyphs(line: Recognition) -> Iterator[tuple[list[int], list[Box]]]:
+def _words_with_glyphs(line: Recognition) -> Iterator[tuple[list[int], list[Box]]]:
     """The indexes of each word's characters, and the glyphs that the word spans."""
     if not (glyphs := line.image.glyphs):
         return

@@ -17,8 +17,6 @@ class Character(NamedTuple):
     position: float
     """Its center, as a share of the line's length."""
     confidence: float
-    digit: str = ""
-    """For a line of one character: the likeliest ASCII character, if that is a digit."""
 
 
 class Recognizer(Protocol):
