@@ -133,7 +133,7 @@ DETECTED = {
 def test_page_that_was_not_read_is_one_gap_and_free(read, lines):
     page = read(sheet(*lines), installed=())
     assert (page.text, page.legible, page.charged) == (ILLEGIBLE, False, False)
-    assert [line.text for line in page.lines] == [ILLEGIBLE]
+    assert (page.markdown, page.lines, page.blocks) == (ILLEGIBLE, [], [])
 
 
 @pytest.mark.parametrize(("english", "legible"), [(1, False), (3, True)])
