@@ -100,11 +100,22 @@ def _page(old: Json) -> Json:
         "is_legible": old["legible"],
         "is_charged": old.get("charged", True),
         "has_words": "words" in old,
-        "upstream": old.get("upstream"),
+        "upstream": _without_null_scores(old["upstream"]) if old.get("upstream") else None,
         "given_text": old["text"],
         "given_markdown": None if is_made_of_blocks else markdown,
         "given_lines": lines,  # They had a reading order of their own.
     }
+
+
+def _without_null_scores(upstream: Json) -> Json:
+    """0.2.0 stored a remote provider's NaN as null, which is no valid score."""
+    scores = upstream.get("confidence_scores") or {}
+    for scored in (scores, *upstream.get("tables", [])):
+        if words := scored.get("word_confidence_scores"):
+            scored["word_confidence_scores"] = [w for w in words if w["confidence"] is not None]
+    if any(scores.get(f"{kind}_page_confidence_score") is None for kind in ("average", "minimum")):
+        upstream["confidence_scores"] = None
+    return upstream
 
 
 def _line_numbers(old: Json) -> list[int]:

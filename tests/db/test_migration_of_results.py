@@ -50,6 +50,24 @@ def test_a_result_of_the_first_release_gains_markdown_with_no_broken_link():
     ]
 
 
+def test_a_remote_score_that_was_no_number_does_not_keep_its_page_from_loading():
+    words = [{"text": "a", "confidence": each, "start_index": 0} for each in (None, 1)]
+    table = {"id": "t", "content": "a", "format": "html", "word_confidence_scores": words}
+    scores = {"average_page_confidence_score": 1, "minimum_page_confidence_score": 1}
+    faults = {"average_page_confidence_score": None}, {"word_confidence_scores": words}
+    upstream = {"index": 0, "markdown": "a", "tables": [table]}
+    pages = [
+        old_page(number, "a", True, upstream=upstream | {"confidence_scores": scores | fault})
+        for number, fault in enumerate(faults, 1)
+    ]
+    first, second = (
+        p.upstream for p in rendered(json_to_tree.convert_result(old_result(*pages))[1])
+    )
+    assert (first.markdown, first.confidence_scores) == ("a", None)
+    for scored in (first.tables[0], second.confidence_scores):
+        assert [word.confidence for word in scored.word_confidence_scores] == [1]
+
+
 def test_an_open_jobs_unread_pages_lose_their_content():
     pages = [
         old_page(1, "secret", charged=False, links=["https://secret.example"]),

@@ -102,6 +102,7 @@ FAULTS = {
     "invalid JSON": ((200, {}, b"<html>" + LEAK), FAILED, 1),
     "other JSON": ((200, {}, LEAK), FAILED, 1),
     "a score that is no number": ((200, {}, NOT_A_NUMBER), FAILED, 1),
+    "the same as a string": ((200, {}, NOT_A_NUMBER.replace(b"NaN", b'"NaN"')), FAILED, 1),
     "401": ((401, {}, LEAK), FAILED, 1),
     "a redirect": ((307, {"Location": "/elsewhere"}, b""), FAILED, 1),
     "a bad file": ((400, {}, b'{"type": "document_parser_invalid_file"}'), UNREADABLE, 1),

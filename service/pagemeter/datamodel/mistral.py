@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, FiniteFloat, StrictInt
 
 from pagemeter.datamodel.fields import optional
 
@@ -33,22 +33,23 @@ class Corners(BaseModel):
     bottom_right_y: int | None = None
 
 
+# JSON cannot hold a score that is not finite, so a stored page with one would not load.
 class WordScore(BaseModel):
     text: str
-    confidence: float
+    confidence: FiniteFloat
     start_index: int = Field(description="In code points of `markdown`, or a table's `content`.")
 
 
 class PageScores(BaseModel):
-    average_page_confidence_score: float
-    minimum_page_confidence_score: float
+    average_page_confidence_score: FiniteFloat
+    minimum_page_confidence_score: FiniteFloat
     word_confidence_scores: list[WordScore] | None = optional()
 
 
 class BlockScores(BaseModel):
-    average_content_confidence_score: float | None = None
-    minimum_content_confidence_score: float | None = None
-    block_type_confidence_score: float | None = None
+    average_content_confidence_score: FiniteFloat | None = None
+    minimum_content_confidence_score: FiniteFloat | None = None
+    block_type_confidence_score: FiniteFloat | None = None
 
 
 class Image(Corners):

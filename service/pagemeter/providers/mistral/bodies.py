@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,8 +51,6 @@ class _Response(BaseModel):
 def _clean(value: object) -> object:
     """Drops nulls, which mean the default, and lone surrogates, which UTF-8 cannot encode."""
     match value:
-        case float() if not math.isfinite(value):
-            raise ValueError("JSON cannot hold this number, so the result could not be loaded")
         case str():
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         case list():
