@@ -1,5 +1,6 @@
 """A job's file name is kept exactly as long as its result."""
 
+from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
@@ -39,7 +40,7 @@ def test_the_name_expires_with_the_result(short_lease_server):
     client.ended(job_id)
     sql(dsn, "UPDATE results SET expires_at = now() WHERE charge_id = $1", job_id)
     assert client.job(job_id)["file_name"] is None
-    in_transaction(dsn, results.purge)
+    in_transaction(dsn, lambda tx: results.purge(tx, idle=timedelta(0)))
     eventually(lambda: stored(server, job_id) == [])  # The server's own purge may hold the row.
 
 

@@ -17,7 +17,7 @@ from pagemeter.server.protocol import HEAD_BYTES_MAX
 from pagemeter.storage.chunks import CHUNK_BYTES
 from tests.fixtures.pdf import build_pdf
 from tests.support import wire
-from tests.support.postgres import create_database
+from tests.support.postgres import create_database, sql
 from tests.support.scripted import scripted
 from tests.support.servers import Server, eventually, problem
 
@@ -39,11 +39,11 @@ def connect(client):
     return connection
 
 
-def stall(client, path):
+def stall(client, path, version="1.1"):
     """Ask for a response, and read only its head."""
     with connect(client) as connection:
-        head = f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {client.key}\r\n\r\n"
-        connection.sendall(head.encode())
+        headers = f"Host: x\r\nAuthorization: Bearer {client.key}\r\n"
+        connection.sendall(f"GET {path} HTTP/{version}\r\n{headers}\r\n".encode())
         response = http.client.HTTPResponse(connection)  # It keeps the socket open.
     response.begin()
     return response
@@ -158,13 +158,33 @@ def test_a_slow_reader_of_a_long_result_holds_only_a_part_of_it(server, threads,
         assert memory().rss - before < 15 * RESULT_BYTES
 
 
-def test_a_stream_whose_result_is_deleted_does_not_end_as_if_it_were_whole(server):
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_stream_whose_result_is_deleted_does_not_end_as_if_it_were_whole(server, version):
     client = server.account(10**4)
     path = large_result(client, 1000)
-    with stall(client, path) as response:
+    with stall(client, path, version) as response:
+        assert response.read() == client.get(path).content
+    with stall(client, path, version) as response:
         client.delete(path).raise_for_status()
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             response.read()
+
+
+def test_a_stream_whose_result_expires_is_sent_whole(short_lease_server):
+    client, dsn = short_lease_server.account(10**4), short_lease_server.settings["database_url"]
+    paths = [large_result(client, 1000), large_result(client)]
+    ids = [path.split("/")[2] for path in paths]
+
+    def count_kept():
+        return len(sql(dsn, "SELECT 1 FROM results WHERE charge_id = ANY($1)", ids))
+
+    with stall(client, paths[0]) as response:
+        client.get(paths[1]).raise_for_status()  # Sent later, but not for as long.
+        sql(dsn, "UPDATE results SET expires_at = now() WHERE charge_id = ANY($1)", ids)
+        eventually(lambda: count_kept() < 2)
+        assert problem(client.get(paths[0])) == (410, "result_gone")
+        assert len(json.loads(response.read())["pages"]) == 1000
+    eventually(lambda: not count_kept())
 
 
 def test_an_account_with_too_much_unread_is_refused_for_free_and_alone(server, client):

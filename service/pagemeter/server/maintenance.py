@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 from typing import Final
 
 from pagemeter.accounts import leases
@@ -41,7 +42,9 @@ async def run_maintenance(
 
     async def purge() -> None:
         async with database.connect(timeout=None) as db:
-            for clean_up in (leases.purge, results.purge, files.purge, queue.clean_up):
+            # A download is recorded at least once in each lease.
+            await results.purge(db, idle=timedelta(seconds=2 * settings.lease_seconds))
+            for clean_up in (leases.purge, files.purge, queue.clean_up):
                 await clean_up(db)
             await usage.compact(db)
         await charges.find_full_accounts()

@@ -5,7 +5,10 @@ It is uvicorn's h11 protocol, because the httptools one loses the body of a requ
 """
 
 import asyncio
+import socket
+import struct
 import sys
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, Final
 
@@ -16,6 +19,8 @@ from pagemeter.settings import Settings
 
 # The request line and headers together. nginx allows 32 KiB, and a proxy adds some of its own.
 HEAD_BYTES_MAX: Final = 64 * 1024
+# With a linger time of 0, closing a socket resets its connection.
+_RESET_ON_CLOSE: Final = socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
 
 
 class _Deadline:
@@ -51,6 +56,10 @@ class BoundedProtocol(H11Protocol):
         self._update_deadlines()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if self.cycle and self.cycle.response_started and not self.cycle.response_complete:
+            # In HTTP/1.0, which proxies may speak, an orderly close says that a stream is whole.
+            with suppress(OSError):
+                self.transport.get_extra_info("socket").setsockopt(*_RESET_ON_CLOSE)
         super().connection_lost(exc)
         self._reading.clear()
         self._writing.clear()

@@ -6,7 +6,7 @@ usual one. Loading it is not a fetch: whoever sends it calls `record_delivery`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Final
 from uuid import UUID
 
@@ -23,6 +23,7 @@ _PURGE: Final = text("""
     WITH expired AS (
         DELETE FROM results WHERE charge_id IN (
             SELECT charge_id FROM results WHERE expires_at < now()
+                AND (last_sent_at IS NULL OR now() - last_sent_at > :idle)
             LIMIT 1000 FOR UPDATE SKIP LOCKED)
         RETURNING charge_id
     ), freed AS (DELETE FROM idempotency_keys WHERE charge_id IN (TABLE expired))
@@ -111,8 +112,9 @@ async def charge_for_key(db: Connection, account_id: int, key: str) -> UUID | No
     return (await db.execute(query)).scalar_one_or_none()
 
 
-async def purge(db: Connection) -> None:
-    while await db.scalar(_PURGE):
+async def purge(db: Connection, idle: timedelta) -> None:
+    """Delete the expired results that were not being sent within `idle`, so no download is cut."""
+    while await db.scalar(_PURGE, {"idle": idle}):
         pass
 
 

@@ -6,6 +6,7 @@ client that is still there. Loading a result records nothing, since its response
 """
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from typing import Final
@@ -65,11 +66,11 @@ class ResultDelivery(Response):
                 await self._record()
 
     async def _record_while_slow(self) -> None:
-        """Keeps the window open during a long download, and if this server dies in it."""
+        """Keeps the result from being purged, and the window open even if this server dies."""
         settings = self._service.settings
-        seconds = min(settings.replay_minutes * 60 / 3, settings.lease_seconds)
+        seconds = min(settings.replay_minutes * 60 / 3 or math.inf, settings.lease_seconds)
         await asyncio.sleep(SLOW_SECONDS)
-        while settings.replay_minutes:
+        while True:
             await self._record()
             await asyncio.sleep(max(seconds, SLOW_SECONDS))
 
