@@ -23,6 +23,7 @@ import httpx
 
 from pagemeter.accounts import accounts, keys
 from pagemeter.billing import ledger
+from pagemeter.datamodel.packing import PackedPage, unpack_document
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.errors import Problem
 from tests.fixtures.pdf import build_pdf
@@ -253,9 +254,8 @@ class Chaos:
         charges = {str(row["id"]): row for row in sql(dsn, _CHARGES, names)}
         paid = defaultdict(list)
         for charge_id, charge in charges.items():
-            assert (charge["state"] == "settled") == (charge["request"] is not None), charge
-            if charge["request"]:
-                paid[charge["request"]].append(charge_id)
+            if (name := check_result(charge)) is not None:
+                paid[name].append(charge_id)
 
         spent, counts = Counter(), Counter()
         for request in self.requests:
@@ -307,7 +307,7 @@ def check_request(request, bought, charges):
     if status == 202:
         job = charges[body["id"]]
         assert bought == [body["id"]] * (job["state"] == "settled"), request
-        assert job["pages"] in (None, request.pages), request
+        assert job["page_count"] == request.pages, request
         # A job is never swept, and what a cancel says of it stays true.
         assert job["reason"] != "abandoned", request
         if request.cancellation and request.cancellation[0] in (200, 409):
@@ -320,11 +320,22 @@ def check_request(request, bought, charges):
 
 
 _CHARGES = """
-    SELECT id, state, reason, unread_pages, result #>> '{pages,0,text}' AS request,
-           json_array_length(result -> 'pages') AS pages
-    FROM charges LEFT JOIN results ON charge_id = id,
-         CAST(convert_from(body, 'UTF8') AS json) AS result
+    SELECT id, state, reason, unread_pages, page_count, body AS root,
+           ARRAY(SELECT body FROM result_pages WHERE charge_id = id ORDER BY number) AS bodies
+    FROM charges LEFT JOIN results ON charge_id = id
     WHERE account_id IN (SELECT id FROM accounts WHERE name = ANY($1))"""
+
+
+def check_result(charge):
+    """Only a settled charge has a result, and that is whole. Return its request's name."""
+    pages = [PackedPage(*each).unpack() for each in enumerate(charge["bodies"], 1)]
+    if charge["state"] != "settled":
+        assert (charge["root"], pages) == (None, []), charge
+        return None
+    assert unpack_document(charge["root"]).page_count == charge["page_count"], charge
+    assert [page.number for page in pages] == list(range(1, charge["page_count"] + 1)), charge
+    assert [page.number for page in pages if not page.is_charged] == charge["unread_pages"], charge
+    return pages[0].text
 
 
 def run(requests, kills, seed, visits=neighbours.ALL):
