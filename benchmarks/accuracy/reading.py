@@ -41,24 +41,26 @@ def _models():
 
 
 @cache
-def _transcripts():
+def _stored_transcripts():
     version = fingerprint("documents/**/*", "engine/**/*", without=["engine/layout/**/*"])
     return Cache("transcripts", version)
 
 
+def transcripts(sample, skipped=frozenset()):
+    """Each page's words before layout, and its links."""
+    data, options = sample.path.read_bytes(), OcrOptions(mode=sample.mode)
+    early = [stage for stage in stages.TEXT_LAYER + stages.OCR if stage.name not in skipped]
+    key = data, sample.mode, [stage.name for stage in early]
+    return _stored_transcripts().get(key, lambda: _transcribe(data, options, early))
+
+
 def read(sample, skipped):
     """The pages as the API gives them, or None if the document is refused."""
-    data, options = sample.path.read_bytes(), OcrOptions(mode=sample.mode)
-    early, late = (
-        [stage for stage in group if stage.name not in skipped]
-        for group in (stages.TEXT_LAYER + stages.OCR, stages.LAYOUT)
-    )
-    key = data, sample.mode, [stage.name for stage in early]
+    options, pages = OcrOptions(mode=sample.mode), []
     try:
-        pages = []
-        for transcript, links in _transcripts().get(key, lambda: _transcribe(data, options, early)):
+        for transcript, links in transcripts(sample, skipped):
             state = PageState(transcript.image, options, None, transcript=transcript, links=links)
-            stages.run_stages(state, late)
+            stages.run_stages(state, (s for s in stages.LAYOUT if s.name not in skipped))
             pages.append(to_page(state, len(pages) + 1))
         verify_legibility(summarize(packed := pack(pages)))
         return [page.model_dump() for page in render(packed)]

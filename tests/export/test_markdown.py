@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pagemeter.datamodel.page import Link
-from pagemeter.datamodel.tree import Cell, Span
+from pagemeter.datamodel.tree import Block, Cell, Span
 from pagemeter.export.escape import escape, write_spans
 from pagemeter.export.markdown import write_table
 from tests.fixtures.typeset import PROSE, at, blocks_of, document, lay_out, stack
@@ -64,6 +64,10 @@ def pages(draw):
     return phrases
 
 
+def table(cells, header_rows=1):
+    return Block("p1-b1", "table", (0, 0, 0, 0), cells=cells, header_rows=header_rows)
+
+
 def cell(row, column, text, row_span=1, column_span=1):
     spans = {"row_span": row_span, "column_span": column_span}
     return Cell(row=row, column=column, text=text, box=(0, 0, 1, 1), **spans)
@@ -108,7 +112,7 @@ def test_markup_in_and_around_a_link_stays_text(before, label, after, path):
 @given(st.lists(TEXTS, min_size=4, max_size=4), st.sampled_from(["markdown", "html"]))
 def test_markup_in_a_cell_stays_text(texts, table_format):
     cells = [cell(*divmod(index, 2), text) for index, text in enumerate(texts)]
-    rendered = Rendered(write_table(cells, table_format))
+    rendered = Rendered(write_table(table(cells), table_format))
     assert rendered.text.split() == " ".join(texts).split()
     assert rendered.tags <= {"table", "thead", "tbody", "tr", "th", "td"}
 
@@ -132,14 +136,20 @@ def test_dollar_signs_that_could_be_math_are_escaped():
 
 def test_a_table_is_html_only_where_cells_span():
     body = [cell(1, 0, "a"), cell(1, 1, "")]
-    assert write_table([cell(0, 0, "A"), cell(0, 1, "B"), *body]) == (
+    assert write_table(table([cell(0, 0, "A"), cell(0, 1, "B"), *body])) == (
         "| A | B |\n| --- | --- |\n| a |  |"
     )
-    spanning = [cell(0, 0, "A", column_span=2), *body]
+    spanning = table([cell(0, 0, "A", column_span=2), *body])
     assert write_table(spanning) == (
         '<table>\n<tr><th colspan="2">A</th></tr>\n<tr><td>a</td><td></td></tr>\n</table>'
     )
     assert write_table(spanning, "markdown") == "| A |  |\n| --- | --- |\n| a |  |"
+
+
+def test_only_the_rows_of_a_header_are_written_as_one():
+    cells = [cell(row, 0, text) for row, text in enumerate("abc")]
+    assert write_table(table(cells, 0)) == "|  |\n| --- |\n| a |\n| b |\n| c |"
+    assert [write_table(table(cells, n), "html").count("<th>") for n in range(3)] == [0, 1, 2]
 
 
 @pytest.mark.parametrize(

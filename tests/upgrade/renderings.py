@@ -20,14 +20,14 @@ AZURE_STYLES = (
     ("prebuilt-layout", "text", "utf16CodeUnit"),
     ("prebuilt-layout", "markdown", "unicodeCodePoint"),
 )
-_BLOCK_ID = re.compile(rb'"id":"p\d+-b\d+",')
+_NEW_FIELDS = re.compile(rb'"id":"p\d+-b\d+",|,"header_rows":1')
 
 
 def render_all(seed, server):
-    """The status and the bytes of each answer, less the blocks' ids, which no release had."""
+    """The status and the bytes of each answer, less the blocks' fields that no release had."""
     acme = server.client(seed.api_keys["acme"])
     return {
-        (key, *variant): (response.status_code, _BLOCK_ID.sub(b"", response.content))
+        (key, *variant): (response.status_code, _NEW_FIELDS.sub(b"", response.content))
         for key, charge_id in seed.settled.items()
         for variant, response in _fetch(acme, key, seed.requests[key], charge_id)
     }

@@ -21,7 +21,7 @@ export function renderBlock(block) {
       // The console's own headings take the first two levels.
       return h(`h${Math.min(6, (block.level ?? 1) + 2)}`, { dir: "auto" }, block.markdown ? text.replace(/^#+ /, "") : text);
     case "table":
-      return block.cells ? grid(block.cells) : h("pre", {}, block.text);
+      return block.cells ? grid(block) : h("pre", {}, block.text);
     case "list":
       return list(block.markdown || block.text);
     case "code":
@@ -39,11 +39,11 @@ export function renderBlock(block) {
 const unescaped = (markdown) =>
   markdown.replace(INLINE, (_, character, entity, label) => character ?? { lt: "<", amp: "&" }[entity] ?? unescaped(label));
 
-function grid(cells) {
+function grid({ cells, header_rows }) {
   const rows = [];
   for (const { row, row_span, column_span, text } of cells) {
     while (rows.length < row + row_span) rows.push(h("tr"));
-    rows[row].append(h(row ? "td" : "th", { rowspan: row_span, colspan: column_span, dir: "auto" }, text));
+    rows[row].append(h(row < header_rows ? "th" : "td", { rowspan: row_span, colspan: column_span, dir: "auto" }, text));
   }
   return h("table", {}, h("tbody", {}, rows));
 }

@@ -23,6 +23,9 @@ ILLEGIBLE: Final = "[illegible]"
 REDACTED: Final = "[redacted]"
 """The text of a word that stands for print under a bar."""
 
+FORMULA: Final = "[formula]"
+"""The text of a word that stands for a formula whose characters would mislead."""
+
 HYPHENS: Final = "-\u2010\u2011"
 """Fonts map the hyphen at the end of a line to any of these."""
 
@@ -103,6 +106,8 @@ class BlockType(StrEnum):
     FOOTER = "footer"
     FOOTNOTE = "footnote"
     CODE = "code"
+    FORMULA = "formula"
+    LINE_NUMBERS = "line_numbers"
     ILLEGIBLE = "illegible"
 
 
@@ -140,6 +145,8 @@ class Block:
     """The same lines, grouped, less a listing's line numbers. Without them, each stands alone."""
     font: Font | None = None
     """A heading's. On a scan it is estimated."""
+    header_rows: int = 1
+    """How many of a table's first rows the page shows as its header."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +183,7 @@ class Page:
     def _gap_share(self) -> float:
         """By length in line heights, so that a headline weighs no more than its letters."""
         words = [word for line in self.lines for word in line.words]
-        words = [word for word in words if word.box.height and word.text != REDACTED]
+        words = [word for word in words if word.box.height and word.text not in (REDACTED, FORMULA)]
         gaps = sum(word.box.aspect for word in words if word.text == ILLEGIBLE)
         return gaps and gaps / sum(word.box.aspect for word in words)
 

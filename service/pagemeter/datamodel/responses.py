@@ -61,6 +61,7 @@ class BlockResult(BaseModel):
     level: int | None = optional("A heading's, from 1.")
     font: FontResult | None = optional("A heading's or a title's.")
     cells: list[CellResult] | None = optional("A table's, row by row.")
+    header_rows: int | None = optional("How many of a table's first rows are its header.")
     image: str | None = optional("A figure's `data:` URL, with `include=images`.")
 
 

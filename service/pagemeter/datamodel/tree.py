@@ -84,6 +84,8 @@ class Block(_Node):
     passages: list[Passage] = []
     cells: list[Cell] = []
     """A table's, row by row."""
+    header_rows: int = 1
+    """How many of its first rows are its header. It may have none."""
     level: int | None = None
     """With `font`, a heading's."""
     font: Font | None = None

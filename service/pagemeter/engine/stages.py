@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
 from pagemeter.engine import steps as page
+from pagemeter.engine.layout import steps as layout
+from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr import steps as ocr
 from pagemeter.engine.ocr.recognition import baseline_shifts, numbers, spelling, vertical
 from pagemeter.engine.ocr.recognition.lines import Recognition
@@ -63,6 +65,14 @@ def on_lines(correct: Callable[[Recognition], Recognition]) -> Stage:
     return Stage(correct.__name__, run)
 
 
+def on_frames(step: Callable[[Frame], None]) -> Stage:
+    def run(state: PageState) -> None:
+        for frame in state.frames:
+            step(frame)
+
+    return Stage(step.__name__, run)
+
+
 def _being_read(state: PageState) -> Iterator[OcrState]:
     return (region.ocr for region in state.regions if region.ocr)
 
@@ -108,7 +118,16 @@ OCR: Final = (
     on_page(page.merge_regions),
     on_page(page.find_links),
 )
-LAYOUT: Final = (on_page(page.find_blocks),)
+LAYOUT: Final = (
+    on_page(page.find_frames),
+    on_frames(layout.run_network),
+    on_frames(layout.group_blocks),
+    on_frames(layout.verify_roles),
+    on_frames(layout.build_grids),
+    on_frames(layout.add_figures),
+    on_frames(layout.order_blocks),
+    on_page(page.write_blocks),
+)
 STAGES: Final = (*TEXT_LAYER, *OCR, *LAYOUT)
 
 

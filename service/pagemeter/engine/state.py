@@ -6,6 +6,7 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Block, Link
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage
+from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.text_layer.regions import Region, RegionCache
 from pagemeter.engine.text_layer.state import LayerState
@@ -25,6 +26,8 @@ class PageState:
     """What OCR reads: the whole page, or what its text layer leaves."""
     transcript: Transcript | None = None
     links: list[Link] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    """The text, by the direction in which it runs."""
     blocks: list[Block] = field(default_factory=list)
 
     @property

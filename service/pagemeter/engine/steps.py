@@ -2,7 +2,7 @@
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.documents.pdf import PdfPage
-from pagemeter.engine.layout import blocks
+from pagemeter.engine.layout import blocks, frames
 from pagemeter.engine.ocr.state import OcrState
 from pagemeter.engine.state import PageState
 from pagemeter.engine.text_layer import links, regions
@@ -34,6 +34,10 @@ def find_links(state: PageState) -> None:
         state.links = links.visible_links(links.read_links(state.source), state.transcript)
 
 
-def find_blocks(state: PageState) -> None:
+def find_frames(state: PageState) -> None:
     if state.transcript:
-        state.blocks = blocks.find_blocks(state.transcript.phrases, state.transcript.image)
+        state.frames = list(frames.find_frames(state.transcript.phrases, state.transcript.image))
+
+
+def write_blocks(state: PageState) -> None:
+    state.blocks = blocks.write_blocks(state.frames)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.engine.layout.segments import bounds
+from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr.state import OcrState
 from pagemeter.engine.stages import STAGES
 from pagemeter.engine.state import PageState
@@ -47,6 +49,8 @@ def _marks(state: PageState) -> Iterator[Mark]:
         for block in state.blocks:
             yield Mark(block.type, "\n".join(line.text for line in block.lines), _level(block.box))
             yield from (Mark("cell", "", _level(cell.box)) for cell in block.cells)
+    elif state.frames:
+        yield from (mark for frame in state.frames for mark in _frame_marks(frame))
     elif state.transcript:
         yield from (Mark("phrase", phrase.text, phrase.box) for phrase in state.transcript.phrases)
     yield from (Mark("link", link.url, _level(link.box)) for link in state.links)
@@ -79,6 +83,18 @@ def _ocr_marks(ocr: OcrState) -> Iterator[Mark]:
         yield from (Mark("line", line.text, line.box.transformed(scale)) for line in ocr.lines)
     else:
         yield from (Mark("detection", "", box.transformed(scale)) for box in ocr.boxes)
+
+
+def _frame_marks(frame: Frame) -> Iterator[Mark]:
+    on_page, graphics = frame.direction.on_page, frame.graphics
+    yield from (Mark("rule", "", on_page(box)) for box in graphics.horizontal + graphics.vertical)
+    yield from (Mark("drawing", "", on_page(box)) for box in graphics.drawings)
+    yield from (Mark("segment", each.text, on_page(each.box)) for each in frame.segments)
+    for group in frame.groups:
+        yield Mark(group.role.name.lower(), "", on_page(group.box))
+        for cell in group.cells:
+            place = f"row {cell.rows.start}, column {cell.columns.start}"
+            yield Mark("cell", place, on_page(bounds(frame.segments[n] for n in cell.nodes)))
 
 
 def _level(box: Box) -> RotatedBox:

@@ -80,6 +80,7 @@ def _block_result(block: tree.Block, markdown: str) -> BlockResult:
         level=block.level,
         font=FontResult(size=block.font.size, bold=block.font.is_bold) if block.font else None,
         cells=[_cell_result(cell) for cell in block.cells] or None,
+        header_rows=block.header_rows if block.cells else None,
         image=block.image,
     )
 

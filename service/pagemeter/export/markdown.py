@@ -33,11 +33,11 @@ def join_blocks(markdowns: Iterable[str | None]) -> str:
     return "\n\n".join(filter(None, markdowns))
 
 
-def write_table(cells: Sequence[Cell], table_format: TableFormat | None = None) -> str:
+def write_table(table: Block, table_format: TableFormat | None = None) -> str:
     """By default, HTML only if cells span. A pipe table puts such a cell in its first place."""
-    has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in cells)
+    has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in table.cells)
     is_html = table_format == "html" if table_format else has_spans
-    return _html_table(cells) if is_html else _pipe_table(cells)
+    return (_html_table if is_html else _pipe_table)(table.cells, table.header_rows)
 
 
 class _BlockWriter:
@@ -56,7 +56,7 @@ class _BlockWriter:
         if block.passages or block.cells:
             self._open_items = []
         if block.cells:
-            return write_table(block.cells, self._table_format)
+            return write_table(block, self._table_format)
         if block.type is BlockType.CODE:
             return _code(block.passages)
         if block.type in (BlockType.TITLE, BlockType.HEADING):
@@ -112,25 +112,30 @@ def _code(passages: Sequence[Passage]) -> str:
     return f"{fence}\n{code}\n{fence}"
 
 
-def _pipe_table(cells: Sequence[Cell]) -> str:
+def _pipe_table(cells: Sequence[Cell], header_rows: int) -> str:
+    """The syntax needs exactly one header row, so a table with none gets an empty one."""
     width = max(cell.column + cell.column_span for cell in cells)
     rows = [[""] * width for _ in range(max(cell.row + cell.row_span for cell in cells))]
     for cell in cells:
         rows[cell.row][cell.column] = escape(cell.text, is_inline=True).replace("|", r"\|")
+    if not header_rows:
+        rows.insert(0, [""] * width)
     rows.insert(1, ["---"] * width)
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _html_table(cells: Sequence[Cell]) -> str:
-    rows = {row: "".join(map(_html_cell, run)) for row, run in groupby(cells, lambda c: c.row)}
+def _html_table(cells: Sequence[Cell], header_rows: int) -> str:
+    rows = {
+        row: "".join(_html_cell(cell, "th" if row < header_rows else "td") for cell in run)
+        for row, run in groupby(cells, lambda cell: cell.row)
+    }
     count = max(cell.row + cell.row_span for cell in cells)
     return "\n".join(
         ["<table>", *(f"<tr>{rows.get(r, '')}</tr>" for r in range(count)), "</table>"]
     )
 
 
-def _html_cell(cell: Cell) -> str:
-    tag = "td" if cell.row else "th"
+def _html_cell(cell: Cell, tag: str) -> str:
     spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
     attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
     return f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>"

@@ -1,29 +1,25 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagemeter.engine.layout.reading_order import Fragment, arrange
+from tests.fixtures.typeset import PROSE, at, lay_out
 
-
-def at(x, row, text):
-    """A fragment in a typewriter's font, placed by character and by row."""
-    return Fragment(text, 5 * x, 12 * row, 5 * (x + len(text)), 12 * row + 10)
+WORDS = " ".join(PROSE).split()[7:]
 
 
 def column(name, x, rows, width=30):
-    return [at(x, row, f"{name} line {row} ".ljust(width, "x")) for row in rows]
+    def line(row):
+        return " ".join([name, *WORDS[row % 5 :]])[: width - 1] + "s"
+
+    return [at(x, row, line(row)) for row in rows]
 
 
-def texts(fragments):
-    return [fragment.text for fragment in fragments]
+def texts(phrases):
+    return [phrase.text for phrase in phrases]
 
 
-def rows_of(fragments):
-    return [row for region in arrange(fragments) for row in region]
-
-
-def lines(fragments):
-    shuffled = sorted(fragments, key=lambda fragment: fragment.text[::-1])
-    return [" ".join(shuffled[index].text for index in line) for line in rows_of(shuffled)]
+def lines(phrases):
+    shuffled = sorted(phrases, key=lambda phrase: phrase.text[::-1])
+    return [line.text for line in lay_out(shuffled).lines]
 
 
 def table(rows, xs, first_row=0):
@@ -93,11 +89,13 @@ def test_table_with_wordy_cells_is_read_by_rows():
 
 
 def test_receipt_row_follows_a_curl_in_the_paper():
-    page = [at(0, 0, "Tea"), at(12, 0.3, "2"), at(20, 0.6, "3.80"), at(0, 1.3, "Bun")]
-    assert lines(page) == ["Tea 2 3.80", "Bun"]
+    page = [at(0, 0, "Tea"), at(12, 0.3, "2"), at(20, 0.6, "3.80")]
+    page += [at(0, 1.3, "Bun"), at(12, 1.6, "1"), at(20, 1.9, "1.20")]
+    assert lines(page) == ["Tea 2 3.80", "Bun 1 1.20"]
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20), st.integers(0, 40)), max_size=60))
-def test_no_fragment_is_lost_or_repeated(places):
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20), st.integers(1, 30)), max_size=60))
+def test_no_phrase_is_lost_or_repeated(places):
     page = [at(33 * place, row, "x" * length) for place, row, length in places]
-    assert sorted(index for line in rows_of(page) for index in line) == list(range(len(page)))
+    found = [word for line in lay_out(page).lines for word in line.words]
+    assert sorted(map(id, found)) == sorted(id(phrase.words[0]) for phrase in page)

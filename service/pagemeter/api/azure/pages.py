@@ -31,6 +31,7 @@ _ROLES: Final = {
     BlockType.HEADER: "pageHeader",
     BlockType.FOOTER: "pageFooter",
     BlockType.FOOTNOTE: "footnote",
+    BlockType.FORMULA: "formulaBlock",
 }
 
 
@@ -109,7 +110,7 @@ class PageWriter:
                 yield DocumentTable(
                     row_count=max(cell.row + cell.row_span for cell in cells),
                     column_count=max(cell.column + cell.column_span for cell in cells),
-                    cells=[self._cell(cell, extent, indexes) for cell, extent in placed],
+                    cells=[self._cell(cell, written.block, at, indexes) for cell, at in placed],
                     bounding_regions=self._regions(written.block.box),
                     spans=[self._spans.span(written.excerpt.extent)],
                 )
@@ -159,9 +160,11 @@ class PageWriter:
         spans = [self._spans.span(extent)]
         return {"content": text, "bounding_regions": self._regions(box), "spans": spans}
 
-    def _cell(self, cell: Cell, extent: Extent, paragraphs: Iterator[int]) -> DocumentTableCell:
+    def _cell(
+        self, cell: Cell, table: Block, extent: Extent, paragraphs: Iterator[int]
+    ) -> DocumentTableCell:
         return {
-            "kind": "content" if cell.row else "columnHeader",
+            "kind": "columnHeader" if cell.row < table.header_rows else "content",
             "row_index": cell.row,
             "column_index": cell.column,
             "row_span": cell.row_span,

@@ -19,6 +19,8 @@ _TYPES: Final = {
     BlockType.PARAGRAPH: "text",
     BlockType.FIGURE: "text",  # Its labels. A figure that is in `images` is an `image`.
     BlockType.FOOTNOTE: "text",
+    BlockType.FORMULA: "equation",
+    BlockType.LINE_NUMBERS: "aside_text",
     BlockType.ILLEGIBLE: "text",
 }
 _TABLE_SUFFIXES: Final = {"markdown": "md", "html": "html"}
@@ -95,7 +97,7 @@ class PageWriter:
         elif block.cells and (table_format := options.table_format):
             table = mistral.Table(
                 id=self._table_id(f"tbl.{_TABLE_SUFFIXES[table_format]}"),
-                content=write_table(block.cells, table_format),
+                content=write_table(block, table_format),
                 format=table_format,
             )
             table.word_confidence_scores = locate(words, table.content) if words else None

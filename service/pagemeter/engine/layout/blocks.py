@@ -1,136 +1,90 @@
-"""The stages that find a page's blocks: tables first, then figures, then the text around them."""
+"""Writes a frame's groups as the blocks of a page."""
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import Block, BlockType, Font, Phrase
-from pagemeter.documents.raster import PageImage
-from pagemeter.engine.layout.directions import Direction, group_by_direction
-from pagemeter.engine.layout.figures import Figure, find_figures
-from pagemeter.engine.layout.graphics import find_graphics
-from pagemeter.engine.layout.margins import mark_margins
-from pagemeter.engine.layout.reading_order import Fragment, arrange
-from pagemeter.engine.layout.segments import Row, Segment, group_rows, to_line, without
-from pagemeter.engine.layout.side_by_side import split_side_by_side
-from pagemeter.engine.layout.tables.checks import is_dense
-from pagemeter.engine.layout.tables.detection import find_borderless_tables, find_ruled_tables
-from pagemeter.engine.layout.tables.grid import Grid
-from pagemeter.engine.layout.tables.to_block import table_block
-from pagemeter.engine.layout.text_blocks import find_text_blocks
-from pagemeter.engine.layout.text_lines import TextLine, main_font
-from pagemeter.engine.layout.typography import Typography
+from pagemeter.datamodel.page import Block, BlockType, Passage, Phrase
+from pagemeter.engine.layout.formulas import formula_block
+from pagemeter.engine.layout.lines import find_lines
+from pagemeter.engine.layout.network import Role
+from pagemeter.engine.layout.segments import around
+from pagemeter.engine.layout.state import Frame, Group
+from pagemeter.engine.layout.table_blocks import form_block, is_table, table_block
+from pagemeter.engine.layout.text_blocks import code_block, list_block, text_block
 
-# A note up the margin has fewer phrases, and is not worth a search for rules.
-TABLE_PHRASES_MIN: Final = 6
-# In ems. A table or a figure is put in order as if it were lines of prose at this pitch.
-STAND_IN_PITCH: Final = 1.3
-# With less text outside its tables and figures, a page has only headings and captions there.
-BODY_CHARACTERS_MIN: Final = 200
-
-Column = list[Row]
+_TYPES: Final = {
+    Role.HEADING: BlockType.HEADING,
+    Role.CAPTION: BlockType.CAPTION,
+    Role.FOOTNOTE: BlockType.FOOTNOTE,
+}
+# These leave the running text, for its start or its end.
+_PLACES: Final = {
+    BlockType.HEADER: -1,
+    BlockType.FOOTNOTE: 1,
+    BlockType.LINE_NUMBERS: 2,
+    BlockType.FOOTER: 3,
+}
 
 
-def find_blocks(phrases: Sequence[Phrase], image: PageImage) -> list[Block]:
-    """In reading order. Each direction is read by itself, the one with the most text first."""
+def write_blocks(frames: Sequence[Frame]) -> list[Block]:
+    """In reading order. Turned text that joined no table and no figure comes last."""
+    blocks = [block for frame in frames for block in _blocks_of(frame)]
+    blocks.sort(key=lambda block: _PLACES.get(block.type, 0))
+    notes = find_lines([phrase for frame in frames for phrase in _left_over(frame)])
+    return blocks + [Block(BlockType.PARAGRAPH, [line], line.bounds) for line in notes]
+
+
+def _left_over(frame: Frame) -> list[Phrase]:
+    segments = (frame.segments[node] for group in frame.groups for node in group.nodes)
+    placed = {segment.tokens[0].word for segment in segments if segment.is_turned}
+    return [phrase for phrase in frame.turned if phrase.words[0] not in placed]
+
+
+def _blocks_of(frame: Frame) -> list[Block]:
+    numbers = [group for group in frame.groups if group.role is Role.LINE_NUMBER]
     blocks: list[Block] = []
-    remaining = list(phrases)
-    is_main = True
-    while remaining or is_main:
-        direction, group = next(group_by_direction(remaining), (Direction(0, False), []))
-        members = set(group)
-        turned = [phrase for phrase in remaining if phrase not in members]
-        if is_main or len(group) >= TABLE_PHRASES_MIN:
-            found = _blocks_in(direction, group, turned, image, is_main)
+    body = [group for group in frame.groups if group.role is not Role.LINE_NUMBER]
+    for role, run in groupby(body, lambda group: group.role):
+        groups = list(run)
+        if role is Role.LIST_ITEM:
+            blocks += [list_block(part, frame) for part in _split_at_columns(groups)]
+        elif role is Role.CODE:
+            for part in _split_at_columns(groups):
+                beside = Box.around(group.box for group in part).padded(4 * frame.graphics.em, 0)
+                own = [group for group in numbers if beside.contains(group.box.x, group.box.y)]
+                numbers = [group for group in numbers if group not in own]
+                blocks.append(code_block(part, own, frame))
         else:
-            found = _notes(direction, group)
-        blocks += found
-        placed = {word for block in found for line in block.lines for word in line.words}
-        remaining, is_main = [phrase for phrase in turned if phrase.words[0] not in placed], False
+            blocks += [_block(group, frame) for group in groups]
+    for lines in (frame.lines(group.nodes) for group in numbers):
+        blocks.append(
+            Block(BlockType.LINE_NUMBERS, lines, around(lines), passages=[Passage(lines)])
+        )
     return blocks
 
 
-def _notes(direction: Direction, phrases: Sequence[Phrase]) -> list[Block]:
-    """A stamp or a note up the margin is no heading, however large it is."""
-    rows = group_rows(Segment.of(phrase, direction) for phrase in phrases)
-    body = Font(math.inf, is_bold=True, is_monospace=True)
-    return find_text_blocks([TextLine(row, direction) for row in rows], body)
+def _split_at_columns(groups: Sequence[Group]) -> Iterator[Sequence[Group]]:
+    starts = [n + 1 for n, (a, b) in enumerate(pairwise(groups)) if b.box.top < a.box.top]
+    return (groups[start:stop] for start, stop in pairwise([0, *starts, len(groups)]))
 
 
-def _blocks_in(
-    direction: Direction,
-    phrases: Sequence[Phrase],
-    turned: Sequence[Phrase],
-    image: PageImage,
-    is_main: bool,
-) -> list[Block]:
-    """A `turned` phrase is taken only as a heading in a table or a label in a figure."""
-    segments = [Segment.of(phrase, direction) for phrase in phrases]
-    sideways = [Segment.across(phrase, direction) for phrase in turned]
-    graphics = find_graphics(image, direction, segments, [direction.upright(p.box) for p in turned])
-
-    tables, frames = find_ruled_tables(segments, sideways, graphics)
-    taken = [segment for table in tables for segment in table.segments]
-    segments, sideways = without(segments, taken), without(sideways, taken)
-
-    borderless = find_borderless_tables(segments, graphics)
-    tables += filter(is_dense, borderless)
-    segments = without(segments, [segment for table in tables for segment in table.segments])
-
-    boxes = [table.box for table in tables]
-    figures = find_figures(segments, sideways, graphics, frames, boxes) if is_main else []
-    # The numbers of an axis and the entries of a legend also line up.
-    tables += [
-        t for t in borderless if not (is_dense(t) or any(t.box.overlaps(f.box) for f in figures))
-    ]
-    taken = [segment for table in tables for segment in table.segments]
-    segments = without(segments, taken + [label for figure in figures for label in figure.labels])
-
-    # Small print in a table does not make the text around it a heading.
-    is_prose = sum(len(segment.text) for segment in segments) >= BODY_CHARACTERS_MIN
-    running = segments if is_prose else [Segment.of(phrase, direction) for phrase in phrases]
-    body, typography = main_font(running), Typography(image, direction, segments)
-    blocks = []
-    for item in _in_reading_order(segments, [*tables, *figures], graphics.em):
-        if isinstance(item, Grid):
-            blocks.append(table_block(item, direction))
-        elif isinstance(item, Figure):
-            lines = [to_line(row, direction) for row in group_rows(item.labels)]
-            blocks.append(Block(BlockType.FIGURE, lines, direction.on_page(item.box).bounds))
-        else:
-            for rows in split_side_by_side(item):
-                blocks += find_text_blocks([typography.line(row) for row in rows], body)
-    return mark_margins(blocks, graphics.page, direction, body) if is_main else blocks
-
-
-def _in_reading_order(
-    segments: Sequence[Segment], floats: Sequence[Grid | Figure], em: float
-) -> Iterator[Column | Grid | Figure]:
-    """The columns of text, each cut where a table or a figure stands in it."""
-    owners: list[Segment | int] = list(segments)
-    fragments = [Fragment(s.text, *s.box.padded(0, 0.1 * s.box.height)) for s in segments]
-    for index, item in enumerate(floats):
-        stand_ins = _stand_ins(item.box, em)
-        owners += [index] * len(stand_ins)
-        fragments += stand_ins
-    pending = dict(enumerate(floats))
-    for region in arrange(fragments):
-        items: list[Row | Grid | Figure] = []
-        for row in ([owners[index] for index in indexes] for indexes in region):
-            items += [pending.pop(o) for o in row if isinstance(o, int) and o in pending]
-            if text := [owner for owner in row if isinstance(owner, Segment)]:
-                items.append(text)
-        for is_text, run in groupby(items, lambda item: isinstance(item, list)):
-            if is_text:
-                yield [row for row in run if isinstance(row, list)]
-            else:
-                yield from (item for item in run if not isinstance(item, list))
-
-
-def _stand_ins(box: Box, em: float) -> list[Fragment]:
-    count = min(max(1, round(box.height / (STAND_IN_PITCH * em))), 100)
-    pitch = box.height / count
-    tops = (box.top + index * pitch for index in range(count))
-    return [Fragment("prose", box.left, top, box.right, top + min(pitch, 1.2 * em)) for top in tops]
+def _block(group: Group, frame: Frame) -> Block:
+    match group.role:
+        case Role.TABLE if is_table(group.cells):
+            return table_block(group, frame)
+        case Role.TABLE | Role.FORM:
+            return form_block(group, frame)
+        case Role.FIGURE:
+            return Block(
+                BlockType.FIGURE,
+                frame.lines(group.nodes),
+                frame.direction.on_page(group.box).bounds,
+            )
+        case Role.FORMULA:
+            return formula_block(group, frame)
+        case Role.MARGIN:
+            is_top = group.box.y < frame.graphics.page.y
+            return text_block(BlockType.HEADER if is_top else BlockType.FOOTER, group, frame)
+    return text_block(_TYPES.get(group.role, BlockType.PARAGRAPH), group, frame)

@@ -42,9 +42,6 @@ WORD_ASPECT_MIN: Final = 4
 RULES_MAX: Final = 4000
 # In ems. Ink this near to a word is its accents and descenders.
 TEXT_MARGIN: Final = 0.35
-# In ems. An underline lies this near to the middle of its text, and ends this near to its ends.
-UNDERLINE_DISTANCE_MAX: Final = 0.75
-UNDERLINE_OVERHANG_MAX: Final = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,11 +56,21 @@ class Graphics:
     drawings: list[Box] = field(default_factory=list)
     """Around each cluster of ink that is neither text nor a rule."""
 
-    def within(self, box: Box) -> "Graphics":
-        kinds = self.horizontal, self.vertical, self.drawings
-        return Graphics(
-            self.page, self.em, *([b for b in boxes if b.overlaps(box)] for boxes in kinds)
-        )
+    levels: Mask = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
+    scale: float = 1
+
+    def crop(self, box: Box) -> Mask:
+        """The grey levels of a part of the page."""
+        left, top, scale = self.page.left, self.page.top, self.scale
+        rows = slice(max(0, int((box.top - top) * scale)), max(0, int((box.bottom - top) * scale)))
+        start, stop = int((box.left - left) * scale), int((box.right - left) * scale)
+        return self.levels[rows, max(0, start) : max(0, stop)]
+
+    def has_mark_before(self, text: Box) -> bool:
+        """Whether something, such as a bullet, is drawn there."""
+        em = min(text.height, self.em * 4)
+        before = self.crop(Box(text.left - 2 * em, text.top, text.left - em / 4, text.bottom))
+        return bool(before.size) and cv2.meanStdDev(before)[1].item() > 1.5 * RULE_CONTRAST_MIN
 
 
 def find_graphics(
@@ -87,10 +94,9 @@ def find_graphics(
     )
     if len(horizontal) + len(vertical) > RULES_MAX:
         horizontal, vertical = [], []
-    horizontal = _without_underlines(horizontal, segments)
     vertical = _without_stems(vertical, horizontal, em)
     drawings = [box for box in drawings if min(box.width, box.height) > em]
-    return Graphics(frame, em, horizontal, vertical, drawings)
+    return Graphics(frame, em, horizontal, vertical, drawings, levels, scale)
 
 
 def _classify_edges(levels: Mask, text: Mask, em: float) -> tuple[Mask, Mask, Mask]:
@@ -196,16 +202,3 @@ def _line(length: float, is_horizontal: bool) -> Mask:
 def _split_by_thickness(mask: Mask, limit: float, is_horizontal: bool) -> tuple[Mask, Mask]:
     thick = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _line(limit, not is_horizontal))
     return cv2.subtract(mask, thick), thick
-
-
-def _without_underlines(rules: Sequence[Box], segments: Sequence[Segment]) -> list[Box]:
-    """An underline lies along one run of text, and ends where that does."""
-    left, top, right, bottom = np.array([segment.box for segment in segments]).reshape(-1, 4).T
-    y, em = (top + bottom) / 2, bottom - top
-    start, stop = left - UNDERLINE_OVERHANG_MAX * em, right + UNDERLINE_OVERHANG_MAX * em
-    distance = UNDERLINE_DISTANCE_MAX * em
-    return [
-        rule
-        for rule in rules
-        if not ((abs(y - rule.y) < distance) & (start < rule.left) & (rule.right < stop)).any()
-    ]

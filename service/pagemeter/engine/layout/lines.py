@@ -1,17 +1,16 @@
-"""Groups phrases, from OCR or from a text layer, into the lines of a page's plain text."""
+"""Lines without layout, for text that is only compared or counted."""
 
 from collections.abc import Sequence
 
 from pagemeter.datamodel.page import Line, Phrase
 from pagemeter.engine.layout.directions import group_by_direction
-from pagemeter.engine.layout.reading_order import Fragment, arrange
+from pagemeter.engine.layout.segments import Segment, group_rows, to_line
 
 
 def find_lines(phrases: Sequence[Phrase]) -> list[Line]:
-    """In reading order. Each direction is read by itself, the one with the most text first."""
+    """Row by row, with no regard for columns. The direction with the most text comes first."""
     return [
-        Line([group[index] for index in row])
+        to_line(row, direction)
         for direction, group in group_by_direction(phrases)
-        for rows in arrange([Fragment(p.text, *direction.upright(p.box)) for p in group])
-        for row in rows
+        for row in group_rows(Segment.of(phrase, direction) for phrase in group)
     ]

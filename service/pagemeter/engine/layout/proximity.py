@@ -5,12 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.layout.segments import Segment
-
-
-def centers(segments: Sequence[Segment]) -> np.ndarray:
-    """As boxes with no size, for `touching`."""
-    return np.array([(segment.box.x, segment.box.y) * 2 for segment in segments]).reshape(-1, 4)
 
 
 def touching(edges: np.ndarray, box: Box) -> np.ndarray:

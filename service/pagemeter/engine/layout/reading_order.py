@@ -1,214 +1,86 @@
-"""Reading order, from boxes and text alone.
+"""Orders a page's blocks by recursive cuts, choosing the cuts with which the network agrees."""
 
-A page is read row by row, which keeps a table's or a receipt's cells on one line. The exception
-is a gutter with running text on both sides: there the left is read before the right. Distances
-are in line heights, so any unit will do. The page must be upright, with y pointing down.
-"""
+from typing import Final, NamedTuple
 
-from bisect import bisect, insort
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, pairwise
-from operator import attrgetter
-from statistics import median
-from typing import Final, TypeAlias
+import numpy as np
 
-# A line of running text is at least this long. Dates, amounts and most other cells are not.
-PROSE_HEIGHTS_MIN: Final = 7
-# Running text also fills its column, where a table's cells are ragged.
-FULL_LINE_SHARE_MIN: Final = 0.85
-FULL_LINES_MIN: Final = 3
-# The rest of a column may be headings, formulas and the labels of figures.
-RUNNING_TEXT_SHARE_MIN: Final = 0.6
-# Boxes are padded, so they may reach this far over a gutter.
-PADDING_HEIGHTS: Final = 0.4
-# White space this tall, right across the columns, sets a running head or a table apart from them.
-BLOCK_GAP_HEIGHTS_MIN: Final = 0.8
-# Cells are a table when this share of their rows has something on both sides of the gutter.
-TABLE_ROWS_SHARE_MIN: Final = 0.8
-# A fragment is compared with this many on each side, so that a very wide row stays cheap.
-NEIGHBOURS_MAX: Final = 4
+from pagemeter.engine.layout.neighbours import Floats, Indexes
+from pagemeter.engine.layout.network import Relation
+from pagemeter.engine.layout.prediction import Prediction
+from pagemeter.engine.layout.state import Group
+
+# In ems. The network's answer counts half at this distance, since it cannot see what lies between.
+HALF_WEIGHT_DISTANCE: Final = 6
+# In ems. Blocks may overlap by this much, and still have a cut between them.
+OVERLAP_MAX: Final = 0.5
+# Each block is also compared with this many that start below it, in any column.
+FOLLOWING: Final = 8
+# A cut that costs less is free.
+COST_MIN: Final = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
-class Fragment:
-    """A run of text with no wide gap in it: a line of a column, or a cell."""
+class _Votes(NamedTuple):
+    """For pairs of blocks, which the network would read first, and how strongly it says so."""
 
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
+    earlier: Indexes
+    later: Indexes
+    weights: Floats
 
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
+    def within(self, blocks: Indexes, count: int) -> "_Votes":
+        """Those between some of `count` blocks, which are numbered by their place in `blocks`."""
+        places = np.full(count, -1)
+        places[blocks] = np.arange(len(blocks))
+        earlier, later = places[self.earlier], places[self.later]
+        is_kept = (earlier >= 0) & (later >= 0)
+        return _Votes(earlier[is_kept], later[is_kept], self.weights[is_kept])
 
 
-Region: TypeAlias = list[Fragment]
-"""Fragments in order from the top."""
-
-_left: Final = attrgetter("left")
-_middle: Final = attrgetter("middle")
-
-
-def arrange(fragments: Sequence[Fragment]) -> list[list[list[int]]]:
-    """Groups fragments into regions of rows, in reading order. Each index appears exactly once."""
-    index = {fragment: i for i, fragment in enumerate(fragments)}
-    pending, regions = [sorted(fragments, key=_middle)], []
+def put_in_order(groups: list[Group], em: float, prediction: Prediction) -> list[Group]:
+    if len(groups) < 2:
+        return groups
+    boxes = (np.array([group.box for group in groups]) / em).astype(np.float32)
+    pending, ordered = [(np.arange(len(groups)), _vote(groups, boxes, prediction))], []
     while pending:
-        region = pending.pop()
-        if parts := _split(region):
-            pending.extend(reversed(parts))
-        elif region:
-            regions.append([[index[fragment] for fragment in row] for row in _rows(region)])
-    return regions
-
-
-def _is_prose(fragment: Fragment) -> bool:
-    long = fragment.width >= PROSE_HEIGHTS_MIN * fragment.height
-    return long and 2 * sum(map(str.isalpha, fragment.text)) > len(fragment.text)
-
-
-def _split(region: Region) -> list[Region] | None:
-    """Cut at the tallest gutter, into what is above, left of, right of, inset in and below it."""
-    prose = [fragment for fragment in region if _is_prose(fragment)]
-    if len(prose) < 2 * FULL_LINES_MIN:
-        return None
-    unit = median(fragment.height for fragment in prose)
-    best, best_height = None, 0.0
-    full_height = region[-1].bottom - region[0].top
-    for x in _column_starts(prose, unit):
-        if best_height + unit >= full_height:
-            break
-        for band in _bands(region, prose, x, unit):
-            band = _trim(band, x, unit)
-            height = band[-1].bottom - band[0].top if band else 0
-            left, right = _sides([f for f in band if not _crosses(f, x, unit)], x)
-            if height > best_height + unit and _are_columns(left, right, unit):
-                inset = [fragment for fragment in band if _crosses(fragment, x, unit)]
-                start, stop = region.index(band[0]), region.index(band[-1]) + 1
-                best, best_height = [region[:start], left, right, inset, region[stop:]], height
-    return best
-
-
-def _column_starts(prose: Region, unit: float) -> Iterator[float]:
-    """The places, from the left, where several lines begin."""
-    lefts = sorted(fragment.left for fragment in prose)
-    last = lefts[0]
-    for left, later in zip(lefts, lefts[FULL_LINES_MIN - 1 :], strict=False):
-        if later - left < unit and left - last > unit / 2:
-            yield (last := left)
-
-
-def _bands(region: Region, prose: Region, x: float, unit: float) -> Iterator[Region]:
-    """The stretches of the region, from the top, in which nothing but an inset crosses `x`."""
-    band: Region = []
-    for fragment in region:
-        if _crosses(fragment, x, unit) and not _is_inset(fragment, prose, unit):
-            yield band
-            band = []
+        part, votes = pending.pop()
+        if len(part) == 1:
+            ordered.append(groups[part[0]])
         else:
-            band.append(fragment)
-    yield band
+            pieces = reversed(_cut(boxes[part], votes))
+            pending += [(part[piece], votes.within(piece, len(part))) for piece in pieces]
+    return ordered
 
 
-def _crosses(fragment: Fragment, x: float, unit: float) -> bool:
-    return fragment.left + PADDING_HEIGHTS * unit < x < fragment.right - PADDING_HEIGHTS * unit
+def _vote(groups: list[Group], boxes: Floats, prediction: Prediction) -> _Votes:
+    """The network is asked about the blocks that an edge of its graph joins, or that lie close."""
+    owners = np.full(len(prediction.nodes), -1)
+    heads, tails = np.zeros((2, len(groups)), np.intp)
+    for number, group in enumerate(groups):
+        if len(group.nodes):
+            owners[group.nodes], heads[number], tails[number] = number, *group.nodes[[0, -1]]
+    from_top = owners[np.sort(heads)]
+    pairs = [owners[np.array([prediction.first, prediction.second])]]
+    pairs += [np.array([from_top[:-step], from_top[step:]]) for step in range(1, FOLLOWING + 1)]
+    low, high = np.sort(np.hstack(pairs), axis=0)
+    a, b = np.divmod(np.unique((low * len(groups) + high)[(low >= 0) & (low < high)]), len(groups))
+    first = np.where(boxes[a, 3] < boxes[b, 1], tails[a], heads[a])
+    second = np.where(boxes[b, 3] < boxes[a, 1], tails[b], heads[b])
+    votes = np.tanh(prediction.relate(first, second, Relation.PRECEDES) / 2)
+    gaps = np.maximum(boxes[a, :2] - boxes[b, 2:], boxes[b, :2] - boxes[a, 2:]).clip(0)
+    weights = abs(votes) / (1 + gaps.sum(axis=1) / HALF_WEIGHT_DISTANCE)
+    return _Votes(np.where(votes > 0, a, b), np.where(votes > 0, b, a), weights)
 
 
-def _is_inset(fragment: Fragment, prose: Region, unit: float) -> bool:
-    """Whether this is a caption or a quotation that two columns flow around."""
-    start, stop = (bisect(prose, fragment.middle + dy, key=_middle) for dy in (-unit, unit))
-    # A middle column also has text on both sides, but is as wide as that text.
-    wider = [f for f in prose[start:stop] if fragment.width < FULL_LINE_SHARE_MIN * f.width]
-    return all(_sides(wider, (fragment.left + fragment.right) / 2))
-
-
-def _sides(band: Region, x: float) -> tuple[Region, Region]:
-    left = [f for f in band if f.left + f.right < 2 * x]
-    return left, [f for f in band if f.left + f.right >= 2 * x]
-
-
-def _trim(band: Region, x: float, unit: float) -> Region:
-    """Drop running heads, footers and tables that happen to have a gap at the gutter."""
-    blocks: list[Region] = []
-    bottom = float("-inf")
-    for fragment in band:
-        if fragment.top - bottom > BLOCK_GAP_HEIGHTS_MIN * unit:
-            blocks.append([])
-        blocks[-1].append(fragment)
-        bottom = max(bottom, fragment.bottom)
-    for end in (0, -1):
-        while blocks and _reads_across(blocks[end], x, unit):
-            blocks.pop(end)
-    return list(chain.from_iterable(blocks))
-
-
-def _reads_across(block: Region, x: float, unit: float) -> bool:
-    rows = _rows(block)
-    spanning = sum(all(_sides(row, x)) for row in rows)
-    cells = 2 * sum(map(_is_prose, block)) <= len(block)
-    table = cells and spanning >= TABLE_ROWS_SHARE_MIN * len(rows)
-    # The labels of a figure can outnumber the lines of the columns that hold it.
-    return len(rows) == 1 or (table and not _are_columns(*_sides(block, x), unit))
-
-
-def _are_columns(left: Region, right: Region, unit: float) -> bool:
-    if not left or not right:
-        return False
-    # Text that only steps sideways, as a letter's addresses do, is not side by side.
-    if min(left[-1].bottom, right[-1].bottom) - max(left[0].top, right[0].top) < unit:
-        return False
-    ends, starts = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
-    return _is_running_text(ends, left) and _is_running_text(starts, right)
-
-
-def _is_running_text(beside_gutter: Region, side: Region) -> bool:
-    # Each line is compared with the next, since a column narrows as it passes a picture.
-    full = {
-        line
-        for pair in pairwise(filter(_is_prose, beside_gutter))
-        if min(f.width for f in pair) >= FULL_LINE_SHARE_MIN * max(f.width for f in pair)
-        for line in pair
-    }
-    return (
-        len(full) >= FULL_LINES_MIN
-        and _length(full) >= RUNNING_TEXT_SHARE_MIN * _length(beside_gutter)
-        and _length(filter(_is_prose, side)) >= RUNNING_TEXT_SHARE_MIN * _length(side)
-    )
-
-
-def _length(fragments: Iterable[Fragment]) -> float:
-    return sum(fragment.width for fragment in fragments)
-
-
-def _rows(region: Region) -> list[Region]:
-    """Group fragments, given from the top, into rows that each run from the left."""
-    rows: list[Region] = []
-    for fragment in region:
-        if rows and _joins(rows[-1], fragment):
-            insort(rows[-1], fragment, key=_left)
-        else:
-            rows.append([fragment])
-    return rows
-
-
-def _joins(row: Region, fragment: Fragment) -> bool:
-    def overlap(other: Fragment) -> float:
-        return min(fragment.right, other.right) - max(fragment.left, other.left)
-
-    # The nearest neighbour decides, so that a row can follow a curl in the paper.
-    place = bisect(row, fragment.left, key=_left)
-    nearest = max(row[max(0, place - NEIGHBOURS_MAX) : place + NEIGHBOURS_MAX], key=overlap)
-    stacked = overlap(nearest) > 0.8 * min(fragment.width, nearest.width)
-    shared = min(fragment.bottom, nearest.bottom) - max(fragment.top, nearest.top)
-    return not stacked and shared > 0.5 * min(fragment.height, nearest.height)
+def _cut(boxes: Floats, votes: _Votes) -> list[Indexes]:
+    """The pieces, in order. Where no straight cut is clear, one may pass through blocks."""
+    count, options = len(boxes), []
+    for axis in (1, 0):
+        order = np.argsort(boxes[:, axis], kind="stable")
+        overlaps = np.maximum.accumulate(boxes[order, axis + 2])[:-1] - boxes[order[1:], axis]
+        # A vote against this order weighs on each cut between its two blocks.
+        earlier, later, weights = votes.within(order, count)
+        against = weights * (later < earlier)
+        steps = np.bincount(later, against, count) - np.bincount(earlier, against, count)
+        costs = np.cumsum(steps)[:-1] + (overlaps > OVERLAP_MAX) * (0.5 + np.tanh(overlaps / 20))
+        options.append((max(float(costs.min()), COST_MIN), order, costs))
+    least, order, costs = min(options, key=lambda option: option[0])
+    return np.split(order, np.flatnonzero(costs <= least) + 1)

@@ -1,8 +1,11 @@
 """Words and runs of words on an upright page, which is where layout works."""
 
-from collections.abc import Iterable, Sequence
+import math
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 from typing import Final, NamedTuple
 
@@ -13,12 +16,18 @@ from pagemeter.engine.layout.directions import Direction
 # The detector's boxes are about this many ems high.
 DETECTED_BOX_EMS: Final = 1.35
 SIDE_BEARINGS_EMS: Final = 0.12
+# In ems. Two cells may be this close, though a justified line's words are often further apart.
+CELL_GAP_MIN: Final = 0.4
 # Boxes that share this much of the lower one's height are on one row.
 ROW_OVERLAP_SHARE_MIN: Final = 0.55
 # A row may curl, but each box still shares this much with the first.
 ROW_DRIFT_SHARE_MIN: Final = 0.2
 # In ems. A box this near to the level of a row's first needs no search for its neighbour.
 BASELINE_JITTER_MAX: Final = 0.1
+
+
+_NUMBER_ENDS: Final = "0123456789%)"
+_NUMBER_STARTS: Final = "0123456789$€£(-\u2212"
 
 
 class Token(NamedTuple):
@@ -37,6 +46,8 @@ class Segment:
     """A phrase, or a part of one. Its box is one em high, so its height is the size of its text."""
 
     tokens: Sequence[Token]
+    is_turned: bool = False
+    """It runs another way than the page, as a column's heading or an axis's title may."""
 
     @classmethod
     def of(cls, phrase: Phrase, direction: Direction) -> "Segment":
@@ -53,10 +64,34 @@ class Segment:
 
     @classmethod
     def across(cls, phrase: Phrase, direction: Direction) -> "Segment":
-        """A phrase that runs another way, as a square at its center."""
-        whole, em = direction.upright(phrase.box), phrase.box.height / DETECTED_BOX_EMS
-        box = Box.centered(whole.x, whole.y, em, em)
-        return cls([Token(word, box, index == 0) for index, word in enumerate(phrase.words)])
+        """A phrase that runs another way. It lies where it starts, since it may lean."""
+        start, em = direction.upright(phrase.box.part(0, 0)), phrase.box.height / DETECTED_BOX_EMS
+        whole, slope = direction.upright(phrase.box), math.sin(phrase.box.angle - direction.angle)
+        box = Box.centered(start.x, whole.y, em, max(em, abs(slope) * phrase.box.length))
+        return cls([Token(word, box, n == 0) for n, word in enumerate(phrase.words)], True)
+
+    def split(self, rule_xs: Sequence[float]) -> Iterator["Segment"]:
+        """At every space at which one cell could end and another begin."""
+        if any(b.box.x < a.box.x for a, b in pairwise(self.tokens)):
+            yield self  # It runs against the page's script, so its parts would change places.
+            return
+        run = [self.tokens[0]]
+        for last, token in pairwise(self.tokens):
+            before, after = last.word.text[-1], token.word.text[0]
+            gap_min = CELL_GAP_MIN * token.box.height * (2 if after.islower() else 1)
+            if token.word.has_space_before and (
+                last.gap_to(token) > gap_min
+                or (before in _NUMBER_ENDS and after in _NUMBER_STARTS)
+                or bisect(rule_xs, last.box.x) != bisect(rule_xs, token.box.x)
+            ):
+                yield Segment(run)
+                run = []
+            run.append(token)
+        yield Segment(run)
+
+    @property
+    def size(self) -> float:
+        return self.box.width if self.is_turned else self.box.height
 
     @cached_property
     def box(self) -> Box:
@@ -99,32 +134,32 @@ def _is_level(box: Box, row: Row) -> bool:
     )
 
 
-def without(segments: Iterable[Segment], taken: Iterable[Segment]) -> list[Segment]:
-    """What is left of the segments once the words of the others are taken out."""
-    words = {token.word for segment in taken for token in segment.tokens}
-    rests = ((s, [token for token in s.tokens if token.word not in words]) for s in segments)
-    return [s if len(rest) == len(s.tokens) else Segment(rest) for s, rest in rests if rest]
-
-
 def bounds(segments: Iterable[Segment]) -> Box:
     return Box.around([segment.box for segment in segments])
 
 
+def around(lines: Iterable[Line]) -> Box:
+    return Box.around(line.bounds for line in lines)
+
+
 def text_size(segments: Iterable[Segment]) -> float:
     """The median em."""
-    return median(segment.box.height for segment in segments)
+    return max(1, median(segment.size for segment in segments))
 
 
 def to_line(row: Iterable[Segment], direction: Direction) -> Line:
+    """A phrase that was split is whole again, as far as this row holds it."""
     runs: list[list[Token]] = []
     for segment in row:
-        for index, token in enumerate(segment.tokens):
-            if index == 0 or token.starts_phrase:
-                runs.append([])
-            runs[-1].append(token)
+        first, last = segment.tokens[0], runs[-1][-1] if runs else None
+        if not last or first.starts_phrase or abs(last.gap_to(first)) > 2 * segment.size:
+            runs.append([])
+        runs[-1] += segment.tokens
     return Line([_to_phrase(run, direction) for run in runs])
 
 
 def _to_phrase(tokens: Sequence[Token], direction: Direction) -> Phrase:
+    if len(tokens) == 1:
+        return Phrase([tokens[0].word], tokens[0].word.box)
     box = Box.around(direction.upright(token.word.box) for token in tokens)
     return Phrase([token.word for token in tokens], direction.on_page(box))

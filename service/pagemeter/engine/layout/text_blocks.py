@@ -1,77 +1,107 @@
-"""Cuts a column of text into blocks, and gives each its type."""
+"""Turns groups of text into paragraphs, headings, lists and listings."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
 from typing import Final
 
-from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import Block, BlockType, Font, Passage
-from pagemeter.engine.layout.code import code_passages, continues_listing, is_code
-from pagemeter.engine.layout.headings import heading_font, is_heading
-from pagemeter.engine.layout.lists import Item, find_depths, split_items
-from pagemeter.engine.layout.paragraphs import find_passages, split_paragraphs
-from pagemeter.engine.layout.prose import CAPTION
-from pagemeter.engine.layout.text_lines import Paragraph, TextLine
+import numpy as np
 
-# "Table 2 shows" starts a sentence, and "Table 2: Results" a caption.
-_REFERENCE: Final = re.compile(r"[\w.]*(?<!\.),? [a-z(]")
+from pagemeter.datamodel.page import ILLEGIBLE, Block, BlockType, Font, Passage
+from pagemeter.engine.layout.network import Relation
+from pagemeter.engine.layout.segments import Row, around, bounds, to_line
+from pagemeter.engine.layout.state import Frame, Group
+from pagemeter.engine.layout.text_features import BULLET, ENUMERATOR
 
+# In ems. Markers that are aligned on their right, such as 9 and 10, differ by less.
+NESTING_INDENT_MIN: Final = 0.8
+DEPTH_MAX: Final = 5
+INDENT_SPACES_MAX: Final = 80
+# In ems between the middles of two lines of code. A typeface's own pitch is about 1.2.
+BLANK_LINE_PITCH_MIN: Final = 1.9
 
-def find_text_blocks(lines: Sequence[TextLine], body: Font) -> list[Block]:
-    """`body` is the font of the page's running text."""
-    blocks: list[Block] = []
-    for kind, run in groupby(_classify(split_paragraphs(lines), body), lambda pair: pair[0]):
-        items = [item for _, item in run]
-        if kind is BlockType.LIST:
-            blocks.append(_block(kind, _lines(items), _list_passages(items)))
-        elif kind is BlockType.CODE:
-            blocks.append(_block(kind, _lines(items), code_passages(_lines(items))))
-        else:
-            blocks += [_block(kind, item.lines, find_passages(item.lines)) for item in items]
-    return blocks
+# A dash before a number is its sign.
+_MARKER: Final = re.compile(
+    rf"{BULLET}(?= ?\S)|(?:[-\u2013—*](?! [$€£]?\d)|[o✓✔☐☒□⊠]|{ENUMERATOR})(?= \S)"
+)
 
 
-def _classify(paragraphs: Sequence[Paragraph], body: Font) -> Iterator[tuple[BlockType, Item]]:
-    listing: list[TextLine] = []
-    for lines, below in zip(paragraphs, [*paragraphs[1:], None], strict=False):
-        items, whole = split_items(lines), Item(lines, None)
-        is_listed = len(items) > 1 or not (items[0].marker or "a")[0].isalnum()
-        is_listing = is_code(lines, body) or (listing and continues_listing(listing, lines))
-        listing = [*listing, *lines] if is_listing else []
-        if lines[0].is_illegible:
-            yield BlockType.ILLEGIBLE, whole
-        elif _is_caption(lines[0].text):
-            yield BlockType.CAPTION, whole
-        elif is_listing:
-            yield BlockType.CODE, whole
-        elif not is_listed and is_heading(lines, below, body):
-            yield BlockType.HEADING, whole
-        else:
-            for item in items:
-                yield BlockType.PARAGRAPH if item.marker is None else BlockType.LIST, item
+def text_block(kind: BlockType, group: Group, frame: Frame) -> Block:
+    passages = _passages(group, frame)
+    lines = [line for passage in passages for line in passage.lines]
+    if all(word.text == ILLEGIBLE for line in lines for word in line.words):
+        kind = BlockType.ILLEGIBLE
+    font = _heading_font(group, frame) if kind is BlockType.HEADING else None
+    return Block(kind, lines, around(lines), passages=passages, font=font)
 
 
-def _is_caption(text: str) -> bool:
-    found = CAPTION.match(text)
-    return found is not None and not _REFERENCE.match(text, found.end())
+def is_item(group: Group, frame: Frame) -> bool:
+    """Whether a marker starts it, written or drawn. Markdown would otherwise add one."""
+    first = frame.rows(group.nodes)[0]
+    is_drawn = frame.graphics.has_mark_before(first[0].box)
+    return is_drawn or bool(_MARKER.match(" ".join(segment.text for segment in first)))
 
 
-def _list_passages(items: Sequence[Item]) -> list[Passage]:
+def list_block(items: Sequence[Group], frame: Frame) -> Block:
+    passages, lefts = [], list[float]()
+    for item in items:
+        start = frame.rows(item.nodes)[0][0]
+        left, step = start.box.left, NESTING_INDENT_MIN * start.size
+        while lefts and left < lefts[-1] - step:
+            lefts.pop()
+        if not lefts or left > lefts[-1] + step:
+            lefts.append(left)
+        first, *rest = _passages(item, frame)
+        marker = _MARKER.match(first.lines[0].text)
+        depth = min(len(lefts) - 1, DEPTH_MAX)
+        passages += [Passage(first.lines, depth, marker[0] if marker else ""), *rest]
+    lines = [line for passage in passages for line in passage.lines]
+    return Block(BlockType.LIST, lines, around(lines), passages=passages)
+
+
+def code_block(parts: Sequence[Group], numbers: Sequence[Group], frame: Frame) -> Block:
+    """Its line `numbers` are among its lines, and in none of its passages."""
+    rows = frame.rows(np.concatenate([part.nodes for part in parts]))
+    segments = [segment for row in rows for segment in row]
+    left = bounds(segments).left
+    advance = median(segment.box.width / len(segment.text) for segment in segments) or 1
     passages = []
-    for item, depth in zip(items, find_depths(items), strict=True):
-        first, *rest = find_passages(item.lines)
-        passages += [replace(first, indent=depth, marker=item.marker), *rest]
-    return passages
+    for above, row in pairwise([rows[0], *rows]):
+        if row[0].box.y - above[0].box.y > BLANK_LINE_PITCH_MIN * row[0].size:
+            passages.append(Passage([]))
+        spaces = min(round((row[0].box.left - left) / advance), INDENT_SPACES_MAX)
+        passages.append(Passage([to_line(row, frame.direction)], spaces))
+    lines = frame.lines(np.concatenate([group.nodes for group in (*parts, *numbers)]))
+    return Block(BlockType.CODE, lines, around(lines), passages=passages)
 
 
-def _lines(items: Sequence[Item]) -> list[TextLine]:
-    return [line for item in items for line in item.lines]
+def _passages(group: Group, frame: Frame) -> list[Passage]:
+    """A line starts another passage if the edges between it and the line above say so."""
+    prediction, rows = frame.prediction, frame.rows(group.nodes)
+    runs: list[list[Row]] = [[rows[0]]]
+    if len(rows) > 1:
+        places = {segment: number for number, row in enumerate(rows) for segment in row}
+        numbers = np.full(len(frame.segments), -2)
+        numbers[group.nodes] = [places[frame.segments[node]] for node in group.nodes]
+        edges = prediction.edges_from(group.nodes)
+        upper, lower = np.sort(
+            [numbers[prediction.first[edges]], numbers[prediction.second[edges]]], 0
+        )
+        is_next, logits = lower == upper + 1, prediction.edges[edges, Relation.SAME_UNIT]
+        votes = np.bincount(lower[is_next], logits[is_next], len(rows))
+        for row, vote in zip(rows[1:], votes[1:], strict=True):
+            if vote <= 0:
+                runs.append([])
+            runs[-1].append(row)
+    return [Passage([to_line(row, frame.direction) for row in run]) for run in runs]
 
 
-def _block(kind: BlockType, text: Paragraph, passages: Sequence[Passage]) -> Block:
-    lines = [line.line for line in text]
-    font = heading_font(text[0]) if kind is BlockType.HEADING else None
-    box = Box.around(line.bounds for line in lines)
-    return Block(kind, lines, box, passages=passages, font=font)
+def _heading_font(group: Group, frame: Frame) -> Font:
+    """That of its longest word. Small capitals have the size of their initials."""
+    tokens = [token for node in group.nodes for token in frame.segments[node].tokens]
+    word, box, _ = max(tokens, key=lambda token: len(token.word.text))
+    if not word.font:
+        return Font(box.height, is_bold=frame.prediction.looks_bold(group.nodes))
+    initial = tokens[0].word.font
+    return Font(initial.size, word.font.is_bold) if initial and word.text.isupper() else word.font

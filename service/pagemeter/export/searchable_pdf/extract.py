@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
-from pagemeter.datamodel.page import ILLEGIBLE, REDACTED, Page, Phrase, Word
+from pagemeter.datamodel.page import FORMULA, ILLEGIBLE, REDACTED, Page, Phrase, Word
 from pagemeter.documents.pdf import Pdf
 from pagemeter.export.searchable_pdf.bidi import has_right_to_left, visual_order
 from pagemeter.export.searchable_pdf.existing_text import ExistingText, pixels_to_user_space
@@ -23,7 +23,7 @@ def extract_overlay(page: Page, pdf: Pdf | None) -> bytes | None:
     """None leaves the page as it is. `pdf` is the page's file, unless that is an image."""
     lines = [_leveled_words(line.phrases) for line in page.lines]
     all_words = [word for line in lines for word in line]
-    printed = [word for word in all_words if word.text not in (ILLEGIBLE, REDACTED)]
+    printed = [word for word in all_words if word.text not in (FORMULA, ILLEGIBLE, REDACTED)]
     read = [word for word in printed if not word.font]
     if pdf:
         with pdf.page(page.number) as source:

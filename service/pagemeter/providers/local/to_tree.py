@@ -50,6 +50,7 @@ class _Converter:
             lines=[self._line(line) for line in block.lines],
             passages=[self._passage(passage, block.type) for passage in _passages(block)],
             cells=self._cells(block) if block.cells else [],
+            header_rows=block.header_rows,
             level=1 if font else None,
             font=tree.Font(round(font.size, 1), font.is_bold) if font else None,
         )

@@ -16,6 +16,7 @@ _TYPES: Final = {
     "image": BlockType.FIGURE,
     "caption": BlockType.CAPTION,
     "code": BlockType.CODE,
+    "equation": BlockType.FORMULA,
     "header": BlockType.HEADER,
     "footer": BlockType.FOOTER,
 }
