@@ -41,6 +41,11 @@ accuracy: .venv/.dev
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 
+# Trains one of our networks, and writes its weights into the package: make train-layout
+train-%: .venv/.dev
+	$(INSTALL) '.[train]'
+	$(BIN)/python -m training.$*.train $(ARGS)
+
 fuzz: .venv/.dev
 	$(INSTALL) '.[fuzz]'
 	$(BIN)/pytest tests/pdfcount/test_properties.py --hypothesis-profile=long --hypothesis-show-statistics

@@ -1,0 +1,1 @@
+"""Trains the layout network on generated pages: `make train-layout`."""
