@@ -1,4 +1,5 @@
 import io
+import re
 
 from reportlab.pdfgen.canvas import Canvas
 
@@ -24,7 +25,7 @@ def test_only_web_and_mail_links_are_kept():
     page = render_page(reader.read_page(1, OcrOptions()))
     reader.close()
     assert page.links == SAFE
-    assert page.markdown.split("\n\n") == [
+    assert re.split(r"\s*\n", page.markdown) == [
         *(f"[Tides]({url}) today" for url in SAFE),
         *["Tides today"] * len(UNSAFE),
     ]

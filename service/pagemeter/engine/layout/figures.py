@@ -5,8 +5,9 @@ from typing import Final
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
+from pagemeter.engine.layout.graphics import Graphics
 from pagemeter.engine.layout.network import Role
-from pagemeter.engine.layout.proximity import touching_groups
+from pagemeter.engine.layout.proximity import touching, touching_groups
 from pagemeter.engine.layout.state import Group
 
 # In ems. A smaller drawing is an icon, a bullet or a signature's flourish.
@@ -14,6 +15,17 @@ SIDE_MIN: Final = 2.5
 PART_DISTANCE_MAX: Final = 1.5
 # A drawing with more of its area under other text is that text's background.
 TEXT_SHARE_MAX: Final = 0.15
+
+
+def find_drawings(graphics: Graphics, groups: list[Group]) -> list[Box]:
+    """With the rules around them, if those hold no text: a picture's edges, or a chart's axes."""
+    if not graphics.drawings:
+        return []
+    text = [group.box for group in groups if group.role is not Role.FIGURE]
+    drawn, written = (np.reshape(boxes, (-1, 4)) for boxes in (graphics.drawings, text))
+    ruled = touching_groups(graphics.horizontal + graphics.vertical, graphics.em / 2)
+    frames = [b for b in ruled if touching(drawn, b).any() and not touching(written, b).any()]
+    return graphics.drawings + [box for box in frames if min(box.width, box.height) > graphics.em]
 
 
 def add_figures(groups: list[Group], drawings: list[Box], em: float) -> list[Group]:

@@ -80,7 +80,8 @@ def _cut(boxes: Floats, votes: _Votes) -> list[Indexes]:
         earlier, later, weights = votes.within(order, count)
         against = weights * (later < earlier)
         steps = np.bincount(later, against, count) - np.bincount(earlier, against, count)
-        costs = np.cumsum(steps)[:-1] + (overlaps > OVERLAP_MAX) * (0.5 + np.tanh(overlaps / 20))
+        # It takes more than one vote to cut through a block.
+        costs = np.cumsum(steps)[:-1] + (overlaps > OVERLAP_MAX) * (1 + np.tanh(overlaps / 20))
         options.append((max(float(costs.min()), COST_MIN), order, costs))
     least, order, costs = min(options, key=lambda option: option[0])
     return np.split(order, np.flatnonzero(costs <= least) + 1)

@@ -1,10 +1,12 @@
 """Checks the roles that change what is written, since the network's word alone is too little."""
 
+import re
 from itertools import pairwise
 from typing import Final
 
 from pagemeter.engine.layout.formulas import is_formula
 from pagemeter.engine.layout.network import Role
+from pagemeter.engine.layout.segments import text_size
 from pagemeter.engine.layout.state import Frame, Group
 from pagemeter.engine.layout.text_blocks import is_item
 
@@ -12,9 +14,22 @@ from pagemeter.engine.layout.text_blocks import is_item
 HEADING_CHARACTERS_MAX: Final = 200
 # Longer numbers are years, amounts or codes.
 LINE_NUMBER_DIGITS_MAX: Final = 3
+# Of the page's height: how far from its edge a header or a footer may lie.
+MARGIN_SHARE_MAX: Final = 0.25
+# In ems. Larger print at the top of a page is a heading, until `structure` sees it repeat.
+HEADER_SIZE_MAX: Final = 1.3
+_AMOUNT: Final = re.compile(r"(?<![\w.,])\d[\d,]*\.\d\d(?![\w.])")
 
 
-def has_its_role(group: Group, frame: Frame) -> bool:
+def verified_role(group: Group, frame: Frame) -> Role:
+    if group.role is Role.MARGIN and group.box.y < frame.graphics.page.y:
+        size = text_size(frame.segments[node] for node in group.nodes)
+        if size > HEADER_SIZE_MAX * frame.graphics.em:
+            return Role.HEADING
+    return group.role if _has_its_role(group, frame) else Role.PARAGRAPH
+
+
+def _has_its_role(group: Group, frame: Frame) -> bool:
     texts = [frame.segments[node].text for node in group.nodes]
     match group.role:
         case Role.FORMULA:
@@ -24,10 +39,21 @@ def has_its_role(group: Group, frame: Frame) -> bool:
         case Role.HEADING:
             return sum(map(len, texts)) <= HEADING_CHARACTERS_MAX
         case Role.MARGIN:
-            return len(frame.groups) > 1
+            return _is_outermost(group, frame) and not any(map(_AMOUNT.search, texts))
         case Role.LINE_NUMBER:
             numbers = [int(text) for text in texts if text.isdecimal() and len(text) < 9]
             rises = sum(a < b for a, b in pairwise(numbers))
             is_rising = rises >= max(2, len(texts) / 2)
             return is_rising and max(map(len, texts)) <= LINE_NUMBER_DIGITS_MAX
     return True
+
+
+def _is_outermost(group: Group, frame: Frame) -> bool:
+    """Whether it lies near the top or the foot of the page, and beyond all of the body."""
+    page, y = frame.graphics.page, group.box.y
+    body = [
+        g.box for g in frame.groups if g.role not in (Role.MARGIN, Role.FIGURE, Role.LINE_NUMBER)
+    ]
+    is_beyond = all(y < box.top if y < page.y else y > box.bottom for box in body)
+    is_near_edge = min(y - page.top, page.bottom - y) < MARGIN_SHARE_MAX * page.height
+    return bool(body) and is_beyond and is_near_edge

@@ -32,8 +32,9 @@ def group_blocks(frame: Frame) -> None:
 
 
 def verify_roles(frame: Frame) -> None:
-    for group in [group for group in frame.groups if not roles.has_its_role(group, frame)]:
-        group.role = Role.PARAGRAPH
+    verified = [roles.verified_role(group, frame) for group in frame.groups]
+    for group, role in zip(frame.groups, verified, strict=True):
+        group.role = role
 
 
 def build_grids(frame: Frame) -> None:
@@ -44,7 +45,7 @@ def build_grids(frame: Frame) -> None:
 
 
 def add_figures(frame: Frame) -> None:
-    drawings = frame.graphics.drawings if frame.is_main else []
+    drawings = figures.find_drawings(frame.graphics, frame.groups) if frame.is_main else []
     frame.groups = figures.add_figures(frame.groups, drawings, frame.graphics.em)
 
 
