@@ -22,7 +22,6 @@ from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
 from pagemeter.engine.ocr.recognition.cropping import crop_line
 from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
-from pagemeter.engine.ocr.recognition.two_pass import to_draft
 from pagemeter.errors import Problem
 from tests.shared import manifest
 
@@ -90,7 +89,7 @@ def samples():
         boxes = detector.detect(pixels, None)
         for box in rng.sample(boxes, min(len(boxes), LINES_PER_PAGE)):
             line = crop_line(pixels, box.facing(0)).pixels[:, :TILE_PIXELS]
-            lines.append(rng.choice([line, to_draft(line)]))
+            lines.append(line)
         if len(tiles) == PAGES:
             break
     return tiles, lines + [symbol_line(rng) for _ in range(SYMBOL_LINES)]

@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import sqlite3
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pagemeter
@@ -43,9 +44,20 @@ class Cache:
         return value
 
 
-class CachedMethod:
-    """Stands in for an object that has one slow method."""
+class CachedDetector:
+    def __init__(self, detector, store):
+        self._detector, self._store = detector, store
 
-    def __init__(self, target, method, store):
-        call = getattr(target, method)
-        setattr(self, method, lambda *args: store.get((method, args), lambda: call(*args)))
+    def detect(self, *args):
+        return self._store.get(args, partial(self._detector.detect, *args))
+
+
+class CachedRecognizer:
+    """Line by line, since another stage may change which lines are read together."""
+
+    def __init__(self, recognizer, store):
+        self._recognizer, self._store = recognizer, store
+
+    def recognize(self, lines):
+        read = self._recognizer.recognize
+        return [self._store.get((a.shape, a.tobytes()), partial(read, [a]))[0] for a in lines]

@@ -13,6 +13,7 @@ from benchmarks.accuracy.rendering import Rendering, normalize
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
 _UNSPACED_WITH_PUNCTUATION = "\u3000-\u30ff\u4e00-\u9fff"
 _NUMBER = re.compile(r"(?<![\w.,])-?\d+(?:[.,]\d+)*")
+_SHIFTED_DIGIT = re.compile("[⁰¹²³⁴-⁹₀-₉]")
 _BROKEN_WORD = re.compile(r"(?<=[a-zà-ÿ])-\s*(?=[a-zà-ÿ])")
 
 
@@ -62,6 +63,16 @@ def numbers(text):
 def numbers_kept(text, truth):
     true = numbers(truth)
     return 100 * (numbers(text) & true).total() / true.total() if true else 100
+
+
+def without_false_superscripts(text, truth):
+    """100 less the words with a raised or lowered digit that the truth has on the baseline.
+
+    A truth that was copied from a PDF writes true ones so too, so some are counted wrongly.
+    """
+    level = set(re.findall(r"\w+", truth))
+    shifted = [word for word in re.findall(r"\w+", text) if _SHIFTED_DIGIT.search(word)]
+    return 100 - sum(word not in level and normalize(word) in level for word in shifted)
 
 
 def word_f1(shown, truth):

@@ -1,19 +1,20 @@
 """Reads a document as the service does, but repeats no work that a change cannot have touched.
 
-After a change of layout, only the layout runs. After one of OCR's rules, the networks do not.
+After a change of layout, only the layout runs. After one of OCR's rules, PP-OCR does not.
 """
 
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
 
-from benchmarks.accuracy.cache import Cache, CachedMethod, fingerprint
+from benchmarks.accuracy.cache import Cache, CachedDetector, CachedRecognizer, fingerprint
 from benchmarks.accuracy.samples import TESSERACT_LANGUAGES
 from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents import counting
 from pagemeter.engine import stages
-from pagemeter.engine.ocr.models import load_models
+from pagemeter.engine.ocr import models
+from pagemeter.engine.ocr.recognition.cascade import Cascade
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document, to_page
 from pagemeter.engine.state import PageState
@@ -22,21 +23,22 @@ from pagemeter.pipeline.assemble import summarize, verify_legibility
 from pagemeter.settings import Settings
 from tests.support.rendering import pack, render
 
-NETWORKS = (
-    *("engine/ocr/models.py", "engine/ocr/networks/*", "engine/ocr/detection/detector.py"),
-    *("engine/ocr/recognition/ctc_recognizer.py", "engine/ocr/recognition/two_pass.py"),
+PP_OCR = (
+    *("engine/ocr/networks/graphs.py", "engine/ocr/networks/quantization.py"),
+    *("engine/ocr/networks/*_ranges.npz", "engine/ocr/detection/detector.py"),
+    *("engine/ocr/recognition/ctc.py", "engine/ocr/recognition/paddle_recognizer.py"),
 )
 
 
 @cache
 def _models():
-    models, store = (
-        load_models(Languages(TESSERACT_LANGUAGES)),
-        Cache("networks", fingerprint(*NETWORKS)),
-    )
-    detector = CachedMethod(models.detector, "detect", store)
+    loaded = models.load_models(Languages(TESSERACT_LANGUAGES))
+    store = Cache("networks", fingerprint(*PP_OCR))
+    large = CachedRecognizer(models.load_paddle_recognizer(), store)
     return replace(
-        models, detector=detector, recognizer=CachedMethod(models.recognizer, "recognize", store)
+        loaded,
+        detector=CachedDetector(loaded.detector, store),
+        recognizer=Cascade(models.load_small_recognizer(), large),
     )
 
 

@@ -57,11 +57,15 @@ class Sample:
         text = "\n".join(page["text"] for page in pages)
         if self.kind == "pages":
             sides = [s.upper() if self.row.get("casefold") else s for s in (text, self.truth)]
-            return {name: measure(*sides) for name, measure in _OF_TEXT.items()}
-        markdown = "\n\n".join(page["markdown"] for page in pages)
-        shown = Rendering(markdown.replace(ILLEGIBLE, " "))
-        of_kind = _OF_MARKDOWN[self.kind.removesuffix(", ocr")]
-        return {name: measure(shown, self.truth) for name, measure in of_kind.items()}
+            scores = {name: measure(*sides) for name, measure in _OF_TEXT.items()}
+        else:
+            markdown = "\n\n".join(page["markdown"] for page in pages)
+            shown = Rendering(markdown.replace(ILLEGIBLE, " "))
+            of_kind = _OF_MARKDOWN[self.kind.removesuffix(", ocr")]
+            scores = {name: measure(shown, self.truth) for name, measure in of_kind.items()}
+        if self.mode == "ocr" or self.path.suffix != ".pdf":
+            scores["no false superscripts"] = measures.without_false_superscripts(text, self.truth)
+        return scores
 
     def faults(self, pages):
         paid = PRICE_PER_PAGE * sum(page["charged"] for page in pages or [])

@@ -202,7 +202,9 @@ def test_blocks_are_rendered_and_their_text_stays_text(visit, server, client):
         block("heading", r"## Terms \* &lt;b>", level=2),
         block("paragraph", f"[See \\[1\\]](javascript:alert) {MARKUP}"),
         block("list", "3. Three\n   - Inner  \n     more\n4. Four"),
-        block("table", cells=[cell(0, 0, MARKUP, 2), cell(1, 0, "a"), cell(1, 1, "b")]),
+        block(
+            "table", cells=[cell(0, 0, MARKUP, 2), cell(1, 0, "a"), cell(1, 1, "b")], header_rows=1
+        ),
         block("code", "```\n  a \\* b\n```"),
     ]
     job = client.ended(client.submit(build_pdf(1)))

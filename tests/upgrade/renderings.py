@@ -20,7 +20,7 @@ AZURE_STYLES = (
     ("prebuilt-layout", "text", "utf16CodeUnit"),
     ("prebuilt-layout", "markdown", "unicodeCodePoint"),
 )
-_NEW_FIELDS = re.compile(rb'"id":"p\d+-b\d+",|,"header_rows":1')
+_NEW_FIELDS = re.compile(rb'"id":"p\d+-b\d+","source":"\w+",|,"header_rows":1')
 
 
 def render_all(seed, server):

@@ -21,6 +21,8 @@ pytestmark = pytest.mark.slow
 def without_new_fields(new, old):
     """An upgrade may add fields to an object, and must keep everything else."""
     if isinstance(new, dict) and isinstance(old, dict):
+        if "last_used_at" in old and (new["last_used_at"] or "") > (old["last_used_at"] or ""):
+            new = new | {"last_used_at": old["last_used_at"]}  # Looking has used the key again.
         return {name: without_new_fields(new[name], old[name]) for name in old if name in new}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return list(map(without_new_fields, new, old))

@@ -51,6 +51,7 @@ class FontResult(BaseModel):
 
 class BlockResult(BaseModel):
     id: str = Field(description="Unique and stable within its result.")
+    source: Literal["ocr", "text_layer"] = Field(description="`ocr` if any of its text is.")
     type: BlockType
     box: PixelBox
     text: str

@@ -93,6 +93,8 @@ class Block(_Node):
     """A figure's `data:` URL."""
     given_text: str | None = None
     given_markdown: str | None = None
+    source: Source | None = None
+    """If it is not its page's."""
 
     @property
     def text(self) -> str:

@@ -7,7 +7,7 @@ from pagemeter.engine import steps as page
 from pagemeter.engine.layout import steps as layout
 from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr import steps as ocr
-from pagemeter.engine.ocr.recognition import baseline_shifts, numbers, spelling, vertical
+from pagemeter.engine.ocr.recognition import baseline_shifts, spaces, vertical
 from pagemeter.engine.ocr.recognition.lines import Recognition
 from pagemeter.engine.ocr.state import OcrState
 from pagemeter.engine.state import PageState
@@ -109,10 +109,8 @@ OCR: Final = (
     on_regions(ocr.add_dashes),
     on_regions(ocr.add_missed_text),
     on_lines(vertical.complete_vertical_text),
-    on_lines(spelling.restore_spaces),
-    on_lines(numbers.fix_digits_read_as_degrees),
-    on_lines(baseline_shifts.mark_baseline_shifts),
-    on_lines(spelling.choose_look_alikes),
+    on_lines(spaces.restore_spaces),
+    on_lines(baseline_shifts.write_baseline_shifts),
     on_regions(ocr.mark_gaps),
     on_regions(ocr.split_words),
     on_page(page.merge_regions),

@@ -60,7 +60,7 @@ def page_result(page: tree.Page) -> PageResult:
         height=page.height,
         lines=[LineResult(line.text, line.box, line.confidence) for line in page.lines],
         markdown=join_blocks(markdowns) if page.given_markdown is None else page.given_markdown,
-        blocks=list(map(_block_result, page.blocks, markdowns)),
+        blocks=[_block_result(*each, page) for each in zip(page.blocks, markdowns, strict=True)],
         links=page.links,
         words=words if page.has_words else None,
         dpi=page.dpi,
@@ -69,9 +69,10 @@ def page_result(page: tree.Page) -> PageResult:
     )
 
 
-def _block_result(block: tree.Block, markdown: str) -> BlockResult:
+def _block_result(block: tree.Block, markdown: str, page: tree.Page) -> BlockResult:
     return BlockResult(
         id=block.id,
+        source=block.source or page.source,
         type=block.type,
         box=block.box,
         text=block.text,

@@ -13,7 +13,7 @@ from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.detection.marks import with_dashes
 from pagemeter.engine.ocr.recognition.line_image import LineImage
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Character, Recognition
-from pagemeter.engine.ocr.recognition.spelling import choose_look_alikes, restore_spaces
+from pagemeter.engine.ocr.recognition.spaces import restore_spaces
 from tests.fixtures.scans import write
 
 
@@ -66,22 +66,6 @@ def test_a_solid_shape_is_dropped_but_not_a_one_on_its_side():
     shape = reader.known(RotatedBox(60, 50, 90, 90, 0), "A")
     one = reader.known(RotatedBox(200, 50, 60, 44, math.pi / 2), "1")
     assert drop_false_lines(Ink(pixels, 0, [one.box]), [shape, one]) == [one]
-
-
-@pytest.mark.parametrize(
-    ("read", "confidence", "expected"),
-    [
-        ("Part IIl, (1ess Shel1", 0.7, "Part III, (less Shell"),
-        ("file1 CARl", 0.99, "file1 CARl"),
-        ("1st 21kgs HCl page12", 0.7, "1st 21kgs HCl page12"),
-        ("Total1,200.00 Sum1 200 Tax1% due1/3", 0.7, "Total1,200.00 Sum1 200 Tax1% due1/3"),
-        ("Fee1.50 at $1each", 0.7, "Fee1.50 at $1each"),
-    ],
-)
-def test_a_doubtful_stroke_is_read_as_its_word_suggests(read, confidence, expected):
-    line = misread(read, read)
-    characters = [character._replace(confidence=confidence) for character in line.characters]
-    assert choose_look_alikes(replace(line, characters=characters)).text == expected
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(0.5, "-"), (0.99, "-1")])

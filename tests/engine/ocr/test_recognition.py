@@ -1,44 +1,44 @@
-"""Cropping a line, and reading it in one or two passes."""
+"""Cropping a line, and reading it with the two recognizers."""
+
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from pagemeter.datamodel.geometry import RotatedBox
-from pagemeter.engine.ocr.models import load_recognizer
-from pagemeter.engine.ocr.networks import graphs
-from pagemeter.engine.ocr.networks.runtime import Network
-from pagemeter.engine.ocr.recognition import two_pass
+from pagemeter.engine.ocr.models import load_paddle_recognizer, load_small_recognizer
+from pagemeter.engine.ocr.recognition.cascade import Cascade, reconcile
 from pagemeter.engine.ocr.recognition.cropping import crop_line
-from pagemeter.engine.ocr.recognition.ctc_recognizer import CtcRecognizer
 from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
-from pagemeter.engine.ocr.recognition.two_pass import (
-    DRAFT_PIXELS,
-    DRAFTED_LINES_MIN,
-    TwoPassRecognizer,
-)
+from pagemeter.engine.ocr.recognition.lines import Character
 from tests.fixtures.scans import write
 
+FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 PROSE = "Goods travel at our risk until they reach your door"
 WITH_AMOUNT = "Please pay the sum of 1,000,110.00 within thirty days of the invoice date"
 
 
 class Recorder:
-    """The real recognizer, with a record of what it was shown."""
+    """A real recognizer, with a record of what it read."""
 
     def __init__(self, recognizer):
-        self._recognizer, self.readings = recognizer, []
+        self._recognizer, self.texts = recognizer, []
 
     def recognize(self, lines):
         results = self._recognizer.recognize(lines)
-        self.readings += [(len(a), text_of(b)) for a, b in zip(lines, results, strict=True)]
+        self.texts += map(text_of, results)
         return results
 
 
 @pytest.fixture(scope="module")
-def recognizer():
-    graph, layer = graphs.load_recognizer()
-    return CtcRecognizer(Network(graph, 2000), layer)
+def small():
+    return load_small_recognizer()
+
+
+@pytest.fixture(scope="module")
+def large():
+    return load_paddle_recognizer()
 
 
 def text_of(characters):
@@ -52,37 +52,85 @@ def line_of(text, width_share=1):
     return np.asarray(line.resize((round(width_share * right), LINE_PIXELS)))
 
 
-def test_prose_is_read_only_as_drafts_and_its_numbers_again_at_full_size(recognizer):
-    texts, recorder = [PROSE] * DRAFTED_LINES_MIN + [WITH_AMOUNT], Recorder(recognizer)
-    results = TwoPassRecognizer(recorder).recognize([*map(line_of, texts)])
-    assert [*map(text_of, results)] == texts
-    full_size = [text for height, text in recorder.readings if height != DRAFT_PIXELS]
-    assert full_size == ["of 1,000,110.00 within"]
-    positions = [character.position for character in results[-1]]
-    assert positions == sorted(positions)
+def in_dejavu(text):
+    if not FONT.exists():
+        pytest.skip("DejaVu Sans is not installed")
+    font = ImageFont.truetype(FONT, 32)
+    image = Image.new("RGB", (round(font.getlength(text)) + 20, LINE_PIXELS), "white")
+    ImageDraw.Draw(image).text((10, 24), text, "black", font, "lm")
+    return np.asarray(image)
 
 
-def test_page_whose_drafts_would_be_read_again_is_only_sampled(recognizer):
-    texts = ["2026-01-31 4,110.00 3,900.25 210.75 8,220.00"] * DRAFTED_LINES_MIN
-    recorder = Recorder(recognizer)
-    assert [*map(text_of, TwoPassRecognizer(recorder).recognize([*map(line_of, texts)]))] == texts
-    drafts = [text for height, text in recorder.readings if height == DRAFT_PIXELS]
-    assert len(drafts) == len(texts) // two_pass.SAMPLE_STEP
+def test_clear_print_is_mostly_read_by_the_small_recognizer_alone(small, large):
+    texts, recorder = [PROSE, WITH_AMOUNT], Recorder(large)
+    assert [*map(text_of, Cascade(small, recorder).recognize([*map(in_dejavu, texts)]))] == texts
+    assert len("".join(recorder.texts)) < len("".join(texts)) / 4
 
 
-def test_condensed_print_keeps_its_doubled_letters_and_digits(recognizer):
+def test_a_line_reads_the_same_wherever_it_lies_in_the_strip(small):
+    results = small.recognize([line_of(WITH_AMOUNT)] * 12)
+    assert {text_of(result) for result in results} == {WITH_AMOUNT}
+    assert len({tuple(character.position for character in result) for result in results}) == 1
+
+
+def test_only_a_doubtful_word_is_read_again(small, large):
+    class Doubting:
+        def recognize(self, lines):
+            [read] = small.recognize(lines)
+            sure = [character._replace(confidence=1) for character in read]
+            return [[c._replace(text="?", confidence=0.5) if c.text == "k" else c for c in sure]]
+
+    recorder = Recorder(large)
+    [result] = Cascade(Doubting(), recorder).recognize([line_of(PROSE)])
+    assert (text_of(result), recorder.texts) == (PROSE, ["risk"])
+    assert result == sorted(result, key=lambda character: character.position)
+
+
+def test_letters_that_the_small_recognizer_lacks_are_read_by_the_large_one(small, large):
+    text = "Paweł Dvořák, Łódź"
+    assert text_of(Cascade(small, large).recognize([in_dejavu(text)])[0]) == text
+
+
+@pytest.mark.parametrize("sign", "$€£¥₹₺₴₩₽₪₫₱")
+def test_a_currency_sign_is_read(small, large, sign):
+    texts = [f"Total {sign}2,450.00", f"{sign}210"]
+    assert [*map(text_of, Cascade(small, large).recognize([*map(in_dejavu, texts)]))] == texts
+
+
+@pytest.mark.parametrize(
+    ("draft", "confidence", "reading", "expected"),
+    [
+        ("₴210", 0.99, "2210", "₴210"),
+        ("₹25O", 0.99, "_250", "₹250"),
+        ("₴210", 0.6, "2210", "2210"),
+        ("-4.5", 0.99, "_4.5", "-4.5"),
+        ("are due", 0.99, "are_due", "are due"),
+        ("Smlth", 0.99, "Smith", "Smith"),
+        ("\ufffd-\ufffd", 0.99, "コーヒ", "コーヒ"),
+    ],
+)
+def test_the_second_reading_wins_except_over_a_sure_sign(draft, confidence, reading, expected):
+    """An underscore stands for a character that was dropped."""
+    ours, theirs = (
+        [Character(c, n / len(text), confidence) for n, c in enumerate(text) if c != "_"]
+        for text in (draft, reading)
+    )
+    assert text_of(reconcile(ours, theirs)) == expected
+
+
+def test_condensed_print_keeps_its_doubled_letters_and_digits(small, large):
     text = "Millennium committee 1000000 accessed"
-    [result] = TwoPassRecognizer(recognizer).recognize([line_of(text, 0.6)])
+    [result] = Cascade(small, large).recognize([line_of(text, 0.6)])
     assert text_of(result) == text
 
 
 @pytest.mark.parametrize("width_share", [1, 1.2])
-def test_blurred_percent_sign_is_not_a_number(width_share):
-    small = Image.new("RGB", (28, 14), "white")
-    write(small, (4, 7), "20%", 9, "lm")
+def test_blurred_percent_sign_is_not_a_number(small, large, width_share):
+    tiny = Image.new("RGB", (28, 14), "white")
+    write(tiny, (4, 7), "20%", 9, "lm")
     size = round(width_share * 2 * LINE_PIXELS), LINE_PIXELS
-    line = np.asarray(small.resize(size, Image.Resampling.BILINEAR))
-    assert text_of(load_recognizer().recognize([line])[0]) == "20%"
+    line = np.asarray(tiny.resize(size, Image.Resampling.BILINEAR))
+    assert text_of(Cascade(small, large).recognize([line])[0]) == "20%"
 
 
 def cropped(draw_more):

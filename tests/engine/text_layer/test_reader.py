@@ -108,6 +108,14 @@ async def test_what_the_layer_lacks_or_gets_wrong_is_read(read, document, lines)
     assert (page.source, page.text.splitlines()) == ("ocr", lines)
 
 
+async def test_a_picture_makes_only_its_own_block_one_of_ocr(read):
+    content = BODY + picture(72, 300, 230, 72)
+    [page] = await read(digital_pdf(content, image=text_image("Paid in full")))
+    sources = {block.source for block in page.blocks if "Paid" not in block.text}
+    assert (page.source, sources) == ("ocr", {"text_layer"})
+    assert [block.source for block in page.blocks if "Paid" in block.text] == ["ocr"]
+
+
 async def test_a_sound_font_does_not_vouch_for_its_namesake(read):
     document = digital_pdf(*[BODY] * 6, *[paragraph(PROSE, font="G")] * 2)
     assert [page.text.splitlines() for page in await read(document, 8)] == [PROSE] * 8

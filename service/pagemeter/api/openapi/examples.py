@@ -15,7 +15,14 @@ _PAGE: Final = {
     "lines": [_TITLE],
     "markdown": "# Invoice 1042",
     "blocks": [
-        {"id": "p1-b1", "type": "title", **_TITLE, "markdown": "# Invoice 1042", "level": 1}
+        {
+            "id": "p1-b1",
+            "source": "ocr",
+            "type": "title",
+            **_TITLE,
+            "markdown": "# Invoice 1042",
+            "level": 1,
+        }
     ],
     "links": [],
 }

@@ -1,6 +1,7 @@
 """Loads what a worker reads with: the bundled networks, and the installed Tesseract languages."""
 
 import platform
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
@@ -9,12 +10,13 @@ import cv2
 import numpy as np
 
 from pagemeter.engine.ocr.detection.detector import Detector
-from pagemeter.engine.ocr.networks import graphs
+from pagemeter.engine.ocr.networks import graphs, line_network
 from pagemeter.engine.ocr.networks.quantization import quantize
-from pagemeter.engine.ocr.networks.runtime import Network
-from pagemeter.engine.ocr.recognition.ctc_recognizer import CtcRecognizer
+from pagemeter.engine.ocr.networks.runtime import Network, Tensor
+from pagemeter.engine.ocr.recognition.cascade import Cascade
 from pagemeter.engine.ocr.recognition.lines import Recognizer
-from pagemeter.engine.ocr.recognition.two_pass import TwoPassRecognizer
+from pagemeter.engine.ocr.recognition.paddle_recognizer import PaddleRecognizer
+from pagemeter.engine.ocr.recognition.small_recognizer import SmallRecognizer
 from pagemeter.engine.ocr.scripts.languages import Languages
 
 DETECTOR_RANGES: Final = Path(graphs.__file__).with_name("detector_ranges.npz")
@@ -35,19 +37,31 @@ class Models:
 
 def load_models(languages: Languages) -> Models:
     cv2.setNumThreads(1)
-    network = _compile(graphs.load_detector(), DETECTOR_RANGES, DETECTOR_KERNELS_MAX)
+    network = _compile(graphs.load_detector(), _ranges(DETECTOR_RANGES), DETECTOR_KERNELS_MAX)
     return Models(Detector(network), load_recognizer(), languages)
 
 
 def load_recognizer() -> Recognizer:
+    return Cascade(load_small_recognizer(), load_paddle_recognizer())
+
+
+def load_small_recognizer() -> Recognizer:
+    return SmallRecognizer(_compile(*line_network.build_graph(), RECOGNIZER_KERNELS_MAX))
+
+
+def load_paddle_recognizer() -> Recognizer:
     graph, output_layer = graphs.load_recognizer()
-    network = _compile(graph, RECOGNIZER_RANGES, RECOGNIZER_KERNELS_MAX)
-    return TwoPassRecognizer(CtcRecognizer(network, output_layer))
+    network = _compile(graph, _ranges(RECOGNIZER_RANGES), RECOGNIZER_KERNELS_MAX)
+    return PaddleRecognizer(network, output_layer)
 
 
-def _compile(graph: Any, ranges: Path, cached_kernels_max: int) -> Network:
+def _ranges(path: Path) -> dict[str, Tensor]:
+    with np.load(path) as by_convolution:
+        return dict(by_convolution)
+
+
+def _compile(graph: Any, ranges: Mapping[str, Tensor], cached_kernels_max: int) -> Network:
     # The 8-bit graphs have been measured only on x86.
     if platform.machine() == "x86_64":
-        with np.load(ranges) as by_convolution:
-            quantize(graph, by_convolution)
+        quantize(graph, ranges)
     return Network(graph, cached_kernels_max)

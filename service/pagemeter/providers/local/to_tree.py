@@ -42,11 +42,13 @@ class _Converter:
     def block(self, block: Block, index: int) -> tree.Block:
         """Every heading is of level 1 until `structure` has seen the whole document."""
         words, font = [word for line in block.lines for word in line.words], block.font
+        is_from_layer = bool(words) and all(word.font for word in words)
         return tree.Block(
             id=tree.block_id(self._page.number, index),
             type=block.type,
             box=self._pixels(block.box),
             confidence=_confidence(words) if words else 1,
+            source="text_layer" if is_from_layer and self._page.source == "ocr" else None,
             lines=[self._line(line) for line in block.lines],
             passages=[self._passage(passage, block.type) for passage in _passages(block)],
             cells=self._cells(block) if block.cells else [],

@@ -17,6 +17,8 @@ class Character(NamedTuple):
     position: float
     """Its center, as a share of the line's length."""
     confidence: float
+    level: int = 0
+    """1 for a superscript, and -1 for a subscript."""
 
 
 class Recognizer(Protocol):

@@ -1,17 +1,23 @@
-"""The bundled recognizer: a PP-OCR network with greedy CTC decoding."""
+"""Reads lines with PP-OCR's network, which knows far more symbols and styles than ours."""
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, cast
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.networks.graphs import OutputLayer
 from pagemeter.engine.ocr.networks.runtime import Network, Tensor
+from pagemeter.engine.ocr.recognition import ctc
+from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS, LineImage
 from pagemeter.engine.ocr.recognition.lines import Character
 
+# Doubled letters merge in less than this width for each stroke, so condensed print is stretched.
+STROKE_PIXELS: Final = 11.5
+STRETCH_MAX: Final = 1.5
 # Building the kernels for a new width takes longer than reading a line. So lines are padded to one
 # of some sixty widths, whose kernels are all cached.
 WIDTH_STEP_PIXELS_MIN: Final = 16
@@ -29,31 +35,23 @@ SPACE_DOUBT_MAX: Final = 0.05
 # Steps are scored this many at a time, which shares the cost of reading the weights.
 SCORED_STEPS_MAX: Final = 128
 
-# A step's likeliest symbol, and its rival: the likeliest other one that is not the blank.
-_STEP: Final = np.dtype(
-    [
-        *(("symbol", np.intp), ("logit", np.float32), ("probability", np.float32)),
-        *(("rival", np.intp), ("rival_probability", np.float32)),
-    ]
-)
-_Steps = NDArray[np.void]
 
-
-class CtcRecognizer:
+class PaddleRecognizer:
     def __init__(self, network: Network, layer: OutputLayer) -> None:
         self._network = network
         order = np.argsort(layer.symbols)  # The blank stays first.
         self._symbols = [layer.symbols[index] for index in order]
         self._weights, self._biases = layer.weights[order], layer.biases[order]
+        # Small capitals are clear letters, though their case is in doubt.
         folded = [unicodedata.normalize("NFKC", symbol).lower() for symbol in self._symbols]
-        self._letters = np.unique(folded, return_inverse=True)[1]
-        """For each symbol, a number that it shares with its other case and its full-width form."""
+        self._alike = ctc.number_alike(folded)
         self._common = slice(sum(symbol < FIRST_RARE_SYMBOL for symbol in self._symbols))
         self._space = self._symbols.index(" ")
 
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         if not lines:
             return []
+        lines = [_stretched(line) for line in lines]
         # Lines go singly, since a batch spends most of its time on padding. Those of one shape go
         # in a row, since each change of shape costs as much as reading a word.
         order = sorted(range(len(lines)), key=lambda index: lines[index].shape)
@@ -63,7 +61,7 @@ class CtcRecognizer:
         best = self._classify(np.vstack(features), np.repeat(range(len(lines)), lengths))
         return list(map(self._decode, lines, np.split(best, np.cumsum(lengths)[:-1])))
 
-    def _classify(self, features: Tensor, line_numbers: NDArray[np.intp]) -> _Steps:
+    def _classify(self, features: Tensor, line_numbers: NDArray[np.intp]) -> ctc.Steps:
         best = self._best(features, self._common)
         is_weak = best["logit"] < WEAK_LOGIT_MAX
         best[is_weak] = self._best(features[is_weak], slice(None))
@@ -72,55 +70,30 @@ class CtcRecognizer:
         best[is_open] = self._best(features[is_open], slice(None))
         return best
 
-    def _best(self, features: Tensor, among: slice) -> _Steps:
-        best = np.zeros(len(features), _STEP)
+    def _best(self, features: Tensor, among: slice) -> ctc.Steps:
+        best = np.zeros(len(features), ctc.STEP)
         for start in range(0, len(features), SCORED_STEPS_MAX):
-            steps = best[start : start + SCORED_STEPS_MAX]
-            logits = self._logits(features[start : start + SCORED_STEPS_MAX], among)
-            rows, symbols = np.arange(len(steps)), logits.argmax(axis=1)
-            steps["symbol"], steps["logit"] = symbols, logits[rows, symbols]
-            logits -= steps["logit"][:, np.newaxis]
-            odds = np.exp(logits, out=logits)
-            steps["probability"] = 1 / odds.sum(axis=1)
-            odds[:, 0] = odds[rows, symbols] = 0
-            steps["rival"] = odds.argmax(axis=1)
-            rivals = odds[rows, steps["rival"]] * steps["probability"]
-            # Small capitals are clear letters, though their case is in doubt.
-            is_same = self._letters[steps["rival"]] == self._letters[symbols]
-            steps["probability"] += rivals * is_same
-            rivals[is_same] = 0
-            is_space = steps["rival"] == self._space
-            steps["rival_probability"] = np.where(
-                is_space, rivals.clip(max=SPACE_DOUBT_MAX), rivals
-            )
+            logits = features[start : start + SCORED_STEPS_MAX] @ self._weights[among].T
+            logits += self._biases[among]
+            best[start : start + SCORED_STEPS_MAX] = ctc.best_steps(logits, self._alike)
+        doubts = best["rival_probability"]
+        doubts[(best["rival"] == self._space) & (doubts > SPACE_DOUBT_MAX)] = SPACE_DOUBT_MAX
         return best
 
-    def _logits(self, features: Tensor, among: slice) -> Tensor:
-        logits = features @ self._weights[among].T
-        logits += self._biases[among]
-        return logits
-
-    def _decode(self, line: Pixels, steps: _Steps) -> list[Character]:
-        width, symbols = line.shape[1], steps["symbol"]
-        step_share = _padded_width(width) / width / len(symbols)
-        starts = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
-        confidences = _confidences(steps, starts)
-        runs = zip(starts.tolist(), symbols[starts].tolist(), confidences.tolist(), strict=True)
+    def _decode(self, line: Pixels, steps: ctc.Steps) -> list[Character]:
+        width, (starts, confidences) = line.shape[1], ctc.decode(steps)
+        step_share, symbols = _padded_width(width) / width / len(steps), steps["symbol"][starts]
+        runs = zip(starts.tolist(), symbols.tolist(), confidences.tolist(), strict=True)
         return [
             Character(self._symbols[symbol], min(1, (step + 0.5) * step_share), confidence)
             for step, symbol, confidence in runs
         ]
 
 
-def _confidences(steps: _Steps, starts: NDArray[np.intp]) -> Tensor:
-    """For each character: that it is there, and that no other was dropped before the next one."""
-    symbols, rivals = steps["symbol"], steps["rival"]
-    # A character can span several steps, of which the first is often half a blank.
-    present = np.maximum.reduceat(steps["probability"] * (symbols != 0), starts)
-    # A rival that is the symbol before or after it would give the same text.
-    is_other = (rivals != np.roll(symbols, 1)) & (rivals != np.roll(symbols, -1))
-    dropped = np.maximum.reduceat(steps["rival_probability"] * is_other, starts)
-    return np.asarray(np.minimum(present, 1 - dropped))
+def _stretched(line: Pixels) -> Pixels:
+    width = line.shape[1]
+    wanted = min(max(STROKE_PIXELS * LineImage(line).strokes, width), STRETCH_MAX * width)
+    return cast(Pixels, cv2.resize(line, (round(wanted), LINE_PIXELS)))
 
 
 def _padded(line: Pixels) -> Pixels:

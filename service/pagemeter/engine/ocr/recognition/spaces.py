@@ -1,13 +1,11 @@
-"""Corrects what a line's ink or a word's other letters show to be wrong: spaces, `l`, `I`, `1`."""
+"""Restores the spaces that a line's ink shows, and that its reading lacks."""
 
-import re
 from bisect import bisect
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 from typing import Final
 
-from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.recognition.lines import Character, Recognition
 from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 
@@ -17,12 +15,6 @@ SPACE_WIDTH_MIN: Final = 0.6
 SPACE_GAPS_MIN: Final = 2.5
 # Digits that are this far apart stand in cells of their own, however evenly.
 CELL_GAP_MIN: Final = 1
-
-_IN_CONTEXT: Final = {
-    "I": re.compile(r"(?<=[A-Z]{3})l|(?<=II)l|l(?=[A-Z]{3})"),
-    # A `1` that starts an amount, a date or a percentage is a digit, whatever stands before it.
-    "l": re.compile(r"(?<=[A-Za-z][a-z]{2})1(?=[a-z]|[.,;:)]?(?:\s\D|$))|(?<![^\s(])1(?=[a-z]{3})"),
-}
 
 
 def restore_spaces(line: Recognition) -> Recognition:
@@ -50,15 +42,4 @@ def restore_spaces(line: Recognition) -> Recognition:
         is_joined = len(pair) == 2 and pair.isalnum() and not CHINESE_OR_JAPANESE.search(pair)
         if is_joined and (is_cell or gap >= SPACE_GAPS_MIN * usual):
             characters.insert(index, Character(" ", position, 1))
-    return replace(line, characters=characters)
-
-
-def choose_look_alikes(line: Recognition) -> Recognition:
-    """A doubtful `l` among capitals is an `I`, and a doubtful `1` among small letters an `l`."""
-    characters = list(line.characters)
-    text = "".join(character.text for character in characters)
-    for meant, pattern in _IN_CONTEXT.items():
-        for index in (found.start() for found in pattern.finditer(text)):
-            if characters[index].confidence < Confidence.LIKELY:
-                characters[index] = characters[index]._replace(text=meant)
     return replace(line, characters=characters)

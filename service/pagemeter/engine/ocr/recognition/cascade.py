@@ -1,0 +1,144 @@
+"""Reads every line with the small recognizer, and its doubtful words again with PP-OCR."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
+from statistics import fmean
+from typing import Final, NamedTuple
+
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.networks.line_network import CURRENCY_SIGNS, OTHER
+from pagemeter.engine.ocr.recognition.line_image import LineImage
+from pagemeter.engine.ocr.recognition.lines import Character, Recognizer
+from pagemeter.engine.ocr.recognition.tokens import cut_between, split_at_spaces
+
+# Where more of a page is doubtful, as in a photograph, in tiny print or in another script, the
+# small recognizer also errs without doubt. Then all of it is read again.
+DOUBTFUL_PAGE_SHARE_MAX: Final = 0.45
+# Where more of a line is, little is saved by cutting it, and its words would lose their context.
+DOUBTFUL_LINE_SHARE_MAX: Final = 0.7
+# PP-OCR is sure of something else in place of the first, and drops the second.
+_MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒")
+_DROPPED: Final = frozenset("- ")
+
+
+class _Span(NamedTuple):
+    """Some columns of a line's image, cut between words."""
+
+    start: int
+    stop: int
+    draft: list[Character]
+    is_doubtful: bool
+
+
+class Cascade:
+    def __init__(self, small: Recognizer, large: Recognizer) -> None:
+        self._small, self._large = small, large
+
+    def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
+        if not lines:
+            return []
+        drafts = self._small.recognize(lines)
+        spans = [_split(line, draft) for line, draft in zip(lines, drafts, strict=True)]
+        if _doubtful_share([span for parts in spans for span in parts]) > DOUBTFUL_PAGE_SHARE_MAX:
+            spans = [_whole(line, draft) for line, draft in zip(lines, drafts, strict=True)]
+        images = [
+            line[:, span.start : span.stop]
+            for line, parts in zip(lines, spans, strict=True)
+            for span in parts
+            if span.is_doubtful
+        ]
+        readings = iter(self._large.recognize(images))
+        return [_join(parts, readings) for parts in spans]
+
+
+def _whole(line: Pixels, draft: list[Character]) -> list[_Span]:
+    return [_Span(0, line.shape[1], draft, is_doubtful=True)]
+
+
+def _split(line: Pixels, draft: list[Character]) -> list[_Span]:
+    width, words = line.shape[1], split_at_spaces(draft)
+    if not words or _is_foreign(draft):
+        return _whole(line, draft)
+    if all(map(_is_trusted, draft)):
+        return [_Span(0, width, draft, is_doubtful=False)]
+    is_inked = LineImage(line).inked_columns
+    cuts = [
+        cut_between(is_inked, int(before[-1].position * width), int(after[0].position * width))
+        for before, after in pairwise(words)
+    ]
+    cuts, spans = [0, *cuts, width], []
+    bounds = [(draft.index(word[0]), draft.index(word[-1]) + 1) for word in words]
+
+    def is_doubtful(number: int) -> bool:
+        """A doubtful space makes both of its words so."""
+        start, stop = bounds[number]
+        return not all(map(_is_trusted, draft[max(0, start - 1) : stop + 1]))
+
+    for doubt, run in groupby(range(len(words)), is_doubtful):
+        numbers = list(run)
+        characters = draft[bounds[numbers[0]][0] : bounds[numbers[-1]][1]]
+        spans.append(_Span(cuts[numbers[0]], cuts[numbers[-1] + 1], characters, doubt))
+    return _whole(line, draft) if _doubtful_share(spans) > DOUBTFUL_LINE_SHARE_MAX else spans
+
+
+def _is_trusted(character: Character) -> bool:
+    """Where one accent is seen, another may have been overlooked."""
+    is_accented = character.text.isalpha() and not character.text.isascii()
+    return character.confidence >= Confidence.CERTAIN and not is_accented
+
+
+def _is_foreign(draft: Sequence[Character]) -> bool:
+    return any(character.text == OTHER for character in draft)
+
+
+def _doubtful_share(spans: Sequence[_Span]) -> float:
+    return fmean([span.is_doubtful for span in spans], [span.stop - span.start for span in spans])
+
+
+def _join(spans: Sequence[_Span], readings: Iterator[list[Character]]) -> list[Character]:
+    width = spans[-1].stop
+    characters: list[Character] = []
+    for start, stop, draft, is_doubtful in spans:
+        if start:
+            characters.append(Character(" ", start / width, 1))
+        if is_doubtful:
+            reading = [
+                c._replace(position=(start + c.position * (stop - start)) / width)
+                for c in next(readings)
+            ]
+            characters += reconcile(draft, reading)
+        else:
+            characters += draft
+    return characters
+
+
+def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Iterator[Character]:
+    """PP-OCR's reading, with the levels and the sure signs that only the draft has."""
+    drafted, read = ([character.text for character in each] for each in (draft, reading))
+    is_foreign = _is_foreign(draft)
+    for tag, a, b, c, d in SequenceMatcher(None, drafted, read, autojunk=False).get_opcodes():
+        ours, theirs = draft[a:b], reading[c:d]
+        if tag == "equal":
+            yield from (t._replace(level=o.level) for o, t in zip(ours, theirs, strict=True))
+        elif is_foreign:
+            yield from theirs
+        elif ours:
+            yield from _with_signs(ours, theirs)
+        elif not (b < len(draft) and draft[b].level and read[c:d] == [" "]):
+            yield from theirs  # The paper under a superscript is no space.
+
+
+def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[Character]:
+    """Two readings of the same ink. Each sure sign takes the place of what lies nearest to it."""
+    wanted = _MISREAD if theirs else _MISREAD | _DROPPED
+    signs = [c for c in ours if (c.text in wanted or c.level) and c.confidence >= Confidence.SURE]
+    printed = [character for character in ours if character.text != " "]
+
+    def is_replaced(character: Character) -> bool:
+        nearest = min(printed, key=lambda c: abs(c.position - character.position), default=None)
+        return nearest in signs and (character.text != " " or bool(nearest and nearest.level))
+
+    kept = [character for character in theirs if not is_replaced(character)]
+    return sorted(signs + kept, key=lambda character: character.position)
