@@ -39,8 +39,5 @@ def fetch() -> Path:
     return FOLDER
 
 
-def files(*packages: str) -> list[Path]:
-    """Of these packages, or of all."""
-    folders = [fetch() / f"fonts-{name}" for name in packages] or [fetch()]
-    found = (path for folder in folders for path in folder.rglob("*.[ot]tf"))
-    return sorted(path for path in found if not path.is_symlink())
+def files() -> list[Path]:
+    return sorted(path for path in fetch().rglob("*.[ot]tf") if not path.is_symlink())

@@ -1,6 +1,7 @@
-"""Runs the PP-OCR networks of the `rapidocr` wheel on OpenVINO, without that package's code.
+"""Runs our own recognizer and the PP-OCR networks of the `rapidocr` wheel on OpenVINO.
 
-graphs        loads the networks, and rewrites their costly last layers
+line_network  our recognizer, which `convolutions` builds
+graphs        loads the PP-OCR networks, and rewrites their costly last layers
 quantization  turns their convolutions to 8-bit integers, by the ranges in the `.npz` files
 runtime       compiles a graph and runs it on pixels
 """
