@@ -1,12 +1,18 @@
 """Our convolutional networks in PyTorch, and how their weights are stored."""
 
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Final
 
 import numpy as np
 import torch
 from torch import nn
 
 from pagemeter.engine.ocr.networks.convolutions import MIDDLE_LEVEL, Layer
+
+# Normalization undoes a kernel's scale, which only sets how fast it learns. Training leaves this.
+KERNEL_SCALE: Final = 0.07
 
 
 class Convolution(nn.Module):
@@ -32,6 +38,18 @@ class Convolution(nn.Module):
             outputs = self.normalization(outputs).relu_()
         return inputs + outputs if self.is_residual else outputs
 
+    @torch.no_grad()
+    def restore(self, kernel: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> None:
+        """Unfolds stored weights, so that normalizing a batch like `inputs` changes nothing."""
+        self.convolution.weight.copy_(kernel)
+        if self.normalization:
+            deviation, mean = torch.std_mean(self.convolution(inputs), (0, 2, 3))
+            self.normalization.weight.copy_(deviation)
+            self.normalization.bias.copy_(mean + bias)
+            self.convolution.weight.mul_(KERNEL_SCALE / kernel.std((1, 2, 3), keepdim=True))
+        else:
+            self.convolution.bias.copy_(bias)
+
     def stored(self, name: str) -> dict[str, np.ndarray]:
         """The ranges for quantization are those seen outside training."""
         folded = self.convolution
@@ -45,11 +63,25 @@ class Convolution(nn.Module):
 
 
 class Network(nn.Module):
-    """A subclass's `forward` gives its losses for a batch, and then one more figure to report."""
+    """A subclass's `forward` gives the parts of its loss for a batch."""
 
     def __init__(self, layers: Mapping[str, Layer]) -> None:
         super().__init__()
         self.layers = nn.ModuleDict({name: Convolution(layer) for name, layer in layers.items()})
+
+    def restore(self, path: Path, batch: Any) -> None:
+        stored = {name: torch.from_numpy(array).float() for name, array in np.load(path).items()}
+
+        def restore_layer(name: str, layer: Convolution, inputs: tuple[torch.Tensor]) -> None:
+            layer.restore(stored[f"{name}.kernel"], stored[f"{name}.bias"], *inputs)
+
+        hooks = [
+            layer.register_forward_pre_hook(partial(restore_layer, name))
+            for name, layer in self.layers.items()
+        ]
+        self(batch)
+        for hook in hooks:
+            hook.remove()
 
     def stored(self) -> dict[str, np.ndarray]:
         parts = (layer.stored(name) for name, layer in self.layers.items())

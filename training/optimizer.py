@@ -1,12 +1,53 @@
-"""Muon (Jordan and others, 2024). PyTorch's own uses bfloat16, which is slow on most CPUs."""
+"""The training loop of all our networks."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, NamedTuple
 
 import torch
 
+REPORTS: Final = 20
+
+
+class Schedule(NamedTuple):
+    steps: int
+    peak_rate: float
+    weight_decay: float
+
+    def rate(self, step: int) -> float:
+        """A short warm-up, a plateau, and a linear decay."""
+        done = step / self.steps
+        return self.peak_rate * min(done / 0.02 + 0.01, 1, (1 - done) / 0.7)
+
+
+def optimize(
+    parameters: Sequence[torch.Tensor],
+    hidden: Sequence[torch.Tensor],
+    losses: Iterator[torch.Tensor],
+    schedule: Schedule,
+) -> None:
+    """Each item of `losses` holds the parts of one batch's loss. Muon updates `hidden`."""
+    others = [weights for weights in parameters if all(weights is not h for h in hidden)]
+    optimizers = Muon(hidden, 0, schedule.weight_decay), torch.optim.AdamW(others, weight_decay=0)
+    recent, began = [], time.monotonic()
+    for step, loss in zip(range(1, schedule.steps + 1), losses, strict=False):
+        loss.sum().backward()
+        torch.nn.utils.clip_grad_norm_(parameters, 1)
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = schedule.rate(step)
+            optimizer.step()
+            optimizer.zero_grad()
+        recent.append(loss.detach())
+        if step % max(1, schedule.steps // REPORTS) == 0:
+            means, recent = torch.stack(recent).mean(0).numpy(), []
+            print(f"step {step}, {time.monotonic() - began:.0f} s: {means.round(4)}", flush=True)
+
 
 class Muon(torch.optim.Optimizer):
-    """Momentum whose update is made orthogonal. It is for the matrices of hidden layers."""
+    """Momentum whose update is made orthogonal (Jordan and others, 2024).
+
+    PyTorch's own uses bfloat16, which is slow on most CPUs.
+    """
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
@@ -33,12 +74,3 @@ def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:
         gram = matrix @ matrix.T
         matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
     return matrix
-
-
-def set_learning_rate(
-    optimizers: Iterable[torch.optim.Optimizer], peak: float, done: float
-) -> None:
-    """A short warm-up, a plateau, and a linear decay. `done` runs from 0 to 1."""
-    for optimizer in optimizers:
-        for group in optimizer.param_groups:
-            group["lr"] = peak * min(done / 0.02 + 0.01, 1, (1 - done) / 0.7)

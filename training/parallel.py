@@ -5,7 +5,6 @@ Each process generates its own batches, so no core waits for data, and the gradi
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,10 +16,9 @@ import torch
 from torch import distributed, nn
 
 from training.convolutions import Network
-from training.optimizer import Muon, set_learning_rate
+from training.optimizer import Schedule, optimize
 
 PROCESSES: Final = 2
-LEARNING_RATE: Final = 0.004
 CALIBRATION_BATCHES: Final = 40
 
 
@@ -31,10 +29,13 @@ Batches = Callable[[int], Iterator[Any]]
 def main(make_model: Callable[[], Network], batches: Batches, out: Path, steps: int) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--rate", type=float, default=0.004, help="the learning rate")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--resume", action="store_true", help="go on from the weights in --out")
     parser.add_argument("--out", type=Path, default=out)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        arguments = f"file://{folder}/store", make_model, batches, options.steps, options.out
+        arguments = f"file://{folder}/store", make_model, batches, options
         torch.multiprocessing.spawn(_train, arguments, PROCESSES)
 
 
@@ -43,33 +44,23 @@ def _train(
     store: str,
     make_model: Callable[[], Network],
     batches: Batches,
-    steps: int,
-    out: Path,
+    options: argparse.Namespace,
 ) -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     distributed.init_process_group("gloo", store, rank=rank, world_size=PROCESSES)
-    model, stream = make_model().to(memory_format=torch.channels_last), batches(rank)
+    model = make_model().to(memory_format=torch.channels_last)
+    stream = batches(PROCESSES * options.seed + rank)
+    if options.resume:
+        model.restore(options.out, next(stream))
     shared = nn.parallel.DistributedDataParallel(model, forward_sync_buffers=False)
     _, *hidden, _ = (weights for weights in model.parameters() if weights.ndim > 1)
-    others = [weights for weights in model.parameters() if all(weights is not h for h in hidden)]
-    optimizers = Muon(hidden, 0, weight_decay=0.05), torch.optim.AdamW(others, weight_decay=0)
-    recent, began = [], time.monotonic()
-    for step, batch in enumerate(islice(stream, steps), 1):
-        set_learning_rate(optimizers, LEARNING_RATE, step / steps)
-        (figures := shared(batch))[:-1].sum().backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1)
-        for optimizer in optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
-        recent.append(figures.detach())
-        if rank == 0 and step % max(1, steps // 20) == 0:
-            means, recent = torch.stack(recent).mean(0).numpy(), []
-            print(f"step {step}, {time.monotonic() - began:.0f} s: {means.round(4)}", flush=True)
+    schedule = Schedule(options.steps, options.rate, weight_decay=0.05)
+    optimize(list(model.parameters()), hidden, map(shared, stream), schedule)
     if rank == 0:
         with torch.no_grad():
             for batch in islice(stream, CALIBRATION_BATCHES):
                 model.eval()(batch)
-        np.savez_compressed(out, **model.stored())
+        np.savez_compressed(options.out, **model.stored())
     distributed.destroy_process_group()

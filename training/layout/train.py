@@ -2,7 +2,6 @@
 
 import argparse
 import pickle
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,7 +17,7 @@ from pagemeter.engine.layout.prediction import WEIGHTS_FILE, load_network
 from training import CACHE, fonts
 from training.layout.batches import Batch, batches
 from training.layout.examples import Example, make_examples
-from training.optimizer import Muon, set_learning_rate
+from training.optimizer import Schedule, optimize
 
 STATE: Final = 80
 HIDDEN: Final = 160
@@ -106,20 +105,8 @@ def train(
     matrices = [
         tensor for tensor in weights.values() if min(tensor.shape) >= PAIR and tensor.ndim == 2
     ]
-    others = [tensor for tensor in weights.values() if all(tensor is not m for m in matrices)]
-    optimizers = Muon(matrices, 0, weight_decay=0.08), torch.optim.AdamW(others, weight_decay=0)
-    recent, began = [], time.monotonic()
-    for step, batch in zip(range(1, steps + 1), stream, strict=False):
-        set_learning_rate(optimizers, rate, step / steps)
-        (loss := losses(Network(weights, torch.relu, torch.cat), batch)).sum().backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1)
-        for optimizer in optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
-        recent.append(loss.detach())
-        if step % max(1, steps // 20) == 0:
-            means, recent = torch.stack(recent).mean(0).numpy(), []
-            print(f"step {step}, {time.monotonic() - began:.0f} s: {means.round(3)}", flush=True)
+    parts = (losses(Network(weights, torch.relu, torch.cat), batch) for batch in stream)
+    optimize(list(weights.values()), matrices, parts, Schedule(steps, rate, weight_decay=0.08))
     return weights
 
 

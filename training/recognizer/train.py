@@ -24,7 +24,7 @@ class Recognizer(Network):
         super().__init__(LAYERS)
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        """The losses of the symbols and of the attributes, and the share of characters misread."""
+        """The losses of the symbols and of the attributes, for each character."""
         steps = nn.Sequential(*self.layers.values())(to_input(batch.strips))
         frames = steps.permute(0, 2, 3, 1).reshape(-1, FRAME_OUTPUTS)
         logits, attributes = frames.split([len(SYMBOLS), len(Attribute)], dim=1)
@@ -37,8 +37,7 @@ class Recognizer(Network):
         marks = nn.functional.binary_cross_entropy_with_logits(
             attributes, batch.attributes, reduction="sum"
         )
-        is_read = (logits.detach().argmax(dim=1)[batch.frames] == batch.symbols[:, None]).any(dim=1)
-        return torch.stack([symbols, marks / 2, (~is_read).sum()]) / len(batch.symbols)
+        return torch.stack([symbols, marks / 2]) / len(batch.symbols)
 
 
 if __name__ == "__main__":
