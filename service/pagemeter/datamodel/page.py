@@ -53,6 +53,7 @@ class Word:
     """Only a text layer gives it."""
     has_space_before: bool = True
     """False where only a change of font separates it from the word before."""
+    is_struck: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,7 @@ class BlockType(StrEnum):
     CODE = "code"
     FORMULA = "formula"
     LINE_NUMBERS = "line_numbers"
+    STAMP = "stamp"
     ILLEGIBLE = "illegible"
 
 

@@ -7,6 +7,7 @@ Stored trees outlive this code. A new field needs a default and, in an array-lik
 place. Any other change needs a new `VERSION` and a migration.
 """
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, Final
@@ -20,6 +21,9 @@ VERSION: Final = 1
 
 PixelBox = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of the page as a viewer shows it."""
+
+
+_DELETION: Final = re.compile(r"\[deleted: (.*?)\](?!\S)")
 
 
 class _Node(Struct, omit_defaults=True, gc=False):
@@ -44,6 +48,7 @@ class Line(_Node, array_like=True):
 class Span(_Node, array_like=True):
     text: str
     url: str | None = None
+    is_struck: bool = False
 
 
 class Passage(_Node, array_like=True):
@@ -68,6 +73,8 @@ class Cell(_Node, array_like=True):
     """Indexes into the words of its table's lines."""
     printed_text: str | None = None
     """With the hyphens and spaces at its line breaks, if that differs from `text`."""
+    spans: list[Span] = []
+    """Only if some of it is struck out."""
 
 
 class Font(_Node, array_like=True):
@@ -187,8 +194,21 @@ def apply_roles(page: Page, roles: Roles) -> Page:
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:
-    runs = groupby(spans, lambda span: span.url)
-    return [Span("".join(span.text for span in run), url) for url, run in runs]
+    runs = groupby(spans, lambda span: (span.url, span.is_struck))
+    return [Span("".join(span.text for span in run), *style) for style, run in runs]
+
+
+def plain_text(spans: Iterable[Span]) -> str:
+    return "".join(mark_deleted(span.text) if span.is_struck else span.text for span in spans)
+
+
+def mark_deleted(text: str) -> str:
+    """How struck-out print is written where there is no markup."""
+    return f"[deleted: {text}]"
+
+
+def unmark_deleted(text: str) -> str:
+    return _DELETION.sub(r"\1", text)
 
 
 def block_id(page_number: int, index: int) -> str:

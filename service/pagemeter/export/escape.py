@@ -47,32 +47,36 @@ def escape(text: str, *, is_inline: bool = False) -> str:
 
 
 def write_spans(spans: Iterable[Span], *, is_inline: bool = False) -> str:
-    """One paragraph's text, with its links. `is_inline` means that no block can start in it."""
+    """One paragraph, with links and strike-outs. `is_inline` means that no block starts in it."""
     runs = merge_spans(spans)
     text = "".join(run.text for run in runs)
     characters = list(text)
     places = set(_markup(text))
     if not is_inline:
         places.update(found.end() for found in _LINE_START.finditer(text))
-    links, start = [], 0
+    wrapped, start = [], 0
     for run in runs:
         label, url = run.text, run.url
         end = start + len(label)
-        if url and label.strip(".,;:()<>") not in (url, url.rstrip("/")):
-            links.append((start, end - 1, url))
+        is_link = url and label.strip(".,;:()<>") not in (url, url.rstrip("/"))
+        if url and is_link:
+            wrapped.append((start, end - 1, "[", f"]({_destination(url)})"))
             places.update(found.start() for found in _BRACKET.finditer(text, start, end))
             # The link's own brackets give these a meaning.
-            places.update(i for i in (start - 1, end - 1) if i >= 0 and text[i] == "\\")
             places.update([start - 1] if text.endswith("!", 0, start) else [])
             places.update([start] if label.startswith("^") else [])
+        elif run.is_struck:
+            wrapped.append((start, end - 1, "~~", "~~"))
         start = end
-    if links:
+    if wrapped:
         places.update(i for i, character in enumerate(text) if character in "*_~")
+        before_markup = (i for first, last, *_ in wrapped for i in (first - 1, last))
+        places.update(i for i in before_markup if i >= 0 and text[i] == "\\")
     for place in places:
         characters[place] = _ENTITIES.get(text[place]) or f"\\{text[place]}"
-    for first, last, url in links:
-        characters[first] = f"[{characters[first]}"
-        characters[last] += f"]({_destination(url)})"
+    for first, last, opening, closing in wrapped:
+        characters[first] = opening + characters[first]
+        characters[last] += closing
     return "".join(characters)
 
 

@@ -101,7 +101,7 @@ def _without_prefix(spans: Sequence[Span], length: int) -> list[Span]:
     rest: list[Span] = []
     for span in spans:
         if kept := span.text if rest else span.text[length:].lstrip():
-            rest.append(Span(kept, span.url))
+            rest.append(Span(kept, span.url, span.is_struck))
         length = max(0, length - len(span.text))
     return rest
 
@@ -117,7 +117,11 @@ def _pipe_table(cells: Sequence[Cell], header_rows: int) -> str:
     width = max(cell.column + cell.column_span for cell in cells)
     rows = [[""] * width for _ in range(max(cell.row + cell.row_span for cell in cells))]
     for cell in cells:
-        rows[cell.row][cell.column] = escape(cell.text, is_inline=True).replace("|", r"\|")
+        if cell.spans:
+            text = write_spans(cell.spans, is_inline=True)
+        else:
+            text = escape(cell.text, is_inline=True)
+        rows[cell.row][cell.column] = text.replace("|", r"\|")
     if not header_rows:
         rows.insert(0, [""] * width)
     rows.insert(1, ["---"] * width)
@@ -138,4 +142,10 @@ def _html_table(cells: Sequence[Cell], header_rows: int) -> str:
 def _html_cell(cell: Cell, tag: str) -> str:
     spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
     attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
-    return f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>"
+    text = "".join(map(_html_span, cell.spans or [Span(cell.text)]))
+    return f"<{tag}{attributes}>{text}</{tag}>"
+
+
+def _html_span(span: Span) -> str:
+    text = html.escape(span.text, quote=False)
+    return f"<del>{text}</del>" if span.is_struck else text

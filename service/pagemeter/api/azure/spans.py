@@ -11,6 +11,7 @@ import regex
 
 from pagemeter.api.azure.schemas import DocumentSpan, StringIndexType
 from pagemeter.datamodel.page import HYPHENS
+from pagemeter.datamodel.tree import unmark_deleted
 from pagemeter.export.markdown import BULLETS
 
 # Characters of markup, such as a list's marker or a link's bracket, that may precede a word.
@@ -19,11 +20,11 @@ SKIPPED_CHARACTERS_MAX: Final = 40
 # Each matches markup, a `run` of characters that stand for themselves, an `entity` or an `escape`.
 _PLAIN: Final = re.compile(r"(?P<run>\S+)")
 _CODE: Final = re.compile(r"\A`+|`+\Z|(?P<run>[^\s`]+|`)")
-_TAG_OR_ENTITY: Final = r"</?(?:table|t[rdh])\b[^>]*>|(?P<entity>&(?:amp|lt|gt);)"
+_TAG_OR_ENTITY: Final = r"</?(?:table|t[rdh]|del)\b[^>]*>|(?P<entity>&(?:amp|lt|gt);)"
 _HTML: Final = re.compile(rf"{_TAG_OR_ENTITY}|(?P<run>[^\s<&]+|\S)")
 _MARKDOWN: Final = re.compile(
-    rf"\A#+(?= )|\]\([^\s)]*\)|{_TAG_OR_ENTITY}|(?P<escape>\\[!-/:-@\[-`{{-~])"
-    r"|(?P<run>[^\s<&\]\\]+|\S)"
+    rf"\A#+(?= )|~~|\]\([^\s)]*\)|{_TAG_OR_ENTITY}|(?P<escape>\\[!-/:-@\[-`{{-~])"
+    r"|(?P<run>[^\s<&\]\\~]+|\S)"
 )
 # Latin letters and common punctuation never join a neighbour in one grapheme cluster.
 _MAY_JOIN: Final = re.compile(r"[^\t\n -\u02ff\u2010-\u2027]")
@@ -49,7 +50,8 @@ class Excerpt:
         for text in texts:
             start = end
             printed, starts, ends = self._characters
-            if found := _find("".join(text.split()), printed, cursor):
+            spellings = (text, unmark_deleted(text))
+            if found := _find(["".join(each.split()) for each in spellings], printed, cursor):
                 first, cursor = found
                 start, end = starts[first], ends[cursor - 1]
             yield Extent(start, end)
@@ -73,10 +75,10 @@ class Excerpt:
         return "".join(printed), starts, ends
 
 
-def _find(text: str, printed: str, cursor: int) -> tuple[int, int] | None:
-    if text and printed.startswith(text, cursor):
-        return cursor, cursor + len(text)
-    spellings = list(filter(None, _spellings(text)))
+def _find(texts: Sequence[str], printed: str, cursor: int) -> tuple[int, int] | None:
+    if texts[0] and printed.startswith(texts[0], cursor):
+        return cursor, cursor + len(texts[0])
+    spellings = [spelling for text in texts for spelling in _spellings(text) if spelling]
     for index in range(cursor, cursor + SKIPPED_CHARACTERS_MAX) if spellings else ():
         for spelling in spellings:
             if printed.startswith(spelling, index):

@@ -21,6 +21,7 @@ _TYPES: Final = {
     BlockType.FOOTNOTE: "text",
     BlockType.FORMULA: "equation",
     BlockType.LINE_NUMBERS: "aside_text",
+    BlockType.STAMP: "aside_text",
     BlockType.ILLEGIBLE: "text",
 }
 _TABLE_SUFFIXES: Final = {"markdown": "md", "html": "html"}

@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Final
 
 from pagemeter.datamodel.mistral import WordScore
-from pagemeter.datamodel.tree import Word
+from pagemeter.datamodel.tree import Word, unmark_deleted
 
-_MARKUP: Final = r"</?(?:table|t[rdh])\b[^>]*>|\]\([^\s)]*\)"
+_MARKUP: Final = r"</?(?:table|t[rdh]|del)\b[^>]*>|\]\([^\s)]*\)"
 _TOKEN: Final = re.compile(rf"{_MARKUP}|\[(?=[^\[\]]*\]\()|(?P<word>(?:\\\S|(?!{_MARKUP})\S)+)")
 _CODE_TOKEN: Final = re.compile(r"(?P<word>\S+)")
-# What escaping, linking and dehyphenation add or remove.
-_UNSTABLE: Final = re.compile(r"[\\\[\]\u2010-]")
+# What escaping, linking, striking out and dehyphenation add or remove.
+_UNSTABLE: Final = re.compile(r"[\\\[\]~ \u2010-]")
 
 
 def locate(words: Sequence[Word], markdown: str, offset: int = 0) -> list[WordScore]:
@@ -22,11 +22,13 @@ def locate(words: Sequence[Word], markdown: str, offset: int = 0) -> list[WordSc
     The Markdown has the block's characters in order, less its bullets, and with markup between
     them. Each word is given as the Markdown spells it, so that it is found at its index.
     """
-    keys = [_UNSTABLE.sub("", html.unescape(word.text)) for word in words]
+    is_code = markdown.startswith("```")
+    texts = (word.text if is_code else unmark_deleted(word.text) for word in words)
+    keys = [_UNSTABLE.sub("", html.unescape(text)) for text in texts]
     printed = "".join(keys)
     confidences = [word.confidence for word, key in zip(words, keys, strict=True) for _ in key]
     scores, cursor = [], 0
-    for token in (_CODE_TOKEN if markdown.startswith("```") else _TOKEN).finditer(markdown):
+    for token in (_CODE_TOKEN if is_code else _TOKEN).finditer(markdown):
         text = token["word"] or ""
         if not (key := _UNSTABLE.sub("", html.unescape(text))):
             continue

@@ -1,7 +1,10 @@
 """Turns the engine's page into a page of the document tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from pagemeter.datamodel import tree
 from pagemeter.datamodel.geometry import Box
@@ -13,6 +16,7 @@ from pagemeter.datamodel.page import (
     Page,
     Passage,
     Word,
+    join_words,
     mean_confidence,
     split_at_spaces,
 )
@@ -59,15 +63,15 @@ class _Converter:
 
     def _line(self, line: Line) -> tree.Line:
         words = [self._word(parts) for parts in self._kept_words(line)]
-        return tree.Line(line.text, self._pixels(line.bounds), _confidence(line.words), words)
+        return tree.Line(_text(line), self._pixels(line.bounds), _confidence(line.words), words)
 
     def _word(self, parts: Sequence[Word]) -> tree.Word:
         box = self._pixels(Box.around(part.box.bounds for part in parts))
-        return tree.Word("".join(part.text for part in parts), box, _confidence(parts))
+        return tree.Word(_word_text(parts), box, _confidence(parts))
 
     def _passage(self, passage: Passage, kind: BlockType) -> tree.Passage:
         if kind is BlockType.CODE:
-            spans = [tree.Span(" ".join(line.text for line in passage.lines))]
+            spans = [tree.Span(" ".join(map(_text, passage.lines)))]
         else:
             spans = self._unwrapper.unwrap(passage.lines)
         return tree.Passage(spans, passage.indent, passage.marker)
@@ -78,9 +82,11 @@ class _Converter:
         return [self._cell(cell, indexes) for cell in table.cells]
 
     def _cell(self, cell: Cell, indexes: dict[Word, int]) -> tree.Cell:
-        text = printed = " ".join(line.text for line in cell.lines)
-        if len(cell.lines) > 1:
-            text = "".join(span.text for span in self._unwrapper.unwrap(cell.lines))
+        text = printed = " ".join(map(_text, cell.lines))
+        is_struck = any(map(_has_struck_words, cell.lines))
+        if is_struck or len(cell.lines) > 1:
+            spans = [replace(span, url=None) for span in self._unwrapper.unwrap(cell.lines)]
+            text = tree.plain_text(spans)
         return tree.Cell(
             row=cell.row,
             column=cell.column,
@@ -90,12 +96,11 @@ class _Converter:
             box=self._pixels(cell.box),
             words=[indexes[word] for line in cell.lines for word in line.words if word in indexes],
             printed_text=printed if printed != text else None,
+            spans=spans if is_struck else [],
         )
 
     def _kept_words(self, line: Line) -> list[list[Word]]:
-        """Each word's parts, of which it has several if its font changes."""
-        phrases = line.phrases if self._with_words else ()
-        return [parts for phrase in phrases for parts in split_at_spaces(phrase.words)]
+        return list(_words(line)) if self._with_words else []
 
     def _pixels(self, box: Box) -> tree.PixelBox:
         return (
@@ -104,6 +109,25 @@ class _Converter:
             min(self._page.width, math.ceil(box.right)),
             min(self._page.height, math.ceil(box.bottom)),
         )
+
+
+def _words(line: Line) -> Iterator[list[Word]]:
+    """Each word's parts. It has several if its font changes, or if it is a struck-out stretch."""
+    for phrase in line.phrases:
+        for _, (*run,) in groupby(phrase.words, lambda word: word.is_struck):
+            yield from [run] if run[0].is_struck else split_at_spaces(run)
+
+
+def _word_text(parts: Sequence[Word]) -> str:
+    return tree.mark_deleted(join_words(parts)) if parts[0].is_struck else join_words(parts)
+
+
+def _text(line: Line) -> str:
+    return " ".join(map(_word_text, _words(line))) if _has_struck_words(line) else line.text
+
+
+def _has_struck_words(line: Line) -> bool:
+    return any(word.is_struck for word in line.words)
 
 
 def _passages(block: Block) -> Sequence[Passage]:

@@ -46,10 +46,11 @@ class Unwrapper:
                     has_space = bool(spans) and (index == 0 or word.has_space_before)
                     if above and word is line.phrases[0].words[0]:
                         has_space = self._dehyphenate(spans, above.text, word.text)
-                    url = self._urls.get(word)
-                    if has_space:
-                        spans.append(Span(" ", url if spans[-1].url == url else None))
-                    spans.append(Span(word.text, url))
+                    url = None if word.is_struck else self._urls.get(word)
+                    if has_space or (spans and spans[-1].is_struck != word.is_struck):
+                        shared_url = url if spans[-1].url == url else None
+                        spans.append(Span(" ", shared_url, spans[-1].is_struck and word.is_struck))
+                    spans.append(Span(word.text, url, word.is_struck))
         return merge_spans(spans)
 
     def _dehyphenate(self, spans: list[Span], above: str, word: str) -> bool:
