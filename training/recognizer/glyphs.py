@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ImageFont
 
 from pagemeter.engine.ocr.networks.line_network import OTHER, SYMBOLS, Attribute
+from pagemeter.engine.writing_systems import LATIN_TWINS
 from training import fonts
 from training.recognizer.texts import LOWER, RAISE, SHAPE, STRIKE
 
@@ -26,10 +27,7 @@ MARGIN: Final = 28
 
 _NUMBERS: Final = {symbol: number for number, symbol in enumerate(SYMBOLS)}
 # Letters that cannot be told from Latin ones are read as those.
-_TWINS: Final = str.maketrans(
-    "АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο\u2212",  # noqa: RUF001
-    "ABEKMHOPCTXaeopcyxABEZHIKMNOPTYXo-",
-)
+_TWINS: Final = str.maketrans(LATIN_TWINS | {"\u2212": "-"})
 _ATTRIBUTES: Final = {RAISE: Attribute.RAISED, LOWER: Attribute.LOWERED, STRIKE: Attribute.STRUCK}
 # Most documents are set in fonts like these.
 _COMMON: Final = re.compile(
@@ -79,7 +77,7 @@ def _fonts() -> tuple[list[Font], dict[str, list[Font]]]:
     ]
     common, narrow = ([f for f in latin if kind.search(f.name)] for kind in (_COMMON, _MONOSPACE))
     upright = [font for font in common if not re.search("(?i)ital|obli", font.name)]
-    return every, {"any": latin + 4 * common + 8 * upright, "receipt": latin + 6 * narrow}
+    return every, {"any": latin + 3 * common + 14 * upright, "receipt": latin + 6 * narrow}
 
 
 @cache
@@ -103,9 +101,7 @@ def set_line(text: str, kind: str, width_max: int, rng: random.Random) -> Line:
     choices = _fonts()[1]
     font = rng.choice(choices.get(kind, choices["any"]))
     is_comb = kind == "cells" and rng.random() < 0.05
-    tracking = EM * rng.choice(
-        [0, 0, 0, rng.uniform(-0.045, 0.04), rng.uniform(-0.045, 0.04), rng.uniform(0, 0.12)]
-    )
+    tracking = EM * rng.choice([0] * 5 + [rng.uniform(-0.045, 0.03)] * 4 + [rng.uniform(0, 0.12)])
     space = max(0.24 * EM, font.glyph(" ").advance * rng.uniform(0.85, 1.3)) + 2 * max(0, tracking)
     small, rise, jitter = (
         rng.uniform(0.55, 0.75),
@@ -187,7 +183,10 @@ def _shape(font: Font, rng: random.Random) -> Glyph:
     points = np.array(
         [(rng.randrange(width), rng.randrange(height)) for _ in range(rng.randint(3, 9))]
     )
-    match rng.choice(["scribble", "blot", "bars", "ring", "sideways", "sideways"]):
+    match rng.choice(["scribble", "blot", "bars", "ring", "swatch", "sideways", "sideways"]):
+        case "swatch":  # A legend's, which is no checkbox.
+            ink = np.full((height, height), rng.randint(50, 255), np.uint8)
+            ink = np.pad(ink, rng.choice([0, 1, 2]), constant_values=255)
         case "scribble":
             cv2.polylines(ink, [points], False, 255, rng.randint(1, 3), cv2.LINE_AA)
         case "blot":

@@ -3,6 +3,7 @@
 import random
 import re
 import string
+import unicodedata
 from functools import cache
 from typing import Final
 
@@ -19,8 +20,8 @@ SHAPE: Final = "\x04"
 
 _LATIN: Final = {
     "en_US": 30,
-    "de_DE": 5,
-    "fr_FR": 5,
+    "de_DE": 7,
+    "fr_FR": 8,
     "es_ES": 3,
     "it_IT": 2,
     "nl_NL": 2,
@@ -88,7 +89,7 @@ class Texts:
     def line(self) -> tuple[str, str]:
         """Its kind, and its text."""
         kinds = {
-            self._prose: 34,
+            self._prose: 42,
             self._cells: 22,
             self._receipt: 13,
             self._contact: 7,
@@ -104,11 +105,16 @@ class Texts:
         text = " ".join(kind().replace("\xad", "").split())
         return kind.__name__.strip("_"), self._with_strikes(
             text
-        ) if self.rng.random() < 0.04 else text
+        ) if self.rng.random() < 0.06 else text
 
     def _word(self) -> str:
         is_rare = self.words.locale == "en_US" and self.rng.random() < 0.5
-        return self.rng.choice(_english()) if is_rare else self.words.word()
+        word = self.rng.choice(_english()) if is_rare else self.words.word()
+        if self.words.locale != "en_US" and self.rng.random() < 0.15:
+            # A rare accent must be seen, and not guessed from the word.
+            accents = "\u0300\u0301\u0302\u0302\u0303\u0308"
+            word = re.sub("[aeiou]", lambda v: v[0] + self.rng.choice(accents), word, count=1)
+        return unicodedata.normalize("NFC", word)
 
     def _prose(self) -> str:
         rng, parts = self.rng, self.words.sentence(4, 12).split()
@@ -130,7 +136,7 @@ class Texts:
                     "«{}»",
                     "{}/",
                     "{} &",
-                    "{},",
+                    *("{},", "{},", "{}.,", "{}).", "l\u2019{}", "[{}]"),
                     "{}.",
                 ]
             )

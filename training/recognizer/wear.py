@@ -24,7 +24,10 @@ def photograph(line: Line, neighbour: Ink, kind: str, rng: random.Random) -> Sam
     """`neighbour` is another line, which may show above, below or through the paper."""
     rows = np.flatnonzero(line.ink.max(axis=1) > 100)
     top, bottom = (rows[0], rows[-1]) if len(rows) > 12 else (BASELINE - 0.7 * EM, BASELINE)
-    height = max(EM * rng.triangular(0.85, 1.95, 1.3), (bottom - top) * rng.uniform(0.95, 1.2))
+    height = max(
+        EM * rng.triangular(0.9, rng.choice([1.55, 1.55, 1.95]), 1.22),
+        (bottom - top) * rng.uniform(0.95, 1.2),
+    )
     slack = max(0.05 * EM, (height - bottom + top) / 2)
     middle = (top + bottom) / 2 + rng.gauss(0, 0.35 * slack)
     ink = _with_marks(printed(line.ink, kind, rng), line, neighbour, rng)
@@ -67,10 +70,12 @@ def patch(texture: np.ndarray, shape: tuple[int, ...], rng: random.Random) -> np
 
 
 def printed(ink: Ink, kind: str, rng: random.Random) -> Ink:
-    if rng.random() < (0.3 if kind == "receipt" else 0.02):  # A till's printer has few dots.
+    if rng.random() < (0.45 if kind == "receipt" else 0.02):  # A till's printer has few dots.
         across, down = rng.uniform(1.6, 2.6), rng.uniform(1.6, 2.8)
         dots = cv2.resize(ink, None, fx=1 / across, fy=1 / down, interpolation=cv2.INTER_AREA)
         dots = cv2.threshold(dots, 70, 255, cv2.THRESH_BINARY)[1]
+        if rng.random() < 0.5:  # Some of them fail.
+            dots[patch(NOISE, dots.shape, rng) > rng.uniform(0.8, 2)] = 0
         ink = cv2.resize(dots, ink.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     if rng.random() < (0.3 if kind == "receipt" else 0.05):  # Thermal print fades in streaks.
         streaks = patch(CLOUDS, ink.shape, rng) * 0.2 + patch(
@@ -96,7 +101,9 @@ def _with_marks(ink: Ink, line: Line, neighbour: Ink, rng: random.Random) -> Ink
 
     for _, start, stop in (span for span in line.spans if span[0] is Attribute.STRUCK):
         y, tilt = BASELINE - EM * rng.uniform(0.2, 0.38), rng.choice([0, 0, rng.gauss(0, 2)])
-        for dy in rng.choice([[0], [0], [0], [-2, 3]]):
+        if rng.random() < 0.3:  # Tracked changes underline what replaces it.
+            draw(stop, BASELINE + 4, stop + rng.uniform(30, 120), BASELINE + 4)
+        for dy in rng.choice([[0], [0], [0], [-1, 1], [-2, 3]]):
             draw(start - rng.uniform(0, 2), y + dy - tilt, stop + rng.uniform(-1, 2), y + dy + tilt)
     if rng.random() < 0.14:
         y, start = BASELINE + rng.uniform(0, 11), rng.choice([0, MARGIN, rng.uniform(0, width)])
@@ -150,22 +157,14 @@ def _scanned(ink: Ink, neighbour: Ink, rng: random.Random) -> Ink:
         paper = cv2.subtract(
             paper, cv2.convertScaleAbs(behind, alpha=rng.uniform(0.08, 0.22 if zoom == 1 else 0.5))
         )
+    if rng.random() < 0.03:  # A halftone.
+        dots = patch(NOISE, ink.shape, rng) > rng.uniform(0.3, 1.2)
+        paper[dots] = rng.randint(60, 180)
     image = cv2.multiply(paper, 255 - ink, scale=1 / 255)
     # Pixels to the em: 7 is the smallest print that can be read, and 32 a good scan's.
-    scale = min(
-        1,
-        rng.choice(
-            [
-                rng.uniform(7.5, 13),
-                rng.uniform(11, 20),
-                rng.uniform(16, 30),
-                rng.uniform(20, 40),
-                40,
-            ]
-        )
-        / EM,
-    )
-    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.3))
+    [sizes] = rng.choices([(7.5, 13), (11, 20), (16, 30), (20, 40), (EM, EM)], [1, 2, 3, 3, 3])
+    scale = min(1, rng.uniform(*sizes) / EM)
+    image = cv2.GaussianBlur(image, (0, 0), rng.triangular(0.3, 1.3, 0.3))
     small = cv2.resize(
         image,
         None,

@@ -7,6 +7,14 @@ CHINESE_OR_JAPANESE: Final = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 RIGHT_TO_LEFT: Final = re.compile(
     "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 )
+LATIN_TWINS: Final = dict(
+    zip(
+        "АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο",  # noqa: RUF001
+        "ABEKMHOPCTXaeopcyxABEZHIKMNOPTYXo",
+        strict=True,
+    )
+)
+"""The Cyrillic and Greek letters that cannot be told from Latin ones."""
 
 
 def is_turned_hebrew(text: str) -> bool:

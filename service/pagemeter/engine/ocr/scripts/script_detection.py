@@ -11,7 +11,7 @@ from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition.lines import Character, Recognition
 from pagemeter.engine.ocr.recognition.tokens import UNREAD, Token, split_at_spaces, tokenize
 from pagemeter.engine.ocr.scripts.skipped_print import SPACE_PIXELS_MIN, is_pattern
-from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE, is_turned_hebrew
+from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE, LATIN_TWINS, is_turned_hebrew
 
 CERTAIN_LETTERS_MIN: Final = 4
 GUESS_LETTERS_MIN: Final = 3
@@ -35,7 +35,6 @@ VIETNAMESE: Final = re.compile(
 _LOOK_ALIKE: Final = re.compile(r"(?!.*\d\d)[ABCEHKMOPTXYabcekmnopruxyèéí0346]+")
 # Capitals that Latin and Cyrillic share. `II`, `III` and `bI` are what remains of wider letters.
 _LOOK_ALIKE_CAPITALS: Final = re.compile(r"\b(?:[ABCEHKMOPTX]|I{2,3}+|bI){5,}\b")
-_SHARED_LETTERS: Final = frozenset("АВЕКМНОРСТХаеорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο")  # noqa: RUF001
 # Small Cyrillic letters look like Latin capitals, so a word comes back as `MockBa` or `py6`.
 _INNER_CAPITAL: Final = re.compile(r"[a-z][BHKMT]|[a-z]{2}6")
 _LATIN: Final = re.compile(r"[!-\u024f\u2010-\u20bf]+")
@@ -93,7 +92,7 @@ def has_foreign_capitals(characters: Sequence[Character]) -> bool:
 
 def shows_its_script(word: str) -> bool:
     """Whether it has a letter of a shape that Latin lacks. `CAPEX` is as Latin as Cyrillic."""
-    return any(c.isalpha() and not c.isascii() and c not in _SHARED_LETTERS for c in word)
+    return any(c.isalpha() and not c.isascii() and c not in LATIN_TWINS for c in word)
 
 
 def may_be_foreign(line: Recognition) -> bool:
