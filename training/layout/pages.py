@@ -37,7 +37,7 @@ class LabelledPage:
     printed: PageImage
 
 
-def generate(seed: int) -> Iterator[LabelledPage]:
+def generate(seed: int, downscale: int = DOWNSCALE) -> Iterator[LabelledPage]:
     producer = chromium if seed % 3 == 0 else typst
     document = make_document(seed, is_typst=producer is typst)
     if len(document.labels) > LABELS_MAX:
@@ -45,16 +45,16 @@ def generate(seed: int) -> Iterator[LabelledPage]:
     with closing(pdfium.PdfDocument(producer.to_pdf(document))) as pdf:
         for index in range(min(len(pdf), PAGES_MAX)):
             with closing(pdf[index]) as handle:
-                if page := _read(PdfPage(handle, None), document.labels):
+                if page := _read(PdfPage(handle, None), document.labels, downscale):
                     yield page
 
 
-def _read(page: PdfPage, labels: Sequence[Label]) -> LabelledPage | None:
+def _read(page: PdfPage, labels: Sequence[Label], downscale: int) -> LabelledPage | None:
     words = group_words(mark_levels(extract_glyphs(page)), page)
     numbers = [_label_number(page, word) for word in words]
     if len(words) < 3 or max(numbers) >= len(labels) or _overflows(words, numbers, page):
         return None
-    printed = page.render(DOWNSCALE)
+    printed = page.render(downscale)
     with hidden(handle for word in words for handle in word.objects):
         background = page.render(DOWNSCALE)
     phrases = [to_phrase(run) for run in split_into_runs(words)]

@@ -1,0 +1,1 @@
+"""Trains the line detector on crops of generated pages."""
