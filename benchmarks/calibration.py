@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.pdf import Pdf
 from pagemeter.engine.ocr import models
-from pagemeter.engine.ocr.detection.detector import LONG_SIDE_PIXELS, Detector
+from pagemeter.engine.ocr.detection.detector import LONG_SIDE_PIXELS, PaddleDetector
 from pagemeter.engine.ocr.networks import graphs
 from pagemeter.engine.ocr.networks.runtime import Network
 from pagemeter.engine.ocr.recognition.cropping import crop_line
@@ -78,7 +78,7 @@ def symbol_line(rng):
 def samples():
     """Tiles for the detector, and lines for the recognizer."""
     rng, tiles, lines = random.Random(0), [], []
-    detector = Detector(Network(graphs.load_detector(), models.DETECTOR_KERNELS_MAX))
+    detector = PaddleDetector(Network(graphs.load_detector(), models.DETECTOR_KERNELS_MAX))
     for clean in first_pages(rng):
         scale = LONG_SIDE_PIXELS / max(clean.shape)
         if min(clean.shape[:2]) * scale < TILE_PIXELS or scale < 0.3 or np.mean(clean < 128) < 0.01:

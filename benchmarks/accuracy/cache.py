@@ -51,6 +51,9 @@ class CachedDetector:
     def detect(self, *args):
         return self._store.get(args, partial(self._detector.detect, *args))
 
+    def search(self, *args):
+        return self._store.get(args, partial(self._detector.search, *args))
+
 
 class CachedRecognizer:
     """Line by line, since another stage may change which lines are read together."""

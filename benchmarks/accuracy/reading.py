@@ -14,7 +14,6 @@ from pagemeter.datamodel.options import OcrOptions
 from pagemeter.documents import counting
 from pagemeter.engine import stages
 from pagemeter.engine.ocr import models
-from pagemeter.engine.ocr.recognition.cascade import Cascade
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.engine.reader import open_document, to_page
 from pagemeter.engine.state import PageState
@@ -23,22 +22,20 @@ from pagemeter.pipeline.assemble import summarize, verify_legibility
 from pagemeter.settings import Settings
 from tests.support.rendering import pack, render
 
-PP_OCR = (
-    *("engine/ocr/networks/graphs.py", "engine/ocr/networks/quantization.py"),
-    *("engine/ocr/networks/*_ranges.npz", "engine/ocr/detection/detector.py"),
-    *("engine/ocr/recognition/ctc.py", "engine/ocr/recognition/paddle_recognizer.py"),
-)
+PP_OCR = "engine/ocr/networks/graphs.py", "engine/ocr/networks/quantization.py"
+DETECTOR = "engine/ocr/**/detector*", "engine/ocr/detection/tiling.py"
+RECOGNIZER = "engine/ocr/**/recognizer_ranges.npz", "**/ctc.py", "**/paddle_recognizer.py"
 
 
 @cache
 def _models():
     loaded = models.load_models(Languages(TESSERACT_LANGUAGES))
-    store = Cache("networks", fingerprint(*PP_OCR))
-    large = CachedRecognizer(models.load_paddle_recognizer(), store)
+    boxes = Cache("boxes", fingerprint(*PP_OCR, *DETECTOR))
+    lines = Cache("lines", fingerprint(*PP_OCR, *RECOGNIZER))
     return replace(
         loaded,
-        detector=CachedDetector(loaded.detector, store),
-        recognizer=Cascade(models.load_small_recognizer(), large),
+        large_detector=CachedDetector(loaded.large_detector, boxes),
+        large_recognizer=CachedRecognizer(loaded.large_recognizer, lines),
     )
 
 
@@ -61,7 +58,7 @@ def read(sample, skipped):
     options, pages = OcrOptions(mode=sample.mode), []
     try:
         for transcript, links in transcripts(sample, skipped):
-            state = PageState(transcript.image, options, None, transcript=transcript, links=links)
+            state = PageState(transcript.printed, options, None, transcript=transcript, links=links)
             stages.run_stages(state, (s for s in stages.LAYOUT if s.name not in skipped))
             pages.append(to_page(state, len(pages) + 1))
         verify_legibility(summarize(packed := pack(pages)))

@@ -4,18 +4,22 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
 from pagemeter.engine import steps as page
+from pagemeter.engine.drop_caps import join_drop_caps
 from pagemeter.engine.layout import steps as layout
 from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr import steps as ocr
-from pagemeter.engine.ocr.recognition import baseline_shifts, spaces, vertical
+from pagemeter.engine.ocr.recognition import baseline_shifts, spaces, strike_outs, vertical
 from pagemeter.engine.ocr.recognition.lines import Recognition
 from pagemeter.engine.ocr.state import OcrState
+from pagemeter.engine.stamps import set_stamps_aside
 from pagemeter.engine.state import PageState
+from pagemeter.engine.strike_outs import confirm_strike_outs
 from pagemeter.engine.text_layer import baselines, overlaps, spacing, symbols
 from pagemeter.engine.text_layer import steps as layer
 from pagemeter.engine.text_layer import vertical as columns
 from pagemeter.engine.text_layer.glyphs import Glyph
 from pagemeter.engine.text_layer.state import LayerState
+from pagemeter.engine.transcript import Transcript
 
 
 class Stage(NamedTuple):
@@ -65,6 +69,13 @@ def on_lines(correct: Callable[[Recognition], Recognition]) -> Stage:
     return Stage(correct.__name__, run)
 
 
+def on_transcript(correct: Callable[[Transcript], Transcript]) -> Stage:
+    def run(state: PageState) -> None:
+        state.transcript = state.transcript and correct(state.transcript)
+
+    return Stage(correct.__name__, run)
+
+
 def on_frames(step: Callable[[Frame], None]) -> Stage:
     def run(state: PageState) -> None:
         for frame in state.frames:
@@ -90,6 +101,7 @@ TEXT_LAYER: Final = (
     on_glyphs(columns.turn_columns),
     on_glyphs(spacing.close_letter_spacing),
     on_glyphs(baselines.mark_levels),
+    on_layer(layer.mark_struck),
     on_layer(layer.group_words),
     on_layer(layer.tick_boxes),
     on_layer(layer.check_fonts),
@@ -100,16 +112,23 @@ OCR: Final = (
     on_page(page.select_regions),
     on_regions(ocr.detect_lines),
     on_regions(ocr.find_direction),
+    on_regions(ocr.straighten),
+    on_regions(ocr.lift_stamps),
     on_regions(ocr.erase_bars),
     on_regions(ocr.recognize_lines),
+    on_regions(ocr.read_under_colour),
     on_regions(ocr.read_other_scripts),
     on_regions(ocr.find_ink),
+    on_regions(ocr.add_drop_caps),
     on_regions(ocr.add_checkboxes),
     on_regions(ocr.drop_false_lines),
     on_regions(ocr.add_dashes),
+    on_regions(ocr.look_closer),
     on_regions(ocr.add_missed_text),
     on_lines(vertical.complete_vertical_text),
     on_lines(spaces.restore_spaces),
+    on_lines(strike_outs.set_apart),
+    on_lines(baseline_shifts.raise_footnote_marks),
     on_lines(baseline_shifts.write_baseline_shifts),
     on_regions(ocr.mark_gaps),
     on_regions(ocr.split_words),
@@ -117,6 +136,9 @@ OCR: Final = (
     on_page(page.find_links),
 )
 LAYOUT: Final = (
+    on_transcript(join_drop_caps),
+    on_transcript(set_stamps_aside),
+    on_transcript(confirm_strike_outs),
     on_page(page.find_frames),
     on_frames(layout.run_network),
     on_frames(layout.group_blocks),
@@ -125,6 +147,7 @@ LAYOUT: Final = (
     on_frames(layout.add_figures),
     on_frames(layout.order_blocks),
     on_page(page.write_blocks),
+    on_page(page.undo_warp),
 )
 STAGES: Final = (*TEXT_LAYER, *OCR, *LAYOUT)
 

@@ -16,16 +16,17 @@ def select_regions(state: PageState) -> None:
     else:
         image, state.layer = state.image, None
         whole = Box(0, 0, image.width, image.height)
-        state.regions = [
-            regions.Region(whole, image.pixels, OcrState(image, state.models, language))
-        ]
+        ocr = OcrState(image, state.models, language, is_page=True)
+        state.regions = [regions.Region(whole, image.pixels, ocr)]
 
 
 def merge_regions(state: PageState) -> None:
     if state.layer:
         state.transcript = regions.merge(state.layer, state.regions, state.known_regions)
     elif whole := state.regions[0].ocr:
-        state.transcript = Transcript(whole.phrases, whole.image)
+        state.transcript = Transcript(
+            whole.phrases, whole.image, state.image, stamps=whole.stamps, warp=whole.warp
+        )
     state.layer, state.regions = None, []
 
 
@@ -40,4 +41,11 @@ def find_frames(state: PageState) -> None:
 
 
 def write_blocks(state: PageState) -> None:
-    state.blocks = blocks.write_blocks(state.frames)
+    state.blocks = blocks.write_blocks(
+        state.frames, state.transcript.stamps if state.transcript else ()
+    )
+
+
+def undo_warp(state: PageState) -> None:
+    if state.transcript and (warp := state.transcript.warp):
+        state.blocks = list(map(warp.restore_block, state.blocks))

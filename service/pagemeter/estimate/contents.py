@@ -15,7 +15,8 @@ from pagemeter.documents import counting
 from pagemeter.documents.images import open_image, open_page
 from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.layout.lines import find_lines
-from pagemeter.engine.ocr.models import load_recognizer
+from pagemeter.engine.ocr.models import load_paddle_recognizer, load_small_recognizer
+from pagemeter.engine.ocr.recognition.cascade import Cascade
 from pagemeter.engine.ocr.recognition.lines import Recognizer
 from pagemeter.engine.stages import TEXT_LAYER
 from pagemeter.engine.text_layer.font_check import FontCheck
@@ -109,7 +110,7 @@ class Contents:
 @cache
 def _recognizer() -> Recognizer:
     """Loading it takes several times as long as checking a page's fonts."""
-    return load_recognizer()
+    return Cascade(load_small_recognizer(), load_paddle_recognizer())
 
 
 def _frames(document: Document) -> Iterator[PageContent]:

@@ -65,8 +65,10 @@ def drawn(x, y, words, size):
 
 @pytest.mark.parametrize("content", NEEDLESS.values(), ids=list(NEEDLESS))
 def test_no_network_runs(models, content):
-    detector, recognizer = Mock(wraps=models.detector), Mock(wraps=models.recognizer)
-    lines = read_lines(content, replace(models, detector=detector, recognizer=recognizer))
+    detector, recognizer = Mock(wraps=models.small_detector), Mock(wraps=models.small_recognizer)
+    lines = read_lines(
+        content, replace(models, small_detector=detector, small_recognizer=recognizer)
+    )
     assert lines[: len(PROSE)] == PROSE
     assert detector.mock_calls == recognizer.mock_calls == []
 

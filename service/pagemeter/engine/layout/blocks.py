@@ -6,6 +6,7 @@ from typing import Final
 
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Block, BlockType, Passage, Phrase
+from pagemeter.engine.layout.directions import group_by_direction
 from pagemeter.engine.layout.formulas import formula_block
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.layout.network import Role
@@ -28,12 +29,14 @@ _PLACES: Final = {
 }
 
 
-def write_blocks(frames: Sequence[Frame]) -> list[Block]:
-    """In reading order. Turned text that joined no table and no figure comes last."""
+def write_blocks(frames: Sequence[Frame], stamps: Sequence[Phrase]) -> list[Block]:
+    """In reading order. Turned text that joined no table and no figure comes last, with stamps."""
     blocks = [block for frame in frames for block in _blocks_of(frame)]
     blocks.sort(key=lambda block: _PLACES.get(block.type, 0))
     notes = find_lines([phrase for frame in frames for phrase in _left_over(frame)])
-    return blocks + [Block(BlockType.PARAGRAPH, [line], line.bounds) for line in notes]
+    blocks += [Block(BlockType.PARAGRAPH, [line], line.bounds) for line in notes]
+    stamped = (find_lines(phrases) for _, phrases in group_by_direction(stamps))
+    return blocks + [Block(BlockType.STAMP, lines, around(lines)) for lines in stamped]
 
 
 def _left_over(frame: Frame) -> list[Phrase]:

@@ -51,12 +51,7 @@ class Segment:
 
     @classmethod
     def of(cls, phrase: Phrase, direction: Direction) -> "Segment":
-        whole = direction.upright(phrase.box)
-        font = max(phrase.words, key=lambda word: len(word.text)).font
-        em = whole.height / DETECTED_BOX_EMS
-        if font and whole.height / 3 < font.size < 1.5 * whole.height:
-            em = font.size
-        tokens = []
+        whole, em, tokens = direction.upright(phrase.box), em_of(phrase), []
         for index, word in enumerate(phrase.words):
             box = direction.upright(word.box)
             tokens.append(Token(word, Box.centered(box.x, whole.y, box.width, em), index == 0))
@@ -104,6 +99,13 @@ class Segment:
             " " * (token.starts_phrase or token.word.has_space_before) + token.word.text
             for token in self.tokens
         ).lstrip(" ")
+
+
+def em_of(phrase: Phrase) -> float:
+    height, font = phrase.box.height, max(phrase.words, key=lambda word: len(word.text)).font
+    return (
+        font.size if font and height / 3 < font.size < 1.5 * height else height / DETECTED_BOX_EMS
+    )
 
 
 Row = list[Segment]

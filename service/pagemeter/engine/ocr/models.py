@@ -9,8 +9,8 @@ from typing import Any, Final
 import cv2
 import numpy as np
 
-from pagemeter.engine.ocr.detection.detector import Detector
-from pagemeter.engine.ocr.networks import graphs, line_network
+from pagemeter.engine.ocr.detection.detector import PaddleDetector, SmallDetector
+from pagemeter.engine.ocr.networks import graphs, line_network, page_network
 from pagemeter.engine.ocr.networks.quantization import quantize
 from pagemeter.engine.ocr.networks.runtime import Network, Tensor
 from pagemeter.engine.ocr.recognition.cascade import Cascade
@@ -29,20 +29,23 @@ DETECTOR_KERNELS_MAX: Final = 200
 
 @dataclass(frozen=True)
 class Models:
-    detector: Detector
-    recognizer: Recognizer
-    """The bundled one."""
+    small_detector: SmallDetector
+    large_detector: PaddleDetector
+    small_recognizer: Recognizer
+    large_recognizer: Recognizer
     languages: Languages
+
+    @property
+    def recognizer(self) -> Recognizer:
+        return Cascade(self.small_recognizer, self.large_recognizer)
 
 
 def load_models(languages: Languages) -> Models:
     cv2.setNumThreads(1)
-    network = _compile(graphs.load_detector(), _ranges(DETECTOR_RANGES), DETECTOR_KERNELS_MAX)
-    return Models(Detector(network), load_recognizer(), languages)
-
-
-def load_recognizer() -> Recognizer:
-    return Cascade(load_small_recognizer(), load_paddle_recognizer())
+    small = _compile(*page_network.build_graph(), DETECTOR_KERNELS_MAX)
+    large = _compile(graphs.load_detector(), _ranges(DETECTOR_RANGES), DETECTOR_KERNELS_MAX)
+    detectors = SmallDetector(small), PaddleDetector(large)
+    return Models(*detectors, load_small_recognizer(), load_paddle_recognizer(), languages)
 
 
 def load_small_recognizer() -> Recognizer:

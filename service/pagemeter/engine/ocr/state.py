@@ -9,11 +9,12 @@ from pagemeter.engine.ocr.detection.detector import SCALE_MAX
 from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
+from pagemeter.engine.warp import Warp
 
 
 @dataclass
 class OcrState:
-    """The pixels are never rotated. Each line is cropped at its own angle."""
+    """A skewed or sideways image is not rotated. Each line is cropped at its own angle."""
 
     image: PageImage
     models: Models
@@ -23,7 +24,16 @@ class OcrState:
     surrounding_angle: float | None = None
     """That of the text around the image, if the image is a small part of a page."""
 
+    is_page: bool = False
+    warp: Warp | None = None
+    """Set if `image` has been straightened."""
+    stamps: list[Phrase] = field(default_factory=list)
+    """Those that have been erased from `image`."""
     boxes: list[RotatedBox] = field(default_factory=list)
+    is_clear: bool = True
+    """Whether the small recognizer is sure of most of its print."""
+    spare_boxes: list[RotatedBox] | None = None
+    """If `boxes` are PP-OCR's, those of which the small detector was sure."""
     angle: float = 0
     bars: list[RotatedBox] = field(default_factory=list)
     bar_labels: list[Recognition] = field(default_factory=list)

@@ -4,14 +4,22 @@ import math
 from dataclasses import replace
 from typing import Final
 
+from pagemeter.documents.raster import PageImage
 from pagemeter.engine import bars
 from pagemeter.engine.ocr.confidence import Confidence
-from pagemeter.engine.ocr.detection import false_lines, marks
+from pagemeter.engine.ocr.detection import false_lines, marks, second_look
+from pagemeter.engine.ocr.detection.drop_caps import with_drop_caps
 from pagemeter.engine.ocr.detection.ink import Ink
-from pagemeter.engine.ocr.detection.orientation import find_page_angle, read_upright
+from pagemeter.engine.ocr.detection.orientation import (
+    find_clear_angle,
+    find_page_angle,
+    read_upright,
+)
+from pagemeter.engine.ocr.dewarping.estimation import estimate_warp
 from pagemeter.engine.ocr.recognition.lines import BoxReader
 from pagemeter.engine.ocr.recognition.words import to_phrase
 from pagemeter.engine.ocr.scripts import legibility, other_scripts
+from pagemeter.engine.ocr.stamps import lifting, overprints
 from pagemeter.engine.ocr.state import OcrState
 from pagemeter.engine.redactions import mark_redactions
 
@@ -20,12 +28,48 @@ SIDEWAYS_LINES_MIN: Final = 3
 
 
 def detect_lines(state: OcrState) -> None:
+    """With the small detector, unless it doubts any line."""
     image = state.image
-    state.boxes = state.models.detector.detect(image.pixels, image.dpi, state.first_scale_max)
+    marks = state.models.small_detector.detect(image.pixels, image.dpi, state.first_scale_max)
+    state.boxes = [mark.box for mark in marks if mark.is_sure]
+    state.spare_boxes = None
+    if not (state.is_clear and 0 < len(state.boxes) == len(marks)):
+        _detect_with_paddle(state)
+
+
+def _detect_with_paddle(state: OcrState) -> None:
+    image, detector = state.image, state.models.large_detector
+    state.spare_boxes = state.boxes
+    state.boxes = detector.detect(image.pixels, image.dpi, state.first_scale_max)
 
 
 def find_direction(state: OcrState) -> None:
-    state.angle = find_page_angle(state.reader, state.boxes, state.surrounding_angle)
+    small = BoxReader(state.image.pixels, state.models.small_recognizer)
+    if (angle := find_clear_angle(small, state.boxes, state.surrounding_angle)) is None:
+        state.is_clear = False
+        if state.spare_boxes is None:  # On such print, the small detector also errs without doubt.
+            _detect_with_paddle(state)
+        angle = find_page_angle(state.reader, state.boxes, state.surrounding_angle)
+    state.angle = angle
+
+
+def straighten(state: OcrState) -> None:
+    if state.is_page and (warp := estimate_warp(state.image, state.boxes, state.angle)):
+        state.warp, state.angle = warp, 0
+        _start_again(state, warp.straighten(state.image))
+
+
+def lift_stamps(state: OcrState) -> None:
+    lines = [box.facing(state.angle) for box in state.boxes]
+    if lifted := lifting.lift_stamps(state.image.pixels, lines, state.angle, state.models):
+        pixels, stamps = lifted
+        state.stamps = [stamp.transformed(state.image.scale) for stamp in stamps]
+        _start_again(state, replace(state.image, pixels=pixels))
+
+
+def _start_again(state: OcrState, image: PageImage) -> None:
+    state.image, state.reader = image, BoxReader(image.pixels, state.models.recognizer)
+    detect_lines(state)
 
 
 def erase_bars(state: OcrState) -> None:
@@ -34,14 +78,17 @@ def erase_bars(state: OcrState) -> None:
     if state.bars:
         labels = state.reader.read([b for b in state.bars if bars.has_label(pixels, b)])
         state.bar_labels = [label for label in labels if label.confidence >= Confidence.PLAUSIBLE]
-        state.image = replace(state.image, pixels=pixels.copy())
-        bars.erase_bars(state.image.pixels, state.bars)
-        state.reader = BoxReader(state.image.pixels, state.models.recognizer)
-        detect_lines(state)
+        bars.erase_bars(erased := pixels.copy(), state.bars)
+        _start_again(state, replace(state.image, pixels=erased))
 
 
 def recognize_lines(state: OcrState) -> None:
     state.lines = read_upright(state.reader, state.boxes, state.angle)
+
+
+def read_under_colour(state: OcrState) -> None:
+    pixels, recognizer = state.image.pixels, state.models.recognizer
+    state.lines = overprints.read_without_colour(pixels, state.lines, recognizer)
 
 
 def read_other_scripts(state: OcrState) -> None:
@@ -59,6 +106,11 @@ def find_ink(state: OcrState) -> None:
             state.inks.append(Ink(state.image.pixels, angle, lines))
 
 
+def add_drop_caps(state: OcrState) -> None:
+    for ink in state.inks:
+        state.lines = with_drop_caps(ink, state.reader, state.models.large_detector, state.lines)
+
+
 def add_checkboxes(state: OcrState) -> None:
     for ink in state.inks:
         state.lines = marks.with_checkboxes(ink, state.reader, state.lines)
@@ -74,13 +126,22 @@ def add_dashes(state: OcrState) -> None:
         state.lines = marks.with_dashes(ink, state.reader, state.lines)
 
 
+def look_closer(state: OcrState) -> None:
+    detector, pixels = state.models.small_detector, state.image.pixels
+    boxes = second_look.find_lines(
+        state.inks[-1], pixels, state.lines, state.spare_boxes or [], detector
+    )
+    found = read_upright(state.reader, boxes, state.angle)
+    state.lines += [line for line in found if line.text and marks.is_worth_keeping(line)]
+
+
 def add_missed_text(state: OcrState) -> None:
     for ink in state.inks:
         state.lines += marks.read_missed_text(ink, state.reader, state.lines)
 
 
 def mark_gaps(state: OcrState) -> None:
-    state.lines = legibility.mark_gaps(state.lines)
+    state.lines = list(map(legibility.mark_guesses, legibility.mark_gaps(state.lines)))
 
 
 def split_words(state: OcrState) -> None:

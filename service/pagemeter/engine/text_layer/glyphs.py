@@ -116,6 +116,7 @@ class Glyph:
     """Measured only where it could be part of a number."""
     level: int = 0
     """1 in a superscript, and -1 in a subscript."""
+    is_struck: bool = False
 
     @property
     def center(self) -> float:

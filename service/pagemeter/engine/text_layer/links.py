@@ -41,14 +41,14 @@ def visible_links(links: Sequence[Link], transcript: Transcript) -> list[Link]:
     if not links:
         return []
     words = [word for phrase in transcript.phrases for word in phrase.words]
-    shown = np.array([word.box.bounds for word in words]).reshape(-1, 4)
-    bars = [word.box.bounds for word in words if word.text == REDACTED]
+    shown = np.array([transcript.as_sent(word.box).bounds for word in words]).reshape(-1, 4)
+    bars = shown[[word.text == REDACTED for word in words]]
     covered = np.array([*transcript.covered, *bars]).reshape(-1, 4)
 
     def is_visible(box: Box) -> bool:
         # Its edges may reach into the lines and words around it.
         inner = box.padded(-min(box.width, box.height) / 3, -box.height / 3)
-        image = transcript.image
+        image = transcript.printed
         is_blank = is_flat(image.pixels, box.scaled(1 / image.scale))
         is_on_page = box.overlaps(Box(0, 0, image.width, image.height))
         shows = is_on_page and (touching(shown, box).any() or not is_blank)

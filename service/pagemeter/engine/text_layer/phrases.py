@@ -31,7 +31,9 @@ def to_phrase(run: Sequence[LayerWord]) -> Phrase:
     # The longest word sets the height, which a tall symbol or a superscript would distort.
     body = max(run, key=lambda word: (not word.level, len(word.text))).box
     x, y = rotate((start + end) / 2, body.center(angle)[1], angle)
-    words = [Word(w.text, w.box, w.confidence, w.font, w.has_space_before) for w in run]
+    words = [
+        Word(w.text, w.box, w.confidence, w.font, w.has_space_before, w.is_struck) for w in run
+    ]
     return Phrase(words, RotatedBox(x, y, end - start, body.height, angle))
 
 

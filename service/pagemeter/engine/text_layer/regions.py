@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from typing import Final
 
@@ -87,7 +87,8 @@ def merge(layer: LayerState, regions: Sequence[Region], known: RegionCache) -> T
     found: list[Phrase] = []
     for region in regions:
         if region.ocr:
-            region.phrases = [p for p in region.ocr.phrases if not is_drawing(p, region.pixels)]
+            read = region.ocr.phrases + region.ocr.stamps
+            region.phrases = [phrase for phrase in read if not is_drawing(phrase, region.pixels)]
         known[region.key] = region.phrases
         moved = [p.transformed(dx=region.box.left, dy=region.box.top) for p in region.phrases]
         is_small = region.box.area < ILLEGIBLE_AREA_SHARE_MIN * layer.page.bounds.area
@@ -97,7 +98,8 @@ def merge(layer: LayerState, regions: Sequence[Region], known: RegionCache) -> T
         found += _checkboxes(region.pixels, region.box, layer.phrases, found)
     phrases = mark_redactions(layer.phrases + found, layer.bars, layer.seen.redactions)
     source: Source = "ocr" if found else "text_layer"
-    return Transcript(phrases, layer.background, source, layer.seen.covered)
+    printed = replace(layer.background, pixels=layer.seen.whole)
+    return Transcript(phrases, layer.background, printed, source, layer.seen.covered)
 
 
 def _render(layer: LayerState) -> dict[Box, Pixels]:

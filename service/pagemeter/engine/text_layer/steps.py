@@ -10,7 +10,14 @@ from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.bars import erase_bars, find_bars
 from pagemeter.engine.layout.directions import main_angle
-from pagemeter.engine.text_layer import checkboxes, ocr_regions, overlaps, symbols, words
+from pagemeter.engine.text_layer import (
+    checkboxes,
+    ocr_regions,
+    overlaps,
+    strike_outs,
+    symbols,
+    words,
+)
 from pagemeter.engine.text_layer.fields import hidden_fields, place_field, read_fields
 from pagemeter.engine.text_layer.font_check import is_beyond_ocr
 from pagemeter.engine.text_layer.glyphs import extract_glyphs
@@ -40,6 +47,11 @@ def join_currency_bars(layer: LayerState) -> None:
 def drop_filled_blanks(layer: LayerState) -> None:
     filled = [field.edges for field in layer.fields if field.value]
     layer.glyphs = overlaps.drop_filled_blanks(layer.glyphs, filled)
+
+
+def mark_struck(layer: LayerState) -> None:
+    if layer.seen:
+        strike_outs.mark_struck(layer.glyphs, layer.page, layer.seen.background)
 
 
 def group_words(layer: LayerState) -> None:

@@ -72,7 +72,7 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
     """The fields must be hidden while this runs."""
     whole = background = page.render(DOWNSCALE)
     to_pixels = PageTransform(page)
-    boxes = _to_boxes(to_pixels.bounds(*_bodies(glyphs)))
+    boxes = to_boxes(to_pixels.bounds(*_bodies(glyphs)))
     shows = np.zeros(len(glyphs), bool)
     layers, left_out = _layers(glyphs, boxes, whole.shape[:2]), set[Handle]()
     for layer in np.unique(layers)[::-1]:
@@ -85,20 +85,20 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
         # Punctuation and accents lie outside the body of the line.
         doubtful = members[~shows[members]]
         outlines = np.array([_outline(page, glyphs[index]) for index in doubtful])
-        inks = _to_boxes(to_pixels.bounds(outlines.reshape(-1, 4)))
+        inks = to_boxes(to_pixels.bounds(outlines.reshape(-1, 4)))
         # A minus or a point may be one pixel thick, and be drawn a pixel from its place.
         is_thin = (inks[:, 2:] - inks[:, :2]).min(axis=1) <= THIN_PIXELS_MAX
         is_thin &= ~np.isin([glyphs[index].text for index in doubtful], _STEMS)
-        is_touched = _count(changed, *(inks + _PADDING).T) > 0
+        is_touched = count_within(changed, *(inks + _PADDING).T) > 0
         shows[doubtful] = _fills(changed, inks) | (is_thin & is_touched)
 
     # Text shows through the text above it, as under a watermark, unless that is a row of blocks.
     if layers.any() and any(glyph.text in _BLOCKS for glyph in glyphs):
-        outlined = _count(_changes(whole, np.roll(whole, 1, axis=(0, 1))), *boxes.T) > 0
+        outlined = count_within(_changes(whole, np.roll(whole, 1, axis=(0, 1))), *boxes.T) > 0
         shows &= outlined | [not glyph.text.isalnum() for glyph in glyphs]
 
     undrawn = [index for index in np.flatnonzero(~shows) if _may_lack_font(glyphs[index])]
-    field_boxes = _to_boxes(to_pixels.bounds(np.array([f.edges for f in fields]).reshape(-1, 4)))
+    field_boxes = to_boxes(to_pixels.bounds(np.array([f.edges for f in fields]).reshape(-1, 4)))
     is_clear = np.ones(len(fields), bool)
     if undrawn or fields:
         stand_ins = [(glyphs[index].objects[0], boxes[index]) for index in undrawn]
@@ -143,7 +143,7 @@ def _outline(page: PdfPage, glyph: Glyph) -> Edges:
     return glyph.style.on_page(page.text.get_charbox(glyph.index))
 
 
-def _to_boxes(bounds: NDArray[np.float64]) -> Boxes:
+def to_boxes(bounds: NDArray[np.float64]) -> Boxes:
     boxes: Boxes = np.rint(np.nan_to_num(bounds / DOWNSCALE).clip(-1e6, 1e6)).astype(np.intp)
     boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 1)
     return boxes
@@ -174,7 +174,7 @@ def _changes(before: Pixels, after: Pixels) -> Mask:
     return cv2.integral(np.equal(is_same, 0).view(np.uint8))
 
 
-def _count(integral: Mask, *edges: Boxes) -> Boxes:
+def count_within(integral: Mask, *edges: Boxes) -> Boxes:
     left, right = (x.clip(0, integral.shape[1] - 1) for x in edges[::2])
     top, bottom = (y.clip(0, integral.shape[0] - 1) for y in edges[1::2])
     inner = integral[bottom, right] - integral[top, right]
@@ -190,7 +190,10 @@ def _fills(integral: Mask, boxes: Boxes) -> NDArray[np.bool_]:
 
     left, top, right, bottom = boxes.T[..., np.newaxis]
     (x0, x1), (y0, y1) = strips(left, right), strips(top, bottom)
-    counts = _count(integral, x0, top, x1, bottom), _count(integral, left, y0, right, y1)
+    counts = (
+        count_within(integral, x0, top, x1, bottom),
+        count_within(integral, left, y0, right, y1),
+    )
     inked = np.count_nonzero(counts, axis=2)
     return np.asarray((2 * inked >= STRIPS).all(axis=0))
 

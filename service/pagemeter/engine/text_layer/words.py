@@ -110,7 +110,7 @@ def _group(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
             # An exponent is converted whole, though TeX takes its point from another font.
             is_same_font = glyph.style.font == last.style.font
             is_alike = glyph.level == last.level and (is_same_font or glyph.level != 0)
-            if glyph.space is not Space.NONE or not is_alike:
+            if glyph.space is not Space.NONE or not is_alike or glyph.is_struck != last.is_struck:
                 yield word
                 word = []
         if not word:
@@ -168,6 +168,7 @@ def _to_word(glyphs: list[Glyph], to_pixels: PageTransform) -> LayerWord:
         to_pixels(edges, style.direction),
         font=_font(style.font_name, style.size * to_pixels.scale),
         has_space_before=first.space is not Space.NONE,
+        is_struck=first.is_struck,
         glyphs=glyphs,
         objects={handle for glyph in glyphs for handle in glyph.objects},
         claims=claims,

@@ -23,6 +23,8 @@ CLEARANCE_SHARE_MIN: Final = 0.27
 SIDE_SHARE_MIN: Final = 0.86
 # Of the inside. Less is a speck, and more is a solid bullet or a chart's legend.
 TICK_SHARES: Final = 0.05, 0.92
+# Of 255. Paper shows beside any tick, and a legend's swatch has another colour throughout.
+FILL_CONTRAST_MIN: Final = 40
 # A checkbox is level with its label, or with the label's first line.
 ROW_OFFSET_LINES_MAX: Final = 0.5
 
@@ -41,7 +43,8 @@ def find_checkboxes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]
             continue
         inside = Box.centered(frame.x, frame.y, 0.62 * frame.width, 0.62 * frame.height)
         share = ink.mask[inside.slices].mean()
-        if share <= TICK_SHARES[1]:
+        fill = ink.paper_colour(frame.padded(frame.width, 0)) - ink.paper_colour(inside)
+        if share <= TICK_SHARES[1] and fill.max() < FILL_CONTRAST_MIN:
             state = TICKED if share >= TICK_SHARES[0] else EMPTY
             yield state, Box(frame.left, row.top, frame.right, row.bottom)
 

@@ -1,6 +1,7 @@
-"""Adds what the networks miss on a page: checkboxes, lone dashes, and undetected print."""
+"""Adds what the networks miss: checkboxes, lone dashes, and undetected print."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
@@ -95,12 +96,14 @@ def _is_numeral_one(touched: Sequence[Recognition], page: Sequence[Recognition])
 def read_missed_text(
     ink: Ink, reader: BoxReader, recognitions: Sequence[Recognition]
 ) -> list[Recognition]:
-    """A whole line is kept however it reads, since print that is not read must become a gap."""
     covered = [ink.upright(r.box) for r in recognitions]
     found = reader.read([ink.on_page(box) for box in find_missed_text(ink, ink.rows, covered)])
-    return [
-        r
-        for r in found
-        if r.box.aspect >= LINE_ASPECT_MIN
-        or (r.confidence >= Confidence.LIKELY and _LONE_GLYPHS.fullmatch(r.text))
-    ]
+    return list(filter(is_worth_keeping, found))
+
+
+def is_worth_keeping(line: Recognition) -> bool:
+    """A whole line is kept however it reads, since print that is not read must become a gap."""
+    if len(line.text) > 3 and 2 * Counter(line.text).most_common(1)[0][1] > len(line.text):
+        return False  # A barcode, or a rule of equals signs.
+    is_sure = line.confidence >= Confidence.LIKELY and _LONE_GLYPHS.fullmatch(line.text)
+    return line.box.aspect >= LINE_ASPECT_MIN or bool(is_sure)

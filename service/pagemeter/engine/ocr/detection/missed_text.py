@@ -7,16 +7,14 @@ import cv2
 import numpy as np
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.engine.ocr.detection.ink import Ink, row_of
+from pagemeter.engine.ocr.detection.ink import BOX_HEIGHT_RATIO, Ink, row_of
 
-# In line heights: from a narrow digit to a word whose letters have run together.
-GLYPH_WIDTHS: Final = 0.04, 8
+# In line heights.
 GLYPH_HEIGHTS: Final = 0.25, 1.2
 WORD_GAP_LINES_MAX: Final = 0.7
-# A detected box is about this much higher than its ink.
-BOX_HEIGHT_RATIO: Final = 1.5
 # Print has paper around it. Parts of a drawing or a photo have more ink than this nearby.
-NEARBY_INK_SHARE_MAX: Final = 0.1
+NEARBY_INK_SHARE_MAX: Final = 0.2
+RULE_SHARE_MIN: Final = 0.9
 # Less print than this, in its own heights, counts only where it is level with other text.
 LINE_ASPECT_MIN: Final = 4
 ROW_OFFSET_LINES_MAX: Final = 0.2
@@ -28,15 +26,10 @@ PIECES_MAX: Final = 300
 
 def find_missed_text(ink: Ink, lines: Sequence[Box], covered: Sequence[Box]) -> list[Box]:
     """`lines` hold the text that was read. No result overlaps the text in a box of `covered`."""
-    is_covered = np.zeros_like(ink.mask)
-    for box in covered:
-        # A box's margins reach into the rows above and below, where a lone digit may stand.
-        inner = Box.centered(box.x, box.y, box.width, box.height / BOX_HEIGHT_RATIO)
-        is_covered[inner.slices] = True
     glyphs = np.zeros(ink.mask.shape, np.uint8)
-    for component in ink.components(GLYPH_WIDTHS, GLYPH_HEIGHTS):
-        if not is_covered[component.box.slices].any():
-            glyphs[component.box.slices] = 1
+    for glyph in ink.unexplained(covered):
+        if glyph.height >= GLYPH_HEIGHTS[0] * ink.line_height:
+            glyphs[glyph.slices] = glyph.height <= GLYPH_HEIGHTS[1] * ink.line_height
     found = []
     for piece in _join(glyphs, ink.line_height):
         padding = (BOX_HEIGHT_RATIO - 1) * piece.height
@@ -51,7 +44,11 @@ def find_missed_text(ink: Ink, lines: Sequence[Box], covered: Sequence[Box]) -> 
 
 def _count_without_rules(ink: Ink, box: Box) -> int:
     mask = ink.mask[box.slices]
-    return int(np.count_nonzero(mask[np.ix_(~mask.all(axis=1), ~mask.all(axis=0))]))
+    if not mask.size:
+        return 0
+    # The edge of a faxed rule is ragged.
+    near_rule = np.convolve(mask.mean(axis=1) >= RULE_SHARE_MIN, np.ones(3))[1:-1] > 0
+    return int(np.count_nonzero(mask[np.ix_(~near_rule, ~mask.all(axis=0))]))
 
 
 def _fits_a_row(piece: Box, lines: Sequence[Box], ink: Ink) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.networks.line_network import OTHER
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
 
 # Most text runs with its page, so another direction must read clearly better.
@@ -20,12 +21,36 @@ CONFIDENCE_LEAD_MIN: Final = 0.1
 PROBE_LINES: Final = (3, 12)
 # A few words show it as well as a whole line of prose, which costs more.
 PROBE_ASPECT: Final = 10
+# In a sample of this many lines, the small recognizer is sure of this share of clear print.
+SAMPLE_LINES: Final = 12
+CLEAR_SHARE_MIN: Final = 0.85
 # Added to the confidence of the page as it was sent, since "69" reads well both ways up.
 UPRIGHT_BONUS: Final = 0.02
 # A box shorter than this many heights is too short to show its own angle.
 ANGLED_ASPECT_MIN: Final = 2.5
 # A box that is narrower than this may hold three characters that run up or down the page.
 SIDEWAYS_ASPECT_MAX: Final = 0.8
+
+
+def find_clear_angle(
+    small: BoxReader, boxes: Sequence[RotatedBox], surrounding_angle: float | None
+) -> float | None:
+    """The page's direction, if the small recognizer reads a sample of its lines well in one."""
+    if not boxes:
+        return surrounding_angle
+    axis = _common_axis(boxes) if surrounding_angle is None else surrounding_angle
+    is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
+    if is_short and surrounding_angle is None:
+        return None
+    sample = boxes[:: math.ceil(len(boxes) / SAMPLE_LINES)]
+    for angle in sorted((axis, axis + math.pi), key=math.cos, reverse=True):
+        lines = [_level(box, angle) for box in sample]
+        parts = [line.part(0, min(1, PROBE_ASPECT / line.aspect)) for line in lines]
+        characters = [c for line in small.read(parts) for c in line.characters]
+        sure = sum(c.confidence >= Confidence.LIKELY and c.text != OTHER for c in characters)
+        if sure > CLEAR_SHARE_MIN * len(characters):
+            return angle
+    return None
 
 
 def find_page_angle(

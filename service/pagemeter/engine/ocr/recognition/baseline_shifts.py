@@ -1,10 +1,40 @@
 """Writes a recognized line's superscripts and subscripts, so that none joins a number."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Final
 
+from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.ocr.recognition.lines import Character, Recognition
 from pagemeter.engine.superscripts import to_subscript, to_superscript
+
+# In heights of the digits before it. A broken digit is short too, but reaches no higher.
+RAISED_TOP_MIN: Final = 0.12
+RAISED_BOTTOM_MIN: Final = 0.33
+
+
+def raise_footnote_marks(line: Recognition) -> Recognition:
+    """A mark that the small recognizer overlooked would become the last digit of its amount."""
+    characters = list(line.characters)
+    for found in re.finditer(
+        r"\d{3}(?!\S)", "".join(character.text[0] for character in characters)
+    ):
+        last = characters[found.end() - 1]
+        if _is_raised(last.position * line.image.width, line.image.glyphs):
+            characters[found.end() - 1] = last._replace(level=1)
+    return replace(line, characters=characters)
+
+
+def _is_raised(x: float, glyphs: Sequence[Box]) -> bool:
+    index = min(range(len(glyphs)), key=lambda n: abs(glyphs[n].x - x), default=0)
+    if index < 2:
+        return False
+    first, second, mark = glyphs[index - 2 : index + 1]
+    is_higher = min(first.top, second.top) - mark.top >= RAISED_TOP_MIN * second.height
+    is_lifted = min(first.bottom, second.bottom) - mark.bottom >= RAISED_BOTTOM_MIN * second.height
+    return is_higher and is_lifted
 
 
 def write_baseline_shifts(line: Recognition) -> Recognition:

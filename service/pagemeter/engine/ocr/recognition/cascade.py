@@ -11,6 +11,7 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.networks.line_network import CURRENCY_SIGNS, OTHER
 from pagemeter.engine.ocr.recognition.line_image import LineImage
 from pagemeter.engine.ocr.recognition.lines import Character, Recognizer
+from pagemeter.engine.ocr.recognition.strike_outs import with_strike_outs
 from pagemeter.engine.ocr.recognition.tokens import cut_between, split_at_spaces
 
 # Where more of a page is doubtful, as in a photograph, in tiny print or in another script, the
@@ -21,6 +22,7 @@ DOUBTFUL_LINE_SHARE_MAX: Final = 0.7
 # PP-OCR is sure of something else in place of the first, and drops the second.
 _MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒")
 _DROPPED: Final = frozenset("- ")
+_UNKNOWN: Final = frozenset(CURRENCY_SIGNS) - set("$€£¥")
 
 
 class _Span(NamedTuple):
@@ -108,7 +110,7 @@ def _join(spans: Sequence[_Span], readings: Iterator[list[Character]]) -> list[C
                 c._replace(position=(start + c.position * (stop - start)) / width)
                 for c in next(readings)
             ]
-            characters += reconcile(draft, reading)
+            characters += with_strike_outs(draft, list(reconcile(draft, reading)))
         else:
             characters += draft
     return characters
@@ -121,7 +123,9 @@ def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Itera
     for tag, a, b, c, d in SequenceMatcher(None, drafted, read, autojunk=False).get_opcodes():
         ours, theirs = draft[a:b], reading[c:d]
         if tag == "equal":
-            yield from (t._replace(level=o.level) for o, t in zip(ours, theirs, strict=True))
+            for our, their in zip(ours, theirs, strict=True):
+                confidence = max(their.confidence, 0 if is_foreign else our.confidence)
+                yield their._replace(level=our.level, confidence=confidence)
         elif is_foreign:
             yield from theirs
         elif ours:
@@ -134,11 +138,16 @@ def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[
     """Two readings of the same ink. Each sure sign takes the place of what lies nearest to it."""
     wanted = _MISREAD if theirs else _MISREAD | _DROPPED
     signs = [c for c in ours if (c.text in wanted or c.level) and c.confidence >= Confidence.SURE]
-    printed = [character for character in ours if character.text != " "]
-
-    def is_replaced(character: Character) -> bool:
-        nearest = min(printed, key=lambda c: abs(c.position - character.position), default=None)
-        return nearest in signs and (character.text != " " or bool(nearest and nearest.level))
-
-    kept = [character for character in theirs if not is_replaced(character)]
+    if not any(character.text.isascii() for character in theirs):
+        # PP-OCR has nothing better to offer, so less is enough.
+        likely = (c for c in ours if c.confidence >= Confidence.WORN and c not in signs)
+        signs += [c for c in likely if c.text in _UNKNOWN or (c.level and c.text.isdigit())]
+    printed, kept = [character for character in ours if character.text != " "], []
+    for character in theirs:
+        nearest = min(printed or ours, key=lambda c: abs(c.position - character.position))
+        if character.text == " " and not nearest.level:
+            kept.append(character)
+        elif nearest not in signs:
+            is_same_kind = character.text.isdigit() and nearest.text.isdigit()
+            kept.append(character._replace(level=nearest.level * is_same_kind))
     return sorted(signs + kept, key=lambda character: character.position)

@@ -36,7 +36,7 @@ def crop_line(pixels: Pixels, box: RotatedBox) -> LineImage:
     length = min(max(round(LINE_PIXELS * box.aspect), LENGTH_PIXELS_MIN), LENGTH_PIXELS_MAX)
     height = LINE_PIXELS + 2 * MARGIN_PIXELS
     with_margins = replace(box, height=box.height * height / LINE_PIXELS)
-    image = _warp(pixels, with_margins, length, height)
+    image = level_crop(pixels, with_margins, length, height)
     ink = LineImage(image).ink
     borders = _find_borders(ink)
     if (stray := _with_fringe(_find_tails(ink)) | borders).any():
@@ -53,7 +53,7 @@ def _with_fringe(mask: Mask) -> Mask:
     return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
 
 
-def _warp(pixels: Pixels, box: RotatedBox, length: int, height: int) -> Pixels:
+def level_crop(pixels: Pixels, box: RotatedBox, length: int, height: int) -> Pixels:
     left, top, right, bottom = (max(0, int(edge)) for edge in box.bounds)
     extent, size = np.array([box.length, box.height]), np.array([length, height])
     is_sampled = (size >= SAMPLED_SCALE_MIN * extent).all()

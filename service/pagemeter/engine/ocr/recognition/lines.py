@@ -19,6 +19,7 @@ class Character(NamedTuple):
     confidence: float
     level: int = 0
     """1 for a superscript, and -1 for a subscript."""
+    is_struck: bool = False
 
 
 class Recognizer(Protocol):
@@ -49,12 +50,12 @@ class BoxReader:
     """Recognizes boxes of one image, and remembers the results."""
 
     def __init__(self, pixels: Pixels, recognizer: Recognizer) -> None:
-        self._pixels, self._recognizer = pixels, recognizer
+        self.pixels, self._recognizer = pixels, recognizer
         self._known: dict[RotatedBox, Recognition] = {}
 
     def read(self, boxes: Sequence[RotatedBox]) -> list[Recognition]:
         new = [box for box in boxes if box not in self._known]
-        images = [crop_line(self._pixels, box) for box in new]
+        images = [crop_line(self.pixels, box) for box in new]
         results = self._recognizer.recognize([image.pixels for image in images])
         for box, image, characters in zip(new, images, results, strict=True):
             self._known[box] = Recognition(box, image, characters, self._recognizer)
@@ -63,4 +64,4 @@ class BoxReader:
     def known(self, box: RotatedBox, text: str) -> Recognition:
         """A recognition of one character that was found by its shape."""
         characters = [Character(text, 0.5, 1)]
-        return Recognition(box, crop_line(self._pixels, box), characters, self._recognizer)
+        return Recognition(box, crop_line(self.pixels, box), characters, self._recognizer)

@@ -6,7 +6,6 @@ from typing import Final
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.networks.line_network import (
@@ -17,7 +16,7 @@ from pagemeter.engine.ocr.networks.line_network import (
     SYMBOLS,
     Attribute,
 )
-from pagemeter.engine.ocr.networks.runtime import Network
+from pagemeter.engine.ocr.networks.runtime import Network, Tensor
 from pagemeter.engine.ocr.recognition import ctc
 from pagemeter.engine.ocr.recognition.lines import Character
 
@@ -28,6 +27,8 @@ PIECE_STEP_PIXELS: Final = 128
 CONTEXT_PIXELS: Final = 48
 # A speck passes for punctuation, but seldom for a letter. A rival's probability still counts whole.
 LETTER_DOUBT_SHARE: Final = 0.25
+# A hint of a strike-out is enough, since the ink must confirm it.
+_ATTRIBUTE_LOGITS_MIN: Final = np.array([-1.5 * (each is Attribute.STRUCK) for each in Attribute])
 _IS_LETTER: Final = np.array([symbol.isalpha() for symbol in SYMBOLS])
 # Only a font tells these apart, so each is written in its plain form. A minus stays a minus.
 _PLAIN: Final = [s.translate(str.maketrans("\u2018\u2019“”\u2013", "''\"\"-")) for s in SYMBOLS]
@@ -43,34 +44,34 @@ class SmallRecognizer:
             return []
         parts = [_with_gap(line) for line in lines]
         edges = [0, *accumulate(part.shape[1] // FRAME_PIXELS for part in parts)]
-        steps, levels = map(np.concatenate, zip(*self._read(np.hstack(parts)), strict=True))
+        steps, attributes = map(np.concatenate, zip(*self._read(np.hstack(parts)), strict=True))
         _discount_blanks(steps)
         results = []
         for line, start, stop in zip(lines, edges, edges[1:], strict=False):
             share = FRAME_PIXELS / _width(line)
             places, confidences = ctc.decode(steps[start:stop])
+            is_set = attributes[start + places] > _ATTRIBUTE_LOGITS_MIN
             columns = (
                 [_PLAIN[symbol] for symbol in steps["symbol"][start + places]],
                 ((places + 0.5) * share).clip(max=1).tolist(),
                 confidences.tolist(),
-                levels[start + places].tolist(),
+                (1 * is_set[:, Attribute.RAISED] - is_set[:, Attribute.LOWERED]).tolist(),
+                is_set[:, Attribute.STRUCK].tolist(),
             )
             results.append(list(map(Character, *columns)))
         return results
 
-    def _read(self, strip: Pixels) -> list[tuple[ctc.Steps, NDArray[np.integer]]]:
-        """Each piece's steps, and the level of each."""
+    def _read(self, strip: Pixels) -> list[tuple[ctc.Steps, Tensor]]:
+        """Each piece's steps, and the logits of their attributes."""
         width, stride = strip.shape[1], PIECE_PIXELS_MAX - 2 * CONTEXT_PIXELS
         margins = CONTEXT_PIXELS, CONTEXT_PIXELS + -(width + 2 * CONTEXT_PIXELS) % PIECE_STEP_PIXELS
         strip = np.pad(strip, ((0, 0), margins), constant_values=GAP_LEVEL)
-        pieces: list[tuple[ctc.Steps, NDArray[np.integer]]] = []
+        pieces = []
         for start in range(0, width, stride):
             frames = self._network.run(strip[:, start : start + PIECE_PIXELS_MAX])
             frames = frames[CONTEXT_PIXELS // FRAME_PIXELS : -CONTEXT_PIXELS // FRAME_PIXELS]
             logits, attributes = np.split(frames, [len(SYMBOLS)], axis=1)
-            is_set = (attributes > 0).astype(np.int8)
-            levels = is_set[:, Attribute.RAISED] - is_set[:, Attribute.LOWERED]
-            pieces.append((ctc.best_steps(logits, _ALIKE), levels))
+            pieces.append((ctc.best_steps(logits, _ALIKE), attributes.copy()))
         return pieces
 
 

@@ -12,6 +12,7 @@ def to_phrase(recognition: Recognition) -> Phrase:
             ILLEGIBLE if token.is_unread else token.text,
             recognition.box.part(token.start / width, token.stop / width),
             token.confidence,
+            is_struck=token.characters[0].is_struck,
         )
         for token in tokenize(recognition)
     ]

@@ -15,6 +15,7 @@ from pagemeter.engine.ocr.recognition.lines import Recognition
 from pagemeter.engine.ocr.recognition.tokens import UNREAD, Token, tokenize, with_tokens
 from pagemeter.engine.ocr.scripts import script_detection
 from pagemeter.engine.ocr.scripts.skipped_print import mark_skipped
+from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 
 # False detections are short and few, so it takes one long word or a few short ones to show text.
 LONG_WORD_STROKES_MIN: Final = 12
@@ -36,6 +37,24 @@ def mark_gaps(lines: Sequence[Recognition]) -> list[Recognition]:
         for line in lines
         if line in misread or line.confidence >= Confidence.NOISE or UNREAD in line.text
     ]
+
+
+def mark_guesses(line: Recognition) -> Recognition:
+    """A word that is more likely wrong than right is a gap too, whatever its line is like."""
+    if line.language or all(c.confidence >= Confidence.PLAUSIBLE for c in line.characters):
+        return line
+    tokens, width = tokenize(line), line.image.width
+    if not any(map(_is_guess, tokens)):
+        return line
+    return with_gaps(line, [t.as_unread(width) if _is_guess(t) else t for t in tokens])
+
+
+def _is_guess(token: Token) -> bool:
+    if token.is_unread or CHINESE_OR_JAPANESE.search(token.text):
+        return False
+    if digits := [c.confidence for c in token.characters if c.text.isdecimal()]:
+        return token.confidence < Confidence.PLAUSIBLE or min(digits) < Confidence.NOISE
+    return sum(map(str.isalpha, token.text)) > 1 and token.confidence < Confidence.GUESS
 
 
 def total_length(lines: Iterable[Recognition]) -> float:

@@ -30,6 +30,8 @@ GLYPH_HEIGHT_PIXELS_MIN: Final = 13
 GLYPH_WIDTH_PIXELS_MIN: Final = 9
 # Text is less like itself than this when it is shifted. Barcodes and rows of like shapes are more.
 PATTERN_CORRELATION_MIN: Final = 0.8
+# Upright edges for each level one. A barcode that leans has more, and narrow letters have fewer.
+BARS_EDGE_RATIO_MIN: Final = 7
 
 
 def mark_skipped(line: Recognition) -> Recognition:
@@ -102,6 +104,9 @@ def _skipped_letters(line: Recognition) -> list[int]:
 def is_pattern(image: LineImage) -> bool:
     """Whether the ink repeats downwards, as a barcode does, or sideways, as a border does."""
     ink = image.ink[MIDDLE_ROWS].astype(np.float32)
+    down, across = (np.count_nonzero(np.diff(ink, axis=axis)) for axis in (0, 1))
+    if across > BARS_EDGE_RATIO_MIN * down:
+        return True
     ink -= ink.mean(axis=1, keepdims=True)
     energy, (height, width) = float(np.mean(ink**2)), ink.shape
     products = [np.mean(ink[height // 3 :] * ink[: -(height // 3)])]

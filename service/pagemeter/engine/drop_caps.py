@@ -1,0 +1,96 @@
+"""Joins a drop cap to the word that it begins."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Final
+
+from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.page import Phrase, Word
+from pagemeter.engine.layout.directions import Direction
+from pagemeter.engine.layout.segments import Segment, em_of
+from pagemeter.engine.transcript import Transcript
+
+# Of the size of its paragraph's text. It is as high as two lines or more.
+SIZE_MIN: Final = 1.7
+# In ems of that text, between it and the lines beside it. The box of a `W` may reach into them.
+GAPS: Final = -1.5, 1.2
+# A first line that starts this much nearer than the second goes on with the same word.
+CLOSER_EMS_MIN: Final = 0.15
+# Each is compared with every phrase. A page with more large letters is a chart or a specimen.
+CANDIDATES_MAX: Final = 50
+
+_INITIAL: Final = re.compile("[\"'«„“\u2018¿¡]?[^\\W\\d_]")
+# The letters that are words, and common words that begin with them.
+_WHOLE_WORD: Final = re.compile("[AIÀ]")
+_COMMON_WORD: Final = re.compile(
+    "a(?:s|t|n|nd|ny|m|ll|re|ls|lso|uf|us|vec|fter|bout|mong|nother|lthough|lmost|lready|lways"
+    "|ccording|cross|gain|gainst|long|round|merican?s?)|i(?:n|t|ts|f|s|m|l|ls|ch|nto|magine)"
+)
+
+
+def join_drop_caps(transcript: Transcript) -> Transcript:
+    phrases = transcript.phrases
+    initials = [p for p in phrases if _INITIAL.fullmatch(p.words[0].text)]
+    joined = list(phrases)
+    sizes = sorted(map(em_of, phrases)) if initials else []
+    initials = [p for p in initials if _size(p) >= SIZE_MIN * sizes[len(sizes) // 4]]
+    for phrase in initials if len(initials) <= CANDIDATES_MAX else ():
+        if phrase in joined:
+            joined = _join(phrase, joined)
+    return replace(transcript, phrases=joined)
+
+
+def _size(phrase: Phrase) -> float:
+    return em_of(Phrase(phrase.words[:1], phrase.words[0].box))
+
+
+def _join(holder: Phrase, phrases: list[Phrase]) -> list[Phrase]:
+    """The initial is the first word of `holder`, whose others may be of any line beside it."""
+    initial, *rest = holder.words
+    frame, size = Direction(holder.box.angle, is_mirrored=False), _size(holder)
+    others = [phrase for phrase in phrases if phrase is not holder]
+    others += [_to_phrase(rest, frame)] if rest else []
+    place = frame.upright(initial.box)
+    boxes = {p: Segment.of(p, frame).box for p in others if p.box.runs_along(frame.angle)}
+    beside = [
+        phrase
+        for phrase, box in boxes.items()
+        if size >= SIZE_MIN * box.height
+        and abs(box.y - place.y) < size / 2
+        and GAPS[0] < (box.left - place.right) / box.height < GAPS[1]
+    ]
+    beside.sort(key=lambda phrase: boxes[phrase].y)
+    # A list's large letters stand before capitals, unless those are the paragraph's small caps.
+    while beside and not may_follow_initial(beside[0].words[0].text):
+        del beside[0]
+    if len(beside) < 2:
+        return phrases
+    first, line = beside[0], frame.upright(beside[0].box)
+    word, *others_of_line = first.words
+    lead = (boxes[beside[1]].left - boxes[first].left) / boxes[first].height
+    is_apart = lead < CLOSER_EMS_MIN and _is_own_word(initial.text, word.text, phrases)
+    # It takes the size of its line, so that layout sees an ordinary paragraph.
+    box = frame.on_page(Box(place.left, line.top, boxes[first].left, line.bottom))
+    letter = replace(initial, text=initial.text.upper(), box=box, font=word.font)
+    words = [letter, replace(word, has_space_before=is_apart), *others_of_line]
+    return [_to_phrase(words, frame) if phrase is first else phrase for phrase in others]
+
+
+def may_follow_initial(text: str) -> bool:
+    return text[0].islower() or text.isupper() or text[0] in "'\u2019"
+
+
+def _is_own_word(initial: str, following: str, phrases: Sequence[Phrase]) -> bool:
+    """There is no dictionary, so the page's other words show how it is spelled."""
+    if not (_WHOLE_WORD.fullmatch(initial[-1]) and (rest := re.match(r"\w+", following))):
+        return False
+    whole = (initial[-1] + rest[0]).lower()
+    words = re.findall(r"\w+", " ".join(phrase.text for phrase in phrases).lower())
+    if whole in words or _COMMON_WORD.fullmatch(whole):
+        return False
+    return (initial[-1] == "A" and not re.match("[aeiou]", rest[0])) or words.count(whole[1:]) > 1
+
+
+def _to_phrase(words: Sequence[Word], frame: Direction) -> Phrase:
+    return Phrase(words, frame.on_page(Box.around(frame.upright(word.box) for word in words)))

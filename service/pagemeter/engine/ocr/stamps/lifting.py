@@ -1,0 +1,95 @@
+"""Reads the layer of other ink, decides which of its lines are stamps, and erases those."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.page import Phrase
+from pagemeter.documents.raster import Pixels
+from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.models import Models
+from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
+from pagemeter.engine.ocr.recognition.words import to_phrase
+from pagemeter.engine.ocr.stamps.layer import StampLayer
+from pagemeter.engine.stamps import CHARACTERS_MIN, is_oblique
+
+# A shorter box is a letter of a logo or a part of a drawing, and shows no direction.
+ASPECT_MIN: Final = 1.6
+# With fewer lines, nothing shows what the page's own print is.
+PAGE_LINES_MIN: Final = 3
+# It bounds the time that a photograph or a map costs.
+LINES_MAX: Final = 40
+# In heights of a stamp's main line: how far off its middle its date may be.
+LINE_DISTANCE_MAX: Final = 1.3
+# Of the print near a stamp. If less reads well without the stamp, that was the page's own ink.
+KEPT_SHARE_MIN: Final = 0.9
+
+
+def lift_stamps(
+    pixels: Pixels, lines: Sequence[RotatedBox], angle: float, models: Models
+) -> tuple[Pixels, list[Phrase]] | None:
+    """The page without its stamps, and their text. None if it has none."""
+    if len(lines) < PAGE_LINES_MIN:
+        return None
+    layer = StampLayer(pixels, lines)
+    main, others = _read_stamps(layer, angle, models)
+    if not main:
+        return None
+    erased = layer.erase([stamp.box for stamp in main + others])
+    reaches = [stamp.box.bounds.padded(stamp.box.height, stamp.box.height) for stamp in main]
+    near = [
+        line
+        for line in layer.ordinary_lines
+        if not is_oblique(line.angle, angle) and any(map(line.bounds.overlaps, reaches))
+    ]
+    before, after = (
+        _count_sure(BoxReader(p, models.recognizer).read(near)) for p in (pixels, erased)
+    )
+    before -= sum(len(other.text) for other in others if not is_oblique(other.box.angle, angle))
+    return (erased, main + others) if after >= KEPT_SHARE_MIN * before else None
+
+
+def _read_stamps(
+    layer: StampLayer, angle: float, models: Models
+) -> tuple[list[Phrase], list[Phrase]]:
+    """The lines that show themselves to be stamps, and those that only stand beside one."""
+    if not (rendering := layer.render()):
+        return [], []
+    image, place, scale = rendering
+    to_page = place.width / image.shape[1], place.left, place.top
+    reader = BoxReader(image, models.recognizer)
+
+    def is_apart(box: RotatedBox) -> bool:
+        return is_oblique(box.angle, angle) or layer.crosses_print(box.transformed(*to_page))
+
+    def read(boxes: list[RotatedBox]) -> list[Recognition]:
+        boxes = sorted(boxes, key=lambda box: -box.height)[:LINES_MAX]
+        ways = zip(reader.read(boxes), reader.read([box.turned(2) for box in boxes]), strict=True)
+        return list(filter(_is_text, (max(way, key=lambda line: line.confidence) for way in ways)))
+
+    found = [b for b in models.large_detector.search(image, scale) if b.aspect >= ASPECT_MIN]
+    main = [
+        line for line in read([*filter(is_apart, found)]) if line.confidence >= Confidence.LIKELY
+    ]
+    others = read([box for box in found if any(_is_beside(box, line.box) for line in main)])
+    others = [line for line in others if line not in main]
+    phrases = [to_phrase(line).transformed(*to_page) for line in main + others]
+    return phrases[: len(main)], phrases[len(main) :]
+
+
+def _is_beside(box: RotatedBox, stamp: RotatedBox) -> bool:
+    (x, y), (stamp_x, stamp_y) = box.center(stamp.angle), stamp.center(stamp.angle)
+    is_near = abs(y - stamp_y) < LINE_DISTANCE_MAX * stamp.height
+    return (
+        is_near and abs(x - stamp_x) < stamp.length / 4 and not is_oblique(box.angle, stamp.angle)
+    )
+
+
+def _is_text(line: Recognition) -> bool:
+    is_word = sum(map(str.isalpha, line.text)) >= CHARACTERS_MIN
+    return is_word and line.confidence >= Confidence.PLAUSIBLE
+
+
+def _count_sure(lines: Sequence[Recognition]) -> int:
+    characters = (character for line in lines for character in line.characters)
+    return sum(c.confidence >= Confidence.LIKELY for c in characters)
