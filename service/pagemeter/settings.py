@@ -21,6 +21,8 @@ from pagemeter.credits import Price
 from pagemeter.errors import SetupError, explain
 
 MIB: Final = 1024 * 1024
+# A sheet of 36 by 48 inches, which is a little over A0, at 400 dpi.
+IMAGE_PIXELS_MAX: Final = 280_000_000
 # The largest image fits. A worker is killed a little past this, and so stays under 2 GB.
 WORKER_BYTES_MAX: Final = 1700 * MIB
 MISTRAL_URL: Final = HttpUrl("https://api.mistral.ai")
@@ -67,7 +69,7 @@ class Settings(BaseSettings):
     # Postgres holds at most 1 GB in one value, and a document is stored as one.
     max_document_bytes: int = Field(default=50 * MIB, gt=0, le=500 * MIB)
     max_pages: int = Field(default=1000, gt=0, le=100_000)
-    max_image_pixels: int = Field(default=150_000_000, gt=0)
+    max_image_pixels: int = Field(default=IMAGE_PIXELS_MAX, gt=0)
     max_queued_pages: int = Field(default=10_000, gt=0)
     max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
     max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)

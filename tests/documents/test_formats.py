@@ -10,6 +10,7 @@ from pagemeter.documents.counting import count, validate
 from pagemeter.documents.excerpt import excerpt
 from pagemeter.documents.raster import decode_image
 from pagemeter.errors import Code, Problem
+from tests.fixtures.huge import box
 from tests.fixtures.pictures import NOTE, PLAIN, VARIANTS, heic
 from tests.fixtures.scans import encode
 
@@ -100,11 +101,6 @@ def test_animation_is_refused(name):
 def test_collection_is_refused():
     with pytest.raises(Problem, match="collection of 2 pictures"):
         count(heic("collection"), PIXELS)
-
-
-def box(kind, *parts):
-    body = b"".join(parts)
-    return struct.pack(">I4s", 8 + len(body), kind) + body
 
 
 def item(number, kind=b"hvc1", flags=0):

@@ -6,6 +6,8 @@ import pytest
 from pagemeter.documents.images import count_image, verify_image
 from pagemeter.documents.sniff import sniff
 from pagemeter.errors import Code, Problem
+from pagemeter.settings import IMAGE_PIXELS_MAX
+from tests.fixtures.huge import A0_AT_400_DPI, PHONE_PHOTO, heic_grid
 from tests.fixtures.scans import encode, text_image
 
 PIXELS_MAX = 250_000_000
@@ -99,3 +101,24 @@ def test_pixel_limit_is_ours_and_is_held_against_the_header():
     problem = refusal(count_image, past_limit, PIXELS_MAX)
     assert problem.code is Code.DOCUMENT_TOO_LARGE
     assert "25,000 by 10,001" in problem.detail
+
+
+def jpeg_claiming(width, height, mode="RGB", **options):
+    data = encode(IMAGE.convert(mode), "JPEG", progressive=True, **options)
+    at = data.index(b"\xff\xc2") + 5
+    return data[:at] + struct.pack("!2H", height, width) + data[at + 4 :]
+
+
+@pytest.mark.parametrize("size", [PHONE_PHOTO, A0_AT_400_DPI])
+def test_the_largest_ordinary_images_are_counted(size):
+    jpegs = [jpeg_claiming(*size, subsampling=kind) for kind in ("4:2:0", "4:2:2", "4:4:4")]
+    for data in (png_claiming(*size), heic_grid(size), jpeg_claiming(*size, "CMYK"), *jpegs):
+        assert count_image(data, sniff(data), IMAGE_PIXELS_MAX) == 1
+
+
+def test_image_that_no_worker_can_decode_is_refused_unless_the_limit_is_raised():
+    data = heic_grid(A0_AT_400_DPI, bits=10)
+    problem = refusal(count_image, data, IMAGE_PIXELS_MAX)
+    assert problem.code is Code.DOCUMENT_TOO_LARGE
+    assert "1,200 MB to decode" in problem.detail
+    assert count_image(data, sniff(data), 2 * IMAGE_PIXELS_MAX) == 1

@@ -9,19 +9,18 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.sizes import format_size
-from pagemeter.documents.images import encode_bilevel, encode_image, open_page
+from pagemeter.documents.images import JPEG_SIDE_PIXELS_MAX, encode_bilevel, encode_image
+from pagemeter.documents.tiff import find_pages
 from pagemeter.errors import Code, Problem, describe
 
-# Only sets the size of the paper. No frame is scaled.
+# Only sets the size of the paper.
 TIFF_DPI: Final = 200
 # A frame that was a JPEG gets the first of these at which it does not grow.
 JPEG_QUALITIES: Final = (90, 80, 70, 55, 40, 25, 10)
-# libjpeg writes no longer side.
-JPEG_SIDE_PIXELS_MAX: Final = 65_500
 # The PDF objects around one frame, with a full palette, take less than this.
 FRAME_OVERHEAD_BYTES: Final = 4096
 
@@ -110,11 +109,9 @@ def _with_fields_drawn(document: Document, numbers: Sequence[int]) -> bytes:
 def _tiff_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document | None:
     import img2pdf
 
-    pictures = []
+    pictures, frames = [], find_pages(document.data)
     for number in numbers:
-        with open_page(document, number) as frame:
-            assert isinstance(frame, TiffImagePlugin.TiffImageFile)
-            picture = _encode_frame(frame)
+        picture = _encode_frame(document, number, frames[number - 1].stored_bytes)
         if (bytes_max := bytes_max - len(picture) - FRAME_OVERHEAD_BYTES) < 0:
             break
         pictures.append(picture)
@@ -124,22 +121,26 @@ def _tiff_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) ->
     return Document(data, Format.PDF, len(pictures))
 
 
-def _encode_frame(frame: TiffImagePlugin.TiffImageFile) -> bytes:
-    """A file that a PDF can hold as it is. It is lossless, unless the frame was not."""
-    from pagemeter.documents.flattening import opaque, pixel_aspect
+def _encode_frame(document: Document, number: int, stored_bytes: int) -> bytes:
+    """A file that a PDF can hold as it is. It is lossless, unless the frame was not, or is huge."""
+    from pagemeter.documents.decoders import open_page
+    from pagemeter.documents.decoders.picture import SIDEWAYS_ORIENTATIONS
+    from pagemeter.documents.flattening import flatten
+    from pagemeter.documents.raster import downscale_to_fit, upright
 
-    dpi = TIFF_DPI, TIFF_DPI / pixel_aspect(frame)
-    is_plain = frame.mode in ("1", "P") and not frame.has_transparency_data
-    pixels = (frame if is_plain else opaque(frame)).copy()  # A copy has none of the TIFF's tags.
-    pixels.info.clear()
+    with open_page(document, number) as frame:
+        frame.load()
+        sample, aspect, orientation = frame.band(0, 1), frame.pixel_aspect, frame.orientation
+        is_plain = sample.pixels.mode in ("1", "P") and sample.alpha is None
+        pixels = frame.whole() if is_plain else flatten(frame, downscale_to_fit(frame.size))
+    pixels = upright(pixels, orientation)
+    dpi = TIFF_DPI, TIFF_DPI * aspect if orientation in SIDEWAYS_ORIENTATIONS else TIFF_DPI / aspect
     if pixels.mode == "L" and not any(pixels.histogram()[1:255]):
         pixels = pixels.convert("1", dither=Image.Dither.NONE)
     if pixels.mode == "1":
         return encode_bilevel(pixels, dpi=dpi)
     encode = partial(encode_image, pixels, dpi=dpi)
-    if pixels.mode == "P" or "jpeg" not in frame.info["compression"]:
+    if pixels.mode == "P" or not frame.is_lossy:
         return encode("PNG")
-    tags = TiffImagePlugin.STRIPBYTECOUNTS, TiffImagePlugin.TILEBYTECOUNTS
-    stored_bytes = sum(sum(frame.tag_v2.get(tag, ())) for tag in tags)
     jpegs = (encode("JPEG", quality=quality, optimize=True) for quality in JPEG_QUALITIES)
     return next((jpeg for jpeg in jpegs if len(jpeg) <= stored_bytes), None) or encode("JPEG")

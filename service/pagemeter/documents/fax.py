@@ -8,7 +8,7 @@ from typing import Final
 
 from PIL import Image
 
-from pagemeter.documents.images import captured_stderr
+from pagemeter.documents.damage import captured_stderr
 
 # Pillow holds a byte for each pixel. This is an A0 drawing at 400 dpi.
 FAX_PIXELS_MAX: Final = 250_000_000

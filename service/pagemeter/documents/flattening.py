@@ -1,77 +1,70 @@
-"""Decodes an image into opaque, square, 8-bit pixels. This runs in a worker."""
+"""Decodes a picture into opaque, 8-bit pixels. This runs in a worker."""
 
-import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Final
 
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import Image
+
+from pagemeter.documents.decoders.picture import Band, Picture, reduce_size, stack
 
 # A transparent image with nothing darker than this, of 255, was drawn for a dark background.
 LIGHT_INK_LEVEL_MIN: Final = 220
-# A fax has 204 by 98 dots an inch, or 196, or 391. Any wider gap is a wrong label.
-STRETCH_MAX: Final = 2.5
-# The EXIF orientations that swap width and height.
-SIDEWAYS_ORIENTATIONS: Final = (5, 6, 7, 8)
-
-_MIN_IS_WHITE: Final = 0
 
 
-def flatten(image: Image.Image) -> Image.Image:
-    """Grey or RGB. Pillow applies a TIFF's orientation as it loads it, but no other format's."""
-    stretch = pixel_aspect(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
-    flat = opaque(image)
-    if stretch == 1:
-        return flat
-    size = round(flat.width * max(1, 1 / stretch)), round(flat.height * max(1, stretch))
-    return flat.resize(size, Image.Resampling.BICUBIC)
-
-
-def pixel_aspect(image: TiffImagePlugin.TiffImageFile) -> float:
-    """A pixel's height over its width, as a viewer shows it."""
-    across, down = stated_dpi(image)
-    if image.tag_v2.get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS:
-        across, down = down, across
-    return across / down if 0 < down < math.inf else 1
-
-
-def stated_dpi(image: Image.Image) -> tuple[float, float]:
-    """Across and down the stored pixels. If the two are too far apart, both are the first."""
-    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
-    return across, down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else across
-
-
-def is_negative(image: Image.Image) -> bool:
-    """Pillow inverts a min-is-white TIFF only if it has at most eight bits."""
-    if not isinstance(image, TiffImagePlugin.TiffImageFile) or not image.mode.startswith(
-        ("I", "F")
+def flatten(picture: Picture, downscale: int = 1) -> Image.Image:
+    """Grey or RGB, as it is stored, and smaller by a whole factor of up to `downscale`."""
+    reduced_by = picture.load(downscale)
+    factor = downscale // reduced_by
+    bands = partial(picture.bands, reduced_by, factor)
+    to_8_bits = level_scale(picture, bands())
+    paper = "white"
+    if picture.band(0, 1).alpha and all(
+        np.asarray(_on_paper(to_8_bits(band), paper).convert("L")).min() >= LIGHT_INK_LEVEL_MIN
+        for band in bands()
     ):
-        return False
-    return image.tag_v2.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _MIN_IS_WHITE
+        paper = "black"
+    flat = (_on_paper(to_8_bits(band), paper) for band in bands())
+    return stack(
+        (band.reduce(factor) if factor > 1 else band for band in flat),
+        reduce_size(picture.size, reduced_by * factor),
+    )
 
 
-def opaque(image: Image.Image) -> Image.Image:
-    """A plain `convert` blanks transparent, 16-bit and floating-point images."""
-    image.load()
-    if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image)
-        if image.mode == "F":
-            light = np.nan_to_num(levels).clip(0)
-            grey = (light / (light.max() or 1) * 255).astype(np.uint8)
+def level_scale(picture: Picture, bands: Iterable[Band]) -> Callable[[Band], Band]:
+    """What turns a band grey or RGB. A plain `convert` blanks 16-bit and floating-point ones."""
+    pixels, alpha = picture.band(0, 1)
+    mode = pixels.mode
+    if mode in ("L", "RGB"):
+        return lambda band: band
+    if mode not in ("I;16", "F"):
+        return lambda band: Band(band.pixels.convert("L" if mode == "1" else "RGB"), band.alpha)
+    # Ink on a transparent sheet has no paper that shows which level is white.
+    top = 0xFFFF if alpha and mode == "I;16" else max(_top_levels(bands))
+
+    def to_grey(band: Band) -> Band:
+        levels = np.asarray(band.pixels)
+        if mode == "F":
+            grey = (np.nan_to_num(levels).clip(0) / (top or 1) * 255).astype(np.uint8)
         else:
             # Scanners often fill only 10 or 12 of the 16 bits.
-            spare_bits = max(0, int(levels.max()).bit_length() - 8)
-            grey = (levels >> spare_bits).astype(np.uint8)
-        if "transparency" in image.info:
-            grey[levels == image.info["transparency"]] = 255
-        return Image.fromarray(~grey if is_negative(image) else grey)
-    if image.has_transparency_data:
-        ink = image if image.mode == "RGBA" else image.convert("RGBA")
-        canvas = Image.new("L", image.size, "white")
-        canvas.paste(ink, mask=ink)
-        if np.asarray(canvas).min() >= LIGHT_INK_LEVEL_MIN:
-            canvas = Image.new("L", image.size, "black")
-            canvas.paste(ink, mask=ink)
-        return canvas
-    if image.mode in ("L", "RGB"):
-        return image
-    return image.convert("L" if image.mode == "1" else "RGB")
+            grey = (levels >> max(0, int(top).bit_length() - 8)).astype(np.uint8)
+        return Band(Image.fromarray(~grey if picture.is_negative else grey), band.alpha)
+
+    return to_grey
+
+
+def _top_levels(bands: Iterable[Band]) -> Iterator[float]:
+    for band in bands:
+        yield (top := max(0, float(np.nan_to_num(np.asarray(band.pixels)).max())))
+        if band.pixels.mode == "I;16" and int(top).bit_length() == 16:
+            return
+
+
+def _on_paper(band: Band, paper: str) -> Image.Image:
+    if band.alpha is None or np.asarray(band.alpha).min() == 255:
+        return band.pixels
+    canvas = Image.new(band.pixels.mode, band.pixels.size, paper)
+    canvas.paste(band.pixels, mask=band.alpha)
+    return canvas

@@ -6,11 +6,12 @@ from typing import Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 
 from pagemeter.datamodel.document import Document, Format
+from pagemeter.documents.decoders import open_page
+from pagemeter.documents.decoders.picture import SIDEWAYS_ORIENTATIONS, reduce_size
 from pagemeter.documents.flattening import flatten
-from pagemeter.documents.images import decode_webp, draft, open_page
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Rows, columns and BGR channels, as the models were trained."""
@@ -46,21 +47,30 @@ class PageImage:
 
 
 def decode_image(document: Document, number: int) -> PageImage:
-    with open_page(document, number) as stored:
-        width, height = stored.size
-        downscale = math.ceil(math.sqrt(width * height / PIXELS_MAX))
-        draft(stored, document.data, (math.ceil(width / downscale), math.ceil(height / downscale)))
-        image = flatten(decode_webp(document.data) if document.format is Format.WEBP else stored)
-        orientation = exif_orientation(stored)
-        if document.format is Format.TIFF:
-            width, height = image.size  # It is rotated and stretched by now.
-    if image.width * image.height > PIXELS_MAX:
-        image = image.reduce(math.ceil(math.sqrt(image.width * image.height / PIXELS_MAX)))
-    if orientation in _EXIF_TRANSPOSES:
-        image = image.transpose(_EXIF_TRANSPOSES[orientation])
-        if orientation >= 5:
-            width, height = height, width
+    with open_page(document, number) as picture:
+        # Viewers stretch only a TIFF to its resolution.
+        aspect = picture.pixel_aspect if document.format is Format.TIFF else 1
+        downscale = downscale_to_fit(_with_square_pixels(picture.size, aspect))
+        image = flatten(picture, downscale)
+        size, orientation = _with_square_pixels(picture.size, aspect), picture.orientation
+    if image.size != (reduced := reduce_size(size, downscale)):
+        image = image.resize(reduced, Image.Resampling.BICUBIC)
+    image = upright(image, orientation)
+    width, height = size[::-1] if orientation in SIDEWAYS_ORIENTATIONS else size
     return PageImage(_to_bgr(image), width, height)
+
+
+def downscale_to_fit(size: tuple[int, int]) -> int:
+    return math.ceil(math.sqrt(math.prod(size) / PIXELS_MAX))
+
+
+def upright(image: Image.Image, orientation: int) -> Image.Image:
+    transpose = _EXIF_TRANSPOSES.get(orientation)
+    return image if transpose is None else image.transpose(transpose)
+
+
+def _with_square_pixels(size: tuple[int, int], aspect: float) -> tuple[int, int]:
+    return round(size[0] * max(1, 1 / aspect)), round(size[1] * max(1, aspect))
 
 
 def _to_bgr(image: Image.Image) -> Pixels:
@@ -68,12 +78,6 @@ def _to_bgr(image: Image.Image) -> Pixels:
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, BAND_ROWS):
         band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
-        pixels[top : top + BAND_ROWS] = np.asarray(band.convert("RGB"))[..., ::-1]
+        data = (band if band.mode == "RGB" else band.convert("RGB")).tobytes("raw", "BGR")
+        pixels[top : top + BAND_ROWS] = np.frombuffer(data, np.uint8).reshape(band.height, -1, 3)
     return pixels
-
-
-def exif_orientation(image: Image.Image) -> int:
-    try:
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # noqa: BLE001 - viewers show an image whose metadata is broken
-        return 1

@@ -11,8 +11,8 @@ from typing import Final
 
 import pikepdf
 
+from pagemeter.documents.damage import decoder_warnings, find_damage
 from pagemeter.documents.fax import is_group_4_whole
-from pagemeter.documents.images import decoder_warnings, find_damage
 
 # Input that is inflated at a time. It expands to 16 MiB at most.
 INFLATE_CHUNK_BYTES: Final = 16 * 1024

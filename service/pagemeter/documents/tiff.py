@@ -3,6 +3,7 @@
 Pillow silently ends a broken or looping chain, which would bill for some pages and lose the rest.
 """
 
+import math
 import struct
 from dataclasses import dataclass
 from typing import Final
@@ -27,16 +28,22 @@ _READ: Final = {
     *_OFFSET_AND_LENGTH_TAGS,
     *_OFFSET_AND_LENGTH_TAGS.values(),
 }
+# Bits a sample, samples a pixel, rows a strip, and a tile's size. They only give the memory for
+# decoding, so one that repeats or has the wrong type is left to the decoder.
+_LAYOUT: Final = (258, 277, 278, 322, 323)
 _INTEGERS: Final = {1: "B", 3: "H", 4: "I", 16: "Q"}
 _THUMBNAIL_OR_MASK: Final = 0b101
 
 
 @dataclass(frozen=True)
 class Frame:
-    index: int
-    """Its place among the directories, from 0."""
+    offset: int
+    """Of its directory."""
     width: int
     height: int
+    stored_bytes: int
+    decoding_bytes: int
+    """One strip or one row of tiles, which is decoded at once."""
 
 
 def find_pages(data: bytes) -> list[Frame]:
@@ -67,7 +74,7 @@ class _Chain:
             if len(seen) == DIRECTORIES_MAX:
                 raise Problem(Code.TOO_MANY_PAGES, f"A TIFF may have {DIRECTORIES_MAX:,} frames.")
             seen.add(offset)
-            tags, offset = self._directory(offset)
+            tags, next_offset = self._directory(offset)
             if _DNG_VERSION in tags:
                 raise Problem(Code.UNSUPPORTED_FORMAT, cause="a camera's raw file")
             if not (
@@ -75,9 +82,8 @@ class _Chain:
                 or _first_value(tags, _SUBFILE_TYPE) == 2
             ):
                 self._check_pixels_are_there(tags)
-                pages.append(
-                    Frame(len(seen) - 1, _first_value(tags, _WIDTH), _first_value(tags, _HEIGHT))
-                )
+                pages.append(_frame(offset, tags, is_big_endian=self._order == ">"))
+            offset = next_offset
         return pages
 
     def _directory(self, offset: int) -> tuple[dict[int, tuple[int, ...]], int]:
@@ -88,7 +94,7 @@ class _Chain:
         tags = {}
         for at in range(first, first + count * size, size):
             tag, kind, length, pointer = self._unpack(f"HH2{self._offset}", at)
-            if tag in _READ:
+            if tag in _READ or (tag in _LAYOUT and kind in _INTEGERS and tag not in tags):
                 if kind not in _INTEGERS or tag in tags:
                     raise _uncountable(f"tag {tag} repeats, or is not a whole number")
                 self._count_values(length)
@@ -112,6 +118,18 @@ class _Chain:
         self._values += values
         if self._values > VALUES_MAX:
             raise _uncountable(f"over {VALUES_MAX} values")
+
+
+def _frame(offset: int, tags: dict[int, tuple[int, ...]], is_big_endian: bool) -> Frame:
+    width, height = _first_value(tags, _WIDTH), _first_value(tags, _HEIGHT)
+    bits, samples, strip_rows, tile_width, tile_rows = (_first_value(tags, tag) for tag in _LAYOUT)
+    columns = math.ceil(width / tile_width) * tile_width if tile_width else width
+    rows = tile_rows or min(strip_rows or height, height)
+    decoding_bytes = columns * rows * (samples or 1) * math.ceil((bits or 1) / 8)
+    if is_big_endian and bits > 8:
+        decoding_bytes *= 2  # The samples are copied to swap their bytes.
+    stored_bytes = sum(sum(tags.get(tag, ())) for tag in _OFFSET_AND_LENGTH_TAGS.values())
+    return Frame(offset, width, height, stored_bytes, decoding_bytes)
 
 
 def _first_value(tags: dict[int, tuple[int, ...]], tag: int) -> int:

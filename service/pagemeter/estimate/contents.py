@@ -1,6 +1,5 @@
 """The pages, text and pictures of a document, as far as they can be found without OCR."""
 
-import io
 import math
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,7 +11,7 @@ import pypdfium2.raw as pdfium
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents import counting
-from pagemeter.documents.images import open_image, open_page
+from pagemeter.documents.decoders import open_page, open_picture
 from pagemeter.documents.pdf import Pdf, PdfPage
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.ocr.models import load_paddle_recognizer, load_small_recognizer
@@ -79,7 +78,7 @@ class Contents:
 
     def add_picture(self, data: bytes) -> None:
         if data.startswith(b"GIF8"):  # Models take even an animated GIF, as its first frame.
-            with open_image(io.BytesIO(data), Format.GIF) as image:
+            with open_picture(data, Format.GIF) as image:
                 self.pictures.append(PageContent(SourceFile(len(data)), *image.size, is_pdf=False))
         elif (document := self._open(data)).format is Format.PDF:
             self.pages += self._pdf_pages(document)

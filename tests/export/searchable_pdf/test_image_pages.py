@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pikepdf
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageFilter, ImageOps
 
-from pagemeter.datamodel.document import Document
-from pagemeter.documents.images import open_page
-from pagemeter.documents.sniff import sniff
 from tests.export.searchable_pdf.pages import opened, searchable, word
 from tests.fixtures.scans import encode, tiff
 from tests.fixtures.searchable import (
@@ -23,6 +21,7 @@ from tests.fixtures.searchable import (
 )
 
 pytestmark = needs_poppler_and_qpdf
+pillow_heif.register_heif_opener()
 
 HEIC = Path(__file__).parents[2] / "fixtures" / "heic"
 
@@ -33,7 +32,7 @@ def photo(mode="RGB"):
 
 
 def decoded(data):
-    with open_page(Document(data, sniff(data), 1), 1) as image:
+    with Image.open(io.BytesIO(data)) as image:
         return ImageOps.exif_transpose(image)
 
 

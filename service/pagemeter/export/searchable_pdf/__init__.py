@@ -9,7 +9,8 @@ In each page's OCR process:
 Once for the document, in another process:
     writer         the stages
     source_pdf     a PDF's repair, its signatures and its encryption
-    image_pages    an image's or a TIFF's pages, with `strip_metadata`, `icc` and `tiff_jpeg`
+    image_pages    an image's or a TIFF's pages, and their color profiles through `icc`
+    image_streams  their pixels, with `strip_metadata` and `jpeg_strips`
     strip_text     removes the old text
     content        draws the new words, in the glyphless `font`
 """

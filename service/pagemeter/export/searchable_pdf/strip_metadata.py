@@ -4,7 +4,6 @@ A photo's file may also hold where it was taken, a thumbnail from before it was 
 So only what decoding takes is copied. None means that the file must be decoded instead.
 """
 
-import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -12,12 +11,11 @@ from contextlib import suppress
 from typing import Final
 
 from pagemeter.documents.heif import read_boxes
+from pagemeter.documents.jpeg import EOI, SOI, read_segments, segment
 from pagemeter.documents.streams import INFLATE_CHUNK_BYTES
 from pagemeter.errors import Problem
 
-# ITU-T T.81, table B.1. Within a scan, 0xFF is followed by zero, a restart marker or more 0xFF.
-_JPEG_MARKER: Final = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
-_SOI, _EOI, _SOS, _APP0, _APP14 = 0xD8, 0xD9, 0xDA, 0xE0, 0xEE
+_APP0, _APP14 = 0xE0, 0xEE
 # Frames, tables, scans and the restart interval.
 _JPEG_CODING: Final = range(0xC0, 0xE0)
 # These two say how the colors are coded. This JFIF header has no resolution and no thumbnail.
@@ -40,26 +38,15 @@ _SOT_BYTES: Final = 12
 
 
 def strip_jpeg(data: bytes) -> bytes:
-    """Like a decoder, it skips whatever lies between two segments."""
-    parts, at = [bytes((0xFF, _SOI))], 2
-    while (found := _JPEG_MARKER.search(data, at)) and (marker := found[0][1]) not in (_SOI, _EOI):
-        start = found.end()
-        at = start + max(2, int.from_bytes(data[start : start + 2]))
-        body = data[start + 2 : at]
-        if marker == _SOS:
-            following = _JPEG_MARKER.search(data, at)
-            at = following.start() if following else len(data)
-        if marker in _JPEG_CODING:
-            parts.append(data[found.start() : at])
+    parts = [segment(SOI)]
+    for marker, body, coded in read_segments(data):
+        if marker in _JPEG_CODING and marker != EOI:
+            parts += [segment(marker, body), coded]
         elif marker == _APP0 and body.startswith(b"JFIF\0"):
-            parts.append(jpeg_segment(marker, _JFIF))
+            parts.append(segment(marker, _JFIF))
         elif marker == _APP14 and body.startswith(b"Adobe"):
-            parts.append(jpeg_segment(marker, body[:_ADOBE_BYTES]))
-    return b"".join([*parts, bytes((0xFF, _EOI))])
-
-
-def jpeg_segment(marker: int, body: bytes) -> bytes:
-    return struct.pack(">2BH", 0xFF, marker, len(body) + 2) + body
+            parts.append(segment(marker, body[:_ADOBE_BYTES]))
+    return b"".join([*parts, segment(EOI)])
 
 
 def strip_png(data: bytes) -> bytes | None:
