@@ -1,7 +1,6 @@
 """RC4 and AES, which the standard library lacks.
 
-They open files whose key anyone can derive, so they guard no secret and need not run in
-constant time.
+They only open files, for a caller who has the password, and do not run in constant time.
 """
 
 import struct

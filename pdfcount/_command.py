@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ from pdfcount._pages import read_pages
 from pdfcount._refusal import Refusal
 
 _ABOUT = """Print the number of pages in each PDF. The page tree is walked, so a count is never
-untrue. The exit status is 1 if any file was refused or could not be read."""
+untrue. The exit status is 1 if any file was refused or could not be read. A locked file is opened
+with the password in the environment variable PDFCOUNT_PASSWORD."""
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -44,7 +46,7 @@ def run() -> None:
 def _report(name: str) -> dict[str, int | str]:
     try:
         data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        return {"pages": len(read_pages(data))}
+        return {"pages": len(read_pages(data, os.environ.get("PDFCOUNT_PASSWORD", "")))}
     except OSError as error:
         return {"reason": "unreadable_file", "detail": str(error.strerror)}
     except Refusal as refusal:

@@ -19,7 +19,7 @@ from pdfcount._xref import Xref
 
 
 class Document:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, password: str | bytes) -> None:
         header = data.find(b"%PDF-", 0, HEADER_WINDOW_BYTES + len(b"%PDF-"))
         if header < 0:
             raise Refusal(Reason.MALFORMED, f"no %PDF- in the first {HEADER_WINDOW_BYTES} bytes")
@@ -36,9 +36,13 @@ class Document:
         self._opening: set[int] = set()
         self._security: Security | None = None
         if self.trailer.get("Encrypt") is not None:
-            self._security = Security(self.trailer, self.resolve, self.budget)
+            self._security = Security(self.trailer, self.resolve, self.budget, password)
             if self._object_streams:
                 raise Refusal(Reason.MALFORMED, "/Encrypt needs an object stream to be read")
+
+    @property
+    def password(self) -> bytes:
+        return self._security.password if self._security else b""
 
     def resolve(self, value: Value) -> Value:
         """Follow references and parse deferred values. Never returns a `Ref` or a `Deferred`.

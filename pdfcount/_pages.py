@@ -11,23 +11,33 @@ from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Deferred, Dictionary, Ref, Value
 
 
-def count_pages(data: bytes) -> int:
+def count_pages(data: bytes, password: str | bytes = "") -> int:
     """The number of pages that a PDF declares. Only the objects on the way to it are read.
 
-    The declared count can be false; `read_pages` verifies it. Raises only `Refusal`.
+    The declared count can be false; `read_pages` verifies it. `password` is the user's or the
+    owner's, and is ignored if the file needs none. Raises only `Refusal`.
     """
-    _, _, count = _root(Document(data))
+    _, _, count = _root(Document(data, password))
     return count
 
 
-def read_pages(data: bytes) -> list[Page]:
+def read_pages(data: bytes, password: str | bytes = "") -> list[Page]:
     """The pages of a PDF, in order, provided that every /Count in its page tree is true.
 
     If this returns, `count_pages` returns the length of the list. Raises only `Refusal`.
     """
-    document = Document(data)
+    document = Document(data, password)
     root, number, _ = _root(document)
     return _Walk(document).pages_under(root, number)
+
+
+def encode_password(data: bytes, password: str) -> bytes:
+    """The bytes with which any reader opens a PDF, given its user's or owner's password as typed.
+
+    They are empty if it needs no password. Up to revision 4 they are always the user's, which the
+    owner's reveals. Raises only `Refusal`.
+    """
+    return Document(data, password).password
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ class Reason(StrEnum):
     """Why a file has no count."""
 
     PASSWORD_REQUIRED = "password_required"
-    """The empty user password does not open it. The owner password is not tried."""
+    """Neither the empty password nor the given one opens it."""
     ENCRYPTED = "encrypted"
     """A public-key handler, or an unknown version or cipher."""
     CYCLE = "cycle"

@@ -1,9 +1,10 @@
-"""The standard security handler (7.6.4), with the empty password only.
+"""The standard security handler (7.6.4).
 
-A file that only limits printing or copying opens with it, in any viewer.
+A file that only limits printing or copying opens with the empty password, in any viewer.
 """
 
 import hashlib
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
 from typing import Final
@@ -16,10 +17,11 @@ from pdfcount._limits import (
     STEPS_PER_ENCRYPTED_BLOCK,
     Budget,
 )
+from pdfcount._passwords import encodings_of, truncate
 from pdfcount._refusal import Reason, Refusal
 from pdfcount._values import Dictionary, Ref, Value
 
-# What the empty password is padded to (7.6.4.3.2).
+# What a password is padded with (7.6.4.3.2).
 _PADDING: Final = bytes.fromhex("28BF4E5E4E758A4164004E56FFFA01082E2E00B6D0683E802F0CA9FE6453697A")
 # For each /V, the revisions that go with it and the crypt filter methods that it allows.
 _REVISIONS: Final = {1: (2, 3), 2: (2, 3), 4: (4,), 5: (5, 6)}
@@ -27,9 +29,11 @@ _METHODS: Final = {4: ("None", "V2", "AESV2"), 5: ("None", "AESV3")}
 
 
 class Security:
-    """The constructor checks that the empty password opens the file, and refuses otherwise."""
+    """The constructor refuses the file unless `password` or the empty password opens it."""
 
-    def __init__(self, trailer: Dictionary, resolve: Resolve, budget: Budget) -> None:
+    def __init__(
+        self, trailer: Dictionary, resolve: Resolve, budget: Budget, password: str | bytes
+    ) -> None:
         self._resolve, self._budget = resolve, budget
         self._entries = self._dictionary(trailer.get("Encrypt"), "/Encrypt")
         if self._get("Filter") != "Standard":
@@ -38,18 +42,51 @@ class Security:
         if self._revision not in _REVISIONS.get(version, ()):
             raise Refusal(Reason.ENCRYPTED, f"/V {version} with /R {self._revision}")
 
-        if version == 5:
-            self._user = self._string("U", 48)
-            opens = self._hash(self._user[32:40]) == self._user[:32]
-        else:
-            self._user = self._string("U", 32)
-            file_id = self._file_id(trailer)
-            self._file_key = self._md5_key(version, file_id)
-            opens = self._user.startswith(self._expected_user_entry(file_id))
-        if not opens:
-            raise Refusal(Reason.PASSWORD_REQUIRED, "the empty password does not open it")
+        self._version = version
+        self._user = self._string("U", 48 if version == 5 else 32)
+        self._file_id = b"" if version == 5 else self._first_id(trailer)
+        self.password, self._is_owner = self._authenticate(password)
         self._method = self._stream_method(version)
-        self._encrypted_key = self._string("UE", 32) if version == 5 else b""
+        key_name = "OE" if self._is_owner else "UE"
+        self._encrypted_key = self._string(key_name, 32) if version == 5 else b""
+
+    def _authenticate(self, given: str | bytes) -> tuple[bytes, bool]:
+        """The bytes that open the file, and whether they are the owner's password."""
+        if isinstance(given, bytes):  # These were found before, so they are tried first.
+            candidates = [truncate(given, self._revision), b""]
+        else:
+            candidates = [b"", *encodings_of(given, self._revision)]
+        for password in dict.fromkeys(candidates):
+            if self._is_user_password(password):
+                return password, False
+            if not password:
+                continue  # Viewers do not try it as the owner's.
+            if self._version < 5:
+                for recovered in filter(self._is_user_password, self._user_passwords(password)):
+                    return recovered, False
+            elif self._is_owner_password(password):
+                return password, True
+        tried = "the given password" if given else "the empty password"
+        raise Refusal(Reason.PASSWORD_REQUIRED, f"{tried} does not open it")
+
+    def _is_user_password(self, password: bytes) -> bool:
+        """Algorithms 6 and 11."""
+        if self._version == 5:
+            return self._hash(password, self._user[32:40]) == self._user[:32]
+        key = self._md5_key(password)
+        known = _PADDING if self._revision == 2 else _md5(_PADDING + self._file_id)
+        return self._user.startswith(self._rc4_rounds(key, known))
+
+    @cached_property
+    def _file_key(self) -> bytes:
+        """Algorithms 2 and 2.A. The latter costs a second slow hash, so this waits until needed."""
+        if self._version < 5:
+            return self._md5_key(self.password)
+        if self._is_owner:
+            key = self._hash(self.password, self._string("O", 48)[40:], self._user)
+        else:
+            key = self._hash(self.password, self._user[40:])
+        return aes_cbc_decrypt(key, bytes(BLOCK_BYTES), self._encrypted_key)
 
     def decrypt(self, ref: Ref, stored: bytes) -> bytes:
         """A stream's bytes, ready for its filters (7.6.3)."""
@@ -92,30 +129,39 @@ class Security:
 
     # Revisions 2 to 4: MD5 and RC4.
 
-    def _md5_key(self, version: int, file_id: bytes) -> bytes:
+    def _md5_key(self, password: bytes) -> bytes:
         """Algorithm 2."""
-        seed = _PADDING + self._string("O", 32)
-        seed += (self._integer("P") % 2**32).to_bytes(4, "little") + file_id
+        seed = _pad(password) + self._string("O", 32)
+        seed += (self._integer("P") % 2**32).to_bytes(4, "little") + self._file_id
         if self._revision == 4 and self._get("EncryptMetadata") is False:
             seed += b"\xff\xff\xff\xff"
-        length = self._key_bytes(version)
-        key = _md5(seed)[:length]
+        return self._md5_rounds(seed, self._key_bytes)
+
+    def _user_passwords(self, owner_password: bytes) -> Iterator[bytes]:
+        """Algorithm 7: /O is the user's password, encrypted with the owner's.
+
+        The standard hashes the whole digest in each round, and qpdf only a key's length of it.
+        """
+        for hashed_bytes in dict.fromkeys([16, self._key_bytes]):
+            key = self._md5_rounds(_pad(owner_password), hashed_bytes)[: self._key_bytes]
+            yield _unpad(self._rc4_rounds(key, self._string("O", 32)))
+
+    def _md5_rounds(self, seed: bytes, length: int) -> bytes:
+        digest = _md5(seed)[:length]
         for _ in range(50 if self._revision > 2 else 0):
-            key = _md5(key)[:length]
-        return key
+            digest = _md5(digest)[:length]
+        return digest
 
-    def _expected_user_entry(self, file_id: bytes) -> bytes:
-        """Algorithms 4 and 5: how /U starts, if the key is right."""
-        if self._revision == 2:
-            return rc4(self._file_key, _PADDING)
-        proof = _md5(_PADDING + file_id)
-        for turn in range(20):
-            proof = rc4(bytes(byte ^ turn for byte in self._file_key), proof)
-        return proof
+    def _rc4_rounds(self, key: bytes, data: bytes) -> bytes:
+        """Each round is an XOR with a key stream, so this both encrypts and decrypts."""
+        for turn in range(20 if self._revision > 2 else 1):
+            data = rc4(bytes(byte ^ turn for byte in key), data)
+        return data
 
-    def _key_bytes(self, version: int) -> int:
-        if version != 2:
-            return 16 if version == 4 else 5
+    @cached_property
+    def _key_bytes(self) -> int:
+        if self._version != 2:
+            return 16 if self._version == 4 else 5
         length = 40 if self._get("Length") is None else self._integer("Length")
         if length in range(5, 17):  # Some writers give bytes, and no number of bits is so small.
             return length
@@ -123,7 +169,7 @@ class Security:
             raise Refusal(Reason.MALFORMED, "/Encrypt's /Length is not that of a key")
         return length // 8
 
-    def _file_id(self, trailer: Dictionary) -> bytes:
+    def _first_id(self, trailer: Dictionary) -> bytes:
         match self._resolve(trailer.get("ID")):
             case list([link, *_]) if isinstance(first := self._resolve(link), bytes):
                 return first
@@ -131,18 +177,21 @@ class Security:
 
     # Revisions 5 and 6: SHA-2 and AES-256.
 
-    @cached_property
-    def _file_key(self) -> bytes:
-        """Algorithm 2.A. It costs a second slow hash, so it is computed only when needed."""
-        return aes_cbc_decrypt(self._hash(self._user[40:]), bytes(BLOCK_BYTES), self._encrypted_key)
+    def _is_owner_password(self, password: bytes) -> bool:
+        """Algorithm 12."""
+        owner = self._string("O", 48)
+        return self._hash(password, owner[32:40], self._user) == owner[:32]
 
-    def _hash(self, salt: bytes) -> bytes:
+    def _hash(self, password: bytes, salt: bytes, user_entry: bytes = b"") -> bytes:
         """Algorithm 2.B, whose rounds end by the 287th. Revision 5 has none."""
-        key, rounds = hashlib.sha256(salt).digest(), count(1)
+        key, rounds = hashlib.sha256(password + salt + user_entry).digest(), count(1)
         done = self._revision == 5
         while not done:
-            self._budget.spend_on_cipher(len(key) * 64 // BLOCK_BYTES * STEPS_PER_ENCRYPTED_BLOCK)
-            mixed = aes_cbc_encrypt(key[:16], key[16:32], key * 64)
+            plain = (password + key + user_entry) * 64
+            # A password is bounded by its own length. A long one must not use up the file's steps.
+            if not password:
+                self._budget.spend_on_cipher(len(plain) // BLOCK_BYTES * STEPS_PER_ENCRYPTED_BLOCK)
+            mixed = aes_cbc_encrypt(key[:16], key[16:32], plain)
             sha = (hashlib.sha256, hashlib.sha384, hashlib.sha512)[sum(mixed[:16]) % 3]
             key = sha(mixed).digest()
             done = next(rounds) >= max(64, mixed[-1] + 32)
@@ -168,6 +217,14 @@ class Security:
             raise Refusal(Reason.MALFORMED, f"/Encrypt's /{key} is not a string")
         # Writers pad these with zeros, or drop the zeros at their end.
         return value[:length].ljust(length, b"\0")
+
+
+def _pad(password: bytes) -> bytes:
+    return (password + _PADDING)[: len(_PADDING)]
+
+
+def _unpad(padded: bytes) -> bytes:
+    return next(padded[:end] for end in count() if _pad(padded[:end]) == padded)
 
 
 def _md5(data: bytes) -> bytes:

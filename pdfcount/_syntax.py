@@ -45,7 +45,7 @@ KEYS_READ: Final = frozenset(
     | {"Type", "Pages", "Kids", "Count", "Parent"}
     | {"Length", "Filter", "DecodeParms", "N", "First"}
     | {"Predictor", "Columns", "Colors", "BitsPerComponent"}
-    | {"V", "R", "O", "U", "UE", "P", "EncryptMetadata", "CF", "StmF", "CFM"}
+    | {"V", "R", "O", "OE", "U", "UE", "P", "EncryptMetadata", "CF", "StmF", "CFM"}
 )
 # Looking a name up is faster than decoding it.
 _COMMON_NAMES: Final = {

@@ -9,6 +9,7 @@ import pytest
 
 from pdfcount._command import main
 from tests.fixtures.pdf import build_pdf
+from tests.fixtures.pdf_encryption import Encryption
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,13 @@ def test_json_gives_a_line_for_each_file(capsys):
     three, liar = map(json.loads, capsys.readouterr().out.splitlines())
     assert three == {"file": "three.pdf", "pages": 3}
     assert (liar["reason"], "pages" in liar) == ("bad_count", False)
+
+
+def test_a_password_comes_from_the_environment(tmp_path, monkeypatch):
+    (tmp_path / "locked.pdf").write_bytes(build_pdf(2, encryption=Encryption(3, password=b"abc")))
+    assert main(["locked.pdf"]) == 1
+    monkeypatch.setenv("PDFCOUNT_PASSWORD", "abc")
+    assert main(["locked.pdf", "three.pdf"]) == 0
 
 
 def test_the_module_reads_standard_input(capsys, monkeypatch):
