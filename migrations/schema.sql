@@ -295,7 +295,8 @@ CREATE TABLE jobs (
     document_pages integer NOT NULL,
     balance_millicredits bigint NOT NULL,
     options jsonb NOT NULL,
-    cpu_refill interval DEFAULT '00:00:00'::interval NOT NULL
+    cpu_refill interval DEFAULT '00:00:00'::interval NOT NULL,
+    password bytea DEFAULT '\x'::bytea NOT NULL
 );
 ALTER TABLE ONLY jobs ALTER COLUMN document SET STORAGE EXTERNAL;
 ALTER TABLE ONLY jobs

@@ -1,4 +1,4 @@
-"""Results as document trees, the window for retries, shortfalls, and Stripe's test mode."""
+"""Results as document trees, the window for retries, shortfalls, Stripe's test mode, passwords."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -36,7 +36,7 @@ _MARK_READ: Final = text("""
 
 
 def upgrade() -> None:
-    _run("renames", "retries", "stripe_modes", "shortfalls", "page_tables")
+    _run("renames", "retries", "stripe_modes", "shortfalls", "page_tables", "passwords")
     # A change of `body` would otherwise delete the job's file name.
     run_sql("ALTER TABLE results DISABLE TRIGGER USER")
     _convert_results()

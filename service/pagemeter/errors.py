@@ -57,7 +57,7 @@ class Code(StrEnum):
     PASSWORD_REQUIRED = (
         "password_required",
         422,
-        "The PDF needs a password to open. Save a copy without one and send that.",
+        "The PDF needs a password to open. Send it in the header Pagemeter-Password.",
     )
     UNREADABLE_DOCUMENT = (
         "unreadable_document",
@@ -94,8 +94,8 @@ class Problem(Exception):
     """A request cannot be served.
 
     `detail` and `fields` go to the caller. `cause` goes only to the log, so it must hold no key
-    and no document text. `reason`, which is pdfcount's code for a refusal, goes only to the log
-    and the metrics.
+    and no document text. `reason`, which is pdfcount's code for a refusal or `WRONG_PASSWORD`,
+    goes only to the log and the metrics.
     """
 
     def __init__(
@@ -128,6 +128,15 @@ class Problem(Exception):
         copy = Problem(self.code)
         vars(copy).update(vars(self), fields=self.fields | fields)
         return copy
+
+
+WRONG_PASSWORD: Final = "wrong_password"
+
+
+def wrong_password() -> Problem:
+    """Its `reason` tells it apart from a missing password."""
+    detail = "The password does not open the PDF."
+    return Problem(Code.PASSWORD_REQUIRED, detail, reason=WRONG_PASSWORD)
 
 
 def as_problem(error: Exception) -> Problem:

@@ -6,6 +6,7 @@ import re
 import pikepdf
 import pytest
 
+from pagemeter.datamodel.document import Document, Format
 from pagemeter.documents.placeholders import refuse_placeholder
 from pagemeter.errors import Problem
 from tests.fixtures.damaged import FULL_PAGE, image_pdf, with_attachment, xfa_form
@@ -56,7 +57,7 @@ def test_a_placeholder_is_found_in_an_object_stream_and_behind_an_escape(make):
     for data in (packed.getvalue(), escaped):
         assert not re.search(b"Collection|NeedsRendering", data)
         with pytest.raises(Problem, match=r"portfolio|XFA"):
-            refuse_placeholder(data)
+            refuse_placeholder(Document(data, Format.PDF, 1))
 
 
 @pytest.mark.parametrize("make", [xfa_form, with_attachment])

@@ -26,7 +26,8 @@ DEFLATED = zlib.compress(PROSE.encode())
 
 
 def is_refused(data):
-    pdf, check = Pdf(Document(data, Format.PDF, 1)), IntegrityCheck(data, 1)
+    document = Document(data, Format.PDF, 1)
+    pdf, check = Pdf(document), IntegrityCheck(document)
     with closing(pdf), closing(check), pdf.page(1) as page:
         try:
             check.check(page, 1)

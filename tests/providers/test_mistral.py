@@ -13,6 +13,7 @@ from pagemeter.providers import OcrRequest
 from pagemeter.providers.mistral import MistralProvider
 from pagemeter.settings import Settings
 from tests.api.test_mistral import inline, ocr
+from tests.fixtures.locked import header, lock
 from tests.fixtures.pdf import build_pdf
 from tests.fixtures.scans import scanned_pdf, text_image
 from tests.support.postgres import create_database, sql
@@ -61,6 +62,19 @@ def test_chosen_pages_go_as_a_file_of_their_own(client, upstream):
     with pikepdf.open(io.BytesIO(upstream.document()[1])) as sent:
         assert [page.mediabox[2] for page in sent.pages] == [102, 104]
     assert "pages" not in upstream.calls[0]["body"]
+
+
+@pytest.mark.parametrize("has_form", [False, True])
+def test_a_locked_pdf_goes_decrypted_and_without_its_password(client, upstream, has_form):
+    with pikepdf.open(io.BytesIO(THREE)) as pdf:
+        if has_form:
+            pdf.Root.AcroForm = pikepdf.Dictionary(Fields=[])
+        pdf.save(plain := io.BytesIO())
+    upstream.will(pages(0, 1, 2))
+    assert client.ocr(lock(plain.getvalue()), header()).json()["page_count"] == 3
+    with pikepdf.open(io.BytesIO(upstream.document()[1])) as sent:
+        assert (sent.is_encrypted, len(sent.pages)) == (False, 3)
+    assert "Pagemeter-Password" not in upstream.calls[0]["headers"]
 
 
 @pytest.mark.anyio

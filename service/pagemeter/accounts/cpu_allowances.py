@@ -19,7 +19,8 @@ from pagemeter.process_pool.meter import metered
 from pagemeter.settings import Settings
 
 Kind: TypeAlias = Literal["free", "waste"]
-"""Quotes, previews and estimates are free. Waste is a read that the caller made fail."""
+"""Quotes, previews, estimates and wrong passwords are free. Waste is a read that the caller made
+fail."""
 
 # A shorter time is not recorded, since the statement would cost about as much.
 CPU_SECONDS_MIN: Final = 0.005
@@ -38,7 +39,10 @@ class CpuAllowances:
         async with self._database.connect() as db:
             wait = await db.scalar(select(func.cpu_allowance_wait(account_id, "free")))
         if wait:
-            detail = "The account has used its allowance of free quotes, previews and estimates."
+            detail = (
+                "The account has used its allowance of free quotes, previews, estimates and "
+                "wrong passwords."
+            )
             raise Problem(
                 Code.TOO_MANY_REQUESTS, detail, retry_after=math.ceil(wait.total_seconds())
             )

@@ -31,5 +31,7 @@ class Document:
     """The pages in the whole file, whichever of them are selected."""
     is_validated: bool = False
     """True if counting has already confirmed that it holds the pages that it declares."""
+    password: bytes = field(default=b"", repr=False)
+    """The bytes that open a locked PDF. They are empty for a file that needs none."""
     document_id: UUID = field(default_factory=uuid4, compare=False)
     """Its key in the worker processes' caches of open documents."""

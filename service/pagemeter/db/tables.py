@@ -232,6 +232,7 @@ jobs = Table(
     Column("balance_millicredits", BigInteger),
     Column("options", JSONB),
     Column("cpu_refill", Interval),
+    Column("password", LargeBinary),
 )
 
 job_batches = Table(

@@ -1,6 +1,7 @@
 """Some of a document's pages, as a file of their own. This runs in a worker.
 
-The same pages always give the same bytes, so that a remote server can recognize a retry.
+The same pages always give the same bytes, so that a remote server can recognize a retry. A locked
+PDF's are decrypted, so that the server needs no password.
 Libraries are imported where they are used, because the server imports this module too.
 """
 
@@ -14,6 +15,7 @@ from PIL import Image
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.sizes import format_size
 from pagemeter.documents.images import JPEG_SIDE_PIXELS_MAX, encode_bilevel, encode_image
+from pagemeter.documents.opening import open_in_pdfium, open_in_qpdf
 from pagemeter.documents.tiff import find_pages
 from pagemeter.errors import Code, Problem, describe
 
@@ -36,7 +38,7 @@ def excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Docum
     if document.format not in _PORTABLE:
         if converted := _convert(document, bytes_max):
             return converted
-    elif is_whole and len(document.data) <= bytes_max:
+    elif is_whole and not document.password and len(document.data) <= bytes_max:
         return document
     if is_tiff and (part := _tiff_excerpt(document, numbers, bytes_max)):
         return part
@@ -75,7 +77,7 @@ def _pdf_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> 
     try:
         source = _with_fields_drawn(document, numbers)
         while numbers:
-            with pikepdf.open(io.BytesIO(source)) as whole:
+            with open_in_qpdf(source) as whole:
                 if (seen := len(whole.pages)) != document.page_count:
                     raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"qpdf sees {seen} pages")
                 with copy_pages(whole, numbers) as part:
@@ -84,26 +86,31 @@ def _pdf_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> 
             if len(data := saved.getvalue()) <= bytes_max:
                 return Document(data, Format.PDF, len(numbers))
             numbers = numbers[: len(numbers) // 2]
-    except (pdfium.PdfiumError, pikepdf.PdfError, pikepdf.QpdfRuntimeError) as error:
+    except (
+        pdfium.PdfiumError,
+        pikepdf.PdfError,
+        pikepdf.PasswordError,
+        pikepdf.QpdfRuntimeError,
+    ) as error:
         raise Problem(Code.UNREADABLE_DOCUMENT, cause=describe(error)) from None
     return None
 
 
-def _with_fields_drawn(document: Document, numbers: Sequence[int]) -> bytes:
+def _with_fields_drawn(document: Document, numbers: Sequence[int]) -> Document:
     """A filled-in field may have no appearance. PDFium makes one as it loads the page."""
     import pypdfium2 as pdfium
 
     from pagemeter.documents.loading import load_page
 
-    with pdfium.PdfDocument(document.data) as pdf:
+    with open_in_pdfium(document) as pdf:
         if len(pdf) != document.page_count:
             raise Problem(Code.PAGE_COUNT_MISMATCH, cause=f"PDFium sees {len(pdf)} pages")
         if pdf.get_formtype() == pdfium.raw.FORMTYPE_NONE:
-            return document.data
+            return document
         for number in numbers:
             load_page(pdf, number).close()
         pdf.save(saved := io.BytesIO(), flags=pdfium.raw.FPDF_REMOVE_SECURITY)
-        return saved.getvalue()
+        return Document(saved.getvalue(), Format.PDF, document.page_count)
 
 
 def _tiff_excerpt(document: Document, numbers: Sequence[int], bytes_max: int) -> Document | None:

@@ -23,10 +23,10 @@ class Inspector:
     ) -> None:
         self._pool, self._pixels_max, self._seconds = pool, pixels_max, seconds
 
-    async def count(self, data: bytes) -> Document:
+    async def count(self, data: bytes, password: str) -> Document:
         with STAGE_SECONDS.labels("count").time():
             return Document(
-                data, *await self.run(counting.count_and_validate, data, self._pixels_max)
+                data, *await self.run(counting.count_and_validate, data, self._pixels_max, password)
             )
 
     async def validate(self, document: Document) -> None:

@@ -3,7 +3,6 @@
 A healthy page pays only for a look at the streams that it draws. This runs in a worker.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -12,6 +11,8 @@ from typing import Final, cast
 import pikepdf
 import pypdfium2 as pdfium
 
+from pagemeter.datamodel.document import Document
+from pagemeter.documents.opening import open_in_qpdf
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.streams import Damage, as_list, check_image, parse_content, read_content
 from pagemeter.errors import Code, Problem
@@ -39,14 +40,14 @@ _Loss = tuple[float, str]
 class IntegrityCheck:
     """Remembers the XObjects that it has seen, since a background recurs on every page."""
 
-    def __init__(self, data: bytes, page_count: int) -> None:
+    def __init__(self, document: Document) -> None:
         self._pages: list[pikepdf.Page] = []
         self._file: pikepdf.Pdf | None = None
         self._sound: set[_Key] = set()
         # Where qpdf finds other pages than PDFium, its view of their streams proves nothing.
         with suppress(pikepdf.PdfError, pikepdf.PasswordError):
-            self._file = pikepdf.open(io.BytesIO(data))
-            if len(self._file.pages) == page_count:
+            self._file = open_in_qpdf(document)
+            if len(self._file.pages) == document.page_count:
                 self._pages = list(self._file.pages)
 
     def check(self, page: PdfPage, number: int) -> None:

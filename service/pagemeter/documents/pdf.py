@@ -16,6 +16,7 @@ from pagemeter.datamodel.document import Document
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import RENDER_DPI
 from pagemeter.documents.loading import load_page
+from pagemeter.documents.opening import open_in_pdfium
 from pagemeter.documents.raster import PIXELS_MAX, PageImage, Pixels
 from pagemeter.errors import Code, Problem, describe
 
@@ -103,7 +104,7 @@ class Pdf:
 
     def __init__(self, document: Document) -> None:
         try:
-            self.file = pdfium.PdfDocument(document.data)
+            self.file = open_in_pdfium(document)
         except pdfium.PdfiumError as error:
             cause = f"PDFium cannot open the file: error {error.err_code}"
             raise Problem(Code.UNREADABLE_DOCUMENT, cause=cause) from error
@@ -116,7 +117,7 @@ class Pdf:
         # PDFium ignores /UserUnit, so only our own reading knows a page's size on paper.
         self.sizes: dict[int, pdfcount.Page] = {}
         with suppress(pdfcount.Refusal):
-            self.sizes = dict(enumerate(pdfcount.read_pages(document.data), 1))
+            self.sizes = dict(enumerate(pdfcount.read_pages(document.data, document.password), 1))
 
     @contextmanager
     def page(self, number: int) -> Iterator[PdfPage]:

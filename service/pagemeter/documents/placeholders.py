@@ -1,12 +1,13 @@
 """Refuses a PDF whose pages only stand in for its real content. This runs in a worker."""
 
-import io
 import re
 from contextlib import suppress
 from typing import Final
 
 import pikepdf
 
+from pagemeter.datamodel.document import Document
+from pagemeter.documents.opening import open_in_qpdf
 from pagemeter.errors import Code, Problem
 
 # A placeholder's catalog has one of two keys. Only an escape in a name can hide it from a search,
@@ -14,15 +15,13 @@ from pagemeter.errors import Code, Problem
 _MAY_BE_PLACEHOLDER: Final = re.compile(rb"/(?:NeedsRendering|Collection|XRef|[A-Za-z]*+#)")
 
 
-def refuse_placeholder(data: bytes) -> None:
-    if not _MAY_BE_PLACEHOLDER.search(data):
+def refuse_placeholder(document: Document) -> None:
+    if not _MAY_BE_PLACEHOLDER.search(document.data):
         return
     # What qpdf cannot parse shows no sign of being a placeholder, and PDFium may yet read it.
     with (
         suppress(pikepdf.PdfError, pikepdf.PasswordError),
-        pikepdf.open(
-            io.BytesIO(data), attempt_recovery=False, inherit_page_attributes=False
-        ) as pdf,
+        open_in_qpdf(document, attempt_recovery=False, inherit_page_attributes=False) as pdf,
     ):
         if _is_dynamic_xfa(pdf.Root):
             raise Problem(

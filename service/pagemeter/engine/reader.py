@@ -56,7 +56,7 @@ class PdfReader(DocumentReader):
     def __init__(self, document: Document, models: Models) -> None:
         self.pdf = self._pdf = Pdf(document)
         self._models, self._regions = models, RegionCache()
-        self._integrity = IntegrityCheck(document.data, document.page_count)
+        self._integrity = IntegrityCheck(document)
         self._font_check = FontCheck(self._pdf, models.recognizer)
 
     @contextmanager

@@ -10,6 +10,7 @@ def estimate(
     limits: Limits,
     price_millicredits: int,
     tokenizer: str | None = None,
+    password: str = "",
 ) -> Estimate:
     """Runs in a worker process, because it opens untrusted files. Heavy imports happen here."""
     from pagemeter.estimate import estimator, models, prompt, text
@@ -17,7 +18,7 @@ def estimate(
 
     model = models.find(options.model)
     counter = text.counter_for(model, tokenizer)
-    contents = Contents(limits)
+    contents = Contents(limits, password)
     if prompt.is_json(data):
         prompt.walk(data, contents)
     else:

@@ -61,6 +61,8 @@ class PageContent:
 @dataclass
 class Contents:
     limits: Limits
+    password: str = field(default="", repr=False)
+    """For every PDF that needs one."""
     pages: list[PageContent] = field(default_factory=list)
     """The pages of all documents."""
     texts: list[str] = field(default_factory=list)
@@ -86,7 +88,9 @@ class Contents:
             self.pictures += _frames(document)
 
     def _open(self, data: bytes) -> Document:
-        document = Document(data, *counting.count(data, self.limits.image_pixels))
+        password = counting.check_password(data, self.password)
+        format, page_count = counting.count(data, self.limits.image_pixels, password)
+        document = Document(data, format, page_count, password=password)
         if len(self.pages) + len(self.pictures) + document.page_count > self.limits.pages:
             raise Problem(
                 Code.TOO_MANY_PAGES, f"An estimate takes at most {self.limits.pages:,} pages."

@@ -97,6 +97,7 @@ async def add(tx: Connection, charge: OpenCharge, request: OcrRequest) -> None:
             charge_id=job_id,
             account_id=account_id,
             document=request.document.data,
+            password=request.document.password,
             document_pages=request.document.page_count,
             options=request.options.model_dump(mode="json"),
             balance_millicredits=charge.balance_millicredits,
@@ -173,7 +174,7 @@ async def load_request(db: Connection, job_id: UUID) -> OcrRequest | None:
     query = select(*columns).select_from(_JOBS).where(charges.c.id == job_id)
     if (row := (await db.execute(query)).one_or_none()) is None:
         return None
-    document = Document(row.document, Format(row.format), row.document_pages)
+    document = Document(row.document, Format(row.format), row.document_pages, password=row.password)
     options = OcrOptions.model_validate(row.options)
     return OcrRequest(document, [], options, is_batch=True, purchased_pages=row.page_count)
 

@@ -1,9 +1,10 @@
 """The first step: count and price a document, then open its charge. A refusal here is free."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
+from pagemeter.accounts.cpu_allowances import CpuAllowances
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.datamodel.mistral import MistralOptions
@@ -26,6 +27,7 @@ class RequestParams:
     pages: str | None = None
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
+    password: str = field(default="", repr=False)
     tag: str | None = None
     file_name: str | None = None
     """A job keeps it, to show in lists."""
@@ -48,14 +50,17 @@ class Admission:
     inspector: Inspector
     provider: Provider
     charges: ChargeService
+    allowances: CpuAllowances
     pages_max: int
 
     async def price(
         self, context: RequestContext, data: bytes, params: RequestParams, *, is_job: bool = False
     ) -> tuple[OcrRequest, ChargeRequest]:
         """Work out which pages will be read, and what they will cost."""
+        if params.password:  # Or guessing could go on where reads are paid for.
+            await self.allowances.check_free(context.caller.id)
         async with context.interruptible():
-            document = await self.inspector.count(data)
+            document = await self.inspector.count(data, params.password)
         numbers = select_pages(
             params.pages, document.page_count, self.pages_max, params.first_page, params.clips_pages
         )
@@ -122,6 +127,9 @@ def fingerprint(request: OcrRequest, is_job: bool) -> bytes:
     Fingerprints are stored, so they must not change between versions. The first release hashed
     `mode` and `language` by position. Any other option is hashed only when it differs from its
     default, so adding an option leaves the stored fingerprints valid.
+
+    The password is left out, since a stored hash would let it be guessed. A request without the
+    right one is refused when its pages are counted, and so never reaches a replay.
     """
     options = request.options
     parts: list[object] = [request.numbers, options.mode, options.language, is_job]

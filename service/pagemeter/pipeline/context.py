@@ -6,19 +6,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Final
 from uuid import UUID, uuid4
 
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts import keys, leases
-from pagemeter.accounts.cpu_allowances import CpuAllowances
+from pagemeter.accounts.cpu_allowances import CpuAllowances, Kind
 from pagemeter.accounts.keys import Caller
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
-from pagemeter.errors import Code, Problem, as_problem
+from pagemeter.errors import WRONG_PASSWORD, Code, Problem, as_problem
 from pagemeter.pipeline.capacity import Capacity, Reservation
 from pagemeter.process_pool.meter import metered
 from pagemeter.settings import Settings
+
+# About what a guess costs with the newest encryption. With the others it is too fast to be metered.
+WRONG_PASSWORD_CPU_SECONDS_MIN: Final = 0.25
 
 
 @dataclass
@@ -92,6 +96,7 @@ class ActiveRequests:
         with metered(caller.id) as meter, self._bytes.reserve() as buffered:
             context = RequestContext(lease_id, caller, buffered, keys.digest(key))
             self._active[lease_id] = context
+            allowance: Kind = "free" if is_free else "waste"
             try:
                 if is_free:
                     caller.refuse_if_suspended()
@@ -99,14 +104,16 @@ class ActiveRequests:
                     meter.unpaid_share = 1
                 yield context
             except Exception as error:
-                meter.unpaid_share = as_problem(error).is_caller_fault
+                problem = as_problem(error)
+                meter.unpaid_share = problem.is_caller_fault
+                if problem.reason == WRONG_PASSWORD:
+                    allowance = "free"
+                    meter.cpu_seconds = max(meter.cpu_seconds, WRONG_PASSWORD_CPU_SECONDS_MIN)
                 raise
             finally:
                 del self._active[lease_id]
                 unpaid_seconds = meter.cpu_seconds * meter.unpaid_share
-                await self._allowances.use(
-                    caller.id, "free" if is_free else "waste", unpaid_seconds
-                )
+                await self._allowances.use(caller.id, allowance, unpaid_seconds)
                 if context.must_release_lease:
                     with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
                         async with self._database.connect() as db:

@@ -8,6 +8,7 @@ from typing import Final
 
 import httpx
 
+from pagemeter.accounts.cpu_allowances import CpuAllowances
 from pagemeter.api.services import Service
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.payments.service import open_payments
@@ -75,7 +76,8 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         inspection_pool.warm_up()
 
         charges = ChargeService(database, settings)
-        admission = Admission(inspector, provider, charges, settings.max_pages)
+        allowances = CpuAllowances(database, settings)
+        admission = Admission(inspector, provider, charges, allowances, settings.max_pages)
         processor = Processor(inspector, provider, PdfWriter(pdf_pool))
         requests = ActiveRequests(database, charges, settings)
         metrics = Metrics(database)

@@ -24,9 +24,9 @@ def word(text, x=100, y=50, length=60, height=14, angle=0, **more):
     return Word(text, box.transformed(PIXELS_PER_POINT), **more)
 
 
-def searchable(data, *lines, count=1, numbers=None, bytes_max=10**9):
+def searchable(data, *lines, count=1, numbers=None, bytes_max=10**9, password=b""):
     """Each line is a list of words, and every selected page gets them all."""
-    document, overlays = Document(data, sniff(data), count), {}
+    document, overlays = Document(data, sniff(data), count, password=password), {}
     lines = [Line([Phrase(words, words[len(words) // 2].box)]) for words in lines]
     blocks = [Block("paragraph", [line], line.bounds) for line in lines]
     with closing(Pdf(document)) if document.format is Format.PDF else nullcontext() as pdf:

@@ -41,7 +41,10 @@ ADVICE: Final = {
         "After deleting some.",
     ),
     Code.UNSUPPORTED_FORMAT: ("The bytes are not a PDF or a supported image.", _NO),
-    Code.PASSWORD_REQUIRED: ("The PDF does not open without a password.", _NO),
+    Code.PASSWORD_REQUIRED: (
+        "The PDF's password is missing or wrong.",
+        "With the right `Pagemeter-Password`.",
+    ),
     Code.UNREADABLE_DOCUMENT: ("The file is damaged, cut off or too costly to read.", _NO),
     Code.PAGE_COUNT_MISMATCH: ("The PDF does not hold the pages that it declares.", _NO),
     Code.ILLEGIBLE_DOCUMENT: (

@@ -92,7 +92,7 @@ async def quote(
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
     data = (await read_document(request, context, service.settings)).data
-    params = RequestParams(query.options, query.pages)
+    params = RequestParams(query.options, query.pages, password=headers.password)
     with cancel_on_disconnect(request, context):
         response = json_response(await service.pipeline.quote(context, data, params))
     if headers.idempotency_key:

@@ -4,12 +4,10 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 
 from pagemeter.api.http.auth import FREE_LEASE
-from pagemeter.api.http.parameters import Query
+from pagemeter.api.http.parameters import Headers, Query
 from pagemeter.api.http.routing import DOCUMENT, Routes
 from pagemeter.api.http.uploads import read_document
-from pagemeter.api.reading.purchases import (
-    cancel_on_disconnect,
-)
+from pagemeter.api.reading.purchases import DocumentHeaders, cancel_on_disconnect
 from pagemeter.api.services import Service
 from pagemeter.documents import previews
 from pagemeter.documents.previews import Preview
@@ -25,12 +23,17 @@ class PreviewQuery(BaseModel, extra="forbid"):
 
 @routes.add("POST", "/preview", FREE_LEASE, upload=DOCUMENT, response=Preview)
 async def preview(
-    service: Service, context: RequestContext, *, request: Request, query: Query[PreviewQuery]
+    service: Service,
+    context: RequestContext,
+    *,
+    request: Request,
+    query: Query[PreviewQuery],
+    headers: Headers[DocumentHeaders],
 ) -> Preview:
     """Pictures of some pages, for free, to draw a result's boxes on."""
     data = (await read_document(request, context, service.settings)).data
     with cancel_on_disconnect(request, context):
         async with context.interruptible():
-            document = await service.inspector.count(data)
+            document = await service.inspector.count(data, headers.password)
             numbers = select_pages(query.pages, document.page_count, previews.PAGES_MAX)
             return await service.background_pool.run(previews.draw, document, numbers)

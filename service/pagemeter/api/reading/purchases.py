@@ -35,6 +35,10 @@ READ_ERRORS: Final = (
 
 IdempotencyKey = Annotated[str, matching(r"^[ -~]{1,255}$", "write 1 to 255 ASCII characters")]
 Tag = Annotated[str, matching(r"^[ -~]{1,200}$", "write 1 to 200 ASCII characters")]
+# A PDF uses at most 127 bytes of it. PDFium would take a NUL for its end.
+Password = Annotated[
+    str, matching(r"^[^\x00]*$", "write at most 1,000 characters, and no NUL", 1000)
+]
 
 
 class ReadQuery(OcrOptions, frozen=True):
@@ -45,7 +49,26 @@ class ReadQuery(OcrOptions, frozen=True):
         return OcrOptions(**self.model_dump(exclude={"pages"}))
 
 
-class QuoteHeaders(BaseModel):
+class DocumentHeaders(BaseModel):
+    password: Password = Field(
+        "",
+        alias="Pagemeter-Password",
+        description="A locked PDF's user or owner password, percent-encoded as UTF-8. "
+        "It is ignored if the file needs none.",
+        json_schema_extra={"format": "password"},
+        repr=False,
+    )
+
+    @field_validator("password", mode="before")
+    @classmethod
+    def _decode_password(cls, password: str) -> str:
+        try:
+            return unquote(password.encode("latin-1"), errors="strict")
+        except UnicodeDecodeError:  # Its message would quote a byte.
+            raise ValueError("percent-encode it as UTF-8") from None
+
+
+class QuoteHeaders(DocumentHeaders):
     idempotency_key: IdempotencyKey | None = Field(
         None,
         alias="Idempotency-Key",

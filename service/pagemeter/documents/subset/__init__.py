@@ -30,8 +30,8 @@ _PAGE_KEYS: Final = (
 )
 
 
-def copy_pages(whole: Pdf, numbers: Sequence[int]) -> Pdf:
-    """`whole` is changed, and must stay open until the copy is saved."""
+def copy_pages(whole: Pdf, numbers: Sequence[int], into: Pdf | None = None) -> Pdf:
+    """`whole` is changed, and must stay open until the copy is saved. `into` must be empty."""
     pages = [whole.pages[number - 1].obj for number in numbers]
     for page in pages:
         keep_only(page, _PAGE_KEYS)
@@ -40,7 +40,7 @@ def copy_pages(whole: Pdf, numbers: Sequence[int]) -> Pdf:
     remove_outside_references(pages, annotations, fields)
     prune_resources(pages, [*annotations, *fields, form])
 
-    part = pikepdf.new()
+    part = pikepdf.new() if into is None else into
     has_form = isinstance(whole.Root.get(Name.AcroForm), Dictionary)
     if has_form:
         del whole.Root.AcroForm  # qpdf would copy its resources whole.

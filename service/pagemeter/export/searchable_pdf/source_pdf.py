@@ -1,25 +1,40 @@
 """Prepares the caller's PDF for writing."""
 
 import io
-import secrets
 from dataclasses import replace
 
-import pypdfium2 as pdfium
-from pikepdf import Dictionary, Encryption, Name, Pdf
+from pikepdf import Dictionary, Name, Pdf
+from pypdfium2 import PdfiumError, raw
 
 from pagemeter.datamodel.document import Document
+from pagemeter.documents.opening import open_in_pdfium, open_in_qpdf
+from pagemeter.documents.subset.objects import keep_only
 
 
 def repair(document: Document) -> Document:
     """The same objects as PDFium finds them, in a well-formed file."""
-    with pdfium.PdfDocument(document.data) as pdf:
+    with open_in_pdfium(document) as pdf:
+        revision = raw.FPDF_GetSecurityHandlerRevision(pdf)
         pdf.save(saved := io.BytesIO())
-    return replace(document, data=saved.getvalue())
+    repaired = replace(document, data=saved.getvalue())
+    # PDFium can misnumber an /Encrypt that stood in the trailer, and no page could then be shown.
+    with open_in_pdfium(repaired) as pdf:
+        if raw.FPDF_GetSecurityHandlerRevision(pdf) != revision:
+            raise PdfiumError("the repair lost the file's encryption")
+    return repaired
 
 
-def same_permissions(pdf: Pdf) -> Encryption:
-    """The owner's password is unknown here, so the new file gets one that nobody knows."""
-    return Encryption(owner=secrets.token_hex(16), allow=pdf.allow)
+def empty_with_same_encryption(document: Document) -> Pdf:
+    """A file with no pages that has the document's passwords and permissions.
+
+    At most one password is known here, so the document's own keys must be kept. It is opened again
+    and given a new catalog, and qpdf saves only the objects that the trailer still leads to.
+    """
+    pdf = open_in_qpdf(document, inherit_page_attributes=False)
+    keep_only(pdf.trailer, ("/Encrypt", "/ID", "/Size"))
+    pages = pdf.make_indirect(Dictionary(Type=Name.Pages, Kids=[], Count=0))
+    pdf.trailer.Root = pdf.make_indirect(Dictionary(Type=Name.Catalog, Pages=pages))
+    return pdf
 
 
 def remove_signatures(pdf: Pdf) -> bool:

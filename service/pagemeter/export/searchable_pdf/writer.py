@@ -6,11 +6,12 @@ from contextlib import ExitStack, suppress
 from typing import Final
 
 import pikepdf
-from pikepdf import Encryption, Matrix, Pdf, Rectangle, StreamDecodeLevel
+from pikepdf import Matrix, Pdf, Rectangle, StreamDecodeLevel
 from pypdfium2 import PdfiumError
 
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.sizes import format_size
+from pagemeter.documents.opening import open_in_qpdf
 from pagemeter.documents.subset import copy_pages
 from pagemeter.errors import Code, Problem, describe
 from pagemeter.export.searchable_pdf.content import draw_words
@@ -19,9 +20,9 @@ from pagemeter.export.searchable_pdf.font import GlyphlessFont
 from pagemeter.export.searchable_pdf.image_pages import add_image_page
 from pagemeter.export.searchable_pdf.overlay import Overlay
 from pagemeter.export.searchable_pdf.source_pdf import (
+    empty_with_same_encryption,
     remove_signatures,
     repair,
-    same_permissions,
 )
 from pagemeter.export.searchable_pdf.strip_text import strip_text
 
@@ -53,7 +54,7 @@ def _rewrite(
     document: Document, overlays: Mapping[int, bytes | None], *, is_repaired: bool
 ) -> bytes | None:
     """None means that the little text to add is not worth the file's signatures."""
-    with pikepdf.open(io.BytesIO(document.data)) as whole:
+    with open_in_qpdf(document) as whole:
         if len(whole.pages) != document.page_count:
             raise pikepdf.PdfError("qpdf sees another number of pages")
         flattened = flatten_pages(whole, document, overlays)
@@ -61,11 +62,13 @@ def _rewrite(
         is_whole = len(overlays) == document.page_count and not flattened
         if remove_signatures(whole) and is_whole and not any(map(_is_needed, overlays.values())):
             return None
-        pdf = whole if is_whole else copy_pages(whole, list(overlays))
+        pdf = whole
+        if not is_whole:
+            into = empty_with_same_encryption(document) if whole.is_encrypted else None
+            pdf = copy_pages(whole, list(overlays), into)
         if _add_text(pdf, overlays.values(), is_image=False):
             pdf.remove_unreferenced_resources()
-        keeps_keys = is_whole and not is_repaired
-        data = _save(pdf, whole.is_encrypted and (keeps_keys or same_permissions(whole)))
+        data = _save(pdf)
         if whole.get_warnings() and not is_repaired:  # qpdf reads most objects only as it saves.
             raise pikepdf.PdfError("the file is damaged")
         return data
@@ -82,7 +85,7 @@ def _from_images(document: Document, overlays: Mapping[int, bytes | None], bytes
             size_bytes += add_image_page(pdf, document, number, sources)
             _check_size(size_bytes, bytes_max)
         _add_text(pdf, overlays.values(), is_image=True)
-        return _save(pdf, encryption=False)
+        return _save(pdf)
 
 
 def _add_text(pdf: Pdf, overlays: Iterable[bytes | None], *, is_image: bool) -> bool:
@@ -103,14 +106,14 @@ def _add_text(pdf: Pdf, overlays: Iterable[bytes | None], *, is_image: bool) -> 
     return has_stripped
 
 
-def _save(pdf: Pdf, encryption: Encryption | bool) -> bytes:
+def _save(pdf: Pdf) -> bytes:
     pdf.save(
         saved := io.BytesIO(),
         min_version="1.5",  # For JPEG 2000, 16-bit images and layers.
         fix_metadata_version=False,
-        encryption=encryption,
+        encryption=pdf.is_encrypted,
         # pikepdf takes no level with encryption. Its default changes only lossless filters.
-        stream_decode_level=None if encryption else StreamDecodeLevel.none,
+        stream_decode_level=None if pdf.is_encrypted else StreamDecodeLevel.none,
     )
     return saved.getvalue()
 
