@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,11 +64,12 @@ async def _estimate_each(
     documents: Sequence["InputFile"], options: "EstimateOptions", tokenizer: str | None
 ) -> dict[Path, "Estimate"]:
     from pagemeter import estimate
+    from pagemeter.cli.passwords import Passwords
     from pagemeter.documents.background import open_background_pool
     from pagemeter.estimate.schemas import Limits
     from pagemeter.settings import load_settings
 
-    settings, found = load_settings(), {}
+    settings, passwords, found = load_settings(), Passwords(), {}
     limits = Limits(settings.max_pages, settings.max_image_pixels)
     arguments = options, limits, settings.price_per_page, tokenizer
     async with aclosing(open_background_pool(settings, workers=1)) as pool:
@@ -75,9 +77,9 @@ async def _estimate_each(
         await pool.run(estimate.estimate, b'{"messages": []}', *arguments)
         for document in documents:
             try:
-                found[document.path] = await pool.run(
-                    estimate.estimate, document.read(settings.max_document_bytes), *arguments
-                )
+                data = document.read(settings.max_document_bytes)
+                attempt = partial(pool.run, estimate.estimate, data, *arguments)
+                found[document.path] = await passwords.unlock(document.path, attempt)
             except Problem as problem:
                 reason = with_cause(problem)
                 typer.echo(f"{one_line(document.path)}: refused: {printable(reason)}", err=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
@@ -24,6 +24,7 @@ class InputFile:
     path: Path
     name: Path
     """The path relative to the folder that was given, or else the file's name."""
+    password: str = field(default="", repr=False)
     _piped: bytes | None = None
 
     def read(self, bytes_max: int) -> bytes:

@@ -18,7 +18,10 @@ def trace(
     out: Annotated[Path, Option(dir_okay=False, help="The file to write.")] = Path("trace.html"),
 ) -> None:
     """Write an HTML page that shows what each stage of the engine does to one page."""
+    import asyncio
+
     from pagemeter.cli.inputs import InputFile
+    from pagemeter.cli.passwords import Passwords
     from pagemeter.cli.validation import validate_options
     from pagemeter.datamodel.document import Document
     from pagemeter.datamodel.options import OcrOptions
@@ -36,7 +39,13 @@ def trace(
     options = validate_options(OcrOptions, mode=mode, language=language)
     languages.check(options.language)
     data = InputFile(file, file).read(settings.max_document_bytes)
-    document = Document(data, *counting.count_and_validate(data, settings.max_image_pixels))
+
+    async def count(password: str) -> Document:
+        return Document(
+            data, *counting.count_and_validate(data, settings.max_image_pixels, password)
+        )
+
+    document = asyncio.run(Passwords().unlock(file, count))
     counting.validate(document)
     select_pages(str(page), document.page_count, pages_max=1)
     with closing(open_document(document, load_models(languages))) as reader:

@@ -4,6 +4,7 @@ import { account, refreshBalance, withBalance } from "./balance.js";
 import { fill, h } from "./dom.js";
 import { count, credits, millis } from "./format.js";
 import { optionsForm, queryOf } from "./options.js";
+import { needsPassword, passwordForm } from "./passwords.js";
 import { Upload } from "./upload.js";
 import { button, card, clipped, figures, form, notice, row, submit, table, titleBar, waiting } from "./widgets.js";
 
@@ -49,9 +50,18 @@ export function offer(files, { onsent, onleave }) {
     const isOneError = !priced.length && errors.every((error) => error.message === errors[0].message);
     fill(details,
       isOneError ? notice("error", errors[0].message) : files.length > 1 && priceList(uploads),
+      errors.some(needsPassword) && passwordForm(unlock),
       errors.some((error) => error.isPassing) && row(button("Try again", reprice)));
     fill(status);
     summary.update();
+  }
+
+  /** Tries the password on every file that is still locked. */
+  async function unlock(password) {
+    await pricing; // A refusal that is on its way would clear it.
+    for (const upload of uploads) if (needsPassword(upload.error)) upload.password = password;
+    await reprice();
+    (details.querySelector("input") ?? buy).focus();
   }
 
   function summarize({ balance }) {

@@ -1,6 +1,7 @@
 // A chosen file, from its quote to its job.
 
 import { api, send } from "./api.js";
+import { jobPasswords, needsPassword, passwordHeader, passwordMessage } from "./passwords.js";
 
 const NAME_CHARACTERS_MAX = 200; // The API's limit.
 const MIB = 2 ** 20;
@@ -12,6 +13,7 @@ export class Upload {
   /** `{ page_count, credits, isPaid }`, or null if `error` says why there is no price. */
   quote = null;
   error = null;
+  password = "";
   #copy;
   #request;
 
@@ -28,7 +30,7 @@ export class Upload {
       // a lost response, and in another tab. The server refuses a key that fits other content.
       const base = `console:${body.size}:${checksum}:${fnv1a(new TextEncoder().encode(JSON.stringify(query)))}`;
       for (let key = base; ; ) {
-        const answer = await send("POST", "quote", { query, body, headers: { "Idempotency-Key": key } });
+        const answer = await send("POST", "quote", { query, body, headers: { "Idempotency-Key": key, ...passwordHeader(this.password) } });
         const { page_count, credits } = await answer.json();
         const paid = answer.headers.get("Pagemeter-Charge-Id");
         if (paid && (await api("GET", `charges/${paid}`)).result_state === "deleted") {
@@ -40,6 +42,10 @@ export class Upload {
         return;
       }
     } catch (error) {
+      if (needsPassword(error)) {
+        error.message = passwordMessage(this.password);
+        this.password = ""; // Each wrong try uses the account's allowance.
+      }
       this.refuse(error);
     }
   }
@@ -52,8 +58,9 @@ export class Upload {
   async submit() {
     const { query, body, key } = this.#request;
     const headers = { "Max-Credits": this.quote.credits, "Idempotency-Key": key, "Pagemeter-File-Name": encodeURIComponent(this.name) };
-    const job = await api("POST", "jobs", { query, body, headers });
+    const job = await api("POST", "jobs", { query, body, headers: { ...headers, ...passwordHeader(this.password) } });
     sentFiles.set(job.id, body);
+    jobPasswords.set(job.id, this.password);
     return job;
   }
 }

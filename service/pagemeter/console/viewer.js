@@ -4,8 +4,9 @@ import { api, send } from "./api.js";
 import { blocksOf, renderBlock } from "./blocks.js";
 import { fill, h, svg } from "./dom.js";
 import { count, credits, moment } from "./format.js";
+import { jobPasswords, passwordHeader, unlockingLoader } from "./passwords.js";
 import { sentFiles } from "./upload.js";
-import { button, card, copyButton, download, empty, hint, loader, notice, row, tag } from "./widgets.js";
+import { button, card, copyButton, download, empty, hint, notice, row, tag } from "./widgets.js";
 
 // Each call for images sends the file again, and gets at most this many.
 const IMAGES_AT_ONCE = 8;
@@ -31,7 +32,7 @@ export function viewer(result, name, job) {
       h("img", { src: await imageOf(index), alt: `Page ${page.number}` }),
       page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, outlines));
     fill(spread,
-      imageOf && loader(image),
+      imageOf && unlockingLoader(result.id, image),
       h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 },
         h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text")),
         explanation(page) || (!contents.length && empty("This page is blank.")),
@@ -88,7 +89,7 @@ function pageImages({ id, pages }, job) {
 
   async function draw(first) {
     file ??= await fetchResult(id, "application/pdf");
-    return api("POST", "preview", { query: { pages: numbers.slice(first, first + IMAGES_AT_ONCE).join() }, body: file });
+    return api("POST", "preview", { query: { pages: numbers.slice(first, first + IMAGES_AT_ONCE).join() }, body: file, headers: passwordHeader(jobPasswords.get(id)) });
   }
 
   return async (index) => {

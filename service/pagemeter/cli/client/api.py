@@ -13,7 +13,7 @@ from typing import Any, Final
 import httpx
 
 from pagemeter.cli.flags import name_flags
-from pagemeter.errors import Code, SetupError
+from pagemeter.errors import Code, Problem, SetupError
 
 DEFAULT_URL: Final = "http://127.0.0.1:8000"
 # A busy server is retried indefinitely, and an unavailable one for this long.
@@ -77,6 +77,8 @@ class ApiClient:
             raise SetupError(f"The server refused PAGEMETER_API_KEY. {problem['detail']}")
         if problem.get("code") == Code.PRICE_ABOVE_CAP:  # The cap was the quote.
             raise ApiError("The price has risen since the quote. Run it again for a new one.")
+        if problem.get("code") == Code.PASSWORD_REQUIRED:
+            raise Problem(Code.PASSWORD_REQUIRED)
         failure = ApiError(problem["detail"], problem.get("refunded") is True)
         # A proxy's 502 or 504 says nothing of the charge. Ours comes with its refund.
         if status in (409, 429, 503) or (status in (502, 504) and not is_ours):

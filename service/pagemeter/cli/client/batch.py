@@ -6,9 +6,11 @@ from collections import Counter, deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
+from urllib.parse import quote as percent_encode
 
 import httpx
 
@@ -18,9 +20,10 @@ from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter, is_complete
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
+from pagemeter.cli.passwords import Passwords
 from pagemeter.credits import format_credits, parse_credits
 from pagemeter.documents.selection import format_pages
-from pagemeter.errors import Problem, SetupError
+from pagemeter.errors import Code, Problem, SetupError
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -67,6 +70,7 @@ class Batch:
         self._outcomes = Counter[Outcome]()
         self._paid: dict[str, int] = {}
         self._bytes_max = 0
+        self._passwords = Passwords(partial(reporter.paused, True))
 
     @property
     def succeeded(self) -> bool:
@@ -74,15 +78,19 @@ class Batch:
 
     async def price(self, documents: Sequence[InputFile]) -> list[QuotedDocument]:
         self._bytes_max = (await self._api.call("GET", "/balance")).json()["max_document_bytes"]
-        quotes, keys = [], set()
+        answers = []
         self._reporter.begin("Pricing", len(documents))
-        async with aclosing(_in_order(self._quote, documents)) as results:
-            async for _, quoted in results:
+        async with aclosing(_in_order(self._quote_unless_locked, documents)) as results:
+            async for document, answer in results:
                 self._reporter.advance(1)
-                if quoted:
-                    quotes.append(quoted)
-                    quoted.is_copy = quoted.purchase.key in keys
-                    keys.add(quoted.purchase.key)
+                answers.append((document, answer))
+        # Passwords are asked for only now, because a prompt would stall the uploads in flight.
+        quotes, keys = [], set()
+        for document, answer in answers:
+            if quoted := await self._quote_locked(document) if answer == "locked" else answer:
+                quotes.append(quoted)
+                quoted.is_copy = quoted.purchase.key in keys
+                keys.add(quoted.purchase.key)
         return quotes
 
     async def approve(self, quotes: Sequence[QuotedDocument], cap_millicredits: int | None) -> None:
@@ -119,13 +127,28 @@ class Batch:
         tally += f", {len(skipped):,} skipped" if skipped else ""
         yield f"{tally}. Paid {format_credits(sum(self._paid.values()))} credits."
 
-    async def _quote(self, document: InputFile) -> QuotedDocument | None:
+    async def _quote_unless_locked(
+        self, document: InputFile
+    ) -> QuotedDocument | Literal["locked"] | None:
         try:
-            data = document.read(self._bytes_max)
-            quoted = await self._quote_purchase(document, data, Purchase.of(data, self._query))
+            return await self._quote(document, self._passwords.given)
+        except (ApiError, Problem) as error:
+            if isinstance(error, Problem) and error.code is Code.PASSWORD_REQUIRED:
+                return "locked"
+            self._report_failure(document, "refused", error.detail)
+            return None
+
+    async def _quote_locked(self, document: InputFile) -> QuotedDocument | None:
+        attempt = partial(self._quote, document)
+        try:
+            return await self._passwords.unlock(document.path, attempt, has_tried_given=True)
         except (ApiError, Problem) as error:
             self._report_failure(document, "refused", error.detail)
             return None
+
+    async def _quote(self, document: InputFile, password: str) -> QuotedDocument | None:
+        data, document.password = document.read(self._bytes_max), password
+        quoted = await self._quote_purchase(document, data, Purchase.of(data, self._query))
         if not quoted:
             self._outcomes["already there"] += 1
         return quoted
@@ -148,7 +171,7 @@ class Batch:
     async def _ask_price(
         self, document: InputFile, data: bytes, purchase: Purchase
     ) -> QuotedDocument:
-        answer = await self._post("/quote", data, purchase)
+        answer = await self._post("/quote", data, purchase, _password_header(document))
         quote, charge_id = answer.json(), answer.headers.get("Pagemeter-Charge-Id")
         price = parse_credits(quote["credits"])
         return QuotedDocument(document, purchase, quote["page_count"], price, charge_id)
@@ -176,7 +199,7 @@ class Batch:
                 raise ApiError("The file has changed since it was priced.")
             # A document quoted as free must stay free, even if its stored result expires meanwhile.
             cap = format_credits(0 if quoted.is_paid else quoted.price_millicredits)
-            headers = {"Max-Credits": cap}
+            headers = {"Max-Credits": cap} | _password_header(quoted.document)
             if quoted.pages <= DIRECT_PAGES_MAX:
                 result = (await self._post("/ocr", data, quoted.purchase, headers)).json()
             else:
@@ -226,9 +249,9 @@ class Batch:
             self._reporter.say(f"{one_line(quoted.document.path)}: {note} See --language.")
 
     async def _post(
-        self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str] | None = None
+        self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str]
     ) -> httpx.Response:
-        headers = {"Idempotency-Key": purchase.key} | (headers or {})
+        headers = {"Idempotency-Key": purchase.key} | headers
         return await self._api.call(
             "POST", path, content=data, params=purchase.query, headers=headers
         )
@@ -236,6 +259,11 @@ class Batch:
     def _report_failure(self, document: InputFile, outcome: Outcome, detail: str) -> None:
         self._outcomes[outcome] += 1
         self._reporter.say(f"{one_line(document.path)}: {outcome}: {detail}")
+
+
+def _password_header(document: InputFile) -> dict[str, str]:
+    encoded = percent_encode(document.password, errors="surrogateescape")
+    return {"Pagemeter-Password": encoded} if encoded else {}
 
 
 def _legibility_notes(result: dict[str, Any]) -> Iterator[str]:

@@ -31,7 +31,10 @@ def ocr(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show the price.")] = False,
 ) -> None:
-    """Read documents on the server at PAGEMETER_URL, with PAGEMETER_API_KEY."""
+    """Read documents on the server at PAGEMETER_URL, with PAGEMETER_API_KEY.
+
+    A locked PDF's password is taken from PAGEMETER_PDF_PASSWORD, or else asked for.
+    """
     import asyncio
     import sys
 
