@@ -68,6 +68,7 @@ def test_the_document_names_what_the_routes_really_take(server):
         "Idempotency-Key",
         "Pagemeter-Tag",
         "Pagemeter-File-Name",
+        "Pagemeter-Password",
     }
     assert ocr["security"] == [{"accountKey": []}]
     assert paths["/metrics"]["get"]["security"] == [{"adminKey": []}]
