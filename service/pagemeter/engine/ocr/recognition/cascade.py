@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from statistics import fmean
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, cast
+
+import cv2
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.confidence import Confidence
@@ -19,8 +21,13 @@ from pagemeter.engine.ocr.recognition.tokens import cut_between, split_at_spaces
 DOUBTFUL_PAGE_SHARE_MAX: Final = 0.45
 # Where more of a line is, little is saved by cutting it, and its words would lose their context.
 DOUBTFUL_LINE_SHARE_MAX: Final = 0.7
+# A line of this height takes PP-OCR under half as long.
+REDUCED_PIXELS: Final = 32
+# One line in this many shows whether a page is in a script of which drafts would be no use.
+SAMPLE_STEP: Final = 10
+SAMPLE_LINES_MIN: Final = 3
 # PP-OCR is sure of something else in place of the first, and drops the second.
-_MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒")
+_MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒°")
 _DROPPED: Final = frozenset("- ")
 _UNKNOWN: Final = frozenset(CURRENCY_SIGNS) - set("$€£¥")
 
@@ -41,18 +48,56 @@ class Cascade:
     def recognize(self, lines: Sequence[Pixels]) -> list[list[Character]]:
         if not lines:
             return []
+        if self._is_in_another_script(lines):
+            return self._large.recognize(lines)
         drafts = self._small.recognize(lines)
         spans = [_split(line, draft) for line, draft in zip(lines, drafts, strict=True)]
-        if _doubtful_share([span for parts in spans for span in parts]) > DOUBTFUL_PAGE_SHARE_MAX:
+        share = _doubtful_share([span for parts in spans for span in parts])
+        if is_worn := share > DOUBTFUL_PAGE_SHARE_MAX:
             spans = [_whole(line, draft) for line, draft in zip(lines, drafts, strict=True)]
-        images = [
-            line[:, span.start : span.stop]
+        doubtful = [
+            (line[:, span.start : span.stop], span.draft)
             for line, parts in zip(lines, spans, strict=True)
             for span in parts
             if span.is_doubtful
         ]
-        readings = iter(self._large.recognize(images))
+        readings = iter(self._read_again(doubtful, is_worn))
         return [_join(parts, readings) for parts in spans]
+
+    def _is_in_another_script(self, lines: Sequence[Pixels]) -> bool:
+        if len(lines) < SAMPLE_STEP * SAMPLE_LINES_MIN:
+            return False
+        drafts = self._small.recognize(lines[::SAMPLE_STEP])
+        return 2 * "".join(map(_text, drafts)).count(OTHER) > sum(map(len, drafts))
+
+    def _read_again(
+        self, parts: Sequence[tuple[Pixels, list[Character]]], is_worn: bool
+    ) -> list[list[Character]]:
+        """A likely draft only needs confirming, which PP-OCR does from a smaller image."""
+        likely = [n for n, (_, draft) in enumerate(parts) if _is_likely(draft, is_worn)]
+        quick = self._large.recognize([_reduced(parts[n][0]) for n in likely])
+        readings = {
+            n: r for n, r in zip(likely, quick, strict=True) if _text(r) == _text(parts[n][1])
+        }
+        rest = [n for n in range(len(parts)) if n not in readings]
+        readings.update(zip(rest, self._large.recognize([parts[n][0] for n in rest]), strict=True))
+        return [readings[n] for n in range(len(parts))]
+
+
+def _text(characters: Sequence[Character]) -> str:
+    return "".join(character.text for character in characters).strip()
+
+
+def _is_likely(draft: Sequence[Character], is_worn: bool) -> bool:
+    """From a small image of worn print or of a number, both recognizers may err alike."""
+    has_digits = any(character.text.isdigit() for character in draft)
+    needed = Confidence.LIKELY if is_worn or has_digits else Confidence.GUESS
+    return bool(draft) and all(c.confidence >= needed and c.text != OTHER for c in draft)
+
+
+def _reduced(line: Pixels) -> Pixels:
+    size = max(1, line.shape[1] * REDUCED_PIXELS // len(line)), REDUCED_PIXELS
+    return cast(Pixels, cv2.resize(line, size, interpolation=cv2.INTER_AREA))
 
 
 def _whole(line: Pixels, draft: list[Character]) -> list[_Span]:
@@ -128,10 +173,16 @@ def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Itera
                 yield their._replace(level=our.level, confidence=confidence)
         elif is_foreign:
             yield from theirs
+        elif len(ours) == len(theirs) and all(map(_overrules, ours, theirs)):
+            yield from ours
         elif ours:
             yield from _with_signs(ours, theirs)
         elif not (b < len(draft) and draft[b].level and read[c:d] == [" "]):
             yield from theirs  # The paper under a superscript is no space.
+
+
+def _overrules(ours: Character, theirs: Character) -> bool:
+    return ours.confidence >= Confidence.CERTAIN and theirs.confidence < Confidence.LIKELY
 
 
 def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[Character]:

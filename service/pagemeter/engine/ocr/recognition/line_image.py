@@ -46,7 +46,7 @@ class LineImage:
     @cached_property
     def strokes(self) -> float:
         """How many strokes a level line through the letters crosses. Rules hardly count."""
-        light = _binarize(self.pixels[LINE_PIXELS // 4 : -LINE_PIXELS // 4])
+        light = _binarize(self.pixels[len(self.pixels) // 4 : -len(self.pixels) // 4])
         return float(np.median(np.count_nonzero(np.diff(light), axis=1))) / 2
 
     @cached_property

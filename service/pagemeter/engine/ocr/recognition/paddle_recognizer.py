@@ -91,9 +91,11 @@ class PaddleRecognizer:
 
 
 def _stretched(line: Pixels) -> Pixels:
-    width = line.shape[1]
-    wanted = min(max(STROKE_PIXELS * LineImage(line).strokes, width), STRETCH_MAX * width)
-    return cast(Pixels, cv2.resize(line, (round(wanted), LINE_PIXELS)))
+    height, width = line.shape[:2]
+    needed = STROKE_PIXELS * LineImage(line).strokes * height / LINE_PIXELS
+    return cast(
+        Pixels, cv2.resize(line, (round(min(max(needed, width), STRETCH_MAX * width)), height))
+    )
 
 
 def _padded(line: Pixels) -> Pixels:

@@ -28,7 +28,7 @@ CONTEXT_PIXELS: Final = 48
 # A speck passes for punctuation, but seldom for a letter. A rival's probability still counts whole.
 LETTER_DOUBT_SHARE: Final = 0.25
 # A hint of a strike-out is enough, since the ink must confirm it.
-_ATTRIBUTE_LOGITS_MIN: Final = np.array([-1.5 * (each is Attribute.STRUCK) for each in Attribute])
+_ATTRIBUTE_LOGITS_MIN: Final = np.array([-0.5 * (each is Attribute.STRUCK) for each in Attribute])
 _IS_LETTER: Final = np.array([symbol.isalpha() for symbol in SYMBOLS])
 # Only a font tells these apart, so each is written in its plain form. A minus stays a minus.
 _PLAIN: Final = [s.translate(str.maketrans("\u2018\u2019“”\u2013", "''\"\"-")) for s in SYMBOLS]
