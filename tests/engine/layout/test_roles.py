@@ -17,7 +17,9 @@ from tests.fixtures.typeset import HEIGHT, PROSE, WIDTH, paper, stack
 def page_with(role, lines, prose=PROSE):
     """The network is made to be sure that `lines`, under some prose, are one block of this role."""
     image, phrases = PageImage(paper(), WIDTH, HEIGHT), stack(0, 0, prose) + stack(20, 8, lines)
-    state = PageState(image, options=None, models=None, transcript=Transcript(phrases, image, image))
+    state = PageState(
+        image, options=None, models=None, transcript=Transcript(phrases, image, image)
+    )
     after = [stage.name for stage in LAYOUT].index("group_blocks") + 1
     run_stages(state, LAYOUT[:after])
     [frame] = state.frames

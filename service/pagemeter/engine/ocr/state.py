@@ -43,5 +43,9 @@ class OcrState:
     phrases: list[Phrase] = field(default_factory=list)
     reader: BoxReader = field(init=False)
 
+    @property
+    def is_inset(self) -> bool:
+        return self.surrounding_angle is not None
+
     def __post_init__(self) -> None:
         self.reader = BoxReader(self.image.pixels, self.models.recognizer)

@@ -10,6 +10,7 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.detection import false_lines, marks, second_look
 from pagemeter.engine.ocr.detection.drop_caps import with_drop_caps
 from pagemeter.engine.ocr.detection.ink import Ink
+from pagemeter.engine.ocr.detection.missed_text import find_missed_text
 from pagemeter.engine.ocr.detection.orientation import (
     find_clear_angle,
     find_page_angle,
@@ -60,6 +61,8 @@ def straighten(state: OcrState) -> None:
 
 
 def lift_stamps(state: OcrState) -> None:
+    if state.is_inset:
+        return
     lines = [box.facing(state.angle) for box in state.boxes]
     if lifted := lifting.lift_stamps(state.image.pixels, lines, state.angle, state.models):
         pixels, stamps = lifted
@@ -127,21 +130,25 @@ def add_dashes(state: OcrState) -> None:
 
 
 def look_closer(state: OcrState) -> None:
+    if state.is_inset:  # It was searched at its own size, and the rest is a picture.
+        return
     detector, pixels = state.models.small_detector, state.image.pixels
     boxes = second_look.find_lines(
         state.inks[-1], pixels, state.lines, state.spare_boxes or [], detector
     )
     found = read_upright(state.reader, boxes, state.angle)
-    state.lines += [line for line in found if line.text and marks.is_worth_keeping(line)]
+    state.lines += [line for line in found if line.text and legibility.is_print_or_sure(line)]
 
 
 def add_missed_text(state: OcrState) -> None:
     for ink in state.inks:
-        state.lines += marks.read_missed_text(ink, state.reader, state.lines)
+        covered = [ink.upright(line.box) for line in state.lines]
+        boxes = map(ink.on_page, find_missed_text(ink, ink.rows, covered))
+        state.lines += filter(legibility.is_print_or_sure, state.reader.read(list(boxes)))
 
 
 def mark_gaps(state: OcrState) -> None:
-    state.lines = list(map(legibility.mark_guesses, legibility.mark_gaps(state.lines)))
+    state.lines = legibility.mark_guesses(legibility.mark_gaps(state.lines))
 
 
 def split_words(state: OcrState) -> None:

@@ -14,9 +14,10 @@ from pagemeter.engine.text_layer.glyphs import Glyph
 from pagemeter.engine.text_layer.transform import PageTransform
 from pagemeter.engine.text_layer.visibility import count_within, to_boxes
 
-# In ems over the baseline. A stroke crosses the first band. A picture has lines in the second too.
+# In ems over the baseline. A stroke crosses the first band. A picture, or the shadow of the same
+# letters, also has lines in the others.
 STROKE_BAND: Final = 0.16, 0.5
-CLEAR_BAND: Final = 0.66, 0.74
+CLEAR_BANDS: Final = (0.0, 0.07), (0.66, 0.74)
 # Shares of a glyph's width, at each of which the stroke must show.
 CROSSINGS: Final = 0.25, 0.5, 0.75
 # At 100 dpi, a marker pen's stroke is narrower than this, and a highlight is wider.
@@ -45,5 +46,6 @@ def mark_struck(glyphs: Sequence[Glyph], page: PdfPage, background: Pixels) -> N
     is_struck = np.all([has_line(share, STROKE_BAND) for share in CROSSINGS], axis=0)
     is_struck &= abs(np.sin(2 * direction)) < 0.01  # Any level rule crosses oblique text.
     if is_struck.any():
-        for index in np.flatnonzero(is_struck & ~has_line(0.5, CLEAR_BAND)).tolist():
+        others = [has_line(share, band) for share in CROSSINGS for band in CLEAR_BANDS]
+        for index in np.flatnonzero(is_struck & ~np.any(others, axis=0)).tolist():
             glyphs[index].is_struck = True

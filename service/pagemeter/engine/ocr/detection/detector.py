@@ -35,17 +35,23 @@ SMALL_LINE_PIXELS: Final = 20
 SMALL_SCALE_TOLERANCE: Final = 1.25
 
 # The values published with PP-OCR. A network marks lines shrunk, and unclipping grows them back.
-PIXEL_PROBABILITY_MIN: Final = 0.3
-DILATION: Final = 2, 2
 BOX_PROBABILITY_MIN: Final = 0.5
 BOX_PIXELS_MIN: Final = 3
 UNCLIP_RATIO: Final = 1.6
-# The small network's marks have softer edges. These give boxes as high as PP-OCR's.
-SMALL_PIXEL_PROBABILITY_MIN: Final = 0.42
-SMALL_DILATION: Final = 1, 2
-# Where it has joined two lines or lost a word, its mark is fainter, or fills less of its box.
+# Where the small one joins two lines or loses a word, its mark is faint, or fills less of its box.
 SURE_PROBABILITY_MIN: Final = 0.7
 SURE_FILL_MIN: Final = 0.62
+
+
+class _Decoding(NamedTuple):
+    pixel_probability_min: float
+    dilation: tuple[int, int]
+    takes_mean_height: bool
+
+
+_PADDLE: Final = _Decoding(0.3, (2, 2), takes_mean_height=False)
+# Its marks have softer and more ragged edges. This gives boxes as high as PP-OCR's.
+_SMALL: Final = _Decoding(0.46, (1, 2), takes_mean_height=True)
 
 
 class Mark(NamedTuple):
@@ -77,7 +83,7 @@ class SmallDetector:
         return marks if is_near else self.search(grey, best)
 
     def search(self, grey: Pixels, scale: float) -> list[Mark]:
-        return _search(self._network, grey, scale, SMALL_PIXEL_PROBABILITY_MIN, SMALL_DILATION)
+        return _search(self._network, grey, scale, _SMALL)
 
 
 class PaddleDetector:
@@ -98,7 +104,7 @@ class PaddleDetector:
         return self.search(pixels, larger) if larger >= RETRY_GAIN_MIN * scale else boxes
 
     def search(self, pixels: Pixels, scale: float) -> list[RotatedBox]:
-        marks = _search(self._network, pixels, scale, PIXEL_PROBABILITY_MIN, DILATION)
+        marks = _search(self._network, pixels, scale, _PADDLE)
         return [mark.box for mark in marks]
 
 
@@ -113,13 +119,12 @@ def _first_scale(pixels: Pixels, dpi: float | None, limit: float) -> float:
     return min(scale, largest_scale(pixels), limit)
 
 
-def _search(
-    network: Network, pixels: Pixels, scale: float, threshold: float, dilation: tuple[int, int]
-) -> list[Mark]:
+def _search(network: Network, pixels: Pixels, scale: float, decoding: _Decoding) -> list[Mark]:
     if min(pixels.shape[:2]) * scale < BOX_PIXELS_MIN:
         return []
     probabilities = probability_map(network, _resized(pixels, scale))
-    mask = cv2.dilate((probabilities > threshold).view(np.uint8), np.ones(dilation, np.uint8))
+    is_marked = probabilities > decoding.pixel_probability_min
+    mask = cv2.dilate(is_marked.view(np.uint8), np.ones(decoding.dilation, np.uint8))
     marks = []
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         (x, y), (length, height), degrees = cv2.minAreaRect(contour)
@@ -128,6 +133,8 @@ def _search(
         if (probability := _mean(probabilities, contour)) < BOX_PROBABILITY_MIN:
             continue
         fill = cv2.contourArea(contour) / (length * height)
+        if decoding.takes_mean_height and max(length, height) > 3 * min(length, height):
+            length, height = (length, fill * height) if length > height else (fill * length, height)
         unclip = UNCLIP_RATIO * length * height / (length + height)
         x, y, length, height = (n / scale for n in (x, y, length + unclip, height + unclip))
         box = RotatedBox(x, y, length, height, math.radians(degrees))

@@ -35,10 +35,10 @@ PAPER_LEVEL_MIN: Final = 100
 RULE_LINES_MIN: Final = 2
 # A detected box is about this much higher than its ink.
 BOX_HEIGHT_RATIO: Final = 1.5
-# In line heights, the longest that a word is whose letters have run together.
-WORD_LINES_MAX: Final = 8
-# Anything lower than this many pixels is a speck, or print that nothing could read.
-GLYPH_PIXELS_MIN: Final = 4
+# In line heights: from a `1`, which is wider than a cell's border, to a word that has run together.
+ENTRY_WIDTHS: Final = 0.17, 8
+# Anything lower than this many of the image's own pixels is a speck.
+GLYPH_PIXELS_MIN: Final = 6
 
 
 class Component(NamedTuple):
@@ -56,6 +56,7 @@ class Ink:
         self.angle, self._pixels = angle, pixels
         self._scale = min(LINE_PIXELS / median(heights), math.sqrt(PIXELS_MAX / (height * width)))
         self.line_height = median(heights) * self._scale
+        self._glyph_min = min(GLYPH_PIXELS_MIN * self._scale, self.line_height / 5)
         page = RotatedBox(*rotate(width / 2, height / 2, -angle), width, height, -angle)
         self._frame = page.bounds.scaled(self._scale)
         self.rows = [self.upright(line) for line in lines]
@@ -89,7 +90,7 @@ class Ink:
             is_explained[np.asarray(self._labels[box.slices][::2], np.intp)] = True
         heights, is_long = self._stats[:, 3], self._stats[:, 2] >= RULE_LINES_MIN * self.line_height
         is_long[0] = False
-        pieces = _to_boxes(self._stats[~is_explained & ~is_long & (heights >= GLYPH_PIXELS_MIN)])
+        pieces = _to_boxes(self._stats[~is_explained & ~is_long & (heights >= self._glyph_min)])
         # An entry in a form stands on its rule, which may also touch the label.
         for label in np.flatnonzero(is_long & (heights >= self.line_height / 3)).tolist():
             pieces += self._on_rules(label, inner)
@@ -102,10 +103,12 @@ class Ink:
         thick = cv2.dilate(shape, np.ones((2, 2), np.uint8))  # A rule may step by a pixel.
         rules = cv2.morphologyEx(thick, cv2.MORPH_OPEN, np.ones((1, length | 1), np.uint8))
         parts = components(cv2.subtract(shape, rules))
-        parts = [part.moved(box.left, box.top) for part in parts if part.height >= GLYPH_PIXELS_MIN]
+        parts = [
+            part.moved(box.left, box.top) for part in parts if part.height >= self.line_height / 5
+        ]
         edges = np.reshape(lines, (-1, 4))
-        width_max = WORD_LINES_MAX * self.line_height
-        return [p for p in parts if p.width <= width_max and not touching(edges, p).any()]
+        low, high = (share * self.line_height for share in ENTRY_WIDTHS)
+        return [p for p in parts if low <= p.width <= high and not touching(edges, p).any()]
 
     def shape(self, component: Component) -> Mask:
         return np.asarray(self._labels[component.box.slices] == component.label)

@@ -1,7 +1,5 @@
-"""Adds what the networks miss: checkboxes, lone dashes, and undetected print."""
+"""Adds what the networks miss: checkboxes and lone dashes."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
@@ -10,11 +8,9 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.detection.checkboxes import find_checkboxes
 from pagemeter.engine.ocr.detection.dashes import find_dashes
 from pagemeter.engine.ocr.detection.ink import Ink
-from pagemeter.engine.ocr.detection.missed_text import LINE_ASPECT_MIN, find_missed_text
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
 from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE, is_turned_hebrew
 
-_LONE_GLYPHS: Final = re.compile(r"[-+(]?[\d$€£%+A-Za-z][\d.,%A-Za-z]*\)?")
 # A checkbox or its tick passes for one of these.
 _LIKE_CHECKBOX: Final = "0ODXxVv"
 
@@ -91,19 +87,3 @@ def _is_one_glyph(recognition: Recognition, ink: Ink) -> bool:
 def _is_numeral_one(touched: Sequence[Recognition], page: Sequence[Recognition]) -> bool:
     is_one = any(r.text == "一" and r.confidence >= Confidence.PLAUSIBLE for r in touched)
     return is_one and _has_chinese_or_japanese(page)
-
-
-def read_missed_text(
-    ink: Ink, reader: BoxReader, recognitions: Sequence[Recognition]
-) -> list[Recognition]:
-    covered = [ink.upright(r.box) for r in recognitions]
-    found = reader.read([ink.on_page(box) for box in find_missed_text(ink, ink.rows, covered)])
-    return list(filter(is_worth_keeping, found))
-
-
-def is_worth_keeping(line: Recognition) -> bool:
-    """A whole line is kept however it reads, since print that is not read must become a gap."""
-    if len(line.text) > 3 and 2 * Counter(line.text).most_common(1)[0][1] > len(line.text):
-        return False  # A barcode, or a rule of equals signs.
-    is_sure = line.confidence >= Confidence.LIKELY and _LONE_GLYPHS.fullmatch(line.text)
-    return line.box.aspect >= LINE_ASPECT_MIN or bool(is_sure)

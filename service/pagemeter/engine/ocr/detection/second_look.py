@@ -23,6 +23,7 @@ SIZE_RATIO: Final = 2.5
 REACH: Final = 4
 # Fewer pieces are no word. `missed_text` finds a lone digit.
 GLYPHS_MIN: Final = 3
+WORD_ASPECT_MAX: Final = 6
 # Each search has a cost of its own, so more areas are searched as one.
 AREAS_MAX: Final = 8
 
@@ -61,9 +62,15 @@ def _in_words(glyphs: Sequence[Box]) -> list[Box]:
     size = median(glyph.height for glyph in glyphs)
     cells = np.array([(glyph.x / size, glyph.y / size) for glyph in glyphs]).astype(int)
     counts = np.zeros(cells.max(axis=0)[::-1] + 1, np.float32)
-    np.add.at(counts, (cells[:, 1], cells[:, 0]), 1)
+    np.add.at(counts, (cells[:, 1], cells[:, 0]), [_letters_in(glyph) for glyph in glyphs])
     near = cv2.boxFilter(counts, -1, (3, 2), normalize=False, borderType=cv2.BORDER_CONSTANT)
     return list(compress(glyphs, near[cells[:, 1], cells[:, 0]] >= GLYPHS_MIN))
+
+
+def _letters_in(glyph: Box) -> float:
+    """Small letters run together. A longer piece is a dash or a part of a rule."""
+    aspect = glyph.width / glyph.height
+    return max(1, aspect) if aspect <= WORD_ASPECT_MAX else 0
 
 
 def _search(

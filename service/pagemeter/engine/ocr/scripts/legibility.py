@@ -4,6 +4,8 @@ The detector finds lines in any script. Given one that it does not know, the rec
 or is sure of the few letters that look Latin and skips the rest.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,6 +13,7 @@ from typing import Final
 
 from pagemeter.datamodel.page import LEGIBLE_GAP_SHARE_MAX
 from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.detection.missed_text import LINE_ASPECT_MIN
 from pagemeter.engine.ocr.recognition.lines import Recognition
 from pagemeter.engine.ocr.recognition.tokens import UNREAD, Token, tokenize, with_tokens
 from pagemeter.engine.ocr.scripts import script_detection
@@ -21,6 +24,8 @@ from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 LONG_WORD_STROKES_MIN: Final = 12
 LONG_WORD_ASPECT_MIN: Final = 6  # Arabic has few strokes for its length.
 SHORT_WORDS_MIN: Final = 3
+
+_LONE_GLYPHS: Final = re.compile(r"[-+(]?[\d$€£%+A-Za-z][\d.,%A-Za-z]*\)?")
 
 
 def mark_gaps(lines: Sequence[Recognition]) -> list[Recognition]:
@@ -39,14 +44,21 @@ def mark_gaps(lines: Sequence[Recognition]) -> list[Recognition]:
     ]
 
 
-def mark_guesses(line: Recognition) -> Recognition:
+def mark_guesses(lines: Sequence[Recognition]) -> list[Recognition]:
     """A word that is more likely wrong than right is a gap too, whatever its line is like."""
-    if line.language or all(c.confidence >= Confidence.PLAUSIBLE for c in line.characters):
-        return line
-    tokens, width = tokenize(line), line.image.width
-    if not any(map(_is_guess, tokens)):
-        return line
-    return with_gaps(line, [t.as_unread(width) if _is_guess(t) else t for t in tokens])
+    sure = (line for line in lines if line.confidence >= Confidence.PLAUSIBLE)
+    vocabulary = Counter(word for line in sure for word in line.text.split() if word.isalpha())
+
+    def marked(line: Recognition) -> Recognition:
+        if line.language or all(c.confidence >= Confidence.PLAUSIBLE for c in line.characters):
+            return line
+        tokens, width = tokenize(line), line.image.width
+        guesses = [token for token in tokens if _is_guess(token) and vocabulary[token.text] < 2]
+        if not guesses:
+            return line
+        return with_gaps(line, [t.as_unread(width) if t in guesses else t for t in tokens])
+
+    return list(map(marked, lines))
 
 
 def _is_guess(token: Token) -> bool:
@@ -55,6 +67,18 @@ def _is_guess(token: Token) -> bool:
     if digits := [c.confidence for c in token.characters if c.text.isdecimal()]:
         return token.confidence < Confidence.PLAUSIBLE or min(digits) < Confidence.NOISE
     return sum(map(str.isalpha, token.text)) > 1 and token.confidence < Confidence.GUESS
+
+
+def is_print_or_sure(line: Recognition) -> bool:
+    """Whether to keep a line that the first search missed. Most are of pictures or dirt."""
+    text = line.text
+    if len(text) > 3 and 2 * Counter(text).most_common(1)[0][1] > len(text):
+        return False  # A barcode, or a rule of equals signs.
+    is_text = _LONE_GLYPHS.fullmatch(text) or sum(map(str.isalnum, text)) > 2
+    if is_text and line.confidence >= Confidence.SURE:
+        return True
+    is_long = line.box.aspect >= LINE_ASPECT_MIN and script_detection.is_print(line)
+    return is_long and (line.confidence >= Confidence.RELIABLE or _is_long(line))
 
 
 def total_length(lines: Iterable[Recognition]) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from statistics import median
 from typing import Final, cast
 
@@ -46,6 +47,8 @@ SCALE_MIN: Final = 0.65
 # Of the middle of a line's box. Print fills more where the line crosses it, and a tint fills more.
 CROSSED_SHARE_MIN: Final = 0.006
 TEXT_SHARE_MAX: Final = 0.75
+# Of a line's ink. Less of a watermark touches print, even on a page of prose.
+FRINGE_SHARE_MAX: Final = 0.5
 # Of the paper's level: how far below its usual level a stamp's ink may be, and still be erased.
 TONE_SPREAD: Final = 0.07
 # In heights of a stamp's line, on both sides together: how far its frame and its other lines reach.
@@ -71,15 +74,15 @@ class StampLayer:
         )
         self._paper, dark_paper = self._paper_of(lightest), self._paper_of(darkest)
         self._levels = cv2.divide(darkest, dark_paper, scale=255)
-        chroma = cv2.subtract(cv2.divide(lightest, self._paper, scale=255), self._levels)
+        self._chroma = cv2.subtract(cv2.divide(lightest, self._paper, scale=255), self._levels)
         # On a highlighter's stroke, black print takes some of its colour.
         is_white = cv2.subtract(self._paper, dark_paper) < CHROMA_MIN
-        self._coloured = ((chroma > CHROMA_MIN) & is_white).view(np.uint8)
+        self._coloured = ((self._chroma > CHROMA_MIN) & is_white).view(np.uint8)
         self._print = self._find_print(cv2.divide(nearby, self._paper, scale=255), lines)
         self.ordinary_lines = [line for line in lines if line.height < LARGE_SIZE_MIN * height]
         self._shown = cv2.subtract((self._levels < INK_LEVEL_MAX).view(np.uint8), self._print)
         # Where print crosses it, the other ink goes on underneath.
-        closed = cv2.morphologyEx(self._shown, cv2.MORPH_CLOSE, _square(self._line / 2))
+        closed = cv2.morphologyEx(self._shown, cv2.MORPH_CLOSE, _square(0.7 * self._line))
         self._ink = cv2.max(self._shown, cv2.min(closed, self._print))
 
     def _find_print(self, nearby: Mask, lines: Sequence[RotatedBox]) -> Mask:
@@ -112,9 +115,12 @@ class StampLayer:
         area = Box.around(letters).padded(2 * self._line, 2 * self._line)
         rows, columns = area.slices
         tones = cv2.copyTo(255 - self._levels[area.slices], self._shown[area.slices])
-        under = cv2.copyTo(cv2.dilate(tones, _disc(self._line / 2)), self._ink[area.slices])
+        under = cv2.copyTo(cv2.dilate(tones, _square(0.7 * self._line)), self._ink[area.slices])
         tones = np.where(self._shown[area.slices], tones, under)
-        peak = np.quantile(tones[self._shown[area.slices] > 0], 0.8)
+        # Colour is not darkened by the print that crosses it.
+        is_coloured = cv2.dilate(self._coloured[area.slices], _square(self._line / 2))
+        tones = np.where(is_coloured, self._chroma[area.slices], tones)
+        peak = np.quantile(tones[self._shown[area.slices] > 0], 0.8).clip(1)
         grey = 255 - cv2.convertScaleAbs(cv2.GaussianBlur(tones, (3, 3), 0), alpha=230 / peak)
         place = Box(
             columns.start, rows.start, columns.start + grey.shape[1], rows.start + len(grey)
@@ -134,8 +140,20 @@ class StampLayer:
         # A watermark may have kept the lines under it from being detected.
         middles = [replace(each, height=each.height / 4) for each in self.ordinary_lines]
         crossing = self._print if size >= HUGE_SIZE_MIN else self._mask_of(middles)
+        if cv2.mean(self._coloured, cv2.min(self._shown, inside))[0] >= COLOURED_SHARE_MIN:
+            between = cv2.subtract(self._print, cv2.dilate(self._coloured, _square(5)))
+            crossing = cv2.max(crossing, between)
         crossed, inked = (cv2.mean(mask, inside)[0] for mask in (crossing, self._ink))
         return crossed >= CROSSED_SHARE_MIN and inked <= TEXT_SHARE_MAX
+
+    def is_own_ink(self, line: RotatedBox) -> bool:
+        """Unlike the fringes of blurred print, which also read as text."""
+        shown = cv2.min(self._shown, self._mask_of([line]))
+        return bool(shown.any()) and cv2.mean(self._near_print, shown)[0] <= FRINGE_SHARE_MAX
+
+    @cached_property
+    def _near_print(self) -> Mask:
+        return cv2.dilate(self._print, _square(3))
 
     def erase(self, stamps: Sequence[RotatedBox]) -> Pixels:
         """The page without the other ink of these lines, and of the frames around them."""
@@ -162,6 +180,9 @@ class StampLayer:
         tone = np.median(tones[darkest <= np.median(darkest)], axis=0)
         channel, local = tone.argmax(), paper[places] * tint
         white = max(tone[channel] - TONE_SPREAD, PRINT_SHARE_MAX) * local[:, channel]
+        # Beside print, only what is thick is divided out, or the tails of commas would fade too.
+        thick = cv2.morphologyEx(colours[..., channel].copy(), cv2.MORPH_CLOSE, _square(5))[places]
+        white = np.where(self._near_print[places], np.maximum(white, thick), white)
         for steps in np.ndindex(self._step, self._step):
             rows, columns = (
                 (at * self._step + step).clip(max=side - 1)

@@ -1,6 +1,7 @@
 """Reads the layer of other ink, decides which of its lines are stamps, and erases those."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Final
 
 from pagemeter.datamodel.geometry import RotatedBox
@@ -32,7 +33,7 @@ def lift_stamps(
     if len(lines) < PAGE_LINES_MIN:
         return None
     layer = StampLayer(pixels, lines)
-    main, others = _read_stamps(layer, angle, models)
+    main, others = _read_stamps(layer, pixels, angle, models)
     if not main:
         return None
     erased = layer.erase([stamp.box for stamp in main + others])
@@ -42,39 +43,50 @@ def lift_stamps(
         for line in layer.ordinary_lines
         if not is_oblique(line.angle, angle) and any(map(line.bounds.overlaps, reaches))
     ]
-    before, after = (
-        _count_sure(BoxReader(p, models.recognizer).read(near)) for p in (pixels, erased)
-    )
-    before -= sum(len(other.text) for other in others if not is_oblique(other.box.angle, angle))
-    return (erased, main + others) if after >= KEPT_SHARE_MIN * before else None
+    before = BoxReader(pixels, models.recognizer).read(near)
+    if any(get_close_matches(stamp.text, [line.text for line in before]) for stamp in main):
+        return None  # It is a pale line of the page's own.
+    after = BoxReader(erased, models.recognizer).read(near)
+    excused = sum(len(other.text) for other in others if not is_oblique(other.box.angle, angle))
+    is_harmless = _count_sure(after) >= KEPT_SHARE_MIN * (_count_sure(before) - excused)
+    return (erased, main + others) if is_harmless else None
 
 
 def _read_stamps(
-    layer: StampLayer, angle: float, models: Models
+    layer: StampLayer, pixels: Pixels, angle: float, models: Models
 ) -> tuple[list[Phrase], list[Phrase]]:
     """The lines that show themselves to be stamps, and those that only stand beside one."""
     if not (rendering := layer.render()):
         return [], []
     image, place, scale = rendering
     to_page = place.width / image.shape[1], place.left, place.top
-    reader = BoxReader(image, models.recognizer)
+    alone, on_page = (BoxReader(each, models.recognizer) for each in (image, pixels))
+
+    def read(box: RotatedBox) -> tuple[float, Phrase | None]:
+        """The layer lacks what print hid, and the page has that print. Either may read better."""
+        line = max(alone.read([box, box.turned(2)]), key=lambda line: line.confidence)
+        [other] = on_page.read([line.box.transformed(*to_page)])
+        if not _is_text(line):
+            return 0, None
+        if other.confidence > line.confidence and len(other.text) == len(line.text):
+            return other.confidence, to_phrase(other)
+        return line.confidence, to_phrase(line).transformed(*to_page)
 
     def is_apart(box: RotatedBox) -> bool:
-        return is_oblique(box.angle, angle) or layer.crosses_print(box.transformed(*to_page))
+        return (is_oblique(box.angle, angle) or layer.crosses_print(box)) and layer.is_own_ink(box)
 
-    def read(boxes: list[RotatedBox]) -> list[Recognition]:
-        boxes = sorted(boxes, key=lambda box: -box.height)[:LINES_MAX]
-        ways = zip(reader.read(boxes), reader.read([box.turned(2) for box in boxes]), strict=True)
-        return list(filter(_is_text, (max(way, key=lambda line: line.confidence) for way in ways)))
-
-    found = [b for b in models.large_detector.search(image, scale) if b.aspect >= ASPECT_MIN]
-    main = [
-        line for line in read([*filter(is_apart, found)]) if line.confidence >= Confidence.LIKELY
-    ]
-    others = read([box for box in found if any(_is_beside(box, line.box) for line in main)])
-    others = [line for line in others if line not in main]
-    phrases = [to_phrase(line).transformed(*to_page) for line in main + others]
-    return phrases[: len(main)], phrases[len(main) :]
+    found = [box for box in models.large_detector.search(image, scale) if box.aspect >= ASPECT_MIN]
+    found = sorted(found, key=lambda box: -box.height)[:LINES_MAX]
+    readings = {box: read(box) for box in found if is_apart(box.transformed(*to_page))}
+    main = {
+        box: phrase
+        for box, (score, phrase) in readings.items()
+        if phrase and score >= Confidence.RELIABLE
+    }
+    beside = (
+        box for box in found if box not in main and any(_is_beside(box, each) for each in main)
+    )
+    return list(main.values()), [phrase for _, phrase in map(read, beside) if phrase]
 
 
 def _is_beside(box: RotatedBox, stamp: RotatedBox) -> bool:
@@ -87,7 +99,7 @@ def _is_beside(box: RotatedBox, stamp: RotatedBox) -> bool:
 
 def _is_text(line: Recognition) -> bool:
     is_word = sum(map(str.isalpha, line.text)) >= CHARACTERS_MIN
-    return is_word and line.confidence >= Confidence.PLAUSIBLE
+    return is_word and line.confidence >= Confidence.GUESS
 
 
 def _count_sure(lines: Sequence[Recognition]) -> int:
