@@ -46,3 +46,9 @@ def test_every_character_is_counted_as_its_grapheme_clusters():
     for character in map(chr, range(0x2100)):
         content = f"a{character * 2}\n"
         assert SpanConverter(content, 0, "textElements").end == len(regex.findall(r"\X", content))
+
+
+@pytest.mark.parametrize("markdown", ["pay ~~not 85~~ 92", "<table><td>pay <del>not 85</del> 92"])
+def test_struck_out_words_are_found_within_their_markup(markdown):
+    extents = Excerpt(markdown, 0, is_markdown=True).locate(["pay", "[deleted: not 85]", "92"])
+    assert [markdown[start:end] for start, end in extents] == ["pay", "not 85", "92"]

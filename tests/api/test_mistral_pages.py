@@ -61,3 +61,9 @@ def test_a_header_or_footer_moves_out_of_the_markdown_on_request(header, footer,
     assert [(s.text, s.start_index) for s in scores] == [
         (t, markdown.index(t)) for t in markdown.split()
     ]
+
+
+def test_struck_out_words_keep_their_confidence():
+    read = [Word("[deleted: not 85]", BOX, 0.5), Word("92", BOX, 0.9)]
+    scores = [(score.text, score.confidence) for score in locate(read, "~~not 85~~ 92")]
+    assert scores == [("~~not", 0.5), ("85~~", 0.5), ("92", 0.9)]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 
 from pagemeter.datamodel.page import Link
 from pagemeter.datamodel.tree import Block, Cell, Span
@@ -191,3 +192,18 @@ def test_words_are_given_on_request():
         ("Two", (50, 114, 65, 126)),
         ("words", (70, 114, 95, 126)),
     ]
+
+
+@given(TEXTS, TEXTS, TEXTS)
+def test_struck_out_text_is_shown_struck_and_as_it_is(before, struck, after):
+    spans = [Span(f"{before} "), Span(struck, is_struck=True), Span(f" {after}")]
+    html = MarkdownIt().enable("strikethrough").render(write_spans(spans))
+    shown = (escapeHtml(each) for each in (before, struck, after))
+    assert html == "<p>{} <s>{}</s> {}</p>\n".format(*shown)
+
+
+def test_a_struck_out_cell_is_marked_in_an_html_table():
+    spans = [Span("<8", is_struck=True), Span(" 9")]
+    cell = Cell(0, 0, 1, 2, "[deleted: <8] 9", (0, 0, 9, 9), spans=spans)
+    table = Block("p1-b1", "table", cell.box, cells=[cell], header_rows=0)
+    assert '<td colspan="2"><del>&lt;8</del> 9</td>' in write_table(table)

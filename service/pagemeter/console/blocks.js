@@ -3,8 +3,8 @@
 import { h } from "./dom.js";
 
 const LIST_ITEM = /^( *)(?:[-*]|(\d+)[.)]) (.*)$/;
-// The inline syntax that the service writes: an escape, an entity, or a link with its label.
-const INLINE = /\\([!-/:-@[-`{-~])|&(lt|amp);|\[((?:\\.|[^\\[\]])*)\]\([^\s()]*\)/g;
+// The inline syntax that the service writes: an escape, an entity, a link with its label, or a strike-out.
+const INLINE = /\\([!-/:-@[-`{-~])|&(lt|amp);|\[((?:\\.|[^\\[\]])*)\]\([^\s()]*\)|~~((?:\\.|[^\\~])+)~~/g;
 
 /** A provider may give a page with only lines, or only text. */
 export function blocksOf(page) {
@@ -37,7 +37,9 @@ export function renderBlock(block) {
 
 /** Markdown holds the text with its lines joined and its hyphens mended. A link is shown as its label. */
 const unescaped = (markdown) =>
-  markdown.replace(INLINE, (_, character, entity, label) => character ?? { lt: "<", amp: "&" }[entity] ?? unescaped(label));
+  markdown.replace(INLINE, (_, character, entity, label, struck) =>
+    struck ? `[deleted: ${unescaped(struck)}]` : (character ?? { lt: "<", amp: "&" }[entity] ?? unescaped(label)),
+  );
 
 function grid({ cells, header_rows }) {
   const rows = [];
