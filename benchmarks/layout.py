@@ -30,7 +30,7 @@ def milliseconds(phrases, image):
 def real_pages():
     for sample in list_samples(Path(os.environ["PAGEMETER_TEST_DATA"])):
         if sample.kind not in ("cases", "reports"):
-            yield from (transcript for transcript, _ in transcripts(sample)[:1])
+            yield from (transcript for transcript, *_ in transcripts(sample)[:1])
 
 
 def prose(words):

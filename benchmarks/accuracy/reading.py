@@ -46,7 +46,7 @@ def _stored_transcripts():
 
 
 def transcripts(sample, skipped=frozenset()):
-    """Each page's words before layout, and its links."""
+    """Each page's words before layout, its links, and the headings that it declares."""
     data, options = sample.path.read_bytes(), OcrOptions(mode=sample.mode)
     early = [stage for stage in stages.TEXT_LAYER + stages.OCR if stage.name not in skipped]
     key = data, sample.mode, [stage.name for stage in early]
@@ -57,8 +57,9 @@ def read(sample, skipped):
     """The pages as the API gives them, or None if the document is refused."""
     options, pages = OcrOptions(mode=sample.mode), []
     try:
-        for transcript, links in transcripts(sample, skipped):
+        for transcript, links, headings in transcripts(sample, skipped):
             state = PageState(transcript.printed, options, None, transcript=transcript, links=links)
+            state.declared_headings = headings
             stages.run_stages(state, (s for s in stages.LAYOUT if s.name not in skipped))
             pages.append(to_page(state, len(pages) + 1))
         verify_legibility(summarize(packed := pack(pages)))
@@ -75,5 +76,5 @@ def _transcribe(data, options, early):
         for number in range(1, document.page_count + 1):
             with reader.open_page(number, options) as state:
                 stages.run_stages(state, early)
-                pages.append((state.transcript, state.links))
+                pages.append((state.transcript, state.links, state.declared_headings))
     return pages

@@ -149,6 +149,9 @@ class Block:
     """A heading's. On a scan it is estimated."""
     header_rows: int = 1
     """How many of a table's first rows the page shows as its header."""
+    bookmark_level: int | None = None
+    tag_level: int | None = None
+    """With `bookmark_level`, what the PDF declares of a heading."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Page
 from pagemeter.documents.integrity import IntegrityCheck
+from pagemeter.documents.outline import OutlineReader
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import PageImage, decode_image
 from pagemeter.engine.ocr.models import Models
@@ -58,13 +59,15 @@ class PdfReader(DocumentReader):
         self._models, self._regions = models, RegionCache()
         self._integrity = IntegrityCheck(document)
         self._font_check = FontCheck(self._pdf, models.recognizer)
+        self._outline = OutlineReader(self._pdf.file)
 
     @contextmanager
     def open_page(self, number: int, options: OcrOptions) -> Iterator[PageState]:
         with self._pdf.page(number) as page, hidden_annotations(page, note_icons(page)):
             self._integrity.check(page, number)
             layer = LayerState(page, self._font_check) if options.mode == "auto" else None
-            yield PageState(page, options, self._models, layer, self._regions)
+            headings = self._outline.headings(page.handle, number)
+            yield PageState(page, options, self._models, layer, self._regions, headings)
 
     def render(self, number: int) -> PageImage:
         with self._pdf.page(number) as page:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
 from pagemeter.engine import steps as page
+from pagemeter.engine.declared_headings import mark_declared_headings
 from pagemeter.engine.drop_caps import join_drop_caps
 from pagemeter.engine.layout import steps as layout
 from pagemeter.engine.layout.state import Frame
@@ -147,6 +148,7 @@ LAYOUT: Final = (
     on_frames(layout.add_figures),
     on_frames(layout.order_blocks),
     on_page(page.write_blocks),
+    on_page(mark_declared_headings),
     on_page(page.undo_warp),
 )
 STAGES: Final = (*TEXT_LAYER, *OCR, *LAYOUT)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.page import Block, Link
+from pagemeter.documents.outline import DeclaredHeading
 from pagemeter.documents.pdf import PdfPage
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine.layout.state import Frame
@@ -21,6 +22,8 @@ class PageState:
     layer: LayerState | None = None
     """A PDF's own text, for as long as it proves usable."""
     known_regions: RegionCache = field(default_factory=RegionCache)
+    declared_headings: list[DeclaredHeading] = field(default_factory=list)
+    """Its bookmarks, and then its tags."""
 
     regions: list[Region] = field(default_factory=list)
     """What OCR reads: the whole page, or what its text layer leaves."""
