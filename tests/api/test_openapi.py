@@ -64,6 +64,7 @@ def test_the_document_names_what_the_routes_really_take(server):
         "mode",
         "language",
         "include",
+        "page_markers",
         "Max-Credits",
         "Idempotency-Key",
         "Pagemeter-Tag",

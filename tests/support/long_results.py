@@ -20,6 +20,7 @@ def fetches(job_id):
     types = {"JSON": "application/json", "Markdown": "text/markdown", "text": "text/plain"}
     types["PDF"] = "application/pdf"
     result = {name: (f"/charges/{job_id}/result", accept) for name, accept in types.items()}
+    result["chunks"] = f"/charges/{job_id}/chunks", "*/*"
     return {"the job": (f"/jobs/{job_id}", "*/*")} | result | azure
 
 

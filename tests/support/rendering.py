@@ -6,6 +6,8 @@ from pagemeter.export.formats import page_result
 from pagemeter.pipeline.assemble import find_roles, summarize
 from pagemeter.pipeline.read import withhold_unread
 from pagemeter.providers.local.to_tree import to_tree
+from pagemeter.structure.chunks import ChunkWriter
+from pagemeter.structure.joined_markdown import MarkdownWriter
 
 
 def pack(pages, **options):
@@ -15,12 +17,28 @@ def pack(pages, **options):
 
 def render(packed):
     """A provider's pages, as the API gives them."""
-    unread = withhold_unread(packed)
-    packed = [unread.get(page.number, page) for page in packed]
-    roles = find_roles(summarize(packed))
-    return [page_result(tree.apply_roles(p.unpack(), roles.get(p.number, {}))) for p in packed]
+    return list(map(page_result, assembled(packed)))
 
 
 def render_page(page, **options):
     """One page of the engine's, as the API gives it."""
     return render(pack([page], **options))[0]
+
+
+def assembled(packed):
+    """The pages of the tree, each block with its role in the whole document."""
+    unread = withhold_unread(packed)
+    packed = [unread.get(page.number, page) for page in packed]
+    roles = find_roles(summarize(packed))
+    return [tree.apply_roles(page.unpack(), roles.get(page.number, {})) for page in packed]
+
+
+def joined_markdown(pages, **options):
+    """Of assembled pages."""
+    return b"".join(map(MarkdownWriter(len(pages), **options), pages)).decode()
+
+
+def chunks_of(pages, max_tokens=512):
+    """Of assembled pages."""
+    writer = ChunkWriter(len(pages), max_tokens)
+    return [chunk for page in pages for chunk in writer.add(page)]

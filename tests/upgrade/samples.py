@@ -64,8 +64,8 @@ def handbook(page_count):
 
 
 def heading(number):
-    """The largest is in a job's second batch, so it lowers those that were read before."""
-    return f"Part {number}: *nets* <b>", 24 if number == 7 else 16
+    """The largest is in a job's first batch, so it lowers those of the second too."""
+    return f"Boat {number}: *nets* <b>", 24 if number == 1 else 16
 
 
 def remote_answer():

@@ -1,6 +1,7 @@
 """The current code opens each released version's data folder, and its backup."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from decimal import Decimal
@@ -52,6 +53,21 @@ def test_each_result_is_the_same_in_every_format(seed, upgraded, released_render
     # Each format gave at least one result, unless the release stored nothing that it needs.
     given = {variant[1:] for variant, (status, _) in renderings.items() if status == 200}
     assert seed.is_first_release or given == {variant[1:] for variant in renderings}
+
+
+def test_each_result_gives_chunks_with_its_words(seed, upgraded):
+    acme, fetched = upgraded.client("acme"), 0
+    for key, charge_id in seed.settled.items():
+        if (result := acme.get(f"/charges/{charge_id}/result")).is_success:
+            chunks = acme.get(f"/charges/{charge_id}/chunks").json()["chunks"]
+            words = set(re.findall(r"[^\W_]+", " ".join(chunk["text"] for chunk in chunks)))
+            for page in result.json()["pages"]:
+                body = [b for b in page["blocks"] if b["type"] not in ("header", "footer", "table")]
+                markdown = " ".join(block["markdown"] for block in body)
+                markdown = markdown if page["blocks"] else page["markdown"]
+                assert words >= set(re.findall(r"[^\W_]+", markdown)), key
+            fetched += 1
+    assert fetched
 
 
 def test_a_revoked_key_stays_revoked(upgraded):
@@ -131,9 +147,9 @@ def test_a_half_read_job_gets_one_outline_and_a_whole_pdf(seed, upgraded):
         pytest.skip("0.1.0 had no headings and no searchable PDFs")
     acme = upgraded.client("acme")
     pages = acme.ended(seed.answers["half-read-handbook"]["id"])["result"]["pages"]
-    headings = [b["markdown"] for page in pages for b in page["blocks"] if b["type"] == "heading"]
+    headings = [b["markdown"] for page in pages for b in page["blocks"] if "level" in b]
     assert headings == [
-        rf"{'#' if n == 7 else '##'} Part {n}: \*nets\* &lt;b>" for n in range(1, 8)
+        rf"{'#' if n == 1 else '##'} Boat {n}: \*nets\* &lt;b>" for n in range(1, 8)
     ]
     assert {page["blocks"][0]["type"] for page in pages} == {"header"}
 

@@ -64,6 +64,9 @@ class BlockResult(BaseModel):
     cells: list[CellResult] | None = optional("A table's, row by row.")
     header_rows: int | None = optional("How many of a table's first rows are its header.")
     image: str | None = optional("A figure's `data:` URL, with `include=images`.")
+    continues: str | None = optional(
+        "The id of the block that it goes on from, in an earlier column or on an earlier page."
+    )
 
 
 class PageResult(BaseModel):
@@ -84,6 +87,18 @@ class PageResult(BaseModel):
     )
     model: str | None = optional("The remote provider's model.")
     upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
+
+
+class Chunk(BaseModel):
+    text: str = Field(description="Markdown. Each part of a long table starts with its header.")
+    headings: list[str] = Field(description="Those that it stands under, from the highest.")
+    pages: list[int] = Field(description="The numbers of the pages that its text is on.")
+    block_ids: list[str] = Field(description="The blocks of the result that its text is from.")
+    tokens: int = Field(description="In `text`, by OpenAI's `cl100k_base`.")
+
+
+class Chunks(BaseModel):
+    chunks: list[Chunk] = Field(description="In reading order.")
 
 
 class Quote(BaseModel):

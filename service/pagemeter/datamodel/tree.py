@@ -9,6 +9,7 @@ place. Any other change needs a new `VERSION` and a migration.
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from itertools import groupby
 from typing import Any, Final
 
@@ -82,6 +83,29 @@ class Font(_Node, array_like=True):
     is_bold: bool
 
 
+class Recurrence(StrEnum):
+    """Whether a header, a footer, a stamp or a run of line numbers is on other pages too."""
+
+    ONCE = "once"
+    FIRST = "first"
+    REPEAT = "repeat"
+
+
+class Join(_Node):
+    """A block's place in a paragraph, list or table that runs over several columns or pages."""
+
+    continues: str | None = None
+    """The id of the part before it."""
+    is_continued: bool = False
+    columns: list[int] = []
+    """For each of a table's columns, its place among the `column_count` of the whole table."""
+    column_count: int = 0
+    header_rows: int = 0
+    """In a table's first part they are the header. In a later one they repeat it."""
+    has_spans: bool = False
+    """Whether a cell of any part spans rows or columns."""
+
+
 class Block(_Node):
     id: str
     type: BlockType
@@ -102,6 +126,14 @@ class Block(_Node):
     given_markdown: str | None = None
     source: Source | None = None
     """If it is not its page's."""
+    bookmark_level: int | None = None
+    tag_level: int | None = None
+    """With `bookmark_level`, what the PDF declares of a heading."""
+    column_extents: list[tuple[int, int] | None] = []
+    """The left and the right of the text in each of a table's columns."""
+    recurrence: Recurrence | None = None
+    join: Join | None = None
+    """With `recurrence`, it is set by the block's role, and not stored with its page."""
 
     @property
     def text(self) -> str:
@@ -164,6 +196,8 @@ class Role(_Node):
 
     type: BlockType
     level: int | None = None
+    recurrence: Recurrence | None = None
+    join: Join | None = None
 
 
 Roles = dict[str, Role]
@@ -190,6 +224,7 @@ def apply_roles(page: Page, roles: Roles) -> Page:
         if role := roles.get(block.id):
             block.type, block.level = role.type, role.level
             block.font = block.font if role.level else None
+            block.recurrence, block.join = role.recurrence, role.join
     return page
 
 

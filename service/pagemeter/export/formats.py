@@ -1,4 +1,4 @@
-"""Renders the pages of the tree as JSON, Markdown or plain text."""
+"""Renders the pages of the tree as JSON or plain text."""
 
 from collections.abc import Callable, Iterable
 
@@ -31,16 +31,6 @@ def write_pages(
 
 def as_text(page: tree.Page) -> bytes:
     return f"{page.text}\n".encode()
-
-
-def as_markdown(page: tree.Page) -> bytes:
-    """With its images embedded. A blank page gives nothing."""
-    images = [block.image and f"![]({block.image})" for block in page.blocks]
-    if page.given_markdown is None:
-        parts = [part for pair in zip(images, write_blocks(page), strict=True) for part in pair]
-    else:
-        parts = [page.given_markdown, *images]
-    return f"{markdown}\n".encode() if (markdown := join_blocks(parts)) else b""
 
 
 def as_json(page: tree.Page) -> bytes:
@@ -83,6 +73,7 @@ def _block_result(block: tree.Block, markdown: str, page: tree.Page) -> BlockRes
         cells=[_cell_result(cell) for cell in block.cells] or None,
         header_rows=block.header_rows if block.cells else None,
         image=block.image,
+        continues=block.join.continues if block.join else None,
     )
 
 

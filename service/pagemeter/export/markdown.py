@@ -26,7 +26,7 @@ def page_markdown(page: Page) -> str:
 
 def write_blocks(page: Page, table_format: TableFormat | None = None) -> list[str]:
     """The Markdown of each block."""
-    return list(map(_BlockWriter(table_format).write, page.blocks))
+    return list(map(BlockWriter(table_format).write, page.blocks))
 
 
 def join_blocks(markdowns: Iterable[str | None]) -> str:
@@ -35,15 +35,20 @@ def join_blocks(markdowns: Iterable[str | None]) -> str:
 
 def write_table(table: Block, table_format: TableFormat | None = None) -> str:
     """By default, HTML only if cells span. A pipe table puts such a cell in its first place."""
-    has_spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in table.cells)
-    is_html = table_format == "html" if table_format else has_spans
-    return (_html_table if is_html else _pipe_table)(table.cells, table.header_rows)
+    if table_format == "html" or (not table_format and has_spans(table.cells)):
+        return "\n".join(["<table>", *html_rows(table.cells, table.header_rows), "</table>"])
+    rows, count = pipe_cells(table.cells), table.header_rows
+    return "\n".join([pipe_header(rows[:count], len(rows[0])), *map(pipe_row, rows[count:])])
 
 
-class _BlockWriter:
-    """Writes the blocks of one page, in order."""
+def has_spans(cells: Iterable[Cell]) -> bool:
+    return any(cell.row_span > 1 or cell.column_span > 1 for cell in cells)
 
-    def __init__(self, table_format: TableFormat | None) -> None:
+
+class BlockWriter:
+    """Writes blocks in order."""
+
+    def __init__(self, table_format: TableFormat | None = None) -> None:
         self._table_format = table_format
         self._open_items: list[str] = []
         """The marker of the last item at each depth. A list runs on into an adjacent one."""
@@ -54,7 +59,7 @@ class _BlockWriter:
         if block.type is BlockType.LIST:
             return self._list(block.passages)
         if block.passages or block.cells:
-            self._open_items = []
+            self.end_list()
         if block.cells:
             return write_table(block, self._table_format)
         if block.type is BlockType.CODE:
@@ -63,6 +68,9 @@ class _BlockWriter:
             text = write_spans(_spans(block.passages), is_inline=True)
             return "#" * (block.level or 1) + " " + re.sub(r"(?<!\S)(?=#+$)", r"\\", text)
         return write_spans(_spans(block.passages)).replace("\n", _LINE_BREAK)
+
+    def end_list(self) -> None:
+        self._open_items = []
 
     def _list(self, passages: Sequence[Passage]) -> str:
         items: list[list[Passage]] = []
@@ -112,8 +120,8 @@ def _code(passages: Sequence[Passage]) -> str:
     return f"{fence}\n{code}\n{fence}"
 
 
-def _pipe_table(cells: Sequence[Cell], header_rows: int) -> str:
-    """The syntax needs exactly one header row, so a table with none gets an empty one."""
+def pipe_cells(cells: Sequence[Cell]) -> list[list[str]]:
+    """The Markdown in each place of the grid."""
     width = max(cell.column + cell.column_span for cell in cells)
     rows = [[""] * width for _ in range(max(cell.row + cell.row_span for cell in cells))]
     for cell in cells:
@@ -122,21 +130,26 @@ def _pipe_table(cells: Sequence[Cell], header_rows: int) -> str:
         else:
             text = escape(cell.text, is_inline=True)
         rows[cell.row][cell.column] = text.replace("|", r"\|")
-    if not header_rows:
-        rows.insert(0, [""] * width)
-    rows.insert(1, ["---"] * width)
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return rows
 
 
-def _html_table(cells: Sequence[Cell], header_rows: int) -> str:
+def pipe_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def pipe_header(rows: Sequence[Sequence[str]], width: int) -> str:
+    """The syntax needs exactly one header row, so a table with none gets an empty one."""
+    first, *others = rows or [[""] * width]
+    return "\n".join(map(pipe_row, [first, ["---"] * width, *others]))
+
+
+def html_rows(cells: Sequence[Cell], header_rows: int) -> list[str]:
     rows = {
         row: "".join(_html_cell(cell, "th" if row < header_rows else "td") for cell in run)
         for row, run in groupby(cells, lambda cell: cell.row)
     }
     count = max(cell.row + cell.row_span for cell in cells)
-    return "\n".join(
-        ["<table>", *(f"<tr>{rows.get(r, '')}</tr>" for r in range(count)), "</table>"]
-    )
+    return [f"<tr>{rows.get(row, '')}</tr>" for row in range(count)]
 
 
 def _html_cell(cell: Cell, tag: str) -> str:

@@ -14,6 +14,8 @@ from pagemeter.datamodel.packing import PackedPage, pack_document
 from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem
 from pagemeter.storage.results import StoredResult
+from pagemeter.structure.fragments import Fragment, fragments
+from pagemeter.structure.joins import find_joins
 from pagemeter.structure.outline import Heading, find_outline, headings
 from pagemeter.structure.running_headers import MarginText, find_running_headers, margin_texts
 
@@ -26,6 +28,7 @@ class PageSummary(NamedTuple):
     model: str | None
     margin_texts: list[MarginText]
     headings: list[Heading]
+    fragments: list[Fragment]
 
 
 def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
@@ -38,6 +41,7 @@ def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
             page.model,
             list(margin_texts(page)),
             list(headings(page)),
+            fragments(page),
         )
         for page in map(PackedPage.unpack, pages)
     ]
@@ -61,9 +65,10 @@ def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
 
 
 def find_roles(pages: Sequence[PageSummary]) -> dict[int, tree.Roles]:
-    running = find_running_headers((t for page in pages for t in page.margin_texts), len(pages))
-    remaining = [h for page in pages for h in page.headings if h.block_id not in running]
-    roles, by_page = running | find_outline(remaining), defaultdict[int, tree.Roles](dict)
+    roles = find_running_headers([t for page in pages for t in page.margin_texts], len(pages))
+    roles |= find_joins({page.number: page.fragments for page in pages if page.is_charged}, roles)
+    roles |= find_outline([h for page in pages for h in page.headings if h.block_id not in roles])
+    by_page = defaultdict[int, tree.Roles](dict)
     for block_id, role in roles.items():
         by_page[tree.page_number_of(block_id)][block_id] = role
     return by_page

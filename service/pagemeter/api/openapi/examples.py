@@ -71,6 +71,17 @@ EXAMPLES: Final[dict[str, dict[str, Any]]] = {
     "Quote": _QUOTE,
     "Result": _QUOTE
     | {"id": _ID, "refunded_credits": "0", "balance": "987", "pages": [_PAGE, _BLANK_PAGE]},
+    "Chunks": {
+        "chunks": [
+            {
+                "text": "# Invoice 1042",
+                "headings": ["Invoice 1042"],
+                "pages": [1],
+                "block_ids": ["p1-b1"],
+                "tokens": 5,
+            }
+        ]
+    },
     "Job": _JOB,
     "JobPage": {"jobs": [_JOB], "next": None},
     "Receipt": RECEIPT,

@@ -3,6 +3,7 @@
 from typing import Final
 from uuid import UUID
 
+from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -25,13 +26,15 @@ from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
     RESULT_HEADERS,
     VARY,
+    chunks_response,
     pdf_response,
     receipt_headers,
     result_response,
     stream_pdf,
 )
 from pagemeter.api.services import Service
-from pagemeter.datamodel.responses import Quote, Result
+from pagemeter.datamodel.chunking import CHUNK_TOKENS_DEFAULT, CHUNK_TOKENS_MAX, CHUNK_TOKENS_MIN
+from pagemeter.datamodel.responses import Chunks, Quote, Result
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -41,6 +44,25 @@ from pagemeter.storage.artifacts import Artifact
 routes = Routes("Reading")
 
 _FETCH_ERRORS: Final = (Code.REQUEST_IN_PROGRESS, Code.RESULT_GONE, Code.TOO_MANY_REQUESTS)
+
+
+class ResultQuery(BaseModel, extra="forbid", frozen=True):
+    page_markers: bool = Field(
+        False, description="In `text/markdown`, write `<!-- page 3 -->` where each page begins."
+    )
+
+
+class OcrQuery(ResultQuery, ReadQuery, frozen=True):
+    pass
+
+
+class ChunksQuery(BaseModel, extra="forbid"):
+    max_tokens: int = Field(
+        CHUNK_TOKENS_DEFAULT,
+        ge=CHUNK_TOKENS_MIN,
+        le=CHUNK_TOKENS_MAX,
+        description="The most in a chunk's `text`, by OpenAI's `cl100k_base`.",
+    )
 
 
 @routes.add(
@@ -58,7 +80,7 @@ async def read(
     context: RequestContext,
     *,
     request: Request,
-    query: Query[ReadQuery],
+    query: Query[OcrQuery],
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
@@ -71,7 +93,9 @@ async def read(
     with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await service.pipeline.read(context, upload.data, params)
     if media_type != PDF:
-        return await result_response(service, context.caller.id, stored, media_type)
+        return await result_response(
+            service, context.caller.id, stored, media_type, query.page_markers
+        )
     headers_sent = receipt_headers(stored) | VARY
     if not stored.pdf:
         return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
@@ -114,7 +138,7 @@ async def quote(
     errors=[*_FETCH_ERRORS, Code.NOT_ACCEPTABLE],
 )
 async def get_result(
-    service: Service, caller: Caller, *, request: Request, id: Path[UUID]
+    service: Service, caller: Caller, *, request: Request, id: Path[UUID], query: Query[ResultQuery]
 ) -> Response:
     """A settled charge's result, for as long as it is kept."""
     if result_type(request) == PDF:
@@ -124,7 +148,25 @@ async def get_result(
             return await pdf_response(service, caller.id, id, VARY)
     async with service.database.connect() as db:
         stored = await results.get(db, caller.id, id)
-    return await result_response(service, caller.id, stored, result_type(request, offers_pdf=False))
+    media_type = result_type(request, offers_pdf=False)
+    return await result_response(service, caller.id, stored, media_type, query.page_markers)
+
+
+@routes.add(
+    "GET",
+    "/charges/{id}/chunks",
+    ACCOUNT,
+    response=Chunks,
+    headers=RESULT_HEADERS,
+    errors=_FETCH_ERRORS,
+)
+async def get_chunks(
+    service: Service, caller: Caller, *, id: Path[UUID], query: Query[ChunksQuery]
+) -> Response:
+    """A result in chunks for retrieval, each with its headings, pages and blocks. It is free."""
+    async with service.database.connect() as db:
+        stored = await results.get(db, caller.id, id)
+    return await chunks_response(service, caller.id, stored, query.max_tokens)
 
 
 @routes.add(

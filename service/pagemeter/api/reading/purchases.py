@@ -46,7 +46,7 @@ class ReadQuery(OcrOptions, frozen=True):
 
     @property
     def options(self) -> OcrOptions:
-        return OcrOptions(**self.model_dump(exclude={"pages"}))
+        return OcrOptions(**self.model_dump(include=set(OcrOptions.model_fields)))
 
 
 class DocumentHeaders(BaseModel):

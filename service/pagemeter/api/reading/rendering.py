@@ -34,17 +34,19 @@ class Renderer:
         self._pages = () if self._is_streamed else stored.pages
         self._rendered_bytes = 0
 
-    async def pages(self, write: PageWriter, separator: bytes = b"") -> AsyncIterator[bytes]:
+    async def pages(
+        self, write: PageWriter, separator: bytes = b"", *, in_worker: bool = False
+    ) -> AsyncIterator[bytes]:
         """What `write` gives for each page, with `separator` between those that give anything."""
         lead = b""
         async for group in self._groups():
-            write, chunk = await self._write(write, group, separator)
+            write, chunk = await self._write(write, group, separator, in_worker)
             if chunk:
                 chunk, lead = lead + chunk, separator
                 yield chunk
 
-    def array(self, write: PageWriter) -> StreamedArray:
-        return StreamedArray(self.pages(write, b","))
+    def array(self, write: PageWriter, *, in_worker: bool = False) -> StreamedArray:
+        return StreamedArray(self.pages(write, b",", in_worker=in_worker))
 
     async def response(
         self,
@@ -75,12 +77,12 @@ class Renderer:
             raise Problem(Code.RESULT_GONE, GONE_DETAILS["deleted"])
 
     async def _write(
-        self, write: PageWriter, group: Sequence[PackedPage], separator: bytes
+        self, write: PageWriter, group: Sequence[PackedPage], separator: bytes, in_worker: bool
     ) -> tuple[PageWriter, bytes]:
         pages = [(page, self.document.roles.get(page.number, {})) for page in group]
         arguments, size_bytes = (write, pages, separator), unpacked_bytes(group)
         self._rendered_bytes += size_bytes
-        if self._is_streamed and self._rendered_bytes > IN_PROCESS_BYTES_MAX:
+        if in_worker or (self._is_streamed and self._rendered_bytes > IN_PROCESS_BYTES_MAX):
             with metered(self._account_id):
                 return await self._service.background_pool.run(write_pages, *arguments)
         return await to_thread_if_large(size_bytes, write_pages, *arguments)

@@ -10,14 +10,17 @@ from pagemeter.api.http import json_stream
 from pagemeter.api.http.negotiation import MARKDOWN, PDF, TEXT
 from pagemeter.api.http.problems import CHARGE_ID_HEADER
 from pagemeter.api.http.result_delivery import ResultDelivery
+from pagemeter.api.http.routing import JSON
 from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.services import Service
 from pagemeter.datamodel.responses import Result
 from pagemeter.errors import Code, Problem
-from pagemeter.export.formats import as_json, as_markdown, as_text
+from pagemeter.export.formats import as_json, as_text
 from pagemeter.storage import artifacts, results
 from pagemeter.storage.artifacts import Artifact
 from pagemeter.storage.results import StoredResult
+from pagemeter.structure.chunks import ChunkWriter
+from pagemeter.structure.joined_markdown import MarkdownWriter
 
 # nginx allows 4 KB for all of a response's headers. This fits any 500 pages of the first 1,000.
 UNREAD_HEADER_BYTES_MAX: Final = 2000
@@ -44,16 +47,31 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
 
 
 async def result_response(
-    service: Service, account_id: int, stored: StoredResult, media_type: str
+    service: Service,
+    account_id: int,
+    stored: StoredResult,
+    media_type: str,
+    page_markers: bool = False,
 ) -> Response:
     renderer = Renderer(service, account_id, stored)
-    if media_type == MARKDOWN:  # A form feed would join the pages' paragraphs.
-        chunks = renderer.pages(as_markdown, b"\n")
+    if media_type == MARKDOWN:
+        writer = MarkdownWriter(renderer.document.page_count, page_markers=page_markers)
+        chunks = renderer.pages(writer)
     elif media_type == TEXT:
         chunks = renderer.pages(as_text, b"\f")
     else:
         chunks = json_stream.encode(result_json(renderer))
     return await renderer.response(chunks, media_type, receipt_headers(stored) | VARY)
+
+
+async def chunks_response(
+    service: Service, account_id: int, stored: StoredResult, tokens_max: int
+) -> Response:
+    renderer = Renderer(service, account_id, stored)
+    writer = ChunkWriter(renderer.document.page_count, tokens_max)
+    # Loading the tokenizer would stall the server, and stay in its memory.
+    body = json_stream.encode({"chunks": renderer.array(writer.as_json, in_worker=True)})
+    return await renderer.response(body, JSON, receipt_headers(stored))
 
 
 def result_json(renderer: Renderer) -> dict[str, object]:

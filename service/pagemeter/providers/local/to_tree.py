@@ -59,7 +59,17 @@ class _Converter:
             header_rows=block.header_rows,
             level=1 if font else None,
             font=tree.Font(round(font.size, 1), font.is_bold) if font else None,
+            bookmark_level=block.bookmark_level,
+            tag_level=block.tag_level,
+            column_extents=self._column_extents(block.cells),
         )
+
+    def _column_extents(self, cells: Sequence[Cell]) -> list[tuple[int, int] | None]:
+        count = max((cell.column + cell.column_span for cell in cells), default=0)
+        columns: list[list[Box]] = [[] for _ in range(count)]
+        for cell in (cell for cell in cells if cell.column_span == 1):
+            columns[cell.column] += (line.bounds for line in cell.lines)
+        return [self._pixels(Box.around(boxes))[::2] if boxes else None for boxes in columns]
 
     def _line(self, line: Line) -> tree.Line:
         words = [self._word(parts) for parts in self._kept_words(line)]
