@@ -254,3 +254,26 @@ def test_unread_and_partly_read_pages_are_reported(run, write):
     assert "a.pdf: pages 2-3 could not be read, and 13 credits were refunded." in done.stderr
     assert "a.pdf: page 5 could be read only in part." in done.stderr
     assert "Paid 26 credits." in done.stderr
+
+
+def test_chunks_are_json_lines_and_another_size_is_free(run, write, client, tmp_path):
+    write("a.pdf", pages=2, text="Grüße\u2028aus dem Hafen, wo die Boote liegen.")
+    [line] = run("ocr", "a.pdf", "--format", "chunks").stdout.splitlines()
+    assert json.loads(line).items() >= {"path": "a.pdf", "block_ids": ["p1-b1", "p2-b1"]}.items()
+    for size in ("512", "20", "20"):
+        run("ocr", "a.pdf", "--format", "chunks", "--max-tokens", size, "--out", "out")
+    pages = {
+        name: [json.loads(line)["pages"] for line in content.splitlines()]
+        for name, content in outputs(tmp_path / "out").items()
+    }
+    assert pages == {"a.pdf.chunks.jsonl": [[1, 2]], "a.pdf-2.chunks.jsonl": [[1], [2]]}
+    marked = run("ocr", "a.pdf", "--format", "markdown", "--page-markers").stdout
+    assert marked.startswith("<!-- page 1 -->\n")
+    assert client.balance() == "987"
+
+
+def test_a_wrong_size_of_chunks_costs_nothing(run, write, client):
+    write("a.pdf")
+    assert run("ocr", "a.pdf", "--format", "chunks", "--max-tokens", "5").returncode == 2
+    assert run("ocr", "a.pdf", "--max-tokens", "100").returncode == 2
+    assert client.balance() == "1000"

@@ -1,11 +1,13 @@
 """Reading documents when the network, the price or the user does something unexpected."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.test_console import MARKUP, PHONE, drop, fits, press
+from tests.fixtures import long_documents
 from tests.fixtures.pdf import build_pdf
 from tests.support.scripted import scripted
 from tests.support.servers import eventually
@@ -224,3 +226,18 @@ def test_blocks_are_rendered_and_their_text_stays_text(visit, server, client):
     assert text.locator("pre").text_content() == "  a \\* b"
     assert text.locator("a, b, img").count() == 0
     assert fits(page)
+
+
+def test_a_continued_table_says_so_and_its_chunks_download(visit, real_server):
+    rows = [[f"Berth {n}", f"{n}.10"] for n in range(60)]
+    elements = [long_documents.Element("table", rows, ["Item", "Dues"])]
+    report = long_documents.Report(elements, 1, 10, 72, *[False] * 5, "grid")
+    client = real_server.account()
+    charge_id = client.ocr(long_documents.reportlab(report)).json()["id"]
+    page = visit(real_server, client.key, path=f"/#result/{charge_id}")
+    press(page, "Next page")
+    expect(page.get_by_role("region", name="Text")).to_contain_text("Continued from page 1")
+    with page.expect_download() as download:
+        press(page, "Download Chunks")
+    chunks = list(map(json.loads, download.value.path().read_text().splitlines()))
+    assert chunks == client.get(f"/charges/{charge_id}/chunks").json()["chunks"]

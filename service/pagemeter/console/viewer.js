@@ -27,7 +27,7 @@ export function viewer(result, name, job) {
     const page = pages[index];
     if (!page) return;
     [picker.selectedIndex, back.ariaDisabled, next.ariaDisabled] = [index, index === 0, index === pages.length - 1];
-    const { outlines, contents } = linked(blocksOf(page));
+    const { outlines, contents } = linked(blocksOf(page), page);
     const image = async () => h("figure", {},
       h("img", { src: await imageOf(index), alt: `Page ${page.number}` }),
       page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, outlines));
@@ -61,11 +61,16 @@ function explanation(page) {
 
 const fetchResult = async (id, type) => (await send("GET", `charges/${id}/result`, { headers: { Accept: type } })).blob();
 
+async function fetchChunks(id) {
+  const { chunks } = await api("GET", `charges/${id}/chunks`);
+  return new Blob(chunks.map((chunk) => `${JSON.stringify(chunk)}\n`), { type: "application/jsonl" });
+}
+
 function downloads(id, name, hasPdf, outcome) {
   const stem = name.replace(/\.[a-z0-9]{2,4}$/i, "");
   const offer = (label, suffix, type) => button(label, async () => {
     try {
-      download(stem + suffix, await fetchResult(id, type));
+      download(stem + suffix, await (type ? fetchResult(id, type) : fetchChunks(id)));
       fill(outcome);
     } catch (error) {
       fill(outcome, notice("error", error.message));
@@ -76,7 +81,8 @@ function downloads(id, name, hasPdf, outcome) {
     offer("Markdown", ".md", "text/markdown"),
     hasPdf && offer("Searchable PDF", ".ocr.pdf", "application/pdf"),
     offer("Text", ".txt", "text/plain"),
-    offer("JSON", ".json", "application/json"));
+    offer("JSON", ".json", "application/json"),
+    offer("Chunks", ".chunks.jsonl"));
 }
 
 /** A function from a page's index to its image. It draws this tab's copy of the file, or else the searchable PDF. */
@@ -102,8 +108,14 @@ function pageImages({ id, pages }, job) {
   };
 }
 
+/** A block's id names its page, as in `p3-b1`. */
+function continuation({ continues }, page) {
+  const number = parseInt(continues.slice(1), 10);
+  return h("div", { class: "quiet small" }, number === page.number ? "Continued from above" : `Continued from page ${number}`);
+}
+
 /** Pointing at a block highlights its outline, and the other way round. */
-function linked(blocks) {
+function linked(blocks, page) {
   const [outlines, contents] = [[], []];
   for (const block of blocks) {
     const [x, y, right, bottom] = block.box ?? [0, 0, 0, 0];
@@ -111,7 +123,7 @@ function linked(blocks) {
     const shared = { "data-type": block.type, onpointerenter: light(true), onpointerleave: light(false) };
     const onclick = () => content.scrollIntoView({ block: "nearest" });
     const outline = svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...shared }, svg("title", {}, block.type));
-    const content = h("div", { class: "block", ...shared }, renderBlock(block));
+    const content = h("div", { class: "block", ...shared }, block.continues && continuation(block, page), renderBlock(block));
     outlines.push(outline);
     contents.push(content);
   }

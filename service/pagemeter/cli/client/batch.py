@@ -36,6 +36,8 @@ DIRECT_PAGES_MAX: Final = 10
 JOB_WAIT_SECONDS: Final = 1
 
 _MEDIA_TYPES: Final = {"text": "text/plain", "markdown": "text/markdown", "pdf": "application/pdf"}
+# JSON allows these in a string, but some readers of JSON Lines end a line at them.
+_LINE_SEPARATORS: Final = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
 
@@ -229,8 +231,13 @@ class Batch:
     async def _download(self, result: dict[str, Any]) -> Download:
         if self._writer.output_format == "json":
             return Download(result, json.dumps(result, ensure_ascii=False).encode())
+        path, query = f"/charges/{result['id']}", self._writer.format_query
+        if self._writer.output_format == "chunks":
+            chunks = (await self._api.call("GET", f"{path}/chunks", params=query)).json()["chunks"]
+            lines = (f"{json.dumps(chunk, ensure_ascii=False)}\n" for chunk in chunks)
+            return Download(result, "".join(lines).translate(_LINE_SEPARATORS).encode())
         accept = {"Accept": _MEDIA_TYPES[self._writer.output_format]}
-        answer = await self._api.call("GET", f"/charges/{result['id']}/result", headers=accept)
+        answer = await self._api.call("GET", f"{path}/result", params=query, headers=accept)
         return Download(result, answer.content)
 
     def _write_result(self, quoted: QuotedDocument, download: Download) -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from pagemeter.cli.client.calls import to_query
 from pagemeter.cli.output import one_line, pluralize
+from pagemeter.datamodel.chunking import CHUNK_TOKENS_DEFAULT, CHUNK_TOKENS_MAX, CHUNK_TOKENS_MIN
 
 
 def ocr(
@@ -16,9 +17,16 @@ def ocr(
         Path | None, Option(metavar="DIR", help="Write one file a document here.")
     ] = None,
     output_format: Annotated[
-        Literal["text", "markdown", "json", "pdf"], Option("--format")
+        Literal["text", "markdown", "json", "chunks", "pdf"], Option("--format")
     ] = "text",
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
+    max_tokens: Annotated[
+        int,
+        Option(min=CHUNK_TOKENS_MIN, max=CHUNK_TOKENS_MAX, metavar="N", help="In each chunk."),
+    ] = CHUNK_TOKENS_DEFAULT,
+    page_markers: Annotated[
+        bool, Option("--page-markers", help="In Markdown, mark where each page begins.")
+    ] = False,
     pages: Annotated[str | None, Option(help="Only these of each document, as in 1-3,7.")] = None,
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
     language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
@@ -50,7 +58,8 @@ def ocr(
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--max-credits") from None
     output_format = "json" if as_json else output_format
-    folder = FolderWriter(out, output_format) if out else None
+    format_query = _format_query(output_format, max_tokens, page_markers)
+    folder = FolderWriter(out, output_format, format_query) if out else None
     skipped: list[Path] = []
     documents = find_documents(
         paths, lambda p: bool(folder and folder.is_output(p)), skipped.append
@@ -67,7 +76,7 @@ def ocr(
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
-            writer = folder or StdoutWriter(output_format, len(documents) > 1)
+            writer = folder or StdoutWriter(output_format, format_query, len(documents) > 1)
             batch = Batch(api, query, writer, reporter, reread)
             quotes = await batch.price(documents)
             for quoted in quotes if dry_run else ():
@@ -88,3 +97,13 @@ def ocr(
         typer.echo("Stopped. Run it again to go on: nothing is paid for twice.", err=True)
         raise typer.Exit(130) from None
     raise typer.Exit(0 if succeeded else 1)
+
+
+def _format_query(output_format: str, max_tokens: int, page_markers: bool) -> dict[str, str]:
+    if max_tokens != CHUNK_TOKENS_DEFAULT and output_format != "chunks":
+        raise typer.BadParameter("it needs --format chunks", param_hint="--max-tokens")
+    if page_markers and output_format != "markdown":
+        raise typer.BadParameter("it needs --format markdown", param_hint="--page-markers")
+    if output_format == "chunks":
+        return {"max_tokens": str(max_tokens)}
+    return {"page_markers": "true"} if page_markers else {}

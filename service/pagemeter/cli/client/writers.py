@@ -8,18 +8,25 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Final, Literal
+from urllib.parse import urlencode
 
 from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, printable
 from pagemeter.errors import SetupError
 
-OutputFormat = Literal["text", "markdown", "json", "pdf"]
+OutputFormat = Literal["text", "markdown", "json", "chunks", "pdf"]
 
 MANIFEST: Final = ".pagemeter.jsonl"
 # File systems allow 255 bytes, and a number and a suffix are added.
 NAME_BYTES_MAX: Final = 230
-_SUFFIXES: Final = {"text": ".txt", "markdown": ".md", "json": ".json", "pdf": ".pdf"}
+_SUFFIXES: Final = {
+    "text": ".txt",
+    "markdown": ".md",
+    "json": ".json",
+    "chunks": ".chunks.jsonl",
+    "pdf": ".pdf",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,8 @@ def is_complete(result: dict[str, Any]) -> bool:
 @dataclass(frozen=True)
 class StdoutWriter:
     output_format: OutputFormat
+    format_query: dict[str, str]
+    """The options of the format, which cost nothing."""
     with_names: bool
 
     def has(self, document: InputFile, key: str) -> bool:
@@ -50,6 +59,10 @@ class StdoutWriter:
             sys.stdout.buffer.flush()
         elif self.output_format == "json":
             print(json.dumps({"path": str(document.path), **download.result}), flush=True)
+        elif self.output_format == "chunks":
+            for chunk in map(json.loads, download.content.splitlines()):
+                print(json.dumps({"path": str(document.path), **chunk}))
+            sys.stdout.flush()
         else:
             heading = f"==> {one_line(document.path)} <==\n" if self.with_names else ""
             print(heading + printable(download.content.decode()), end="", flush=True)
@@ -62,14 +75,18 @@ class _ManifestEntry:
     key: str
     complete_for: str = ""
     """The purchase's `base_key`, if every page was read in full. Version 0.1.0 did not note it."""
+    format_options: str = ""
 
 
 class FolderWriter:
     """No file here is ever replaced, since it may have been paid for."""
 
-    def __init__(self, root: Path, output_format: OutputFormat) -> None:
+    def __init__(
+        self, root: Path, output_format: OutputFormat, format_query: dict[str, str]
+    ) -> None:
         self._root, self._suffix = root, _SUFFIXES[output_format]
-        self.output_format = output_format
+        self.output_format, self.format_query = output_format, format_query
+        self._format_options = urlencode(format_query)
         self._entries: dict[str, _ManifestEntry] = {}
         self._to_copy: list[tuple[InputFile, _ManifestEntry]] = []
         try:
@@ -85,7 +102,9 @@ class FolderWriter:
         self._entries_by_key = defaultdict(list)
         self._complete_by_base_key = defaultdict(list)
         for entry in self._entries.values():
-            if entry.output.endswith(self._suffix) and os.path.isfile(root / entry.output):  # noqa: PTH113
+            is_alike = entry.format_options == self._format_options
+            is_alike &= entry.output.endswith(self._suffix)
+            if is_alike and os.path.isfile(root / entry.output):  # noqa: PTH113
                 self._entries_by_key[entry.key].append(entry)
                 self._complete_by_base_key[entry.complete_for].append(entry)
 
@@ -138,6 +157,7 @@ class FolderWriter:
         temporary = target.with_name(f".{target.name}.new")
         temporary.write_bytes(content)
         temporary.replace(target)
-        entry = _ManifestEntry(str(output), os.path.realpath(document.path), key, complete_for)
+        source = os.path.realpath(document.path)
+        entry = _ManifestEntry(str(output), source, key, complete_for, self._format_options)
         with (self._root / MANIFEST).open("a") as manifest:
             manifest.write(f"\n{json.dumps(asdict(entry))}")
