@@ -56,9 +56,9 @@ def _candidates(blocks: Sequence[Block]) -> Iterator[tuple[_Place, str]]:
     """Each run of a few lines that starts a passage, or that is within a heading."""
     for kind in _CANDIDATE_TYPES:
         for index, block in ((i, b) for i, b in enumerate(blocks) if b.type is kind):
-            firsts = {id(line) for passage in block.passages for line in passage.lines[:1]}
+            firsts = {line.words[0] for passage in block.passages for line in passage.lines[:1]}
             for start, line in enumerate(block.lines):
-                if kind is BlockType.HEADING or id(line) in firsts:
+                if kind is BlockType.HEADING or line.words[0] in firsts:
                     for stop in range(min(start + HEADING_LINES_MAX, len(block.lines)), start, -1):
                         text = " ".join(each.text for each in block.lines[start:stop])
                         if len(text) <= HEADING_CHARACTERS_MAX:
@@ -121,9 +121,9 @@ def _split(block: Block, headings: dict[_Place, DeclaredHeading]) -> Iterator[Bl
 
 
 def _part(block: Block, lines: Sequence[Line]) -> Block:
-    own, passages = set(map(id, lines)), []
+    own, passages = {line.words[0] for line in lines}, []
     for passage in block.passages:
-        if kept := [line for line in passage.lines if id(line) in own]:
+        if kept := [line for line in passage.lines if line.words[0] in own]:
             is_start = kept[0] is passage.lines[0]
             passages.append(replace(passage, lines=kept) if is_start else Passage(kept))
     is_prose = block.type is BlockType.LIST and passages[0].marker is None
