@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pagemeter.engine.layout.neighbours import Floats, Indexes
-from pagemeter.engine.layout.network import Relation
+from pagemeter.engine.layout.network import Relation, Role
 from pagemeter.engine.layout.prediction import Prediction
 from pagemeter.engine.layout.state import Group
 
@@ -17,6 +17,13 @@ OVERLAP_MAX: Final = 0.5
 FOLLOWING: Final = 8
 # A cut that costs less is free.
 COST_MIN: Final = 1e-3
+# In ems. An address is narrower than a column, and a new section starts after a wider gap.
+COLUMN_WIDTH_MIN: Final = 14
+PARAGRAPH_GAP_MAX: Final = 2.5
+# It outweighs a cut through a picture that stands between the columns.
+COLUMN_VOTE: Final = 2
+# Each is compared with every block. No page has more.
+PROSE_BLOCKS_MAX: Final = 1000
 
 
 class _Votes(NamedTuple):
@@ -67,7 +74,26 @@ def _vote(groups: list[Group], boxes: Floats, prediction: Prediction) -> _Votes:
     votes = np.tanh(prediction.relate(first, second, Relation.PRECEDES) / 2)
     gaps = np.maximum(boxes[a, :2] - boxes[b, 2:], boxes[b, :2] - boxes[a, 2:]).clip(0)
     weights = abs(votes) / (1 + gaps.sum(axis=1) / HALF_WEIGHT_DISTANCE)
-    return _Votes(np.where(votes > 0, a, b), np.where(votes > 0, b, a), weights)
+    asked = np.where(votes > 0, a, b), np.where(votes > 0, b, a), weights
+    return _Votes(*map(np.concatenate, zip(asked, _column_votes(groups, boxes), strict=True)))
+
+
+def _column_votes(groups: list[Group], boxes: Floats) -> _Votes:
+    """The blocks of two columns may end level by chance. The first column still goes on."""
+    left, top, right, bottom = boxes.T
+    is_wide = right - left >= COLUMN_WIDTH_MIN
+    is_prose = is_wide & [group.role in (Role.PARAGRAPH, Role.LIST_ITEM) for group in groups]
+    pairs = []
+    for above in np.flatnonzero(is_prose)[:PROSE_BLOCKS_MAX]:
+        gaps, is_under = top - bottom[above], (left < right[above]) & (right > left[above])
+        [below] = np.nonzero(is_under & (gaps > -OVERLAP_MAX) & (gaps < PARAGRAPH_GAP_MAX))
+        [beside] = np.nonzero(is_wide & (left > right[above]) & (top < bottom[above]))
+        if len(below) and len(beside):
+            spans = is_under & (right > left[beside].min()) & (gaps < PARAGRAPH_GAP_MAX)
+            beside = beside[top[beside] > top[spans].max(initial=-np.inf)]
+            pairs += [(below[0], beside[top[beside].argmin()])] if len(beside) else []
+    earlier, later = np.array(pairs, np.intp).reshape(-1, 2).T
+    return _Votes(earlier, later, np.full(len(pairs), COLUMN_VOTE, np.float32))
 
 
 def _cut(boxes: Floats, votes: _Votes) -> list[Indexes]:

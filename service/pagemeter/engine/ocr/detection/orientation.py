@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from statistics import fmean
+from statistics import fmean, median
 from typing import Final
 
 import numpy as np
@@ -24,6 +24,8 @@ PROBE_ASPECT: Final = 10
 # In a sample of this many lines, the small recognizer is sure of this share of clear print.
 SAMPLE_LINES: Final = 12
 CLEAR_SHARE_MIN: Final = 0.85
+# In lower lines it errs without doubt.
+CLEAR_LINE_PIXELS_MIN: Final = 17
 # Added to the confidence of the page as it was sent, since "69" reads well both ways up.
 UPRIGHT_BONUS: Final = 0.02
 # A box shorter than this many heights is too short to show its own angle.
@@ -41,6 +43,8 @@ def find_clear_angle(
     axis = _common_axis(boxes) if surrounding_angle is None else surrounding_angle
     is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
     if is_short and surrounding_angle is None:
+        return None
+    if median(box.height for box in boxes) < CLEAR_LINE_PIXELS_MIN:
         return None
     sample = boxes[:: math.ceil(len(boxes) / SAMPLE_LINES)]
     for angle in sorted((axis, axis + math.pi), key=math.cos, reverse=True):

@@ -91,6 +91,8 @@ def _text(characters: Sequence[Character]) -> str:
 def _is_likely(draft: Sequence[Character], is_worn: bool) -> bool:
     """From a small image of worn print or of a number, both recognizers may err alike."""
     has_digits = any(character.text.isdigit() for character in draft)
+    if is_worn and has_digits:
+        return False
     needed = Confidence.LIKELY if is_worn or has_digits else Confidence.GUESS
     return bool(draft) and all(c.confidence >= needed and c.text != OTHER for c in draft)
 
