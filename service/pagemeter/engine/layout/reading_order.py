@@ -75,7 +75,8 @@ def _vote(groups: list[Group], boxes: Floats, prediction: Prediction) -> _Votes:
     gaps = np.maximum(boxes[a, :2] - boxes[b, 2:], boxes[b, :2] - boxes[a, 2:]).clip(0)
     weights = abs(votes) / (1 + gaps.sum(axis=1) / HALF_WEIGHT_DISTANCE)
     asked = np.where(votes > 0, a, b), np.where(votes > 0, b, a), weights
-    return _Votes(*map(np.concatenate, zip(asked, _column_votes(groups, boxes), strict=True)))
+    earlier, later, strengths = zip(asked, _column_votes(groups, boxes), strict=True)
+    return _Votes(np.hstack(earlier), np.hstack(later), np.hstack(strengths))
 
 
 def _column_votes(groups: list[Group], boxes: Floats) -> _Votes:

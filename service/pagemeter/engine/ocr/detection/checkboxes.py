@@ -61,7 +61,7 @@ def _frame(component: Component, shape: Mask) -> Box | None:
         return None
     square, depth = shape[frame.slices], max(2, round(short / 6))
     sides = square[:depth], square[-depth:], square.T[:depth], square.T[-depth:]
-    if min(side.mean(axis=1).max() for side in sides) < SIDE_SHARE_MIN:
+    if any(side.sum(axis=1).max() < SIDE_SHARE_MIN * side.shape[1] for side in sides):
         return None
     return frame.moved(component.box.left, component.box.top)
 
