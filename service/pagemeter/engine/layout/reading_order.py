@@ -74,9 +74,13 @@ def _vote(groups: list[Group], boxes: Floats, prediction: Prediction) -> _Votes:
     votes = np.tanh(prediction.relate(first, second, Relation.PRECEDES) / 2)
     gaps = np.maximum(boxes[a, :2] - boxes[b, 2:], boxes[b, :2] - boxes[a, 2:]).clip(0)
     weights = abs(votes) / (1 + gaps.sum(axis=1) / HALF_WEIGHT_DISTANCE)
-    asked = np.where(votes > 0, a, b), np.where(votes > 0, b, a), weights
-    earlier, later, strengths = zip(asked, _column_votes(groups, boxes), strict=True)
-    return _Votes(np.hstack(earlier), np.hstack(later), np.hstack(strengths))
+    known = _column_votes(groups, boxes)
+    earlier, later = np.where(votes > 0, [a, b], [b, a])
+    return _Votes(
+        np.append(earlier, known.earlier),
+        np.append(later, known.later),
+        np.append(weights, known.weights),
+    )
 
 
 def _column_votes(groups: list[Group], boxes: Floats) -> _Votes:

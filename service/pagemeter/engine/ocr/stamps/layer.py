@@ -28,7 +28,7 @@ CHROMA_MIN: Final = 50
 COLOURED_SHARE_MIN: Final = 0.25
 # Of the print's line height.
 LARGE_SIZE_MIN: Final = 1.4
-HUGE_SIZE_MIN: Final = 3
+HUGE_SIZE_MIN: Final = 2.1
 # From the print's level to the paper's. The thinnest strokes of print are darker than this.
 PRINT_SHARE_MAX: Final = 0.38
 # Of 255. A thick stroke that is this much paler than the print is of another ink.
@@ -182,7 +182,8 @@ class StampLayer:
         white = max(tone[channel] - TONE_SPREAD, PRINT_SHARE_MAX) * local[:, channel]
         # Beside print, only what is thick is divided out, or the tails of commas would fade too.
         thick = cv2.morphologyEx(colours[..., channel].copy(), cv2.MORPH_CLOSE, _square(5))[places]
-        white = np.where(self._near_print[places], np.maximum(white, thick), white)
+        is_at_risk = self._near_print[places] > self._coloured[places]
+        white = np.where(is_at_risk, np.maximum(white, thick), white)
         for steps in np.ndindex(self._step, self._step):
             rows, columns = (
                 (at * self._step + step).clip(max=side - 1)

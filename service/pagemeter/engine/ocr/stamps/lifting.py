@@ -24,6 +24,8 @@ LINES_MAX: Final = 40
 LINE_DISTANCE_MAX: Final = 1.3
 # Of the print near a stamp. If less reads well without the stamp, that was the page's own ink.
 KEPT_SHARE_MIN: Final = 0.9
+# Of their characters. A stamp that was detected together with a cell shares less with that.
+SAME_TEXT_MIN: Final = 0.75
 
 
 def lift_stamps(
@@ -44,10 +46,12 @@ def lift_stamps(
         if not is_oblique(line.angle, angle) and any(map(line.bounds.overlaps, reaches))
     ]
     before = BoxReader(pixels, models.recognizer).read(near)
-    if any(get_close_matches(stamp.text, [line.text for line in before]) for stamp in main):
-        return None  # It is a pale line of the page's own.
+    texts = [line.text for line in before]
+    if all(get_close_matches(stamp.text, texts, cutoff=SAME_TEXT_MIN) for stamp in main):
+        return None  # They are pale lines of the page's own.
     after = BoxReader(erased, models.recognizer).read(near)
-    excused = sum(len(other.text) for other in others if not is_oblique(other.box.angle, angle))
+    # A level stamp's date is among the lines that were detected.
+    excused = sum(len(each.text) for each in main + others if get_close_matches(each.text, texts))
     is_harmless = _count_sure(after) >= KEPT_SHARE_MIN * (_count_sure(before) - excused)
     return (erased, main + others) if is_harmless else None
 
