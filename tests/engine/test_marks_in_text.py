@@ -2,13 +2,16 @@
 
 import io
 import random
+from itertools import product
 
 import pikepdf
 import pytest
 from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
+from pagemeter.datamodel.page import ILLEGIBLE
 from tests.fixtures.producers import clean_scan
+from tests.fixtures.typeset import at, lay_out
 
 pytestmark = pytest.mark.anyio
 
@@ -73,6 +76,20 @@ async def test_struck_out_print_is_set_apart_from_its_replacement(read_drawn):
     assert " ".join(word.text for word in page.words) == page.text
 
 
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("The term is ~30~45 days from now.", "The term is [deleted: 30] 45 days from now."),
+        ("The buyer ~shall~may inspect it.", "The buyer [deleted: shall] may inspect it."),
+        ("Pay ~by cheque or ~in cash today.", "Pay [deleted: by cheque or] in cash today."),
+        ("The rent is ~1,200~1,350 a year.", "The rent is [deleted: 1,200] 1,350 a year."),
+        ("It fell by -496.55 in the year.", "It fell by -496.55 in the year."),
+    ],
+)
+async def test_a_stroke_ends_at_the_right_character(read_drawn, line, text):
+    assert (await read_drawn(lambda canvas: with_strikes(canvas, 40, 200, line))).text == text
+
+
 async def test_a_cell_keeps_its_strike_out(read_drawn):
     page = await read_drawn(lambda canvas: table(canvas, [*ROWS, ("Nets", "2", "~75.00~ 70.00")]))
     assert "| Nets | 2 | ~~75.00~~ 70.00 |" in page.markdown
@@ -116,6 +133,8 @@ async def test_a_watermark_is_a_block_after_the_body(read_drawn, degrees):
         ("S", "oon ", 2, "Soon the ferry"),
         ("A", "fter ", 3, "After the ferry"),
         ("A", "week after ", 2, "A week after the ferry"),
+        ("A", "pparently ", 2, "Apparently the ferry"),
+        ("I", "think ", 3, "I think the ferry"),
     ],
 )
 async def test_a_drop_cap_joins_its_word(read_drawn, initial, rest, lines, start):
@@ -128,7 +147,45 @@ async def test_a_drop_cap_joins_its_word(read_drawn, initial, rest, lines, start
         canvas.drawString(30, 230 - 14.5 * (lines - 1), initial)
 
     page = await read_drawn(draw)
-    assert page.markdown == start.removesuffix("the ferry") + " ".join(PROSE)
+    assert page.markdown.split() == [*start.split()[:-2], *" ".join(PROSE).split()]
+    assert len(page.blocks) == 1
+
+
+async def test_a_large_grade_joins_no_word(read_drawn):
+    def draw(canvas):
+        canvas.drawString(70, 230, "energy rating")
+        canvas.drawString(70, 215.5, "valid until March")
+        canvas.setFont(FONT, 34)
+        canvas.drawString(42, 215.5, "B")
+
+    assert "energy" in (await read_drawn(draw)).text.split()
+
+
+def tile(canvas, degrees):
+    canvas.setFillGray(0.8)
+    for x, y in product((20, 180, 340), range(20, 300, 45)):
+        canvas.saveState()
+        canvas.translate(x, y)
+        canvas.rotate(degrees)
+        canvas.drawString(0, 0, "Licensed to Eastwick")
+        canvas.restoreState()
+    canvas.setFillGray(0)
+
+
+async def test_a_tiled_watermark_with_more_text_than_the_page_is_set_aside(read_drawn):
+    page = await read_drawn(lambda canvas: (tile(canvas, 30), table(canvas, ROWS)))
+    assert page.blocks[0].text.splitlines() == list(map("\t".join, ROWS))
+    assert {block.type for block in page.blocks[1:]} == {"stamp"}
+
+
+async def test_a_watermark_does_not_make_an_unread_page_billable():
+    gaps = [at(0, row, ILLEGIBLE) for row in range(6)]
+    marks = [
+        at(x, row, "Licensed to Eastwick", size=17) for x in (0, 40) for row in range(0, 40, 4)
+    ]
+    page = lay_out(gaps + marks)
+    assert [block.type for block in page.blocks] == ["illegible", "stamp"]
+    assert not page.is_read
 
 
 async def test_a_legend_has_no_checkboxes(read_drawn):

@@ -105,7 +105,7 @@ class Texts:
         text = " ".join(kind().replace("\xad", "").split())
         return kind.__name__.strip("_"), self._with_strikes(
             text
-        ) if self.rng.random() < 0.06 else text
+        ) if self.rng.random() < 0.18 else text
 
     def _word(self) -> str:
         is_rare = self.words.locale == "en_US" and self.rng.random() < 0.5
@@ -277,6 +277,13 @@ class Texts:
         words = text.split(" ")
         start = self.rng.randrange(len(words))
         stop = self.rng.choice([start + 1, start + 1, start + 3, len(words)])
+        if self.rng.random() < 0.2 and (digits := list(re.finditer(r"\d", text))):
+            at = self.rng.choice(digits)  # Tracked changes may replace one digit of a number.
+            return (
+                f"{text[: at.start()]}{STRIKE}{self.rng.randrange(10)}{STRIKE}{text[at.start() :]}"
+            )
         struck = STRIKE + " ".join(words[start:stop]) + STRIKE
-        replacement = self.rng.choice(["", "", self._word(), str(self.rng.randint(2, 999))])
+        replacement = self.rng.choice(
+            ["", self._word(), self._amount(), f"4{self.rng.randrange(99)}"]
+        )
         return " ".join([*words[:start], struck + replacement, *words[stop:]])

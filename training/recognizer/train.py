@@ -37,7 +37,7 @@ class Recognizer(Network):
         marks = nn.functional.binary_cross_entropy_with_logits(
             attributes, batch.attributes, reduction="sum"
         )
-        return torch.stack([symbols, marks / 2]) / len(batch.symbols)
+        return torch.stack([symbols, marks]) / len(batch.symbols)
 
 
 if __name__ == "__main__":

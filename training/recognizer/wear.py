@@ -101,7 +101,7 @@ def _with_marks(ink: Ink, line: Line, neighbour: Ink, rng: random.Random) -> Ink
 
     for _, start, stop in (span for span in line.spans if span[0] is Attribute.STRUCK):
         y, tilt = BASELINE - EM * rng.uniform(0.2, 0.38), rng.choice([0, 0, rng.gauss(0, 2)])
-        if rng.random() < 0.3:  # Tracked changes underline what replaces it.
+        if rng.random() < 0.45:  # Tracked changes underline what replaces it.
             draw(stop, BASELINE + 4, stop + rng.uniform(30, 120), BASELINE + 4)
         for dy in rng.choice([[0], [0], [0], [-1, 1], [-2, 3]]):
             draw(start - rng.uniform(0, 2), y + dy - tilt, stop + rng.uniform(-1, 2), y + dy + tilt)

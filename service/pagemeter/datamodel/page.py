@@ -187,7 +187,8 @@ class Page:
     @cached_property
     def _gap_share(self) -> float:
         """By length in line heights, so that a headline weighs no more than its letters."""
-        words = [word for line in self.lines for word in line.words]
+        body = [block for block in self.blocks if block.type is not BlockType.STAMP] or self.blocks
+        words = [word for block in body for line in block.lines for word in line.words]
         words = [word for word in words if word.box.height and word.text not in (REDACTED, FORMULA)]
         gaps = sum(word.box.aspect for word in words if word.text == ILLEGIBLE)
         return gaps and gaps / sum(word.box.aspect for word in words)

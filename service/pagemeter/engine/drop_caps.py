@@ -17,15 +17,19 @@ SIZE_MIN: Final = 1.7
 GAPS: Final = -1.5, 1.2
 # A first line that starts this much nearer than the second goes on with the same word.
 CLOSER_EMS_MIN: Final = 0.15
+# A paragraph's first line is this long, and nearly as long as its second.
+LINE_EMS_MIN: Final = 11
+FIRST_LINE_SHARE_MIN: Final = 0.8
 # Each is compared with every phrase. A page with more large letters is a chart or a specimen.
 CANDIDATES_MAX: Final = 50
 
 _INITIAL: Final = re.compile("[\"'«„“\u2018¿¡]?[^\\W\\d_]")
-# The letters that are words, and common words that begin with them.
-_WHOLE_WORD: Final = re.compile("[AIÀ]")
+# What follows an `A` or an `I` may be a word of its own if it starts as English words do.
+_WORD_START: Final = re.compile(
+    "(?:[b-df-hj-np-tv-z]|[bcfgp][lr]|[cpstw]h|[dtw]r|s[cklmnptw]|s[cpt]r|spl|thr|tw|kn|qu)[aeiouy]"
+)
 _COMMON_WORD: Final = re.compile(
-    "a(?:s|t|n|nd|ny|m|ll|re|ls|lso|uf|us|vec|fter|bout|mong|nother|lthough|lmost|lready|lways"
-    "|ccording|cross|gain|gainst|long|round|merican?s?)|i(?:n|t|ts|f|s|m|l|ls|ch|nto|magine)"
+    "a(?:ny|re|vec|bout|bove|mong|nother|cross|gainst|gain|round|meric.*)|i(?:deas?|magine|tal.*)"
 )
 
 
@@ -64,7 +68,7 @@ def _join(holder: Phrase, phrases: list[Phrase]) -> list[Phrase]:
     # A list's large letters stand before capitals, unless those are the paragraph's small caps.
     while beside and not may_follow_initial(beside[0].words[0].text):
         del beside[0]
-    if len(beside) < 2:
+    if len(beside) < 2 or not _wraps(boxes[beside[0]], boxes[beside[1]]):
         return phrases
     first, line = beside[0], frame.upright(beside[0].box)
     word, *others_of_line = first.words
@@ -77,19 +81,24 @@ def _join(holder: Phrase, phrases: list[Phrase]) -> list[Phrase]:
     return [_to_phrase(words, frame) if phrase is first else phrase for phrase in others]
 
 
+def _wraps(first: Box, second: Box) -> bool:
+    """Unlike the short lines beside a grade or a question's `Q`."""
+    return first.width >= max(LINE_EMS_MIN * first.height, FIRST_LINE_SHARE_MIN * second.width)
+
+
 def may_follow_initial(text: str) -> bool:
     return text[0].islower() or text.isupper() or text[0] in "'\u2019"
 
 
 def _is_own_word(initial: str, following: str, phrases: Sequence[Phrase]) -> bool:
     """There is no dictionary, so the page's other words show how it is spelled."""
-    if not (_WHOLE_WORD.fullmatch(initial[-1]) and (rest := re.match(r"\w+", following))):
+    if initial[-1] not in "AIÀ" or not (rest := re.match(r"\w+", following.lower())):
         return False
-    whole = (initial[-1] + rest[0]).lower()
+    whole = initial[-1].lower() + rest[0]
     words = re.findall(r"\w+", " ".join(phrase.text for phrase in phrases).lower())
     if whole in words or _COMMON_WORD.fullmatch(whole):
         return False
-    return (initial[-1] == "A" and not re.match("[aeiou]", rest[0])) or words.count(whole[1:]) > 1
+    return bool(_WORD_START.match(rest[0])) or (initial[-1] != "A" and rest[0][0] in "aeiou")
 
 
 def _to_phrase(words: Sequence[Word], frame: Direction) -> Phrase:

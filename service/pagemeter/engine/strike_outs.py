@@ -28,6 +28,8 @@ def confirm_strike_outs(transcript: Transcript) -> Transcript:
     confirmed = set[Word]()
     for line in find_lines(marked):
         struck = [word for word in line.words if word.is_struck]
+        if all(len(word.text) == 1 and word.text.isalpha() for word in struck):
+            continue  # Something behind the text happens to cross a few of its letters.
         if any(map(str.isalnum, "".join(w.text for w in struck))) and not _is_rule(struck, image):
             confirmed.update(struck)
     changed = {phrase: _with_struck(phrase, confirmed) for phrase in marked}
@@ -36,6 +38,8 @@ def confirm_strike_outs(transcript: Transcript) -> Transcript:
 
 
 def _with_struck(phrase: Phrase, struck: set[Word]) -> Phrase:
+    if not any(word.is_struck for word in phrase.words):
+        return phrase
     words = []
     for before, word in zip([phrase.words[0], *phrase.words], phrase.words, strict=False):
         has_space = word.has_space_before or (before in struck) != (word in struck)

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.fixtures.typeset import PROSE, at, lay_out
+from tests.fixtures.typeset import PROSE, at, lay_out, stack
 
 WORDS = " ".join(PROSE).split()[7:]
 
@@ -99,3 +99,12 @@ def test_no_phrase_is_lost_or_repeated(places):
     page = [at(33 * place, row, "x" * length) for place, row, length in places]
     found = [word for line in lay_out(page).lines for word in line.words]
     assert sorted(map(id, found)) == sorted(id(phrase.words[0]) for phrase in page)
+
+
+def test_a_column_goes_on_below_the_end_of_the_next():
+    short = [line[:40].strip() for line in PROSE[:3]]
+    left = [phrase for row in (0, 5, 10, 15) for phrase in stack(0, row, short)]
+    right = [phrase for row in (0, 5) for phrase in stack(52, row, short)]
+    lefts = [block.box.left for block in lay_out(left + right).blocks]
+    assert lefts == sorted(lefts)
+    assert len(set(lefts)) == 2

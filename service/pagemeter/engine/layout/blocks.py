@@ -5,11 +5,12 @@ from itertools import groupby, pairwise
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import Block, BlockType, Passage, Phrase
+from pagemeter.datamodel.page import Block, BlockType, Line, Passage, Phrase
 from pagemeter.engine.layout.directions import group_by_direction
 from pagemeter.engine.layout.formulas import formula_block
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.layout.network import Role
+from pagemeter.engine.layout.proximity import touching_groups
 from pagemeter.engine.layout.segments import around
 from pagemeter.engine.layout.state import Frame, Group
 from pagemeter.engine.layout.table_blocks import form_block, is_table, table_block
@@ -35,8 +36,18 @@ def write_blocks(frames: Sequence[Frame], stamps: Sequence[Phrase]) -> list[Bloc
     blocks.sort(key=lambda block: _PLACES.get(block.type, 0))
     notes = find_lines([phrase for frame in frames for phrase in _left_over(frame)])
     blocks += [Block(BlockType.PARAGRAPH, [line], line.bounds) for line in notes]
-    stamped = (find_lines(phrases) for _, phrases in group_by_direction(stamps))
+    stamped = (part for _, group in group_by_direction(stamps) for part in _split_stamps(group))
     return blocks + [Block(BlockType.STAMP, lines, around(lines)) for lines in stamped]
+
+
+def _split_stamps(phrases: Sequence[Phrase]) -> Iterator[list[Line]]:
+    """Those that lie apart are blocks of their own, unless they are the tiles of a watermark."""
+    if len({phrase.text for phrase in phrases}) < len(phrases):
+        yield find_lines(phrases)
+        return
+    reach = max(phrase.box.height for phrase in phrases)
+    for area in touching_groups([phrase.box.bounds for phrase in phrases], reach):
+        yield find_lines([p for p in phrases if area.contains(p.box.x, p.box.y)])
 
 
 def _left_over(frame: Frame) -> list[Phrase]:

@@ -9,6 +9,7 @@ from pagemeter.engine.ocr.detection.detector import SCALE_MAX
 from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
+from pagemeter.engine.ocr.stamps.watermark_lines import split_off_watermark
 from pagemeter.engine.warp import Warp
 
 
@@ -30,6 +31,9 @@ class OcrState:
     stamps: list[Phrase] = field(default_factory=list)
     """Those that have been erased from `image`."""
     boxes: list[RotatedBox] = field(default_factory=list)
+    watermark_boxes: list[RotatedBox] = field(default_factory=list)
+    """With `print_boxes`, the same in two parts. A watermark must not set the page's angle."""
+    print_boxes: list[RotatedBox] = field(default_factory=list)
     is_clear: bool = True
     """Whether the small recognizer is sure of most of its print."""
     spare_boxes: list[RotatedBox] | None = None
@@ -46,6 +50,10 @@ class OcrState:
     @property
     def is_inset(self) -> bool:
         return self.surrounding_angle is not None
+
+    def set_boxes(self, boxes: list[RotatedBox]) -> None:
+        self.boxes = boxes
+        self.print_boxes, self.watermark_boxes = split_off_watermark(self.image.pixels, boxes)
 
     def __post_init__(self) -> None:
         self.reader = BoxReader(self.image.pixels, self.models.recognizer)

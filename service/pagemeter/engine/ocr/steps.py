@@ -32,7 +32,7 @@ def detect_lines(state: OcrState) -> None:
     """With the small detector, unless it doubts any line."""
     image = state.image
     marks = state.models.small_detector.detect(image.pixels, image.dpi, state.first_scale_max)
-    state.boxes = [mark.box for mark in marks if mark.is_sure]
+    state.set_boxes([mark.box for mark in marks if mark.is_sure])
     state.spare_boxes = None
     if not (state.is_clear and 0 < len(state.boxes) == len(marks)):
         _detect_with_paddle(state)
@@ -41,21 +41,21 @@ def detect_lines(state: OcrState) -> None:
 def _detect_with_paddle(state: OcrState) -> None:
     image, detector = state.image, state.models.large_detector
     state.spare_boxes = state.boxes
-    state.boxes = detector.detect(image.pixels, image.dpi, state.first_scale_max)
+    state.set_boxes(detector.detect(image.pixels, image.dpi, state.first_scale_max))
 
 
 def find_direction(state: OcrState) -> None:
     small = BoxReader(state.image.pixels, state.models.small_recognizer)
-    if (angle := find_clear_angle(small, state.boxes, state.surrounding_angle)) is None:
+    if (angle := find_clear_angle(small, state.print_boxes, state.surrounding_angle)) is None:
         state.is_clear = False
         if state.spare_boxes is None:  # On such print, the small detector also errs without doubt.
             _detect_with_paddle(state)
-        angle = find_page_angle(state.reader, state.boxes, state.surrounding_angle)
+        angle = find_page_angle(state.reader, state.print_boxes, state.surrounding_angle)
     state.angle = angle
 
 
 def straighten(state: OcrState) -> None:
-    if state.is_page and (warp := estimate_warp(state.image, state.boxes, state.angle)):
+    if state.is_page and (warp := estimate_warp(state.image, state.print_boxes, state.angle)):
         state.warp, state.angle = warp, 0
         _start_again(state, warp.straighten(state.image))
 
@@ -63,11 +63,14 @@ def straighten(state: OcrState) -> None:
 def lift_stamps(state: OcrState) -> None:
     if state.is_inset:
         return
-    lines = [box.facing(state.angle) for box in state.boxes]
-    if lifted := lifting.lift_stamps(state.image.pixels, lines, state.angle, state.models):
+    lines = [box.facing(state.angle) for box in state.print_boxes]
+    if lifted := lifting.lift_stamps(
+        state.image.pixels, lines, state.watermark_boxes, state.angle, state.models
+    ):
         pixels, stamps = lifted
         state.stamps = [stamp.transformed(state.image.scale) for stamp in stamps]
         _start_again(state, replace(state.image, pixels=pixels))
+        find_direction(state)  # The stamps may have misled it.
 
 
 def _start_again(state: OcrState, image: PageImage) -> None:

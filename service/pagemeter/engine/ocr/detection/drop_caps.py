@@ -16,6 +16,7 @@ WIDTHS: Final = 0.25, 6
 HEIGHTS: Final = 1.15, 5
 # In line heights. The lines beside it are of a paragraph.
 LINE_LENGTH_MIN: Final = 4
+STEM_ASPECT_MAX: Final = 0.5
 # A page with more ink of that size has a drawing.
 CANDIDATES_MAX: Final = 20
 
@@ -32,6 +33,12 @@ def with_drop_caps(
         if len(beside) < 2:
             continue
         [letter] = reader.read([ink.on_page(box.padded(size / 8, box.height / 8))])
+        # Without its neighbours, an `I` reads as anything upright.
+        is_other_letter = (
+            letter.text.isascii() and letter.text.isupper() and letter.confidence >= Confidence.SURE
+        )
+        if box.width < STEM_ASPECT_MAX * box.height and not is_other_letter:
+            letter = reader.known(letter.box, "I")
         if (
             len(letter.text) > 1
             or not letter.text.isalpha()

@@ -1,5 +1,6 @@
 """Finds which way up a page and each of its lines lie, by reading them in several directions."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.networks.line_network import OTHER
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
+from pagemeter.engine.warp import Points
 
 # Most text runs with its page, so another direction must read clearly better.
 CONFIDENCE_LEAD_MIN: Final = 0.1
@@ -40,7 +42,7 @@ def find_clear_angle(
     """The page's direction, if the small recognizer reads a sample of its lines well in one."""
     if not boxes:
         return surrounding_angle
-    axis = _common_axis(boxes) if surrounding_angle is None else surrounding_angle
+    axis = common_axis(boxes) if surrounding_angle is None else surrounding_angle
     is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
     if is_short and surrounding_angle is None:
         return None
@@ -66,7 +68,7 @@ def find_page_angle(
     """
     if not boxes:
         return 0
-    axis = _common_axis(boxes)
+    axis = common_axis(boxes)
     # A lone digit is taller than it is wide, yet not sideways.
     is_short = all(box.facing(axis).aspect < ANGLED_ASPECT_MIN for box in boxes)
     if is_short and surrounding_angle is not None:
@@ -105,7 +107,8 @@ def read_upright(
     lines = [r.box for r in best if _shows_direction(r)]
     if all(line.runs_along(page_angle) for line in lines):
         return best
-    return reader.read([r.box if _shows_direction(r) else _as_its_row(r, lines) for r in best])
+    rows = np.array([(complex(b.x, b.y), cmath.rect(1, b.angle), b.height) for b in lines]).T
+    return reader.read([r.box if _shows_direction(r) else _as_its_row(r.box, *rows) for r in best])
 
 
 def _other_directions(default: Recognition) -> list[RotatedBox]:
@@ -130,22 +133,19 @@ def _shows_direction(recognition: Recognition) -> bool:
     return is_long and recognition.confidence >= Confidence.PLAUSIBLE
 
 
-def _as_its_row(recognition: Recognition, lines: Sequence[RotatedBox]) -> RotatedBox:
+def _as_its_row(
+    box: RotatedBox, centers: Points, directions: Points, heights: Points
+) -> RotatedBox:
     """The box, in the direction of the lines whose row it lies in. The page's own come first."""
-    box = recognition.box
-    in_row = [
-        line
-        for line in lines
-        if abs(box.center(line.angle)[1] - line.center(line.angle)[1]) < line.height / 3
-    ]
-    if not in_row or any(line.runs_along(box.angle) for line in in_row):
+    offsets = complex(box.x, box.y) - centers
+    in_row = abs((offsets / directions).imag) < heights.real / 3
+    turns = np.angle(directions[in_row] / cmath.rect(1, box.angle))
+    if not in_row.any() or (abs(turns) < math.pi / 4).any():
         return box
-    return box.facing(
-        min(in_row, key=lambda line: math.hypot(line.x - box.x, line.y - box.y)).angle
-    )
+    return box.facing(box.angle + float(turns[abs(offsets[in_row]).argmin()]))
 
 
-def _common_axis(boxes: Sequence[RotatedBox]) -> float:
+def common_axis(boxes: Sequence[RotatedBox]) -> float:
     """The angle along which most of the text lies. It may point either way along the lines."""
     angles = np.array([box.angle for box in boxes])
     # A square has no direction, and a long line has a sure one.

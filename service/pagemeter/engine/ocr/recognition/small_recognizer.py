@@ -27,8 +27,6 @@ PIECE_STEP_PIXELS: Final = 128
 CONTEXT_PIXELS: Final = 48
 # A speck passes for punctuation, but seldom for a letter. A rival's probability still counts whole.
 LETTER_DOUBT_SHARE: Final = 0.25
-# A hint of a strike-out is enough, since the ink must confirm it.
-_ATTRIBUTE_LOGITS_MIN: Final = np.array([-0.5 * (each is Attribute.STRUCK) for each in Attribute])
 _IS_LETTER: Final = np.array([symbol.isalpha() for symbol in SYMBOLS])
 # Only a font tells these apart, so each is written in its plain form. A minus stays a minus.
 _PLAIN: Final = [s.translate(str.maketrans("\u2018\u2019“”\u2013", "''\"\"-")) for s in SYMBOLS]
@@ -50,7 +48,7 @@ class SmallRecognizer:
         for line, start, stop in zip(lines, edges, edges[1:], strict=False):
             share = FRAME_PIXELS / _width(line)
             places, confidences = ctc.decode(steps[start:stop])
-            is_set = attributes[start + places] > _ATTRIBUTE_LOGITS_MIN
+            is_set = attributes[start + places] > 0
             columns = (
                 [_PLAIN[symbol] for symbol in steps["symbol"][start + places]],
                 ((places + 0.5) * share).clip(max=1).tolist(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import groupby
 from statistics import fmean, median
 from typing import Final
@@ -17,14 +18,14 @@ from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 
 # In glyph heights above the baseline. Serifs and underlines lie outside.
 STROKE_BAND: Final = 0.2, 0.85
-# A letter's own bar is shorter, and a pen stays in one row of pixels for longer.
-STROKE_PIXELS_MIN: Final = 23
+# A narrow digit is wider, and a pen stays in one row of pixels for longer.
+STROKE_PIXELS_MIN: Final = 17
 # Between letters, a stroke stands alone and is this thin, in this share of its columns. Letters
 # that a poor scan has run together are thicker there.
 THIN_PIXELS_MAX: Final = 5
 THIN_SHARE_MIN: Final = 0.06
 # Of the characters under a stroke, those in which the recognizer must have seen it.
-HINTED_SHARE_MIN: Final = 0.4
+HINTED_SHARE_MIN: Final = 0.6
 
 
 def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> list[Character]:
@@ -34,31 +35,44 @@ def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> li
         "".join(c.text for c in reading)
     ):
         return reading
+    matcher = SequenceMatcher(
+        None, *([c.text for c in each] for each in (draft, reading)), autojunk=False
+    )
+    # PP-OCR's places are too coarse to tell where a stroke ends.
+    same = {
+        b + n: draft[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)
+    }
+    nearest = (min(draft, key=lambda d: abs(d.position - c.position)) for c in reading)
     return [
-        c._replace(is_struck=min(draft, key=lambda d: abs(d.position - c.position)).is_struck)
-        for c in reading
+        c._replace(is_struck=same.get(n, near).is_struck, position=same.get(n, c).position)
+        for n, (c, near) in enumerate(zip(reading, nearest, strict=True))
     ]
 
 
 def set_apart(line: Recognition) -> Recognition:
-    """The recognizer says whether a stroke strikes out, and the ink says where it ends."""
+    """Puts spaces around each stretch in which the recognizer sees a stroke, if the ink has one."""
     if not any(character.is_struck for character in line.characters):
         return line
     has_stroke = _stroked_columns(line.image)
     runs = groupby(line.characters, lambda c: has_stroke[round(c.position * (len(has_stroke) - 1))])
     characters: list[Character] = []
     for is_stroked, (*run,) in runs:
-        index = line.characters.index(run[0])
-        around = line.characters[max(0, index - 1) : index], line.characters[index + len(run) :][:1]
-        cuts_word = any(character.text.isalpha() for side in around for character in side)
-        is_struck = bool(is_stroked) and _is_struck(run, line.image, cuts_word)
-        space = [run[0]._replace(text=" ")] * is_struck
-        characters += [*space, *(c._replace(is_struck=is_struck) for c in run), *space]
+        seen = [n for n, c in enumerate(run) if is_stroked and c.is_struck and c.text != " "]
+        start, stop = (seen[0], seen[-1] + 1) if seen else (0, 0)
+        plain = [character._replace(is_struck=False) for character in run]
+        if _is_struck(run[start:stop], line.image):
+            # The end of the stroke passes for a hyphen.
+            struck = [character._replace(is_struck=True) for character in run[start:stop]]
+            struck = struck[:-1] if struck[-1].text == "-" else struck
+            rest = [character for character in plain[stop:] if character.text != "-"]
+            spaces = struck[0]._replace(text=" "), struck[-1]._replace(text=" ")
+            plain = [*plain[:start], spaces[0], *struck, spaces[1], *rest]
+        characters += plain
     return replace(line, characters=characters)
 
 
-def _is_struck(run: Sequence[Character], image: LineImage, cuts_word: bool) -> bool:
-    if fmean(character.is_struck for character in run) < (1 if cuts_word else HINTED_SHARE_MIN):
+def _is_struck(run: Sequence[Character], image: LineImage) -> bool:
+    if not run or fmean(c.is_struck for c in run if c.text != " ") < HINTED_SHARE_MIN:
         return False
     if sum(character.text.isalnum() for character in run) < 2:
         # A letter's own bar passes for a stroke, and so does a minus that touches a `4`.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import median
-from typing import Final, cast
+from typing import Final, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -58,6 +58,13 @@ Places = tuple[NDArray[np.intp], ...]
 """The rows and the columns of some pixels."""
 
 
+class Rendering(NamedTuple):
+    pixels: Pixels
+    place: Box
+    """On the page."""
+    search_scale: float
+
+
 class StampLayer:
     def __init__(self, pixels: Pixels, lines: Sequence[RotatedBox]) -> None:
         """`lines` give the size and the level of the print."""
@@ -107,12 +114,17 @@ class StampLayer:
                 )
         return letters
 
-    def render(self) -> tuple[Pixels, Box, float] | None:
-        """The other ink alone, its place on the page, and a scale at which to search it."""
-        if not (letters := self._large_letters()):
+    def render(self, lines: Sequence[RotatedBox]) -> Rendering | None:
+        """The other ink alone, wherever it has large letters or one of these lines."""
+        letters, lines = self._large_letters(), [line.transformed(1 / self._step) for line in lines]
+        if not (letters or lines):
             return None
-        size = median(max(letter.width, letter.height) for letter in letters)
-        area = Box.around(letters).padded(2 * self._line, 2 * self._line)
+        size = median([max(b.width, b.height) for b in letters] + [line.height for line in lines])
+        area = Box.around(letters + [line.bounds for line in lines]).padded(
+            2 * self._line, 2 * self._line
+        )
+        if not self._shown[area.slices].any():
+            return None
         rows, columns = area.slices
         tones = cv2.copyTo(255 - self._levels[area.slices], self._shown[area.slices])
         under = cv2.copyTo(cv2.dilate(tones, _square(0.7 * self._line)), self._ink[area.slices])
@@ -128,7 +140,8 @@ class StampLayer:
         scale = min(
             1.5, max(LETTER_PIXELS / size, SCALE_MIN), math.sqrt(SEARCHED_PIXELS_MAX / grey.size)
         )
-        return cast(Pixels, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)), place.scaled(self._step), scale
+        image = cast(Pixels, cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))
+        return Rendering(image, place.scaled(self._step), scale)
 
     def crosses_print(self, line: RotatedBox) -> bool:
         """Whether a large line of the other ink has print within it, and is no tint behind that."""

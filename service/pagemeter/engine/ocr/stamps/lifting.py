@@ -11,8 +11,8 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
 from pagemeter.engine.ocr.recognition.words import to_phrase
-from pagemeter.engine.ocr.stamps.layer import StampLayer
-from pagemeter.engine.stamps import CHARACTERS_MIN, is_oblique
+from pagemeter.engine.ocr.stamps.layer import Rendering, StampLayer
+from pagemeter.engine.stamps import CHARACTERS_MIN, TILES_MIN, is_oblique
 
 # A shorter box is a letter of a logo or a part of a drawing, and shows no direction.
 ASPECT_MIN: Final = 1.6
@@ -29,17 +29,34 @@ SAME_TEXT_MIN: Final = 0.75
 
 
 def lift_stamps(
-    pixels: Pixels, lines: Sequence[RotatedBox], angle: float, models: Models
+    pixels: Pixels,
+    lines: Sequence[RotatedBox],
+    watermark: Sequence[RotatedBox],
+    angle: float,
+    models: Models,
 ) -> tuple[Pixels, list[Phrase]] | None:
     """The page without its stamps, and their text. None if it has none."""
     if len(lines) < PAGE_LINES_MIN:
         return None
     layer = StampLayer(pixels, lines)
-    main, others = _read_stamps(layer, pixels, angle, models)
+    main, others = _read_stamps(layer, layer.render(watermark), pixels, angle, models)
     if not main:
         return None
-    erased = layer.erase([stamp.box for stamp in main + others])
-    reaches = [stamp.box.bounds.padded(stamp.box.height, stamp.box.height) for stamp in main]
+    areas = [stamp.box for stamp in main + others]
+    if len(watermark) >= TILES_MIN:  # Some of its tiles will not have been detected.
+        height, width = pixels.shape[:2]
+        areas = [RotatedBox(width / 2, height / 2, width, height, 0)]
+        main = [
+            max(
+                main,
+                key=lambda tile: sum(
+                    len(w.text) for w in tile.words if w.confidence >= Confidence.SURE
+                ),
+            )
+        ]
+        others = []
+    erased = layer.erase(areas)
+    reaches = [area.bounds.padded(area.height, area.height) for area in areas]
     near = [
         line
         for line in layer.ordinary_lines
@@ -57,10 +74,10 @@ def lift_stamps(
 
 
 def _read_stamps(
-    layer: StampLayer, pixels: Pixels, angle: float, models: Models
+    layer: StampLayer, rendering: Rendering | None, pixels: Pixels, angle: float, models: Models
 ) -> tuple[list[Phrase], list[Phrase]]:
     """The lines that show themselves to be stamps, and those that only stand beside one."""
-    if not (rendering := layer.render()):
+    if not rendering:
         return [], []
     image, place, scale = rendering
     to_page = place.width / image.shape[1], place.left, place.top
