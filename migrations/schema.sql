@@ -24,6 +24,8 @@ CREATE TABLE accounts (
     next_allowance_at timestamp with time zone DEFAULT now() NOT NULL,
     erased_at timestamp with time zone,
     suspended_for_shortfall boolean DEFAULT false NOT NULL,
+    model_price_millicredits page_price,
+    extraction_price_millicredits page_price,
     CONSTRAINT accounts_concurrency_check CHECK ((concurrency > 0)),
     CONSTRAINT accounts_monthly_millicredits_check CHECK ((monthly_millicredits >= 0)),
     CONSTRAINT accounts_price_millicredits_check CHECK ((price_millicredits >= 0)),
@@ -51,6 +53,28 @@ CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredit
 CREATE TRIGGER require_distinct_name BEFORE INSERT OR UPDATE OF name ON accounts FOR EACH ROW EXECUTE FUNCTION require_distinct_name();
 CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 CREATE TRIGGER start_allowance AFTER INSERT OR UPDATE OF monthly_millicredits, suspended ON accounts FOR EACH ROW WHEN ((new.monthly_millicredits > 0)) EXECUTE FUNCTION start_allowance();
+
+-- Table added_lines
+
+CREATE TABLE added_lines (
+    charge_id uuid NOT NULL,
+    item text NOT NULL,
+    account_id bigint NOT NULL,
+    model text,
+    unit_price_millicredits page_price NOT NULL,
+    used_pages integer DEFAULT 0 NOT NULL,
+    CONSTRAINT added_lines_item_check CHECK ((item = ANY (ARRAY['model'::text, 'extraction'::text]))),
+    CONSTRAINT added_lines_used_pages_check CHECK ((used_pages >= 0)),
+    CONSTRAINT model_is_named CHECK (((item <> 'model'::text) OR (model IS NOT NULL)))
+);
+ALTER TABLE ONLY added_lines
+    ADD CONSTRAINT added_lines_pkey PRIMARY KEY (charge_id, item);
+CREATE INDEX added_lines_account_id_idx ON added_lines USING btree (account_id);
+CREATE CONSTRAINT TRIGGER check_lines AFTER INSERT OR UPDATE ON added_lines DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION check_lines('charge_id');
+CREATE TRIGGER protect_immutable_columns BEFORE DELETE OR UPDATE OF charge_id, item, account_id, model, unit_price_millicredits OR TRUNCATE ON added_lines FOR EACH STATEMENT EXECUTE FUNCTION forbid('a line keeps its terms');
+CREATE TRIGGER require_open_charge BEFORE INSERT OR UPDATE ON added_lines FOR EACH ROW EXECUTE FUNCTION require_open_charge();
+ALTER TABLE ONLY added_lines
+    ADD CONSTRAINT added_lines_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
 -- Table alembic_version
 
@@ -146,7 +170,6 @@ CREATE TABLE charges (
     CONSTRAINT closing_is_dated CHECK (((state = 'open'::text) = (closed_at IS NULL))),
     CONSTRAINT only_open_expires CHECK (((state = 'open'::text) = (expires_at IS NOT NULL))),
     CONSTRAINT only_settled_has_unread_pages CHECK (((unread_pages = '{}'::integer[]) OR (state = 'settled'::text))),
-    CONSTRAINT priced_by_the_page CHECK ((price_millicredits = (page_count * unit_price_millicredits))),
     CONSTRAINT refund_has_a_reason CHECK (((state = 'refunded'::text) = (reason IS NOT NULL))),
     CONSTRAINT some_page_is_read CHECK ((cardinality(unread_pages) < page_count)),
     CONSTRAINT unread_pages_are_distinct CHECK (((unread_pages = '{}'::integer[]) OR are_page_numbers(unread_pages)))
@@ -160,6 +183,7 @@ CREATE INDEX charges_by_state ON charges USING btree (account_id, state, created
 CREATE INDEX charges_by_tag ON charges USING btree (account_id, tag, created_at, id) WHERE (tag IS NOT NULL);
 CREATE INDEX charges_expires_at_idx ON charges USING btree (expires_at) WHERE (state = 'open'::text);
 CREATE INDEX charges_of_jobs ON charges USING btree (account_id, created_at, id) WHERE is_job;
+CREATE CONSTRAINT TRIGGER check_lines AFTER INSERT ON charges DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN ((new.price_millicredits <> (new.page_count * new.unit_price_millicredits))) EXECUTE FUNCTION check_lines('id');
 CREATE TRIGGER forbid_update_after_close BEFORE UPDATE ON charges FOR EACH ROW WHEN ((old.state <> 'open'::text)) EXECUTE FUNCTION forbid_except_erasure('a closed charge never changes', 'tag', 'detail');
 CREATE TRIGGER on_charge_closed AFTER UPDATE ON charges FOR EACH ROW WHEN ((old.state <> new.state)) EXECUTE FUNCTION on_charge_closed();
 CREATE TRIGGER on_charge_opened AFTER INSERT ON charges FOR EACH ROW EXECUTE FUNCTION on_charge_opened();
@@ -364,6 +388,33 @@ CREATE TABLE metric_totals (
 );
 ALTER TABLE ONLY metric_totals
     ADD CONSTRAINT metric_totals_pkey PRIMARY KEY (name, labels);
+
+-- Table model_calls
+
+CREATE TABLE model_calls (
+    id uuid NOT NULL,
+    account_id bigint NOT NULL,
+    charge_id uuid NOT NULL,
+    model text NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cost_usd numeric,
+    outcome text NOT NULL,
+    reason text,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    CONSTRAINT model_calls_cost_usd_check CHECK (((cost_usd >= (0)::numeric) AND (cost_usd < 'Infinity'::numeric))),
+    CONSTRAINT model_calls_input_tokens_check CHECK ((input_tokens >= 0)),
+    CONSTRAINT model_calls_outcome_check CHECK ((outcome = ANY (ARRAY['accepted'::text, 'rejected'::text, 'failed'::text]))),
+    CONSTRAINT model_calls_output_tokens_check CHECK ((output_tokens >= 0)),
+    CONSTRAINT model_calls_reason_check CHECK ((reason ~ '^[a-z0-9_]{1,40}$'::text))
+);
+ALTER TABLE ONLY model_calls
+    ADD CONSTRAINT model_calls_pkey PRIMARY KEY (id);
+CREATE INDEX model_calls_account_id_created_at_idx ON model_calls USING btree (account_id, created_at);
+CREATE INDEX model_calls_charge_id_idx ON model_calls USING btree (charge_id);
+CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON model_calls FOR EACH STATEMENT EXECUTE FUNCTION forbid('model calls are append-only');
+ALTER TABLE ONLY model_calls
+    ADD CONSTRAINT model_calls_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
 -- Table pgqueuer
 
@@ -603,6 +654,9 @@ CREATE DOMAIN budget_period AS text
 CREATE DOMAIN grant_category AS text
 	CONSTRAINT grant_category_check CHECK ((VALUE = ANY (ARRAY['paid'::text, 'promotional'::text])));
 
+CREATE DOMAIN page_price AS bigint
+	CONSTRAINT page_price_check CHECK ((VALUE >= 0));
+
 CREATE TYPE pgqueuer_status AS ENUM (
     'queued',
     'picked',
@@ -622,6 +676,13 @@ BEGIN
         PERFORM use_cpu_allowance(account_id, 'waste', refill * wasted_share(charges))
             FROM charges WHERE id = job;
     END IF;
+END $$;
+
+CREATE FUNCTION added_lines_of(charge uuid) RETURNS jsonb
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RETURN (SELECT jsonb_agg(l) FROM added_lines l WHERE charge_id = charge);
 END $$;
 
 CREATE FUNCTION allocate_entry() RETURNS trigger
@@ -715,7 +776,7 @@ BEGIN
     RETURN numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n);
 END $$;
 
-CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean)
+CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean)
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -724,10 +785,11 @@ BEGIN
     SELECT a.id, a.name,
            a.balance_millicredits - (SELECT coalesce(sum(g.remaining_millicredits), 0) FROM grants g
                                      WHERE g.account_id = a.id AND g.has_credits AND g.expires_at <= now()),
-           a.price_millicredits, a.concurrency, a.suspended, k.id,
+           a.price_millicredits, a.model_price_millicredits, a.extraction_price_millicredits,
+           a.concurrency, a.suspended, k.id,
            coalesce(k.expires_at <= now(), false), k.last_used_at
-        INTO id, name, balance_millicredits, price_millicredits, concurrency, suspended, key_id,
-             is_expired, used_at
+        INTO id, name, balance_millicredits, price_millicredits, model_price_millicredits,
+             extraction_price_millicredits, concurrency, suspended, key_id, is_expired, used_at
         FROM api_keys k LEFT JOIN accounts a ON a.id = k.account_id
         WHERE k.hash = key_hash AND k.revoked_at IS NULL;
     IF NOT FOUND THEN
@@ -746,7 +808,7 @@ CREATE FUNCTION check_credit_back() RETURNS trigger
     AS $$
 BEGIN
     PERFORM FROM charges WHERE id = NEW.charge_id AND account_id = NEW.account_id AND state = 'settled'
-        AND (page_count - cardinality(unread_pages)) * unit_price_millicredits = NEW.amount_millicredits;
+        AND paid_millicredits(id) = NEW.amount_millicredits;
     IF NOT FOUND THEN
         RAISE check_violation USING MESSAGE = 'a credit gives back what was paid for a settled charge';
     END IF;
@@ -757,6 +819,24 @@ BEGIN
         RAISE unique_violation USING MESSAGE = 'a charge is credited back once';
     END IF;
     RETURN NEW;
+END $$;
+
+CREATE FUNCTION check_lines() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    charge uuid := to_jsonb(NEW) ->> TG_ARGV[0];
+    lines record;
+BEGIN
+    SELECT sum(quoted_pages * unit_price_millicredits) AS price, max(used_pages) AS most_used,
+           min(used_pages) FILTER (WHERE item = 'ocr') AS read
+        INTO lines FROM charge_lines WHERE charge_id = charge;
+    IF lines.price <> (SELECT price_millicredits FROM charges WHERE id = charge) THEN
+        RAISE check_violation USING MESSAGE = 'the price of a charge is the sum of its lines';
+    ELSIF lines.most_used > lines.read THEN
+        RAISE check_violation USING MESSAGE = 'a line uses only pages that were read and settled';
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION check_topup_entries() RETURNS trigger
@@ -1113,11 +1193,15 @@ BEGIN
     END IF;
     IF NEW.state = 'refunded' THEN
         PERFORM enqueue_charge_webhook(NEW, 'charge.refunded');
-        PERFORM post_pages(NEW, 'refund', NEW.page_count, NEW.reason);
-    ELSIF NEW.unread_pages <> '{}' THEN
+        PERFORM post_charge_entry(NEW, 'refund', NEW.price_millicredits, NEW.page_count, NEW.reason);
+    ELSIF NEW.unread_pages <> '{}'
+        OR EXISTS (SELECT FROM added_lines WHERE charge_id = NEW.id AND used_pages < NEW.page_count)
+    THEN
         -- Receivers take `charge.refunded` to mean that the whole price came back.
         PERFORM enqueue_charge_webhook(NEW, 'charge.partially_refunded');
-        PERFORM post_pages(NEW, 'refund', cardinality(NEW.unread_pages), 'unread_pages');
+        PERFORM post_charge_entry(
+            NEW, 'refund', NEW.price_millicredits - paid_millicredits(NEW.id), cardinality(NEW.unread_pages),
+            CASE NEW.unread_pages WHEN '{}' THEN 'unused_pages' ELSE 'unread_pages' END);
     END IF;
     RETURN NULL;
 END $$;
@@ -1126,11 +1210,11 @@ CREATE FUNCTION on_charge_opened() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 BEGIN
-    PERFORM post_pages(NEW, 'charge', NEW.page_count, NULL);
+    PERFORM post_charge_entry(NEW, 'charge', NEW.price_millicredits, NEW.page_count, NULL);
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, added jsonb DEFAULT NULL::jsonb, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -1139,6 +1223,10 @@ DECLARE
     same_hash uuid[];
 BEGIN
     balance_millicredits := locked.balance_millicredits;
+    IF added IS NOT NULL THEN
+        price := price + pages * (SELECT coalesce(sum(l.price_millicredits), 0)
+                                  FROM jsonb_to_recordset(added) AS l (price_millicredits bigint));
+    END IF;
 
     -- A replay comes first, because it is owed whatever the balance and the price are by now.
     IF request_key IS NOT NULL THEN
@@ -1202,6 +1290,11 @@ BEGIN
                          price_millicredits, format, provider, created_at, expires_at)
         VALUES (new_id, account, api_key_id, new_tag, pages, unit_price,
                 price, document_format, provider_name, locked.moment, clock_timestamp() + term);
+    IF added IS NOT NULL THEN
+        INSERT INTO added_lines (charge_id, account_id, item, model, unit_price_millicredits)
+            SELECT new_id, account, l.*
+            FROM jsonb_to_recordset(added) AS l (item text, model text, price_millicredits bigint);
+    END IF;
     balance_millicredits := balance_millicredits - price;
     IF request_fingerprint IS NOT NULL THEN
         INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)
@@ -1211,17 +1304,22 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION paid_millicredits(charge uuid) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT sum(used_pages * unit_price_millicredits) FROM charge_lines WHERE charge_id = charge
+$$;
+
 CREATE FUNCTION period_start(period text, moment timestamp with time zone) RETURNS timestamp with time zone
     LANGUAGE sql STABLE
     AS $$
     SELECT CASE period WHEN 'total' THEN 'epoch' ELSE date_trunc(period, moment, 'UTC') END
 $$;
 
-CREATE FUNCTION post_pages(charge charges, entry_kind text, page_total integer, why text) RETURNS void
+CREATE FUNCTION post_charge_entry(charge charges, entry_kind text, amount bigint, page_total integer, why text) RETURNS void
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    amount bigint := page_total * charge.unit_price_millicredits;
     is_over_budget boolean;
 BEGIN
     INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
@@ -1381,6 +1479,18 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION require_open_charge() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM FROM charges WHERE id = NEW.charge_id AND account_id = NEW.account_id AND state = 'open'
+        FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RAISE integrity_constraint_violation USING MESSAGE = 'a line needs an open charge of its account';
+    END IF;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION restore_credits(topup uuid, amount bigint) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -1401,13 +1511,19 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION settle_charge(charge uuid, root bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea, page_numbers integer[] DEFAULT '{}'::integer[], page_bodies bytea[] DEFAULT '{}'::bytea[]) RETURNS SETOF charges
+CREATE FUNCTION settle_charge(charge uuid, root bytea, kept interval, unread integer[] DEFAULT '{}'::integer[], kept_unfetched interval DEFAULT NULL::interval, pdf bytea DEFAULT NULL::bytea, page_numbers integer[] DEFAULT '{}'::integer[], page_bodies bytea[] DEFAULT '{}'::bytea[], used jsonb DEFAULT NULL::jsonb) RETURNS SETOF charges
     LANGUAGE plpgsql
     AS $$
 DECLARE
     settled charges;
     size_bytes bigint;
 BEGIN
+    IF used IS NOT NULL THEN
+        PERFORM FROM charges WHERE id = charge AND closed_at IS NULL FOR NO KEY UPDATE;
+        IF FOUND THEN
+            UPDATE added_lines SET used_pages = coalesce((used -> item)::integer, 0) WHERE charge_id = charge;
+        END IF;
+    END IF;
     UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(), kept_until = now() + kept,
                        unread_pages = unread, wasted_pages = cardinality(unread)
         WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;
@@ -1440,7 +1556,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, granted boolean)
+CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, granted boolean)
     LANGUAGE plpgsql
     SET enable_bitmapscan TO 'off'
     AS $$
@@ -1448,8 +1564,8 @@ BEGIN
     -- A lease is not money. It waits neither for the disk nor for the account's row.
     SET LOCAL synchronous_commit = off;
     SELECT * FROM authenticate(key_hash)
-        INTO id, name, balance_millicredits, price_millicredits, concurrency, suspended, key_id,
-             is_expired;
+        INTO id, name, balance_millicredits, price_millicredits, model_price_millicredits,
+             extraction_price_millicredits, concurrency, suspended, key_id, is_expired;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -1522,6 +1638,49 @@ CREATE FUNCTION with_overhead(file_bytes integer) RETURNS integer
     AS $$
     SELECT file_bytes + 4096
 $$;
+
+CREATE VIEW added_line_entries AS
+ SELECT l.account_id,
+    e.kind,
+    e.created_at,
+        CASE e.kind
+            WHEN 'charge'::text THEN c.created_at
+            ELSE c.closed_at
+        END AS counted_at,
+    l.item,
+    l.model,
+    share.pages,
+    (share.pages * (l.unit_price_millicredits)::bigint) AS millicredits
+   FROM ((added_lines l
+     JOIN charges c ON ((c.id = l.charge_id)))
+     JOIN ledger_entries e ON (((e.account_id = l.account_id) AND (e.charge_id = l.charge_id)))),
+    LATERAL ( SELECT
+                CASE e.kind
+                    WHEN 'charge'::text THEN c.page_count
+                    WHEN 'refund'::text THEN (l.used_pages - c.page_count)
+                    ELSE (- l.used_pages)
+                END AS "case") share(pages);
+
+CREATE VIEW charge_lines AS
+ SELECT charges.id AS charge_id,
+    'ocr'::text AS item,
+    NULL::text AS model,
+    charges.unit_price_millicredits,
+    charges.page_count AS quoted_pages,
+        CASE charges.state
+            WHEN 'settled'::text THEN (charges.page_count - cardinality(charges.unread_pages))
+            ELSE 0
+        END AS used_pages
+   FROM charges
+UNION ALL
+ SELECT c.id AS charge_id,
+    l.item,
+    l.model,
+    (l.unit_price_millicredits)::bigint AS unit_price_millicredits,
+    c.page_count AS quoted_pages,
+    l.used_pages
+   FROM (added_lines l
+     JOIN charges c ON ((c.id = l.charge_id)));
 
 CREATE SEQUENCE ledger_entry_ids
     START WITH 1

@@ -36,18 +36,30 @@ class _Result(msgspec.Struct):
 
 def convert_result(stored: bytes) -> tuple[bytes, dict[int, bytes]]:
     """The packed root, and the packed pages by number."""
-    result, pages, model = msgspec.json.decode(stored, type=_Result), {}, None
+    result, pages, model, unread = msgspec.json.decode(stored, type=_Result), {}, None, 0
     for old in map(msgspec.json.decode, result.pages):
         pages[old["number"]] = _pack(_page(old))
         model = model or old.get("model") or None
+        unread += not old.get("charged", True)
+    paid, refunded = int(result.credits * 1000), int(result.refunded_credits * 1000)
+    price = (paid + refunded) // result.page_count
+    line = {
+        "item": "ocr",
+        "model": None,
+        "pages": result.page_count - unread,
+        "price_per_page": price,
+        "credits": paid,
+        "refunded_pages": unread,
+    }
     root = {
         "version": 1,
         "format": result.format,
         "page_count": result.page_count,
-        "paid_millicredits": int(result.credits * 1000),
-        "refunded_millicredits": int(result.refunded_credits * 1000),
+        "paid_millicredits": paid,
+        "refunded_millicredits": refunded,
         "balance_millicredits": int(result.balance * 1000),
         "model": model,
+        "lines": [line],
     }
     return msgspec.json.encode(root), pages
 

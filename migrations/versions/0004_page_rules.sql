@@ -3,16 +3,23 @@
 ALTER TABLE job_batches DROP pages;
 
 -- A request passes its pages. A job has stored its own.
+-- `used` gives the pages that each added line used, as in {"model": 2}. A line left out used none.
 DROP FUNCTION settle_charge;
 CREATE FUNCTION settle_charge(
     charge uuid, root bytea, kept interval, unread integer[] DEFAULT '{}',
     kept_unfetched interval DEFAULT NULL, pdf bytea DEFAULT NULL,
-    page_numbers integer[] DEFAULT '{}', page_bodies bytea[] DEFAULT '{}')
+    page_numbers integer[] DEFAULT '{}', page_bodies bytea[] DEFAULT '{}', used jsonb DEFAULT NULL)
 RETURNS SETOF charges LANGUAGE plpgsql AS $$
 DECLARE
     settled charges;
     size_bytes bigint;
 BEGIN
+    IF used IS NOT NULL THEN
+        PERFORM FROM charges WHERE id = charge AND closed_at IS NULL FOR NO KEY UPDATE;
+        IF FOUND THEN
+            UPDATE added_lines SET used_pages = coalesce((used -> item)::integer, 0) WHERE charge_id = charge;
+        END IF;
+    END IF;
     UPDATE charges SET state = 'settled', expires_at = NULL, closed_at = now(), kept_until = now() + kept,
                        unread_pages = unread, wasted_pages = cardinality(unread)
         WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;

@@ -21,11 +21,14 @@ UPDATE idempotency_keys k
 
 -- The outcome is 'charged', 'replayed' or an error's public code. The account's lock orders identical
 -- requests from any number of servers, so one of them pays. A replay is not yet a fetch.
-CREATE OR REPLACE FUNCTION open_charge(
+-- `added` holds the lines beside `ocr`, each with `item`, `model` and `price_millicredits`.
+DROP FUNCTION open_charge;
+CREATE FUNCTION open_charge(
     new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint,
     document_format text, provider_name text, term interval, request_key text,
     request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL,
     replay_window interval DEFAULT '0', api_key_id text DEFAULT NULL, new_tag text DEFAULT NULL,
+    added jsonb DEFAULT NULL,
     OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea,
     OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint)
 LANGUAGE plpgsql AS $$
@@ -35,6 +38,10 @@ DECLARE
     same_hash uuid[];
 BEGIN
     balance_millicredits := locked.balance_millicredits;
+    IF added IS NOT NULL THEN
+        price := price + pages * (SELECT coalesce(sum(l.price_millicredits), 0)
+                                  FROM jsonb_to_recordset(added) AS l (price_millicredits bigint));
+    END IF;
 
     -- A replay comes first, because it is owed whatever the balance and the price are by now.
     IF request_key IS NOT NULL THEN
@@ -98,6 +105,11 @@ BEGIN
                          price_millicredits, format, provider, created_at, expires_at)
         VALUES (new_id, account, api_key_id, new_tag, pages, unit_price,
                 price, document_format, provider_name, locked.moment, clock_timestamp() + term);
+    IF added IS NOT NULL THEN
+        INSERT INTO added_lines (charge_id, account_id, item, model, unit_price_millicredits)
+            SELECT new_id, account, l.*
+            FROM jsonb_to_recordset(added) AS l (item text, model text, price_millicredits bigint);
+    END IF;
     balance_millicredits := balance_millicredits - price;
     IF request_fingerprint IS NOT NULL THEN
         INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)

@@ -1,4 +1,4 @@
-"""Results as document trees, the window for retries, shortfalls, Stripe's test mode, passwords."""
+"""Document trees, charge lines, model calls, retries, shortfalls, Stripe's test mode, passwords."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -42,7 +42,7 @@ def upgrade() -> None:
     _convert_results()
     run_sql("ALTER TABLE results ENABLE TRIGGER USER")
     _convert_batches()
-    _run("page_rules")
+    _run("page_rules", "lines", "account_prices", "model_calls")
 
 
 def _run(*parts: str) -> None:

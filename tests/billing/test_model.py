@@ -144,7 +144,7 @@ class BillingMachine(RuleBasedStateMachine):
         return sources
 
     def restore(self, charge):
-        amount = charge.request.price_millicredits - PRICE * charge.paid_pages
+        amount = charge.request.quote.millicredits - PRICE * charge.paid_pages
         returned = {}
         for grant, taken in sorted(charge.sources, key=lambda s: s[0].spending_order, reverse=True):
             returned[grant] = min(amount, taken)
@@ -310,7 +310,7 @@ class BillingMachine(RuleBasedStateMachine):
         assert self.do(charges.open_charge, request, ttl, WASTE_PAGES_MAX, HOUR) == expected
         if not isinstance(expected, OpenCharge):
             return multiple()
-        self.charges.append(Charge(request, overdue, self.spend(request.price_millicredits)))
+        self.charges.append(Charge(request, overdue, self.spend(request.quote.millicredits)))
         return self.charges[-1]
 
     def expected(self, request):
@@ -336,11 +336,11 @@ class BillingMachine(RuleBasedStateMachine):
                 return replay if earlier.result else Code.RESULT_GONE
         if self.suspended_by:
             return Code.ACCOUNT_SUSPENDED
-        if request.cap_millicredits and request.price_millicredits > request.cap_millicredits:
+        if request.cap_millicredits and request.quote.millicredits > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
-        if request.key_id and self.spent_by_key + request.price_millicredits > BUDGET:
+        if request.key_id and self.spent_by_key + request.quote.millicredits > BUDGET:
             return Code.KEY_BUDGET_EXCEEDED
-        left = self.balance - request.price_millicredits
+        left = self.balance - request.quote.millicredits
         if left < 0:
             return Code.INSUFFICIENT_CREDITS
         if sum(len(charge.unread) for charge in self.charges) >= WASTE_PAGES_MAX:
@@ -357,7 +357,7 @@ class BillingMachine(RuleBasedStateMachine):
         receipt = self.do(charges.settle, StoredResult(charge.request.id, result, unread), HOUR)
         assert (receipt.state, receipt.unread_pages) == (charge.state, charge.unread)
         assert receipt.refunded_credits == PRICE * len(charge.unread)
-        assert receipt.credits + receipt.refunded_credits == charge.request.price_millicredits
+        assert receipt.credits + receipt.refunded_credits == charge.request.quote.millicredits
 
     @rule(charge=made)
     def refund(self, charge):

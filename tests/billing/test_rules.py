@@ -37,7 +37,7 @@ def billing_dsn(postgres):
 FORBIDDEN = {
     "overdraft by a charge": (CHARGE.format("gen_random_uuid()", 9, 9000), "no_overdraft"),
     "overdraft by an adjustment": (ENTRY.format("'adjustment', -8001, NULL"), "no_overdraft"),
-    "a wrong price": (CHARGE.format("gen_random_uuid()", 2, 1000), "priced_by_the_page"),
+    "a wrong price": (CHARGE.format("gen_random_uuid()", 2, 1000), "sum of its lines"),
     "a second refund": (REFUND.format(REFUNDED), "closed charge never changes"),
     "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
     "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),

@@ -16,6 +16,7 @@ from pydantic import (
 from sqlalchemy import ColumnElement, Row, case, exc, func, insert, select, tuple_, update
 
 from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
+from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection
@@ -34,6 +35,13 @@ OLD_SECRETS_MAX: Final = 5
 ACCOUNTS_MAX: Final = 1000
 # Small enough that an allowance on top of the largest balance cannot overflow.
 MONTHLY_CREDITS_MAX: Final = 10**12
+PRICE_COLUMNS: Final[dict[Item, str]] = {
+    "ocr": "price_millicredits",
+    "model": "model_price_millicredits",
+    "extraction": "extraction_price_millicredits",
+}
+_MODEL_PRICE: Final = "Added for a page that any model helped to read. Null follows each model's."
+_EXTRACTION_PRICE: Final = "Added for extraction. Null follows the server's price."
 
 
 def _check_allowance(millicredits: int) -> int:
@@ -46,6 +54,8 @@ class AccountSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     price_per_page: Price | None = Field(None, description="Null follows the server's price.")
+    model_price_per_page: Price | None = Field(None, description=_MODEL_PRICE)
+    extraction_price_per_page: Price | None = Field(None, description=_EXTRACTION_PRICE)
     concurrency: int = Field(8, ge=1, le=10_000, description="Requests in flight at once.")
     webhook_url: HttpUrl | None = Field(None, description="Where the account's events are sent.")
     low_balance: Amount = Field(100_000, description="Falling below this sends `balance.low`.")
@@ -56,6 +66,8 @@ class AccountSettings(BaseModel):
     def columns(self, *, only_set: bool) -> dict[str, Any]:
         names = {
             "price_per_page": "price_millicredits",
+            "model_price_per_page": "model_price_millicredits",
+            "extraction_price_per_page": "extraction_price_millicredits",
             "low_balance": "low_balance_millicredits",
             "monthly_credits": "monthly_millicredits",
         }
@@ -105,6 +117,8 @@ class Account(BaseModel):
     name: str
     balance: Millicredits
     price_per_page: Millicredits | None = Field(description="Null follows the server's price.")
+    model_price_per_page: Millicredits | None = Field(description=_MODEL_PRICE)
+    extraction_price_per_page: Millicredits | None = Field(description=_EXTRACTION_PRICE)
     concurrency: int
     low_balance: Millicredits
     monthly_credits: Millicredits
@@ -233,6 +247,8 @@ def _account(row: Row[Any]) -> Account:
         **row._mapping,
         balance=row.balance_millicredits,
         price_per_page=row.price_millicredits,
+        model_price_per_page=row.model_price_millicredits,
+        extraction_price_per_page=row.extraction_price_millicredits,
         low_balance=row.low_balance_millicredits,
         monthly_credits=row.monthly_millicredits,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Final, Literal
@@ -9,8 +10,9 @@ from typing import Annotated, Final, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, insert, select, tuple_, update
 
-from pagemeter.accounts.accounts import Account
+from pagemeter.accounts.accounts import PRICE_COLUMNS, Account
 from pagemeter.credits import Amount, Millicredits
+from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
@@ -78,6 +80,9 @@ class Caller:
     name: str
     balance_millicredits: int
     price_millicredits: int
+    """What it pays for `ocr`: its own price, or else the server's."""
+    own_prices: Mapping[Item, int]
+    """In millicredits, for the items whose price is not the server's."""
     key_id: str
     is_suspended: bool
 
@@ -189,12 +194,13 @@ def caller_from(owner: Record | None, default_price_millicredits: int) -> Caller
     owner = _require_valid(owner)
     if owner["id"] is None:
         raise Problem(Code.FORBIDDEN, "An admin key has no balance. Use an account's key.")
-    own = owner["price_millicredits"]
+    own = {item: owner[name] for item, name in PRICE_COLUMNS.items() if owner[name] is not None}
     return Caller(
         id=owner["id"],
         name=owner["name"],
         balance_millicredits=owner["balance_millicredits"],
-        price_millicredits=default_price_millicredits if own is None else own,
+        price_millicredits=own.get("ocr", default_price_millicredits),
+        own_prices=own,
         key_id=owner["key_id"],
         is_suspended=owner["suspended"],
     )

@@ -11,6 +11,17 @@ from pagemeter.db import Connection
 # For each check. One wrong entry can make every later balance wrong too.
 FAULTS_SHOWN_MAX: Final = 20
 
+# Each charge, with what its lines make it cost at most and in the end.
+_PRICED_CHARGES: Final = """
+    SELECT *, coalesce(reason, CASE unread_pages WHEN '{}' THEN 'unused_pages'
+                                                 ELSE 'unread_pages' END) AS refund_reason
+    FROM charges JOIN (
+        SELECT charge_id AS id, sum(quoted_pages * unit_price_millicredits) AS quoted,
+               sum(used_pages * unit_price_millicredits) AS paid,
+               bool_or(used_pages < quoted_pages) AS has_unused_pages
+        FROM charge_lines GROUP BY 1) AS lines USING (id)
+"""
+
 # Each query returns a message for each fault that it finds.
 _CHECKS: Final = (
     """SELECT format('account %s: its balance is %s millicredits, but its entries add up to %s',
@@ -30,24 +41,32 @@ _CHECKS: Final = (
        FROM ledger_entries WHERE balance_after_millicredits < 0""",
     """SELECT format('charge %s: it is %s, with %s charge entries and %s refund entries',
                      c.id, c.state, coalesce(debits, 0), coalesce(refunds, 0))
-       FROM charges c
+       FROM priced_charges c
        LEFT JOIN (SELECT charge_id, count(*) FILTER (WHERE kind = 'charge') AS debits,
                          count(*) FILTER (WHERE kind = 'refund') AS refunds
                   FROM ledger_entries GROUP BY 1) e ON e.charge_id = c.id
        WHERE (debits, refunds) IS DISTINCT FROM
-           (1, (c.state = 'refunded' OR c.unread_pages <> '{}')::int)""",
+           (1, (c.state <> 'open' AND c.has_unused_pages)::int)""",
+    """SELECT format('charge %s: its price is %s millicredits, but its lines add up to %s',
+                     id, price_millicredits, quoted)
+       FROM priced_charges WHERE price_millicredits <> quoted""",
+    """SELECT format('charge %s: its %s line used %s pages, but it settled with %s pages read',
+                     charge_id, l.item, l.used_pages, ocr.used_pages)
+       FROM added_lines l JOIN charge_lines ocr USING (charge_id)
+       WHERE ocr.item = 'ocr' AND l.used_pages > ocr.used_pages""",
+    """SELECT format('charge %s: its %s counts against another account', charge_id, part)
+       FROM (SELECT charge_id, account_id, item || ' line' AS part FROM added_lines
+             UNION SELECT charge_id, account_id, 'model call' FROM model_calls) p
+       LEFT JOIN charges c ON c.id = charge_id WHERE p.account_id IS DISTINCT FROM c.account_id""",
     """SELECT format('entry %s: it is a %s, and no charge has its account and amount', e.id, e.kind)
-       FROM ledger_entries e LEFT JOIN charges c ON c.id = e.charge_id,
-           LATERAL (SELECT CASE WHEN e.kind = 'charge' THEN -c.page_count
-                                WHEN c.state = 'refunded' THEN c.page_count
-                                ELSE cardinality(c.unread_pages) END) AS due (pages)
+       FROM ledger_entries e LEFT JOIN priced_charges c ON c.id = e.charge_id
        WHERE e.kind IN ('charge', 'refund')
-           AND (e.account_id, e.amount_millicredits)
-               IS DISTINCT FROM (c.account_id, due.pages * c.unit_price_millicredits)""",
+           AND (e.account_id, e.amount_millicredits) IS DISTINCT FROM
+               (c.account_id, CASE e.kind WHEN 'charge' THEN -quoted ELSE quoted - paid END)""",
     """SELECT format('entry %s: it is a refund for %s, but its charge is %s',
                      e.id, e.reason, c.state)
-       FROM ledger_entries e JOIN charges c ON c.id = e.charge_id
-       WHERE e.kind = 'refund' AND e.reason IS DISTINCT FROM coalesce(c.reason, 'unread_pages')""",
+       FROM ledger_entries e JOIN priced_charges c ON c.id = e.charge_id
+       WHERE e.kind = 'refund' AND e.reason IS DISTINCT FROM refund_reason""",
     """SELECT format('account %s: its balance is %s millicredits, but its grants hold %s',
                      a.name, a.balance_millicredits, coalesce(g.total, 0))
        FROM accounts a
@@ -86,9 +105,9 @@ _CHECKS: Final = (
     """SELECT format('key %s: it has spent %s millicredits, but its charges add up to %s',
                      k.id, k.spent_millicredits, coalesce(sum(paid), 0))
        FROM api_keys k
-       LEFT JOIN (SELECT *,
-                      (page_count - cardinality(unread_pages)) * unit_price_millicredits AS paid
-                  FROM charges WHERE state <> 'refunded') c
+       LEFT JOIN (SELECT key_id, account_id, created_at,
+                         CASE state WHEN 'open' THEN quoted ELSE paid END AS paid
+                  FROM priced_charges) c
            ON (c.key_id, c.account_id) = (k.id, k.account_id) AND c.created_at >= k.spent_since
        GROUP BY k.id HAVING k.spent_millicredits <> coalesce(sum(paid), 0)""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
@@ -114,21 +133,20 @@ _CHECKS: Final = (
        GROUP BY account_id HAVING sum(size_bytes) <> 0""",
     """SELECT format('account %s: its usage on %s is not that of its charges', account_id, day)
        FROM (SELECT account_id, (at AT TIME ZONE 'UTC')::date AS day, cause AS reason,
-                    count(*) AS n, sum(pages) AS paged,
-                    sum(pages * unit_price_millicredits) AS priced
-             FROM charges, LATERAL (VALUES (created_at, '', page_count),
-                                           (closed_at, reason, page_count),
-                                           (closed_at, 'unread_pages', cardinality(unread_pages)))
-                 AS moved (at, cause, pages)
-             WHERE cause IS NOT NULL AND pages > 0 GROUP BY 1, 2, 3) c
+                    count(*) AS n, sum(pages) AS paged, sum(amount) AS priced
+             FROM priced_charges,
+                 LATERAL (VALUES (true, created_at, '', page_count, quoted),
+                                 (state <> 'open' AND has_unused_pages, closed_at, refund_reason,
+                                  CASE state WHEN 'refunded' THEN page_count
+                                             ELSE cardinality(unread_pages) END, quoted - paid))
+                 AS moved (is_due, at, cause, pages, amount)
+             WHERE is_due GROUP BY 1, 2, 3) c
        FULL JOIN daily_usage u USING (account_id, day, reason)
        WHERE (n, paged, priced) IS DISTINCT FROM (u.count, pages, millicredits)""",
     """SELECT format('charge %s: it is %s and paid %s millicredits, but was credited back %s',
                      c.id, c.state, paid, sum(e.amount_millicredits))
-       FROM ledger_entries e JOIN charges c ON c.id = e.charge_id,
-           LATERAL (SELECT (c.page_count - cardinality(c.unread_pages)) * c.unit_price_millicredits)
-               AS due (paid)
-       WHERE e.kind = 'adjustment' GROUP BY c.id, paid
+       FROM ledger_entries e JOIN priced_charges c ON c.id = e.charge_id
+       WHERE e.kind = 'adjustment' GROUP BY c.id, c.state, paid
        HAVING c.state <> 'settled' OR sum(e.amount_millicredits) <> paid
            OR bool_or(e.account_id <> c.account_id)""",
     """SELECT DISTINCT format('account %s: it is erased, but has %s', a.id, remains)
@@ -186,7 +204,10 @@ async def audit(snapshot: Connection, grace: timedelta) -> Report:
     """`snapshot` is a REPEATABLE READ transaction. `grace` is how late a refund may be."""
     faults: list[str] = []
     for check in _CHECKS:
-        query = text(f"SELECT *, count(*) OVER () FROM ({check}) AS fault LIMIT {FAULTS_SHOWN_MAX}")
+        query = text(f"""
+            WITH priced_charges AS NOT MATERIALIZED ({_PRICED_CHARGES})
+            SELECT *, count(*) OVER () FROM ({check}) AS fault LIMIT {FAULTS_SHOWN_MAX}
+        """)
         rows = (await snapshot.execute(query, {"grace": grace})).all()
         faults += [message for message, _ in rows]
         if rows and rows[0][1] > len(rows):

@@ -1,7 +1,7 @@
 """The life of a charge. Every transition is a method of `ChargeService`.
 
                            settle
-       open            +------------> settled    The result is stored. Unread pages are refunded.
+       open            +------------> settled    The result is stored. Unused pages are refunded.
     ---------> open ---+
                |  ^    +------------> refunded   The whole price is credited back.
                +--+    refund, refund_expired
@@ -17,6 +17,7 @@ it. They are therefore safe to retry, and a caller must read the outcome from th
 Each transition is one transaction, in which Postgres also does the following:
 
                      open      settle                        refund
+    lines            quoted    cut to the pages used         kept
     ledger entry     charge    refund *                      refund
     grants           spent     restored *                    restored
     shortfalls       none      paid *                        paid
@@ -30,7 +31,7 @@ Each transition is one transaction, in which Postgres also does the following:
     webhook          none      charge.partially_refunded *,  charge.refunded,
                                job.settled                   job.refunded
 
-    * Only if the result has unread pages, and only for those.
+    * Only if a line has unused pages, and only for those. An unread page uses no line.
 
 `open` makes no charge for a retry. It finds the earlier charge by the idempotency key or, if the
 request has none, by its hash. It then replays that charge's result, or raises `InProgress`.
@@ -149,7 +150,7 @@ class ChargeService:
     async def settle(
         self, request: ChargeRequest, stored: StoredResult, *, is_awaited: bool = False
     ) -> Receipt:
-        """Store the result and refund its unread pages, unless the charge was refunded first.
+        """Store the result and refund the unused pages, unless the charge was refunded first.
 
         Unless a client is waiting for it, the result is kept for longer, until it is fetched.
         """

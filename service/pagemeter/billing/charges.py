@@ -1,5 +1,6 @@
 """The statements that read and write charges. `charge_service.py` explains their life cycle."""
 
+import json
 import math
 import time
 from collections.abc import Collection, Sequence
@@ -9,9 +10,12 @@ from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
-from sqlalchemy import select, text, update
+from sqlalchemy import func, select, text, update
 
+from pagemeter.billing import pricing
+from pagemeter.billing.pricing import Bill, Rate
 from pagemeter.credits import Millicredits, format_credits
+from pagemeter.datamodel.charge_lines import ChargeLine, Item
 from pagemeter.datamodel.responses import ResultStatus
 from pagemeter.db import Connection, Database
 from pagemeter.db.engine import Record, fetch_row
@@ -29,6 +33,7 @@ class ChargeRequest:
     account_id: int
     page_count: int
     unit_price_millicredits: int
+    """The price of the `ocr` line, which every charge has."""
     format: str
     provider: str
     cap_millicredits: int | None = None
@@ -47,19 +52,26 @@ class ChargeRequest:
     tag: str | None = None
     arrived_at: float = field(default_factory=time.monotonic)
     """When the request began, on the monotonic clock."""
+    added_rates: Sequence[Rate] = ()
+    """One for each line beside `ocr`."""
 
     @property
-    def price_millicredits(self) -> int:
-        return self.page_count * self.unit_price_millicredits
+    def rates(self) -> list[Rate]:
+        return [Rate("ocr", self.unit_price_millicredits), *self.added_rates]
+
+    @property
+    def quote(self) -> Bill:
+        return pricing.quote(self.rates, self.page_count)
 
 
 class Receipt(ResultStatus):
     id: UUID
     state: Literal["open", "settled", "refunded"]
     page_count: int
-    price_per_page: Millicredits
+    price_per_page: Millicredits = Field(description="That of the `ocr` line.")
     credits: Millicredits = Field(description="The price, less `refunded_credits`.")
-    refunded_credits: Millicredits = Field(description="Given back for unread pages.")
+    refunded_credits: Millicredits = Field(description="Given back for unused pages.")
+    lines: list[ChargeLine] = Field(description="What `credits` is the sum of.")
     unread_pages: list[int] = Field(description="Their numbers, from 1.")
     format: str
     provider: str
@@ -86,12 +98,16 @@ class InProgress(Problem):
         self.charge_id = charge_id
 
 
-RECEIPTS = select(charges, *RESULT_STATUS).outerjoin(results, results.c.charge_id == charges.c.id)
-_OPEN = (
-    "SELECT * FROM open_charge($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)"
+ADDED_LINES = func.added_lines_of(charges.c.id).label("added_lines")
+RECEIPTS = select(charges, ADDED_LINES, *RESULT_STATUS).outerjoin(
+    results, results.c.charge_id == charges.c.id
 )
-_SETTLE = "SELECT * FROM settle_charge($1, $2, $3, $4, $5, $6, $7, $8)"
-_REFUND = text("SELECT * FROM refund_charge(:id, :reason, :detail, :wasted_pages)")
+_OPEN = """SELECT * FROM open_charge(
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"""
+_SETTLE = """SELECT *, added_lines_of(id) AS added_lines
+    FROM settle_charge($1, $2, $3, $4, $5, $6, $7, $8, $9)"""
+_REFUND = text("""SELECT *, added_lines_of(id) AS added_lines
+    FROM refund_charge(:id, :reason, :detail, :wasted_pages)""")
 # The lock makes Postgres test the expiry again, so a renewal that comes first is honoured.
 _REFUND_EXPIRED = text("""
     SELECT refunded.id
@@ -127,6 +143,7 @@ async def open_charge(
         replay_window,
         request.key_id,
         request.tag,
+        json.dumps([vars(rate) for rate in request.added_rates]) if request.added_rates else None,
     )
     assert row is not None
     if row["outcome"] == "charged":
@@ -144,7 +161,7 @@ async def mark_as_job(tx: Connection, charge_id: UUID) -> None:
 
 def _refusal(request: ChargeRequest, row: Record) -> Problem:
     code = Code(row["outcome"])
-    price, balance = map(format_credits, (request.price_millicredits, row["balance_millicredits"]))
+    price, balance = map(format_credits, (request.quote.millicredits, row["balance_millicredits"]))
     match code:
         case Code.PRICE_ABOVE_CAP:
             limit = f"Max-Credits is {format_credits(request.cap_millicredits or 0)}"
@@ -169,10 +186,11 @@ async def settle(
     ttl: timedelta,
     unfetched_ttl: timedelta | None = None,
 ) -> Receipt:
-    """Store the result and refund its unread pages. The receipt shows if a refund came first."""
+    """Store the result and refund the unused pages. The receipt shows if a refund came first."""
     args = stored.charge_id, stored.body, ttl, stored.unread_pages, unfetched_ttl, stored.pdf
     numbers, bodies = [page.number for page in stored.pages], [page.body for page in stored.pages]
-    row = await fetch_row(db, _SETTLE, *args, numbers, bodies)
+    used = json.dumps(stored.used_pages) if stored.used_pages else None
+    row = await fetch_row(db, _SETTLE, *args, numbers, bodies, used)
     assert row is not None
     return receipt_from(row)
 
@@ -222,11 +240,35 @@ async def get_receipt(
     return receipt_from(row._mapping)
 
 
+def request_from(row: Record) -> ChargeRequest:
+    """The terms of a charge, from its row and its `ADDED_LINES`."""
+    return ChargeRequest(
+        row["id"],
+        row["account_id"],
+        row["page_count"],
+        row["unit_price_millicredits"],
+        row["format"],
+        row["provider"],
+        is_job=row["is_job"],
+        added_rates=[
+            Rate(line["item"], line["unit_price_millicredits"], line["model"])
+            for line in row["added_lines"] or ()
+        ],
+    )
+
+
 def receipt_from(row: Record) -> Receipt:
-    refunded = len(row["unread_pages"]) * row["unit_price_millicredits"]
+    request = request_from(row)
+    if row["state"] == "settled":
+        used: dict[Item, int] = {"ocr": request.page_count - len(row["unread_pages"])}
+        used |= {line["item"]: line["used_pages"] for line in row["added_lines"] or ()}
+        bill = pricing.settle(request.rates, request.page_count, used)
+    else:
+        bill = request.quote
     return Receipt(
         **row,
-        price_per_page=row["unit_price_millicredits"],
-        credits=row["price_millicredits"] - refunded,
-        refunded_credits=refunded,
+        price_per_page=request.unit_price_millicredits,
+        credits=bill.millicredits,
+        refunded_credits=bill.refunded_millicredits,
+        lines=bill.lines,
     )

@@ -9,6 +9,7 @@ from pydantic.dataclasses import dataclass
 
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel import tree
+from pagemeter.datamodel.charge_lines import ChargeLine
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.fields import optional
 from pagemeter.datamodel.mistral import OcrPage
@@ -104,7 +105,8 @@ class Chunks(BaseModel):
 class Quote(BaseModel):
     format: Format
     page_count: int = Field(description="The pages that are charged.")
-    credits: Millicredits
+    credits: Millicredits = Field(description="The most that it can cost.")
+    lines: list[ChargeLine] = Field(description="What `credits` is the sum of.")
     balance: Millicredits
 
 
@@ -112,7 +114,7 @@ class Result(Quote):
     id: UUID = Field(description="The charge's id.")
     page_count: int = Field(description="The pages that were charged, unread ones included.")
     credits: Millicredits = Field(description="What was paid, after `refunded_credits`.")
-    refunded_credits: Millicredits = Field(default=0, description="Given back for unread pages.")
+    refunded_credits: Millicredits = Field(default=0, description="Given back for unused pages.")
     balance: Millicredits = Field(
         description="The balance just after this charge, plus `refunded_credits`."
     )
@@ -134,7 +136,8 @@ class Job(ResultStatus):
     page_count: int
     pages_done: int
     credits: Millicredits = Field(description="The price, less `refunded_credits`.")
-    refunded_credits: Millicredits = Field(description="Given back for unread pages.")
+    refunded_credits: Millicredits = Field(description="Given back for unused pages.")
+    lines: list[ChargeLine] = Field(description="What `credits` is the sum of.")
     key_id: str | None = Field(description="The prefix of the API key that made it.")
     tag: str | None = Field(description="The request's `Pagemeter-Tag`.")
     reason: str | None = Field(description="Why it was refunded in full.")

@@ -15,6 +15,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
+from pagemeter.datamodel.charge_lines import ChargeLine
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.page import BlockType, Source
 
@@ -217,6 +218,8 @@ class Document(_Node, tag_field="version", tag=VERSION):
     """The first that a page names."""
     roles: dict[int, Roles] = {}
     """By page number."""
+    lines: list[ChargeLine] = []
+    """Those of its charge, as settled."""
 
 
 def apply_roles(page: Page, roles: Roles) -> Page:

@@ -30,6 +30,8 @@ accounts = Table(
     Column("folded_name", Text),
     Column("balance_millicredits", BigInteger),
     Column("price_millicredits", BigInteger),
+    Column("model_price_millicredits", BigInteger),
+    Column("extraction_price_millicredits", BigInteger),
     Column("concurrency", Integer),
     Column("webhook_url", Text),
     Column("webhook_secret", Text),
@@ -95,6 +97,32 @@ charges = Table(
     Column("unread_pages", ARRAY(Integer)),
     Column("key_id", Text),
     Column("tag", Text),
+)
+
+added_lines = Table(
+    "added_lines",
+    metadata,
+    Column("charge_id", Uuid),
+    Column("item", Text),
+    Column("account_id", BigInteger),
+    Column("model", Text),
+    Column("unit_price_millicredits", BigInteger),
+    Column("used_pages", Integer),
+)
+
+model_calls = Table(
+    "model_calls",
+    metadata,
+    Column("id", Uuid),
+    Column("account_id", BigInteger),
+    Column("charge_id", Uuid),
+    Column("model", Text),
+    Column("input_tokens", BigInteger),
+    Column("output_tokens", BigInteger),
+    Column("cost_usd", Numeric),
+    Column("outcome", Text),
+    Column("reason", Text),
+    Column("created_at", Timestamp),
 )
 
 results = Table(

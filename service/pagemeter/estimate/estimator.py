@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Final
 
+from pagemeter.billing.pricing import Rate, quote
 from pagemeter.estimate import images
 from pagemeter.estimate.contents import Contents, PageContent
 from pagemeter.estimate.models import Model
@@ -46,7 +47,7 @@ class Estimator:
             as_mix=self._scenario("as_mix", contents, picture_pages, sent_text),
             text_pages=[n for n, page in enumerate(pages, 1) if not page.picture_share],
             picture_pages=[n for n, page in enumerate(pages, 1) if page.picture_share],
-            ocr_credits=len(pages) * price_millicredits,
+            ocr_credits=quote([Rate("ocr", price_millicredits)], len(pages)).millicredits,
             notes=self._notes,
         )
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, func, insert, select, update
 
-from pagemeter.billing.charges import ChargeRequest, OpenCharge
+from pagemeter.billing.charges import ADDED_LINES, OpenCharge, request_from
 from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.packing import PackedPage
@@ -195,7 +195,7 @@ async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
     mine = batches.c.charge_id == job_id
     unread = select(batches.c.position).where(mine, ~batches.c.is_read).correlate(None)
     query = (
-        select(batches.c.numbers, batches.c.overlays, charges)
+        select(batches.c.numbers, batches.c.overlays, charges, ADDED_LINES)
         .add_columns(jobs.c.balance_millicredits, jobs.c.options)
         .select_from(_JOBS.join(batches, batches.c.charge_id == charges.c.id))
         .where(mine, ~unread.exists())
@@ -204,18 +204,9 @@ async def load_completed(db: Connection, job_id: UUID) -> CompletedJob | None:
     if not (rows := (await db.execute(query)).all()):
         return None
     job = rows[0]
-    request = ChargeRequest(
-        job.id,
-        job.account_id,
-        job.page_count,
-        job.unit_price_millicredits,
-        job.format,
-        job.provider,
-        is_job=True,
-    )
     numbers = [number for row in rows for number in row.numbers]
     return CompletedJob(
-        OpenCharge(request, job.balance_millicredits),
+        OpenCharge(request_from(job._mapping), job.balance_millicredits),
         numbers,
         dict(zip(numbers, (overlay for row in rows for overlay in row.overlays), strict=True)),
         OcrOptions.model_validate(job.options),

@@ -3,12 +3,14 @@
 Only a summary of each page is held, so a job's pages can be loaded a few at a time.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from pagemeter.billing import pricing
 from pagemeter.billing.charges import OpenCharge
 from pagemeter.datamodel import tree
+from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.packing import PackedPage, pack_document
 from pagemeter.documents.selection import format_pages
@@ -24,7 +26,8 @@ class PageSummary(NamedTuple):
     number: int
     is_blank: bool
     is_legible: bool
-    is_charged: bool
+    items: list[Item]
+    """What it is paid for. An unread page has none."""
     model: str | None
     margin_texts: list[MarginText]
     headings: list[Heading]
@@ -37,7 +40,7 @@ def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
             page.number,
             page.is_legible and not page.text.strip(),
             page.is_legible,
-            page.is_charged,
+            items_used(page),
             page.model,
             list(margin_texts(page)),
             list(headings(page)),
@@ -47,26 +50,34 @@ def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
     ]
 
 
+def items_used(page: tree.Page) -> list[Item]:
+    """It is read from the stored page, so a job's batch that ran twice counts once."""
+    return ["ocr"] if page.is_charged else []
+
+
 def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
     """The result to settle with. This raises if the document is not worth its price."""
     verify_legibility(pages)
-    request, unread = charge.request, [page.number for page in pages if not page.is_charged]
-    refunded = len(unread) * request.unit_price_millicredits
+    request, unread = charge.request, [page.number for page in pages if not page.items]
+    used = Counter(item for page in pages for item in page.items)
+    bill = pricing.settle(request.rates, request.page_count, used)
     document = tree.Document(
         format=Format(request.format),
         page_count=request.page_count,
-        paid_millicredits=request.price_millicredits - refunded,
-        refunded_millicredits=refunded,
-        balance_millicredits=charge.balance_millicredits + refunded,
+        paid_millicredits=bill.millicredits,
+        refunded_millicredits=bill.refunded_millicredits,
+        balance_millicredits=charge.balance_millicredits + bill.refunded_millicredits,
+        lines=bill.lines,
         model=next((page.model for page in pages if page.model), None),
         roles=find_roles(pages),
     )
-    return StoredResult(request.id, pack_document(document), unread)
+    added = {rate.item: used[rate.item] for rate in request.added_rates}
+    return StoredResult(request.id, pack_document(document), unread, used_pages=added)
 
 
 def find_roles(pages: Sequence[PageSummary]) -> dict[int, tree.Roles]:
     roles = find_running_headers([t for page in pages for t in page.margin_texts], len(pages))
-    roles |= find_joins({page.number: page.fragments for page in pages if page.is_charged}, roles)
+    roles |= find_joins({page.number: page.fragments for page in pages if page.items}, roles)
     roles |= find_outline([h for page in pages for h in page.headings if h.block_id not in roles])
     by_page = defaultdict[int, tree.Roles](dict)
     for block_id, role in roles.items():

@@ -89,9 +89,11 @@ class Pipeline:
         request, charge_request = await self.admission.price(context, data, params)
         async with context.interruptible():
             await self.processor.validate(request)
+        quote = charge_request.quote
         return Quote(
             format=request.document.format,
             page_count=charge_request.page_count,
-            credits=charge_request.price_millicredits,
+            credits=quote.millicredits,
+            lines=quote.lines,
             balance=context.caller.balance_millicredits,
         )

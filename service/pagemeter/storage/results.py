@@ -4,7 +4,7 @@ A result that no client was waiting for has a long expiry, which its first fetch
 usual one. Loading it is not a fetch: whoever sends it calls `record_delivery`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Final
@@ -12,6 +12,7 @@ from uuid import UUID
 
 from sqlalchemy import case, func, select, text, update
 
+from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection
 from pagemeter.db.tables import charges, idempotency_keys, results
@@ -56,6 +57,8 @@ class StoredResult:
     """A request's pages, to settle with. Once they are stored, `pages.load_groups` finds them."""
     pdf: bytes | None = field(default=None, repr=False)
     """The searchable PDF to settle with. Once it is stored, `get_pdf` finds it."""
+    used_pages: Mapping[Item, int] = field(default_factory=dict)
+    """To settle with: how many pages each line beside `ocr` used. A line left out used none."""
 
 
 async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:

@@ -27,11 +27,19 @@ _PAGE: Final = {
     "links": [],
 }
 _BLANK_PAGE: Final = _PAGE | {"number": 2, "text": "", "lines": [], "markdown": "", "blocks": []}
-_QUOTE: Final = {"format": "pdf", "page_count": 2, "credits": "13", "balance": "1000"}
+_OCR_LINE: Final = {
+    "item": "ocr",
+    "model": None,
+    "pages": 2,
+    "price_per_page": "6.5",
+    "credits": "13",
+    "refunded_pages": 0,
+}
+_PRICE: Final = {"page_count": 2, "credits": "13", "lines": [_OCR_LINE]}
+_QUOTE: Final = {"format": "pdf", **_PRICE, "balance": "1000"}
 _CHARGE: Final = {
     "id": _ID,
-    "page_count": 2,
-    "credits": "13",
+    **_PRICE,
     "refunded_credits": "0",
     "key_id": "pm_5d41402abc",
     "tag": "invoices",

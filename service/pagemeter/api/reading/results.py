@@ -82,6 +82,7 @@ def result_json(renderer: Renderer) -> dict[str, object]:
         page_count=document.page_count,
         credits=document.paid_millicredits,
         refunded_credits=document.refunded_millicredits,
+        lines=document.lines,
         balance=document.balance_millicredits,
         pages=[],
     )
