@@ -412,6 +412,7 @@ ALTER TABLE ONLY model_calls
     ADD CONSTRAINT model_calls_pkey PRIMARY KEY (id);
 CREATE INDEX model_calls_account_id_created_at_idx ON model_calls USING btree (account_id, created_at);
 CREATE INDEX model_calls_charge_id_idx ON model_calls USING btree (charge_id);
+CREATE INDEX model_calls_created_at_idx ON model_calls USING btree (created_at);
 CREATE TRIGGER append_only BEFORE DELETE OR UPDATE OR TRUNCATE ON model_calls FOR EACH STATEMENT EXECUTE FUNCTION forbid('model calls are append-only');
 ALTER TABLE ONLY model_calls
     ADD CONSTRAINT model_calls_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);

@@ -14,6 +14,7 @@ CREATE TABLE model_calls (
 );
 CREATE INDEX ON model_calls (charge_id);
 CREATE INDEX ON model_calls (account_id, created_at);
+CREATE INDEX ON model_calls (created_at);
 
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON model_calls
     FOR EACH STATEMENT EXECUTE FUNCTION forbid('model calls are append-only');

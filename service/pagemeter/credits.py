@@ -1,6 +1,7 @@
 """Money is integer millicredits in code, and decimal strings of credits in JSON. Never floats."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Final
 
 from pydantic import BeforeValidator, PlainSerializer, ValidationInfo, WithJsonSchema
@@ -56,3 +57,6 @@ Millicredits = Annotated[_Credits, BeforeValidator(_parse_if_json)]
 SignedAmount = Annotated[_Credits, BeforeValidator(parse_credits)]
 Amount = Annotated[_Credits, BeforeValidator(_parse_unsigned)]
 Price = Annotated[_Credits, BeforeValidator(_parse_price)]
+
+# What a model costs. It is written with no exponent.
+Dollars = Annotated[Decimal, PlainSerializer(lambda usd: f"{usd.normalize():f}", str, "json")]

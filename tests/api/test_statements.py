@@ -40,7 +40,7 @@ def assert_adds_up(client, month, until):
     assert statement["opening_balance"] == (before[0]["balance_after"] if before else "0")
     assert Counter({kind: Decimal(total) for kind, total in statement["totals"].items()}) == sums
     assert statement["closing_balance"] == client.entries(until=until)[0]["balance_after"]
-    for lines in (statement["by_key"], statement["by_tag"]):
+    for lines in (statement["by_key"], statement["by_tag"], statement["by_item"]):
         assert sum(Decimal(line["credits"]) for line in lines) == Decimal(statement["credits"])
         assert sum(line["pages"] for line in lines) == statement["pages"]
     return statement
@@ -77,6 +77,7 @@ def test_a_refund_counts_in_its_own_month(server, admin, client, gate):
     assert client.get("/statement").json() == now
     assert admin.get(f"/admin/accounts/{client.name}/statement").json() == now
     [summary] = admin.get("/admin/usage", params={"search": client.name}).json()["accounts"]
+    assert (summary.pop("cost_usd"), summary.pop("by_model")) == ("0", [])
     assert summary == {field: now[field] for field in summary}
 
 
@@ -86,10 +87,11 @@ def test_csv_has_the_same_figures_and_no_formulas(server, admin, client):
     export = client.get("/statement", headers=AS_CSV).text
     rows = [tuple(row.values()) for row in csv.DictReader(io.StringIO(export))]
     assert ("kind", "charge", *[""] * 6, "-13") in rows
-    assert rows[-3:] == [
+    assert rows[-4:] == [
         ("closing_balance", *[""] * 7, "987"),
         ("key", key["id"], "'@SUM(A1)", "1", "2", "13", "0", "0", "13"),
         ("tag", "'=1+1,\"x\";'-2", "", "1", "2", "13", "0", "0", "13"),
+        ("item", "ocr", "", "", "2", "", "", "", "13"),
     ]
     usage = csv.DictReader(io.StringIO(admin.get("/admin/usage", headers=AS_CSV).text))
     [own] = [row for row in usage if row["account"] == client.name]
@@ -176,7 +178,11 @@ def test_a_settled_charge_is_credited_back_once(server, admin, client, threads):
     assert client.entries(charge_id=charge)[0] == answers[0].json()
     assert (client.movements()[-1], client.balance()) == (("adjustment", "13", "Poor scan"), "1000")
     receipt = client.get(f"/charges/{charge}").json() | {"account": client.name}
-    assert admin.get(url).json() == receipt | {"credited_back": "13"}
+    assert admin.get(url).json() == receipt | {
+        "credited_back": "13",
+        "cost_usd": "0",
+        "by_model": [],
+    }
 
     again = pagemeter("charge", "credit", charge, **server.settings)
     assert again.stdout == "Already credited back: 13 credits.\n"

@@ -22,6 +22,7 @@ def billing_dsn(postgres):
     return server.settings["database_url"]
 
 
+LINE = "INSERT INTO added_lines SELECT id, 'model', 1, 'm', {}, {} FROM charges WHERE {}"
 CORRUPTIONS = {
     "a balance": ("UPDATE accounts SET balance_millicredits = 5", "its balance is 5 millicredits"),
     "a running balance": (
@@ -64,6 +65,22 @@ CORRUPTIONS = {
     "another price": (
         "UPDATE charges SET unit_price_millicredits = 1, price_millicredits = page_count",
         "entry 2: it is a charge, and no charge has its account and amount",
+    ),
+    "a line that is not in the price": (
+        LINE.format(5, 1, "page_count = 1"),
+        "its price is 6500 millicredits, but its lines add up to 6505",
+    ),
+    "an unused line that was kept": (
+        LINE.format(0, 0, "page_count = 1"),
+        "settled, with 1 charge entries and 0 refund entries",
+    ),
+    "a model paid for an unread page": (
+        LINE.format(0, 3, "page_count = 3"),
+        "its model line used 3 pages, but it settled with 2 pages read",
+    ),
+    "another account's call": (
+        "INSERT INTO model_calls SELECT id, 9, id, 'm', 0, 0, 0, 'failed' FROM charges",
+        "its model call counts against another account",
     ),
     "a PDF without its result": (
         """INSERT INTO artifacts SELECT id, account_id, '' FROM charges WHERE state = 'settled';

@@ -26,6 +26,7 @@ from pagemeter.billing import charges, erasure, grants, ledger, onboarding, stat
 from pagemeter.billing.audit import audit
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.billing.payments import modes, reconcile, topups
+from pagemeter.billing.pricing import Rate
 from pagemeter.credits import format_credits
 from pagemeter.db import open_database, tables
 from pagemeter.errors import Code, Problem
@@ -39,6 +40,10 @@ PRICE = 6500
 WASTE_PAGES_MAX = 3
 BUDGET = 4 * PRICE
 TOPUP, CENTS = 20_001, 100
+MODEL = Rate("model", 2001, "m")
+ADDED_RATES = st.sampled_from(
+    [(), (MODEL,), (Rate("model", 0, "m"),), (MODEL, Rate("extraction", 350))]
+)
 MODES = st.sampled_from(["live", "live", "test"])
 AGES = st.integers(0, 2)  # Of a top-up, where 0 is the newest.
 
@@ -57,6 +62,10 @@ class Grant:
         return self.year, self.category == "paid", self.id
 
 
+def price_of(request):
+    return request.page_count * sum(rate.price_millicredits for rate in request.rates)
+
+
 @dataclass(eq=False)
 class Charge:
     request: ChargeRequest
@@ -65,7 +74,24 @@ class Charge:
     state: str = "open"
     result: bytes | None = None
     unread: list[int] = field(default_factory=list)
+    used: Counter[str] = field(default_factory=Counter)
     is_credited_back: bool = False
+
+    @property
+    def lines(self):
+        """By item, the pages and the amount that the account is now out of pocket for."""
+        pages = {
+            rate.item: self.request.page_count if self.state == "open" else self.used[rate.item]
+            for rate in self.request.rates
+        }
+        return {
+            r.item: (pages[r.item], pages[r.item] * r.price_millicredits)
+            for r in self.request.rates
+        }
+
+    @property
+    def paid(self):
+        return sum(amount for _, amount in self.lines.values())
 
     @property
     def paid_pages(self):
@@ -133,7 +159,7 @@ class BillingMachine(RuleBasedStateMachine):
 
     @property
     def spent_by_key(self):
-        return PRICE * sum(charge.paid_pages for charge in self.charges if charge.request.key_id)
+        return sum(charge.paid for charge in self.charges if charge.request.key_id)
 
     def spend(self, amount):
         sources = []
@@ -144,7 +170,7 @@ class BillingMachine(RuleBasedStateMachine):
         return sources
 
     def restore(self, charge):
-        amount = charge.request.quote.millicredits - PRICE * charge.paid_pages
+        amount = price_of(charge.request) - charge.paid
         returned = {}
         for grant, taken in sorted(charge.sources, key=lambda s: s[0].spending_order, reverse=True):
             returned[grant] = min(amount, taken)
@@ -236,14 +262,15 @@ class BillingMachine(RuleBasedStateMachine):
         pages=st.integers(1, 3),
         granted=st.sampled_from([None, "paid", "promotional"]),
         is_waived=st.booleans(),
+        added=ADDED_RATES,
     )
-    def spend_a_topup_and_reverse_it(self, mode, pages, granted, is_waived):
+    def spend_a_topup_and_reverse_it(self, mode, pages, granted, is_waived, added):
         """The other rules reach a shortfall too, but seldom."""
         self.suspend(is_suspended=False)
         if self.balance:
             self.credit(-self.balance, None)
         self.top_up(mode, 0)
-        charge = self.charge(pages, uuid4().hex, None, overdue=False, has_budget=False)
+        charge = self.charge(pages, uuid4().hex, None, overdue=False, has_budget=False, added=added)
         if granted:
             self.grant_expiring(4000, 1, granted)
         self.report(0, CENTS)
@@ -298,19 +325,20 @@ class BillingMachine(RuleBasedStateMachine):
         cap=st.sampled_from([None, None, PRICE]),
         overdue=st.booleans(),
         has_budget=st.booleans(),
+        added=ADDED_RATES,
     )
-    def charge(self, pages, key, cap, overdue, has_budget):
+    def charge(self, pages, key, cap, overdue, has_budget, added):
         digest = b"%d" % pages
         request = ChargeRequest(
             uuid4(), self.account.id, pages, PRICE, "pdf", "p", cap, key, digest, False, digest
         )
-        request = replace(request, key_id=self.key.id if has_budget else None)
+        request = replace(request, key_id=self.key.id if has_budget else None, added_rates=added)
         ttl = -HOUR if overdue else HOUR
         expected = self.expected(request)
         assert self.do(charges.open_charge, request, ttl, WASTE_PAGES_MAX, HOUR) == expected
         if not isinstance(expected, OpenCharge):
             return multiple()
-        self.charges.append(Charge(request, overdue, self.spend(request.quote.millicredits)))
+        self.charges.append(Charge(request, overdue, self.spend(price_of(request))))
         return self.charges[-1]
 
     def expected(self, request):
@@ -336,28 +364,48 @@ class BillingMachine(RuleBasedStateMachine):
                 return replay if earlier.result else Code.RESULT_GONE
         if self.suspended_by:
             return Code.ACCOUNT_SUSPENDED
-        if request.cap_millicredits and request.quote.millicredits > request.cap_millicredits:
+        if request.cap_millicredits and price_of(request) > request.cap_millicredits:
             return Code.PRICE_ABOVE_CAP
-        if request.key_id and self.spent_by_key + request.quote.millicredits > BUDGET:
+        if request.key_id and self.spent_by_key + price_of(request) > BUDGET:
             return Code.KEY_BUDGET_EXCEEDED
-        left = self.balance - request.quote.millicredits
+        left = self.balance - price_of(request)
         if left < 0:
             return Code.INSUFFICIENT_CREDITS
         if sum(len(charge.unread) for charge in self.charges) >= WASTE_PAGES_MAX:
             return Code.TOO_MANY_REQUESTS
         return OpenCharge(request, left)
 
-    @rule(charge=made, result=st.binary(min_size=1, max_size=4), unread=st.sets(st.integers(1, 3)))
-    def settle(self, charge, result, unread):
+    @rule(
+        charge=made,
+        result=st.binary(min_size=1, max_size=4),
+        unread=st.sets(st.integers(1, 3)),
+        used=st.dictionaries(st.sampled_from(["model", "extraction"]), st.integers(0, 3)),
+    )
+    def settle(self, charge, result, unread, used):
         unread = sorted(unread)[: charge.request.page_count - 1]
+        read = charge.request.page_count - len(unread)
+        used = {item: min(pages, read) for item, pages in used.items()}
         if charge.state == "open":
             charge.state, charge.result, charge.unread = "settled", result, unread
+            charge.used.update(used, ocr=read)
             self.settled.append(charge)
             self.restore(charge)
-        receipt = self.do(charges.settle, StoredResult(charge.request.id, result, unread), HOUR)
+        stored = StoredResult(charge.request.id, result, unread, used_pages=used)
+        receipt = self.do(charges.settle, stored, HOUR)
         assert (receipt.state, receipt.unread_pages) == (charge.state, charge.unread)
-        assert receipt.refunded_credits == PRICE * len(charge.unread)
-        assert receipt.credits + receipt.refunded_credits == charge.request.quote.millicredits
+        assert receipt.credits + receipt.refunded_credits == price_of(charge.request)
+        if charge.state == "settled":
+            assert {line.item: (line.pages, line.credits) for line in receipt.lines} == charge.lines
+            assert receipt.credits == charge.paid
+
+    @rule(target=made, pages=st.integers(1, 3), added=ADDED_RATES, used=st.integers(0, 3))
+    def buy_with_expiring_credits(self, pages, added, used):
+        """The other rules settle a charge that spans several grants too, but seldom."""
+        self.grant_expiring(15_000, 1, "promotional")
+        charge = self.charge(pages, uuid4().hex, None, overdue=False, has_budget=True, added=added)
+        if isinstance(charge, Charge):
+            self.settle(charge, b"result", set(), {"model": used, "extraction": 1})
+        return charge
 
     @rule(charge=made)
     def refund(self, charge):
@@ -381,7 +429,7 @@ class BillingMachine(RuleBasedStateMachine):
     @rule(charge=made)
     def get_and_delete_result(self, charge):
         found = self.do(results.get, self.account.id, charge.request.id)
-        assert getattr(found, "result", None) == charge.result
+        assert getattr(found, "body", None) == charge.result
         self.do(results.delete, self.account.id, charge.request.id)
         charge.result = None
 
@@ -392,7 +440,7 @@ class BillingMachine(RuleBasedStateMachine):
             assert outcome is Code.CONFLICT
             return
         entry, is_new = outcome
-        assert (entry.amount, is_new) == (PRICE * charge.paid_pages, not charge.is_credited_back)
+        assert (entry.amount, is_new) == (charge.paid, not charge.is_credited_back)
         if is_new:
             charge.is_credited_back = True
             self.add_grant(Grant(entry.id, entry.amount))
@@ -401,9 +449,14 @@ class BillingMachine(RuleBasedStateMachine):
     def read_statement(self):
         self.do(grants.refresh, self.account.id)
         found = self.do(statements.statement, self.account.id, "a", statements.Month())
-        pages = sum(charge.paid_pages for charge in self.charges if not charge.is_credited_back)
+        kept = [charge for charge in self.charges if not charge.is_credited_back]
+        pages = sum(charge.paid_pages for charge in kept)
         assert (found.closing_balance, found.pages) == (self.balance, pages)
-        assert sum(key.credits for key in found.by_key) == PRICE * pages
+        assert sum(key.credits for key in found.by_key) == sum(charge.paid for charge in kept)
+        for total in found.by_item:
+            lines = [charge.lines.get(total.item, (0, 0)) for charge in kept]
+            assert total.pages == sum(pages for pages, _ in lines)
+            assert total.credits == sum(amount for _, amount in lines)
 
     def erase(self):
         self.do(erasure.erase, self.account.name)

@@ -6,7 +6,7 @@ import pytest
 from tests.support.postgres import create_database, sql
 from tests.support.servers import pagemeter
 
-OPEN, SETTLED, REFUNDED = (f"'00000000-0000-0000-0000-00000000000{n}'" for n in (1, 2, 3))
+OPEN, SETTLED, REFUNDED, WITH_MODEL = (f"'00000000-0000-0000-0000-00000000000{n}'" for n in "1234")
 CHARGE = """INSERT INTO charges (id, account_id, page_count, unit_price_millicredits,
     price_millicredits, format, provider, expires_at)
     VALUES ({}, 1, {}, 1000, {}, 'pdf', 'p', now())"""
@@ -20,17 +20,25 @@ REFUND = (
     "UPDATE charges SET state='refunded', reason='r', expires_at=NULL, closed_at=now() WHERE id={}"
 )
 SETTLE = f"SELECT settle_charge({OPEN}, '', '1 day', ARRAY{{}}::integer[])"
+LINE = "INSERT INTO added_lines VALUES ({}, {})"
+OPEN_WITH_MODEL = f"""SELECT open_charge({WITH_MODEL}, 1, 2, 0, NULL, 'pdf', 'p', '1 h', NULL,
+    NULL, 9, added => '[{{"item": "model", "model": "m", "price_millicredits": 500}}]')"""
+SETTLE_WITH_MODEL = (
+    f"SELECT settle_charge({WITH_MODEL}, '', '1 day', ARRAY[1], used => jsonb_build_object({{}}))"
+)
+CALL = f"INSERT INTO model_calls VALUES (gen_random_uuid(), 1, {WITH_MODEL}, 'm', {{}})"
 
 
 @pytest.fixture(scope="module")
 def billing_dsn(postgres):
     dsn = create_database(postgres)
-    assert pagemeter("account", "create", "a", "--credits=12", database_url=dsn).returncode == 0
+    assert pagemeter("account", "create", "a", "--credits=13", database_url=dsn).returncode == 0
     sql(dsn, CHARGE.format(OPEN, 3, 3000))
     for charge in (SETTLED, REFUNDED):
         sql(dsn, CHARGE.format(charge, 1, 1000))
     sql(dsn, f"SELECT settle_charge({SETTLED}, '', '1 day')")
     sql(dsn, REFUND.format(REFUNDED))
+    sql(dsn, OPEN_WITH_MODEL)
     return dsn
 
 
@@ -38,6 +46,29 @@ FORBIDDEN = {
     "overdraft by a charge": (CHARGE.format("gen_random_uuid()", 9, 9000), "no_overdraft"),
     "overdraft by an adjustment": (ENTRY.format("'adjustment', -8001, NULL"), "no_overdraft"),
     "a wrong price": (CHARGE.format("gen_random_uuid()", 2, 1000), "sum of its lines"),
+    "a line that is not in the price": (
+        LINE.format(OPEN, "'model', 1, 'm', 1"),
+        "sum of its lines",
+    ),
+    "a line of another account": (LINE.format(OPEN, "'model', 2, 'm', 0"), "of its account"),
+    "a line after settling": (LINE.format(SETTLED, "'model', 1, 'm', 0"), "needs an open charge"),
+    "a second line of an item": (LINE.format(WITH_MODEL, "'model', 1, 'n', 0"), "added_lines_pkey"),
+    "a second ocr line": (LINE.format(OPEN, "'ocr', 1, NULL, 0"), "added_lines_item_check"),
+    "a model with no name": (LINE.format(OPEN, "'model', 1, NULL, 0"), "model_is_named"),
+    "a negative line": (LINE.format(OPEN, "'model', 1, 'm', -1"), "page_price"),
+    "a repriced line": ("UPDATE added_lines SET unit_price_millicredits = 1", "keeps its terms"),
+    "a deleted line": ("DELETE FROM added_lines", "keeps its terms"),
+    "a line used before settling": ("UPDATE added_lines SET used_pages = 1", "read and settled"),
+    "a model paid for an unread page": (SETTLE_WITH_MODEL.format("'model', 2"), "read and settled"),
+    "a refund above the price": (SETTLE_WITH_MODEL.format("'model', -1"), "used_pages_check"),
+    "a line changed after settling": (
+        f"""DO $$ BEGIN PERFORM settle_charge({WITH_MODEL}, '', '1 day');
+        UPDATE added_lines SET used_pages = 1; END $$""",
+        "needs an open charge",
+    ),
+    "a call whose cost is no number": (CALL.format("1, 1, 'NaN', 'failed'"), "cost_usd_check"),
+    "text in a call": (CALL.format("1, 1, 1, 'rejected', 'Dear Sir'"), "reason_check"),
+    "a deleted call": ("DELETE FROM model_calls", "append-only"),
     "a second refund": (REFUND.format(REFUNDED), "closed charge never changes"),
     "a refund of a settled charge": (REFUND.format(SETTLED), "closed charge never changes"),
     "a refund by hand": (ENTRY.format(f"'refund', 1000, {SETTLED}"), "only a charge writes"),

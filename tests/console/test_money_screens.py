@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.pdf import build_pdf
+from tests.support.lines import Books, call
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
 from tests.support.servers import Server, eventually
@@ -161,6 +162,30 @@ def test_a_receipt_is_credited_back_and_shows_in_the_month(visit, server, admin,
     expect(page.locator("td[data-label=Adjusted]")).to_have_text("+13")
     page.get_by_role("link", name=client.name).click()
     expect(page.locator(".sums")).to_contain_text("Closing balance1,000")
+
+
+def test_a_model_has_an_own_price_a_line_and_a_margin(visit, account_page, server, admin, client):
+    page = account_page("settings")
+    page.get_by_label("Added for a model").fill("15")
+    press(page, "Save terms")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    books, model = Books(server, client), f"<b>{client.name}"
+    charge = books.settle(books.open(3, model), model=1)
+    books.record(call(charge, "0.004", model=model), call(charge, None, "failed", model))
+
+    page.goto(f"{server.url}/#month?search={client.name}")
+    expect(page.locator("td[data-label='Earned by models']")).to_have_text("15")
+    expect(page.locator("td[data-label='Cost of models']")).to_have_text("$0.004")
+    expect(page.get_by_role("row", name=model)).to_contain_text("115$0.004")
+    expect(page.get_by_text(f"{model} leaves out 1 call")).to_be_visible()
+    page.goto(f"{server.url}/#receipts?id={charge}")
+    press(page, f"Charge {charge}")
+    expect(page.locator("dialog td[data-label=Cost]")).to_have_text("$0.004")
+
+    page = visit(server, client.key, "/#usage")
+    expect(page.get_by_role("row", name=f"Model: {model}")).to_contain_text("115")
+    page.get_by_role("button", name=f"Charge {charge}").first.click()
+    expect(page.get_by_text("30 credits for 2 pages that did not use the model.")).to_be_visible()
 
 
 def test_a_failed_delivery_is_shown(visit, server, admin, client):

@@ -1,9 +1,11 @@
+import json
 import os
 import stat
 
 import pytest
 
 from tests.fixtures.pdf import build_pdf
+from tests.support.lines import Books, call
 from tests.support.postgres import sql
 from tests.support.servers import Server, pagemeter
 
@@ -39,3 +41,14 @@ def test_a_live_backup_of_the_embedded_database_moves_to_a_server(
         assert moved.ocr(build_pdf(1)).json()["balance"] == "935"
     assert sql(dsn, "SELECT 1 FROM jobs") == []
     assert pagemeter("audit", database_url=dsn).returncode == 0
+
+
+def test_lines_and_model_calls_are_restored(postgres, server, client, dsn, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(postgres.program("psql").parent), prepend=os.pathsep)
+    books = Books(server, client)
+    charge = books.settle(books.open(2), model=1)
+    books.record(call(charge, "0.25"))
+    assert pagemeter("backup", tmp_path / "backup", **server.settings).returncode == 0
+    assert pagemeter("restore", tmp_path / "backup", database_url=dsn).returncode == 0
+    restored = json.loads(pagemeter("charge", "show", charge, "--json", database_url=dsn).stdout)
+    assert (restored["credits"], restored["cost_usd"]) == ("33", "0.25")

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from migrations.frozen import json_to_tree
-from pagemeter.datamodel.packing import PackedPage
+from pagemeter.datamodel.charge_lines import ChargeLine
+from pagemeter.datamodel.packing import PackedPage, unpack_document
 from pagemeter.export.formats import page_result
 from tests.support import schema
 from tests.support.postgres import sql
@@ -48,6 +49,12 @@ def test_a_result_of_the_first_release_gains_markdown_with_no_broken_link():
         (text, "# a: "),
         (text, r"\# a: !\[a\](img-0.jpeg)"),
     ]
+
+
+def test_a_result_gains_the_line_of_its_charge():
+    old = json.loads(old_result(*(old_page(n, "a", charged=n != 2) for n in (1, 2, 3))))
+    root, _ = json_to_tree.convert_result(json.dumps(old | {"refunded_credits": "6.5"}).encode())
+    assert unpack_document(root).lines == [ChargeLine("ocr", None, 2, 6500, 13_000, 1)]
 
 
 def test_a_remote_score_that_was_no_number_does_not_keep_its_page_from_loading():

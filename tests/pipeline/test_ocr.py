@@ -21,6 +21,7 @@ def word_file():
 
 def test_a_read_is_charged_as_quoted(client):
     quote = client.post("/quote", content=THREE).json()
+    assert [line["credits"] for line in quote.pop("lines")] == ["19.5"]
     assert quote == {"format": "pdf", "page_count": 3, "credits": "19.5", "balance": "1000"}
     assert client.movements() == []
 

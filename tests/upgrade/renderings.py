@@ -20,11 +20,13 @@ AZURE_STYLES = (
     ("prebuilt-layout", "text", "utf16CodeUnit"),
     ("prebuilt-layout", "markdown", "unicodeCodePoint"),
 )
-_NEW_FIELDS = re.compile(rb'"id":"p\d+-b\d+","source":"\w+",|,"header_rows":1')
+_NEW_FIELDS = re.compile(
+    rb'"id":"p\d+-b\d+","source":"\w+",|,"header_rows":1|"lines":\[\{"item":"ocr",[^]]*\],'
+)
 
 
 def render_all(seed, server):
-    """The status and the bytes of each answer, less the blocks' fields that no release had."""
+    """The status and the bytes of each answer, less the fields that no release had."""
     acme = server.client(seed.api_keys["acme"])
     return {
         (key, *variant): (response.status_code, _NEW_FIELDS.sub(b"", response.content))

@@ -70,6 +70,20 @@ def test_each_result_gives_chunks_with_its_words(seed, upgraded):
     assert fetched
 
 
+def test_each_old_charge_and_result_has_an_ocr_line(seed, upgraded):
+    acme = upgraded.client("acme")
+    receipts = {r["id"]: r for r in acme.get("/charges", params={"limit": 1000}).json()["charges"]}
+    for receipt in receipts.values():
+        unread = len(receipt["unread_pages"])
+        line = {"item": "ocr", "model": None, "pages": receipt["page_count"] - unread}
+        line |= {"price_per_page": "6.5", "credits": receipt["credits"], "refunded_pages": unread}
+        assert receipt["lines"] == [line]
+    results = [acme.get(f"/charges/{charge_id}/result") for charge_id in seed.settled.values()]
+    kept = [response.json() for response in results if response.is_success]
+    assert kept
+    assert all(result["lines"] == receipts[result["id"]]["lines"] for result in kept)
+
+
 def test_a_revoked_key_stays_revoked(upgraded):
     assert problem(upgraded.client("revoked").get("/balance")) == (401, "unauthorized")
 

@@ -7,18 +7,22 @@ therefore lowers this month's figures, and a month that has ended never changes.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import Annotated, Any, Final, get_args
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, select, text
+from sqlalchemy import ColumnElement, Row, select, text
 
 from pagemeter.accounts import accounts
 from pagemeter.accounts.accounts import AccountQuery
+from pagemeter.billing import margins
+from pagemeter.billing.item_totals import ItemTotal, added_items, with_ocr
 from pagemeter.billing.ledger import Kind
-from pagemeter.credits import Millicredits
+from pagemeter.billing.margins import ModelMargin
+from pagemeter.credits import Dollars, Millicredits
 from pagemeter.datamodel.fields import matching
 from pagemeter.db import Connection
-from pagemeter.db.tables import api_keys
+from pagemeter.db.tables import added_line_entries, api_keys
 
 # The LIMITs keep each lateral subquery an index lookup, so that no other month is ever scanned.
 _OPENING_BALANCES: Final = text("""
@@ -61,6 +65,11 @@ class Month(BaseModel, extra="forbid"):
         start = datetime.strptime(self.month, "%Y-%m").replace(tzinfo=UTC)
         return {"start": start, "end": (start + timedelta(days=31)).replace(day=1)}
 
+    @property
+    def line_entries(self) -> ColumnElement[bool]:
+        made_at, bounds = added_line_entries.c.created_at, self.bounds
+        return (made_at >= bounds["start"]) & (made_at < bounds["end"])
+
 
 class UsageQuery(AccountQuery, Month):
     pass
@@ -89,6 +98,7 @@ class Summary(Spending):
     opening_balance: Millicredits
     totals: dict[Kind, Millicredits] = Field(description="The signed sum of each kind of entry.")
     closing_balance: Millicredits = Field(description="`opening_balance` plus `totals`.")
+    by_item: list[ItemTotal] = Field(description="What `credits` is the sum of.")
 
 
 class Statement(Summary):
@@ -97,9 +107,15 @@ class Statement(Summary):
     by_tag: list[TagSpending]
 
 
+class AccountUsage(Summary):
+    cost_usd: Dollars = Field(description="What its calls to models cost.")
+    by_model: list[ModelMargin]
+
+
 class MonthlyUsage(BaseModel):
     month: str
-    accounts: list[Summary]
+    by_model: list[ModelMargin] = Field(description="Over all accounts, whatever the filters.")
+    accounts: list[AccountUsage]
     next: str | None = Field(description="The `cursor` for more accounts, or null at the end.")
 
 
@@ -109,8 +125,9 @@ async def statement(db: Connection, account_id: int, name: str, month: Month) ->
     by_key, by_tag = _group(of_charges, "key_id"), _group(of_charges, "tag")
     keys = select(api_keys.c.id, api_keys.c.name).where(api_keys.c.account_id == account_id)
     key_names = {key.id: key.name for key in await db.execute(keys)}
+    added = await added_items(db, month.line_entries, added_line_entries.c.account_id == account_id)
     return Statement(
-        **vars(_summary(name, opening.get(account_id, 0), movements)),
+        **vars(_summary(name, opening.get(account_id, 0), movements, added[account_id])),
         month=month.month,
         by_key=[
             KeySpending(**vars(_spending(rows)), key_id=key_id, key_name=key_names.get(key_id))
@@ -125,11 +142,18 @@ async def monthly_usage(db: Connection, query: UsageQuery) -> MonthlyUsage:
     page = await accounts.search(db, query, include_erased=True)
     opening, movements = await _read(db, [a.id for a in page.accounts], query, itemize=False)
     by_account = _group(movements, "account_id")
+    added = await added_items(db, query.line_entries)
+    costs = await margins.costs_by_account(db, **query.bounds)
     summaries = [
-        _summary(account.name, opening.get(account.id, 0), by_account.get(account.id, []))
-        for account in page.accounts
+        AccountUsage(
+            **vars(_summary(a.name, opening.get(a.id, 0), by_account.get(a.id, []), added[a.id])),
+            cost_usd=margins.total_usd(costs[a.id]),
+            by_model=margins.by_model(added[a.id], costs[a.id]),
+        )
+        for a in page.accounts
     ]
-    return MonthlyUsage(month=query.month, accounts=summaries, next=page.next)
+    by_model = margins.by_model(chain(*added.values()), chain(*costs.values()))
+    return MonthlyUsage(month=query.month, by_model=by_model, accounts=summaries, next=page.next)
 
 
 async def _read(
@@ -169,10 +193,13 @@ def _spending(movements: Sequence[Row[Any]]) -> Spending:
     )
 
 
-def _summary(name: str, opening_millicredits: int, movements: Sequence[Row[Any]]) -> Summary:
-    totals = _totals(movements)
+def _summary(
+    name: str, opening_millicredits: int, movements: Sequence[Row[Any]], added: list[ItemTotal]
+) -> Summary:
+    totals, spending = _totals(movements), _spending(movements)
     return Summary(
-        **vars(_spending(movements)),
+        **vars(spending),
+        by_item=with_ocr(spending.pages, spending.credits, added),
         account=name,
         opening_balance=opening_millicredits,
         totals=totals,

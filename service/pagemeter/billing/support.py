@@ -7,10 +7,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from pagemeter.accounts.accounts import lock_account
-from pagemeter.billing import ledger
+from pagemeter.billing import ledger, margins
 from pagemeter.billing.charges import RECEIPTS, Receipt, receipt_from
 from pagemeter.billing.ledger import Credit, Entry, LedgerQuery
-from pagemeter.credits import Millicredits
+from pagemeter.billing.margins import ModelCost
+from pagemeter.credits import Dollars, Millicredits
 from pagemeter.datamodel.inputs import ChargePrefix, Label, id_range
 from pagemeter.db import Connection
 from pagemeter.db.tables import accounts, charges, ledger_entries
@@ -24,6 +25,8 @@ class AdminReceipt(Receipt):
     account_id: int = Field(exclude=True)
     account: str
     credited_back: Millicredits = Field(description="Given back by an admin, after it settled.")
+    cost_usd: Dollars = Field(description="What its calls to models cost, even if it was refunded.")
+    by_model: list[ModelCost]
 
 
 class CreditBack(BaseModel, extra="forbid"):
@@ -47,14 +50,18 @@ async def find_receipts(db: Connection, prefix: ChargePrefix) -> list[AdminRecei
         .join(accounts, accounts.c.id == charges.c.account_id)
         .where(charges.c.id.between(*id_range(prefix)))
     )
+    rows = (await db.execute(query.order_by(charges.c.id).limit(MATCHES_MAX))).all()
+    costs = await margins.costs_by_charge(db, [row.id for row in rows])
     return [
         AdminReceipt(
             **vars(receipt_from(row._mapping)),
             account_id=row.account_id,
             account=row.name,
             credited_back=row.credited or 0,
+            cost_usd=margins.total_usd(costs[row.id]),
+            by_model=costs[row.id],
         )
-        for row in await db.execute(query.order_by(charges.c.id).limit(MATCHES_MAX))
+        for row in rows
     ]
 
 

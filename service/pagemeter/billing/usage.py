@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import BaseModel, Field, field_validator, model_validator
 from sqlalchemy import ColumnElement, func, select, text
 
+from pagemeter.billing.item_totals import ItemTotal, added_items, with_ocr
 from pagemeter.credits import Millicredits
 from pagemeter.db import Connection
+from pagemeter.db.tables import added_line_entries
 from pagemeter.db.tables import daily_usage as usage
 
 CHARGED: Final = ""
@@ -63,6 +65,14 @@ class LocalPeriod(Period):
     def zone(self) -> ZoneInfo | None:
         return ZoneInfo(self.time_zone) if self.time_zone else None
 
+    @property
+    def line_entries(self) -> ColumnElement[bool]:
+        """Those of charges and refunds, dated as `by_day` dates them."""
+        entries = added_line_entries.c
+        moment = entries.created_at if self.zone else entries.counted_at
+        start, end = (datetime.combine(day, time.min, self.zone or UTC) for day in self._bounds())
+        return (entries.kind != "adjustment") & (moment >= start) & (moment < end)
+
     def _today(self) -> date:
         return datetime.now(self.zone or UTC).date()
 
@@ -92,6 +102,7 @@ class Day(BaseModel):
 
 class Usage(BaseModel):
     days: list[Day] = Field(description="Every day of the period, oldest first.")
+    by_item: list[ItemTotal] = Field(description="The period's charges, less its refunds.")
 
 
 class RefundRate(Totals):
@@ -138,7 +149,16 @@ async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
     sums = defaultdict[tuple[date, bool], Totals](Totals)
     for day, is_charge, count, pages, credits in rows:
         sums[day, is_charge] = Totals(count=count, pages=pages, credits=credits)
-    return Usage(days=[_day(day, sums[day, True], sums[day, False]) for day in days])
+    totals = [_day(day, sums[day, True], sums[day, False]) for day in days]
+    added = await added_items(
+        db, period.line_entries, added_line_entries.c.account_id == account_id
+    )
+    by_item = with_ocr(
+        sum(day.pages - day.refunded_pages for day in totals),
+        sum(day.charged - day.refunded for day in totals),
+        added[account_id],
+    )
+    return Usage(days=totals, by_item=by_item)
 
 
 def _day(day: date, charged: Totals, refunded: Totals) -> Day:

@@ -18,6 +18,14 @@ app = command_group("Create, list, change and erase accounts.")
 Price = Annotated[
     str | None, Option(metavar="CREDITS", help="Per page; 'none' uses the server's price.")
 ]
+ModelPrice = Annotated[
+    str | None,
+    Option(metavar="CREDITS", help="Added for a page that a model helped; 'none' uses its price."),
+]
+ExtractionPrice = Annotated[
+    str | None,
+    Option(metavar="CREDITS", help="Added per page for extraction; 'none' uses the server's."),
+]
 Concurrency = Annotated[int | None, Option(help="Requests in flight at once; 8 by default.")]
 WebhookUrl = Annotated[
     str | None, Option(metavar="URL", help="Where to send events; 'none' stops them.")
@@ -35,6 +43,8 @@ def create(
     name: str,
     credits: Annotated[str, Option(metavar="AMOUNT", help="The opening balance.")] = "0",
     price: Price = None,
+    model_price: ModelPrice = None,
+    extraction_price: ExtractionPrice = None,
     concurrency: Concurrency = None,
     webhook_url: WebhookUrl = None,
     low_balance: LowBalance = None,
@@ -52,6 +62,8 @@ def create(
         name=name,
         credits=credits,
         price_per_page=price,
+        model_price_per_page=model_price,
+        extraction_price_per_page=extraction_price,
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,
@@ -100,6 +112,8 @@ def show(name: str, as_json: AsJson = False) -> None:
 def set_settings(
     name: str,
     price: Price = None,
+    model_price: ModelPrice = None,
+    extraction_price: ExtractionPrice = None,
     concurrency: Concurrency = None,
     webhook_url: WebhookUrl = None,
     low_balance: LowBalance = None,
@@ -110,6 +124,8 @@ def set_settings(
     account = _change(
         name,
         price_per_page=price,
+        model_price_per_page=model_price,
+        extraction_price_per_page=extraction_price,
         concurrency=concurrency,
         webhook_url=webhook_url,
         low_balance=low_balance,

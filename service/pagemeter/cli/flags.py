@@ -5,7 +5,12 @@ from collections.abc import Collection
 from typing import Final
 
 # The fields whose flag has another name.
-_FLAGS: Final = {"price_per_page": "--price", "suspension_reason": "--reason"}
+_FLAGS: Final = {
+    "price_per_page": "--price",
+    "model_price_per_page": "--model-price",
+    "extraction_price_per_page": "--extraction-price",
+    "suspension_reason": "--reason",
+}
 # A message about one field starts with its name, and with its index if it is a list.
 _SUBJECT: Final = re.compile(r"^([a-z_]+)(?:\.\d+)?(?=: )")
 _MENTION: Final = re.compile(r"`(pages|language|include|since|until)(?:=(\w+))?`")

@@ -94,7 +94,12 @@ def print_model(model: "BaseModel", as_json: bool) -> None:
 
 
 def _print_record(row: Mapping[str, Any]) -> None:
-    print_columns([(_heading(name), _cell(name, value)) for name, value in row.items()])
+    """A field that lists records, such as a receipt's lines, follows as a table."""
+    tables = {k: v for k, v in row.items() if v and isinstance(v, list) and isinstance(v[0], dict)}
+    print_columns([(_heading(k), _cell(k, v)) for k, v in row.items() if k not in tables])
+    for rows in tables.values():
+        typer.echo()
+        print_table(rows)
 
 
 def _heading(name: str) -> str:
@@ -102,6 +107,6 @@ def _heading(name: str) -> str:
 
 
 def _cell(name: str, value: object) -> str:
-    if value is None:
+    if value is None or value == []:
         return "-"
     return str(value)[:19].replace("T", " ") if name.endswith("_at") else printable(str(value))

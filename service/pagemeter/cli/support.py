@@ -6,7 +6,7 @@ from uuid import UUID
 import typer
 from typer import Option
 
-from pagemeter.cli.output import AsJson, command_group, print_model
+from pagemeter.cli.output import AsJson, command_group, print_model, print_models
 from pagemeter.cli.reports import AsCsv, MonthOption, print_report
 
 if TYPE_CHECKING:
@@ -16,15 +16,18 @@ app = command_group("Show any charge, and credit one back.")
 
 
 def usage(month: MonthOption = None, as_csv: AsCsv = False, as_json: AsJson = False) -> None:
-    """Show a month's balances and totals for every account."""
+    """Show a month's balances and totals for every account, and what each model cost."""
     from pagemeter.billing import statements
     from pagemeter.cli.database import run_in_transaction
     from pagemeter.cli.validation import validate_options
     from pagemeter.export.statements import usage_rows
 
     query = validate_options(statements.UsageQuery, month=month)
-    report = run_in_transaction(lambda tx: statements.monthly_usage(tx, query))
+    report = run_in_transaction(lambda tx: statements.monthly_usage(tx, query), "REPEATABLE READ")
     print_report(report.model_dump(mode="json"), usage_rows, as_csv, as_json)
+    if report.by_model and not (as_csv or as_json):
+        typer.echo()
+        print_models(report.by_model, as_json=False)
 
 
 def statement(
@@ -43,7 +46,8 @@ def statement(
         account = await accounts.get(tx, name, include_erased=True)
         return await statements.statement(tx, account.id, name, query)
 
-    print_report(run_in_transaction(read).model_dump(mode="json"), statement_rows, as_csv, as_json)
+    report = run_in_transaction(read, "REPEATABLE READ")
+    print_report(report.model_dump(mode="json"), statement_rows, as_csv, as_json)
 
 
 @app.command()

@@ -9,7 +9,12 @@ from pagemeter.errors import SetupError, explain
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_CLEARABLE: Final = ("price_per_page", "webhook_url")
+_CLEARABLE: Final = (
+    "price_per_page",
+    "model_price_per_page",
+    "extraction_price_per_page",
+    "webhook_url",
+)
 
 
 def validate_options(model: type[Model], /, *arguments: str, **options: object) -> Model:

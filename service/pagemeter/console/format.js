@@ -51,6 +51,7 @@ const REASONS = {
   unavailable: "The service was stopping or out of reach",
   unread_pages: "Some pages could not be read",
   unreadable_document: "The document is damaged",
+  unused_pages: "Some pages did not use the model or extraction",
 };
 
 export const reason = (code) => REASONS[code] ?? code;

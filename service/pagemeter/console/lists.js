@@ -4,7 +4,7 @@ import { api, send } from "./api.js";
 import { h } from "./dom.js";
 import { download, empty, form, loader, row, table, values } from "./widgets.js";
 
-const ROWS_AT_ONCE = 25;
+export const ROWS_AT_ONCE = 25;
 // Longer than the gap between keystrokes, so that a word makes one request.
 const TYPING_PAUSE_MS = 200;
 
@@ -25,10 +25,10 @@ function filters(onchange, ...fields) {
   return element;
 }
 
-/** A table of the records under `name` in a route's answer, with a button for the next page. */
-export async function pagedTable(path, query, name, columns, nothing) {
+/** A table of the records under `name` in a route's answer, with a button for the next page. `first` is its first page, if that is loaded. */
+export async function pagedTable(path, query, name, columns, nothing, first) {
   const read = (more) => api("GET", path, { query: { ...query, limit: ROWS_AT_ONCE, ...more } });
-  let page = await read();
+  let page = first ?? (await read());
   if (!page[name].length) return nothing && empty(nothing);
   const shown = table(columns, page[name]);
   const more = form(async () => {

@@ -3,20 +3,22 @@
 import { api } from "./api.js";
 import { refreshBalance } from "./balance.js";
 import { fill, h, patch } from "./dom.js";
-import { count, credits, moment, reason } from "./format.js";
+import { credits, moment, reason } from "./format.js";
 import { cancelButton, nameOf, poll, POLL_MS, progress } from "./jobs.js";
+import { linesTable, partialRefund } from "./lines.js";
 import { viewer } from "./viewer.js";
 import { card, dialog, figures, loader, notice, row, waiting } from "./widgets.js";
 
 export function showReceipt(id) {
   const box = dialog("Receipt", loader(async () => {
     const receipt = await api("GET", `charges/${id}`);
+    const refund = partialRefund(receipt);
     return [
       h("p", { class: "quiet" }, h("code", {}, id), ` · ${moment(receipt.created_at)}`),
       figures({ State: receipt.state, Format: receipt.format.toUpperCase(), Pages: receipt.page_count, Credits: credits(receipt.credits) }),
+      linesTable(receipt.lines),
       receipt.reason && refundNotice(receipt, `Refunded in full. ${reason(receipt.reason)}.`),
-      receipt.unread_pages.length > 0 && notice("warning",
-        `Refunded ${credits(receipt.refunded_credits)} credits for ${count(receipt.unread_pages.length, "unread page")}: ${receipt.unread_pages.join(", ")}.`),
+      refund && notice(receipt.unread_pages.length ? "warning" : "info", refund),
       receipt.result_state === "available" && h("a", { href: `#result/${id}`, onclick: () => box.close() }, "Open the result"),
     ];
   }));

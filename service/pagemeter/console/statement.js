@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { h } from "./dom.js";
 import { credits, moment, monthName, signed } from "./format.js";
+import { itemsTable } from "./lines.js";
 import { csvButton, filtered } from "./lists.js";
 import { card, clipped, empty, figures, hint, table, titleBar } from "./widgets.js";
 
@@ -27,6 +28,7 @@ export function statementCard(path) {
       h("div", { class: "sums" }, figures({ "Opening balance": credits(statement.opening_balance), ...Object.fromEntries(totals), "Closing balance": credits(statement.closing_balance) })),
       statement.by_key.length ? table({ Key: key, ...spending }, statement.by_key) : empty("Nothing was charged in this month."),
       statement.by_tag.some((each) => each.tag) && table({ Tag: (each) => clipped(each.tag ?? "No tag"), ...spending }, statement.by_tag),
+      itemsTable(statement.by_item),
     ];
   });
   const whole = card(null, titleBar("Statement", csvButton(path, month.query, (query) => `statement-${query.month}`)), month);

@@ -5,6 +5,7 @@ import { withBalance } from "./balance.js";
 import { h } from "./dom.js";
 import { count, credits, day, millis } from "./format.js";
 import { ledger } from "./ledger.js";
+import { itemsTable } from "./lines.js";
 import { showReceipt } from "./result.js";
 import { card, empty, figures, loader } from "./widgets.js";
 
@@ -12,7 +13,7 @@ export function usageView() {
   // The ledger's times are local, so the chart's days must be too.
   const query = { time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
   const summary = loader(async () => {
-    const [account, { days }] = await Promise.all([api("GET", "balance"), api("GET", "usage", { query })]);
+    const [account, { days, by_item: items }] = await Promise.all([api("GET", "balance"), api("GET", "usage", { query })]);
     const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);
     return [
       card(null, figures({
@@ -21,7 +22,7 @@ export function usageView() {
         "Spent in 30 days": credits(sum("charged") - sum("refunded")),
         "Refunded in 30 days": credits(sum("refunded")),
       })),
-      card("Credits a day", days.some((each) => each.charges || each.refunds) ? chart(days) : empty("Nothing was read in the last 30 days.")),
+      card("Credits a day", days.some((each) => each.charges || each.refunds) ? chart(days) : empty("Nothing was read in the last 30 days."), itemsTable(items)),
     ];
   });
   return [h("h1", {}, "Usage"), summary, ledger("ledger", showReceipt)];

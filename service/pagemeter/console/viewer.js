@@ -4,6 +4,7 @@ import { api, send } from "./api.js";
 import { blocksOf, renderBlock } from "./blocks.js";
 import { fill, h, svg } from "./dom.js";
 import { count, credits, moment } from "./format.js";
+import { unusedPages } from "./lines.js";
 import { jobPasswords, passwordHeader, unlockingLoader } from "./passwords.js";
 import { sentFiles } from "./upload.js";
 import { button, card, copyButton, download, empty, hint, notice, row, tag } from "./widgets.js";
@@ -40,8 +41,8 @@ export function viewer(result, name, job) {
   }
 
   turnTo(0);
-  const unread = pages.filter(isUnread).length;
-  const refund = unread ? `, after a refund of ${credits(result.refunded_credits)} for ${count(unread, "unread page")}` : "";
+  const unused = unusedPages(result.lines);
+  const refund = unused && `, after a refund of ${credits(result.refunded_credits)} for ${unused}`;
   const kept = job ? ` Kept until ${moment(job.result_expires_at)}.` : "";
   const outcome = h("div", { class: "outcome" });
   const copy = copyButton("Copy page", () => pages[picker.selectedIndex].markdown);

@@ -2,7 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    suppress,
+)
 from typing import Any, Final, TypeAlias, cast
 
 import asyncpg
@@ -98,6 +104,10 @@ class Database:
             await connection.execution_options(isolation_level=isolation)
             async with connection.begin():
                 yield connection
+
+    def snapshot(self) -> AbstractAsyncContextManager[Connection]:
+        """For a report, whose statements must agree with each other and may be slow."""
+        return self.transaction("REPEATABLE READ", BULK_SECONDS)
 
     async def fetch_row(self, statement: str, *args: object) -> Record | None:
         """Run and commit one statement on the driver, for a third of the CPU time of `connect`."""

@@ -110,6 +110,19 @@ added_lines = Table(
     Column("used_pages", Integer),
 )
 
+added_line_entries = Table(  # A view.
+    "added_line_entries",
+    metadata,
+    Column("account_id", BigInteger),
+    Column("kind", Text),
+    Column("created_at", Timestamp),
+    Column("counted_at", Timestamp),
+    Column("item", Text),
+    Column("model", Text),
+    Column("pages", Integer),
+    Column("millicredits", BigInteger),
+)
+
 model_calls = Table(
     "model_calls",
     metadata,

@@ -1,14 +1,10 @@
 """The options and the result of an estimate."""
 
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Annotated
 
-from pydantic import BaseModel, Field, PlainSerializer
+from pydantic import BaseModel, Field
 
-from pagemeter.credits import Millicredits
-
-Dollars = Annotated[Decimal, PlainSerializer(lambda usd: f"{usd.normalize():f}", str, "json")]
+from pagemeter.credits import Dollars, Millicredits
 
 
 @dataclass(frozen=True)

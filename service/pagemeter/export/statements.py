@@ -19,15 +19,20 @@ def statement_rows(statement: Json) -> list[Json]:
         {"section": "closing_balance", "credits": statement["closing_balance"]},
         *({"section": "key", "name": key["key_id"], **key} for key in statement["by_key"]),
         *({"section": "tag", "name": tag["tag"], **tag} for tag in statement["by_tag"]),
+        *({"section": "item", "name": _item_name(item), **item} for item in statement["by_item"]),
     ]
     return [{column: row.get(column) for column in _STATEMENT_COLUMNS} for row in rows]
+
+
+def _item_name(total: Json) -> str:
+    return ":".join(filter(None, (total["item"], total["model"])))
 
 
 def usage_rows(usage: Json) -> list[Json]:
     return [
         {column: summary[column] for column in ("account", "opening_balance")}
         | summary["totals"]
-        | {column: summary[column] for column in ("closing_balance", *_SPENDING)}
+        | {column: summary[column] for column in ("closing_balance", *_SPENDING, "cost_usd")}
         for summary in usage["accounts"]
     ]
 

@@ -21,7 +21,6 @@ from pagemeter.billing.payments.modes import remaining_test_credits
 from pagemeter.billing.usage import LocalPeriod, Usage
 from pagemeter.credits import Millicredits
 from pagemeter.datamodel.fields import optional
-from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.settings import StripeMode
 
 routes = Routes("Money")
@@ -73,9 +72,9 @@ async def get_ledger(
 
 @routes.add("GET", "/usage", ACCOUNT, response=Usage)
 async def get_usage(service: Service, caller: Caller, *, query: Query[LocalPeriod]) -> Usage:
-    """Pages, charges and refunds for each day, in UTC or in `time_zone`."""
-    async with service.database.connect(BULK_SECONDS) as db:
-        return await usage.by_day(db, caller.id, query)
+    """Pages, charges and refunds for each day, in UTC or in `time_zone`, and totals by item."""
+    async with service.database.snapshot() as snapshot:
+        return await usage.by_day(snapshot, caller.id, query)
 
 
 @routes.add("GET", "/charges/{id}", ACCOUNT, response=Receipt)

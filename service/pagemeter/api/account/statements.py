@@ -17,7 +17,6 @@ from pagemeter.api.services import Service
 from pagemeter.billing import history, statements
 from pagemeter.billing.history import ChargePage, ChargeQuery
 from pagemeter.billing.statements import Month, Statement
-from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.export.statements import Json, as_csv, statement_rows
 from pagemeter.jobs import listing
 from pagemeter.jobs.listing import JobPage, JobQuery
@@ -29,8 +28,8 @@ routes = Routes("Money")
 async def get_statement(
     service: Service, caller: Caller, *, request: Request, query: Query[Month]
 ) -> Response:
-    """A month's balances and totals, with its spending by key and by tag."""
-    async with service.database.connect(BULK_SECONDS) as db:
+    """A month's balances and totals, with its spending by key, by tag and by item."""
+    async with service.database.snapshot() as db:
         statement = await statements.statement(db, caller.id, caller.name, query)
     return await report_response(request, statement, statement_rows, f"statement-{query.month}")
 

@@ -19,7 +19,6 @@ from pagemeter.billing.history import ChargePage, ChargeQuery
 from pagemeter.billing.ledger import Entry
 from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
 from pagemeter.billing.support import AdminReceipt, AdminReceipts, ChargeSearch, CreditBack
-from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.export.statements import statement_rows, usage_rows
 
@@ -33,8 +32,8 @@ AnyName = Annotated[str, StringConstraints(pattern=r"^\w[\w.@+:-]*$", max_length
 async def get_monthly_usage(
     service: Service, *, request: Request, query: Query[UsageQuery]
 ) -> Response:
-    """A month's balances and totals for every account, erased ones included."""
-    async with service.database.connect(BULK_SECONDS) as db:
+    """A month's totals for every account, erased ones included, and what each model cost."""
+    async with service.database.snapshot() as db:
         usage = await statements.monthly_usage(db, query)
     return await report_response(request, usage, usage_rows, f"usage-{query.month}")
 
@@ -44,7 +43,7 @@ async def get_account_statement(
     service: Service, *, request: Request, name: Path[AnyName], query: Query[Month]
 ) -> Response:
     """An account's statement, as `/statement` gives it."""
-    async with service.database.connect(BULK_SECONDS) as db:
+    async with service.database.snapshot() as db:
         account = await accounts.get(db, name, include_erased=True)
         statement = await statements.statement(db, account.id, name, query)
     return await report_response(request, statement, statement_rows, f"statement-{query.month}")

@@ -50,7 +50,7 @@ _CHARGE: Final = {
     "result_state": None,
     "result_expires_at": None,
 }
-RECEIPT: Final = _CHARGE | {
+RECEIPT: Final[dict[str, Any]] = _CHARGE | {
     "state": "settled",
     "price_per_page": "6.5",
     "unread_pages": [],

@@ -14,6 +14,12 @@ _REFUNDED: Final = RECEIPT | {
     "result_state": None,
     "result_expires_at": None,
 }
+_PARTLY_REFUNDED: Final = RECEIPT | {
+    "credits": "6.5",
+    "refunded_credits": "6.5",
+    "lines": [RECEIPT["lines"][0] | {"pages": 1, "credits": "6.5", "refunded_pages": 1}],
+    "unread_pages": [2],
+}
 # When each is sent, and an example of its `data`.
 _EVENTS: Final[dict[str, tuple[str, dict[str, Any]]]] = {
     "job.settled": ("A job has its result. `data` is its receipt.", RECEIPT),
@@ -23,8 +29,8 @@ _EVENTS: Final[dict[str, tuple[str, dict[str, Any]]]] = {
         _REFUNDED,
     ),
     "charge.partially_refunded": (
-        "A charge settled with unread pages. `data` is its receipt.",
-        RECEIPT | {"credits": "6.5", "refunded_credits": "6.5", "unread_pages": [2]},
+        "A charge settled, and a line had unused pages. `data` is its receipt.",
+        _PARTLY_REFUNDED,
     ),
     "balance.low": (
         "A debit left the balance below `low_balance`. It is sent once, until the balance "

@@ -2,11 +2,13 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { count, credits, millis, moment, reason } from "../format.js";
+import { credits, millis, moment, reason } from "../format.js";
 import { chargeButton } from "../ledger.js";
+import { linesTable, partialRefund } from "../lines.js";
 import { filtered } from "../lists.js";
 import { card, dialog, empty, field, figures, form, loader, notice, row, submit, table, tag } from "../widgets.js";
 import { accountLink } from "./links.js";
+import { costsTable } from "./margins.js";
 
 const STATES = { open: ["Open"], settled: ["Settled", "grant"], refunded: ["Refunded", "refund"] };
 
@@ -36,12 +38,14 @@ export function showReceipt(id, onchange) {
   const content = loader(async () => {
     const receipt = await api("GET", `admin/charges/${id}`);
     const facts = { Charge: h("code", {}, id), Account: accountLink(receipt.account), When: moment(receipt.created_at), Key: receipt.key_id, Tag: receipt.tag };
-    const unread = receipt.unread_pages;
+    const refund = partialRefund(receipt);
     return [
       figures({ State: STATES[receipt.state][0], Format: receipt.format.toUpperCase(), Pages: receipt.page_count, Credits: credits(receipt.credits) }),
       h("dl", { class: "facts" }, Object.entries(facts).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)])),
+      linesTable(receipt.lines),
+      costsTable(receipt.by_model),
       receipt.reason && notice("info", `Refunded in full. ${receipt.detail ?? reason(receipt.reason)}`),
-      unread.length > 0 && notice("info", `Refunded ${credits(receipt.refunded_credits)} credits for ${count(unread.length, "unread page")}: ${unread.join(", ")}.`),
+      refund && notice("info", refund),
       millis(receipt.credited_back) > 0n
         ? notice("good", `${credits(receipt.credited_back)} credits were credited back.`)
         : receipt.state === "settled" && millis(receipt.credits) > 0n &&

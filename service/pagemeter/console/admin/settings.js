@@ -28,6 +28,8 @@ export function termsCard(path, account, onchange) {
   }
   return card("Terms", form(saveTerms, row(
     amountField("Price of a page", "price_per_page", { value: account.price_per_page, placeholder: "Default" }),
+    amountField("Added for a model", "model_price_per_page", { value: account.model_price_per_page, placeholder: "Default" }),
+    amountField("Added for extraction", "extraction_price_per_page", { value: account.extraction_price_per_page, placeholder: "Default" }),
     amountField("Monthly credits", "monthly_credits", { value: account.monthly_credits, required: true }),
     amountField("Low balance", "low_balance", { value: account.low_balance, required: true }),
     field("Requests at once", { name: "concurrency", type: "number", min: 1, max: 10_000, required: true, value: account.concurrency }),
