@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     provider_model: str = "mistral-ocr-latest"
     provider_seconds: float = Field(default=300, gt=0)
     provider_max_bytes: int = Field(default=50_000_000, gt=0)
+    models_file: Path | None = None
     page_seconds: float = Field(default=120, gt=0)
 
     stripe_key: SecretStr | None = None
@@ -74,6 +75,7 @@ class Settings(BaseSettings):
     max_buffered_bytes: int = Field(default=1024 * MIB, gt=0)
     max_wasted_pages: int = Field(default=2000, gt=0, lt=2**31)
     max_wasted_cpu_seconds: float = Field(default=600, ge=0.01)
+    max_wasted_model_tokens: int = Field(default=1_000_000, gt=0)
     max_free_cpu_seconds: float = Field(default=900, ge=0.01)
     max_worker_bytes: int = Field(default=WORKER_BYTES_MAX, gt=0)
     max_open_jobs: int = Field(default=100, gt=0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pagemeter.errors import Problem
 from pagemeter.estimate.images import HIGH, STANDARD, image_tokens, page_ceiling
-from pagemeter.estimate.models import find
+from pagemeter.providers.catalog import find
 
 A4, A6, LETTER = (595.276, 841.89), (297.638, 419.528), (612, 792)
 

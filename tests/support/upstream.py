@@ -18,7 +18,7 @@ def pages(*indexes, text="text", processed=None):
 
 
 class Upstream(ThreadingHTTPServer):
-    """Gives its `answers` in turn, and then the last one for ever."""
+    """Gives its `answers` in turn, and then the last one for ever. A function gets the body."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -46,6 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
         calls, answers = self.server.calls, self.server.answers
         calls.append({"path": self.path, "headers": self.headers, "body": body, "at": time.time()})
         answer = answers[min(len(calls), len(answers)) - 1]
+        if callable(answer):
+            answer = answer(body)
         if answer == HANG:
             self.rfile.read(1)  # Until the caller gives up.
         elif answer != DROP:

@@ -1,7 +1,8 @@
 """Limits the workers' CPU time that an account uses and does not pay for, across all processes.
 
 Each allowance is a token bucket that refills in an hour. It is stored as the time at which it will
-be full again, so using a tenth of it moves that time on by six minutes.
+be full again, so using a tenth of it moves that time on by six minutes. A model's tokens
+that nothing pays for come out of the same bucket as wasted CPU time.
 """
 
 import math
@@ -28,7 +29,7 @@ CPU_SECONDS_MIN: Final = 0.005
 
 class CpuAllowances:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+        self._database, self._hourly_tokens = database, settings.max_wasted_model_tokens
         self._hourly_seconds: dict[Kind, float] = {
             "free": settings.max_free_cpu_seconds,
             "waste": settings.max_wasted_cpu_seconds,
@@ -47,9 +48,11 @@ class CpuAllowances:
                 Code.TOO_MANY_REQUESTS, detail, retry_after=math.ceil(wait.total_seconds())
             )
 
-    async def use(self, account_id: int, kind: Kind, cpu_seconds: float) -> None:
-        if cpu_seconds >= CPU_SECONDS_MIN:
-            refill = self._refill_time(kind, cpu_seconds)
+    async def use(
+        self, account_id: int, kind: Kind, cpu_seconds: float = 0, model_tokens: int = 0
+    ) -> None:
+        if cpu_seconds >= CPU_SECONDS_MIN or model_tokens:
+            refill = self._refill_time(kind, cpu_seconds, model_tokens)
             with suppress(
                 DatabaseUnavailable
             ):  # An outage here must not replace the request's own outcome.
@@ -63,12 +66,14 @@ class CpuAllowances:
             try:
                 yield
             except Problem as problem:
-                await self.use(account_id, "waste", meter.cpu_seconds * problem.is_caller_fault)
+                if problem.is_caller_fault:
+                    await self.use(account_id, "waste", meter.cpu_seconds, meter.model_tokens)
                 raise
         if meter.cpu_seconds >= CPU_SECONDS_MIN:
-            refill = self._refill_time("waste", meter.cpu_seconds)
+            refill = self._refill_time("waste", meter.cpu_seconds, meter.model_tokens)
             async with self._database.connect() as db:
                 await db.execute(select(func.add_job_cpu(job_id, refill)))
 
-    def _refill_time(self, kind: Kind, cpu_seconds: float) -> timedelta:
-        return timedelta(hours=cpu_seconds / self._hourly_seconds[kind])
+    def _refill_time(self, kind: Kind, cpu_seconds: float, model_tokens: int) -> timedelta:
+        hours = cpu_seconds / self._hourly_seconds[kind] + model_tokens / self._hourly_tokens
+        return timedelta(hours=hours)

@@ -17,7 +17,7 @@ from pagemeter.api.http.problems import error_response
 from pagemeter.api.http.routing import to_routes
 from pagemeter.api.mistral import files as mistral_files
 from pagemeter.api.mistral import ocr as mistral_ocr
-from pagemeter.api.reading import estimates, jobs, ocr, previews
+from pagemeter.api.reading import estimates, jobs, models, ocr, previews
 from pagemeter.api.services import Service
 from pagemeter.api.static import static_routes
 from pagemeter.errors import Code, Problem
@@ -26,6 +26,7 @@ ENDPOINTS = [
     endpoint
     for module in (
         ocr,
+        models,
         previews,
         estimates,
         jobs,

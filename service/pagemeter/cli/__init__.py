@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from pagemeter.cli import accounts, estimate, keys, operations, support, topups, trace
+from pagemeter.cli import accounts, estimate, keys, models, operations, support, topups, trace
 from pagemeter.cli.client import history, ocr
 from pagemeter.cli.flags import name_flags
 from pagemeter.cli.output import command_group, printable, with_cause
@@ -26,6 +26,7 @@ app.command()(estimate.estimate)
 app.command()(trace.trace)
 app.command()(operations.serve)
 app.command()(operations.worker)
+app.command()(models.models)
 app.command()(operations.migrate)
 app.command()(operations.audit)
 app.command()(operations.backup)

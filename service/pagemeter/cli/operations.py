@@ -54,12 +54,14 @@ def worker(context: typer.Context, workers: Workers = None) -> None:
 
 def _config(context: typer.Context, workers: int | None, take_jobs: bool) -> "ProcessConfig":
     from pagemeter.process_pool.cpus import usable_cpus
+    from pagemeter.providers.chat.models import load_models
     from pagemeter.server.wiring import ProcessConfig, make_provider
     from pagemeter.settings import load_settings
 
     settings, workers = load_settings(), workers or usable_cpus()
+    models = load_models(settings)
     provider = context.obj or make_provider(settings, workers)
-    return ProcessConfig(settings, provider, workers, take_jobs)
+    return ProcessConfig(settings, provider, workers, take_jobs, models)
 
 
 def migrate() -> None:

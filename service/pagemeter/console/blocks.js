@@ -26,6 +26,8 @@ export function renderBlock(block) {
       return list(block.markdown || block.text);
     case "code":
       return h("pre", {}, block.markdown.replace(/^`{3,}.*\n|\n`{3,}$/g, "") || block.text);
+    case "formula":
+      return block.source === "model" ? h("pre", { "aria-label": "Formula in LaTeX" }, block.markdown.slice(2, -2)) : h("p", { dir: "auto" }, text);
     case "figure":
       return h("p", { dir: "auto" }, h("em", {}, "Figure"), block.text && `\n${block.text}`);
     case "illegible":

@@ -6,7 +6,7 @@ import { count, credits, millis } from "./format.js";
 import { optionsForm, queryOf } from "./options.js";
 import { needsPassword, passwordForm } from "./passwords.js";
 import { Upload } from "./upload.js";
-import { button, card, clipped, figures, form, notice, row, submit, table, titleBar, waiting } from "./widgets.js";
+import { button, card, clipped, figures, form, hint, notice, row, submit, table, titleBar, waiting } from "./widgets.js";
 
 /** Calls `onsent` with the jobs once every file that has a price is sent, or `onleave` if none is wanted. */
 export function offer(files, { onsent, onleave }) {
@@ -45,7 +45,7 @@ export function offer(files, { onsent, onleave }) {
 
   function show() {
     const priced = uploads.filter((upload) => upload.quote);
-    shown = { priced, total: priced.reduce((sum, { quote }) => sum + millis(quote.credits), 0n) };
+    shown = { priced, total: priced.reduce((sum, { quote }) => sum + millis(quote.credits), 0n), hasModel: Boolean(options.elements.model?.value) };
     const errors = uploads.map((upload) => upload.error).filter(Boolean);
     const isOneError = !priced.length && errors.every((error) => error.message === errors[0].message);
     fill(details,
@@ -70,10 +70,12 @@ export function offer(files, { onsent, onleave }) {
     const pages = priced.reduce((sum, { quote }) => sum + (quote?.page_count ?? 0), 0);
     const isPaid = priced.every(({ quote }) => quote?.isPaid);
     const isShort = total > 0n && left < 0n;
+    const price = `${shown.hasModel && !isPaid ? "at most " : ""}${credits(total)} credits`;
     buy.hidden = !priced.length || isShort;
-    buy.textContent = isPaid ? "Open at no charge" : `Read ${count(pages, "page")} for ${credits(total)} credits`;
+    buy.textContent = isPaid ? "Open at no charge" : `Read ${count(pages, "page")} for ${price}`;
     return priced.length > 0 && [
-      figures({ Pages: pages, Price: `${credits(total)} credits`, "Balance after": isShort ? "—" : credits(left) }),
+      figures({ Pages: pages, Price: price, "Balance after": isShort ? "—" : credits(left) }),
+      shown.hasModel && !isPaid && hint("Images of what OCR cannot read are sent to the model. Its price is refunded for each page that it does not help to read."),
       isPaid && notice("good", "You have already paid for this, with the same options."),
       isShort && notice("error", `The balance is ${credits(-left)} credits short. Choose fewer pages, or add credits.`),
     ];

@@ -1,18 +1,31 @@
 // The options of a read, as a person types them and as the API takes them.
 
+import { api } from "./api.js";
 import { h } from "./dom.js";
+import { credits } from "./format.js";
 import { choice, field, row, values } from "./widgets.js";
 
 const LANGUAGE_CODE = /^[a-z]{2,3}([-_][a-z0-9]{2,8}){0,2}$/;
 
 export function optionsForm(offersPdf, onchange) {
+  const fields = row(
+    field("Pages", { name: "pages", placeholder: "All, or 1-3,7" }),
+    choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
+    field("Language", { name: "language", placeholder: "Detected, or English, Russian" }));
+  // If this fails, so does the quote, which says why.
+  api("GET", "models").then(({ models }) => models.length && fields.append(modelChoice(models)), () => {});
   return h("form", { onchange, onsubmit: (event) => event.preventDefault() },
-    row(
-      field("Pages", { name: "pages", placeholder: "All, or 1-3,7" }),
-      choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
-      field("Language", { name: "language", placeholder: "Detected, or English, Russian" })),
+    fields,
     offersPdf && h("label", { class: "check" },
       h("input", { type: "checkbox", name: "include", value: "pdf", checked: true }), "Also make a searchable PDF, at no extra cost"));
+}
+
+/** No model is chosen at first, since a document goes to one only on request. */
+function modelChoice(models) {
+  const offers = models.map(({ name, price_per_page }) => [name, `${name}, ${credits(price_per_page)} credits a page`]);
+  const element = choice("Model for hard pages", "model", { "": "None", ...Object.fromEntries(offers) });
+  element.querySelector("select").value = ""; // An object lists a name such as "4" first.
+  return element;
 }
 
 export function queryOf(form) {

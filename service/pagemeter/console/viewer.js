@@ -13,6 +13,7 @@ import { button, card, copyButton, download, empty, hint, notice, row, tag } fro
 const IMAGES_AT_ONCE = 8;
 
 const isUnread = (page) => !page.charged;
+const isFromModel = (block) => block.source === "model";
 
 /** `job` is left out for the result of a request to `/ocr`. */
 export function viewer(result, name, job) {
@@ -35,7 +36,8 @@ export function viewer(result, name, job) {
     fill(spread,
       imageOf && unlockingLoader(result.id, image),
       h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 },
-        h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text")),
+        h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text"),
+          page.blocks.some(isFromModel) && [" ", tag(`Marked blocks read by ${page.model}`, "model")]),
         explanation(page) || (!contents.length && empty("This page is blank.")),
         contents));
   }
@@ -121,9 +123,9 @@ function linked(blocks, page) {
   for (const block of blocks) {
     const [x, y, right, bottom] = block.box ?? [0, 0, 0, 0];
     const light = (on) => () => [outline, content].forEach((element) => element.classList.toggle("lit", on));
-    const shared = { "data-type": block.type, onpointerenter: light(true), onpointerleave: light(false) };
+    const shared = { "data-type": block.type, "data-source": block.source, onpointerenter: light(true), onpointerleave: light(false) };
     const onclick = () => content.scrollIntoView({ block: "nearest" });
-    const outline = svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...shared }, svg("title", {}, block.type));
+    const outline = svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...shared }, svg("title", {}, isFromModel(block) ? `${block.type}, read by the model` : block.type));
     const content = h("div", { class: "block", ...shared }, block.continues && continuation(block, page), renderBlock(block));
     outlines.push(outline);
     contents.push(content);

@@ -1,7 +1,7 @@
 """Rectangles in a page's pixels. The y axis points down, so angles run clockwise."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -85,6 +85,16 @@ class RotatedBox:
     height: float
     angle: float
     """In radians from the x axis."""
+
+    @classmethod
+    def around(cls, boxes: Sequence["RotatedBox"]) -> Self:
+        """In the direction of the longest."""
+        angle = max(boxes, key=lambda box: box.length).angle
+        whole = Box.around(
+            cls(*box.center(angle), box.length, box.height, box.angle - angle).bounds
+            for box in boxes
+        )
+        return cls(*rotate(whole.x, whole.y, angle), whole.width, whole.height, angle)
 
     @property
     def aspect(self) -> float:

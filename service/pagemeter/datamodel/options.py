@@ -24,6 +24,11 @@ Languages = Annotated[
 ]
 
 
+MODEL_NAME_PATTERN: Final = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+MODEL_NAME_RULE: Final = "a model's name has 1 to 64 letters, digits, dots, hyphens or underscores"
+ModelName = Annotated[str, matching(MODEL_NAME_PATTERN, MODEL_NAME_RULE)]
+
+
 class OcrOptions(BaseModel, extra="forbid", frozen=True):
     """One model from the query string to the worker, so that an option is added only here.
 
@@ -38,6 +43,11 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
     )
     include: frozenset[Extra] = Field(
         frozenset(), description="What else the result holds, as in `words,images,pdf`. It is free."
+    )
+    model: ModelName | None = Field(
+        None,
+        description="A name from `GET /models`. That model reads gaps, doubtful lines and "
+        "formulas, and its price is added for each page that it helps to read.",
     )
 
     @field_validator("include", mode="before")

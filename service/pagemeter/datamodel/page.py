@@ -186,12 +186,16 @@ class Page:
 
     @cached_property
     def _gap_share(self) -> float:
-        """By length in line heights, so that a headline weighs no more than its letters."""
         body = [block for block in self.blocks if block.type is not BlockType.STAMP] or self.blocks
-        words = [word for block in body for line in block.lines for word in line.words]
-        words = [word for word in words if word.box.height and word.text not in (REDACTED, FORMULA)]
-        gaps = sum(word.box.aspect for word in words if word.text == ILLEGIBLE)
-        return gaps and gaps / sum(word.box.aspect for word in words)
+        lines = (line for block in body for line in block.lines)
+        return gap_share((word.text, word.box) for line in lines for word in line.words)
+
+
+def gap_share(words: Iterable[tuple[str, RotatedBox]]) -> float:
+    """By length in line heights, so that a headline weighs no more than its letters."""
+    counted = [(text, box) for text, box in words if box.height and text not in (REDACTED, FORMULA)]
+    gaps = sum(box.aspect for text, box in counted if text == ILLEGIBLE)
+    return gaps and gaps / sum(box.aspect for _, box in counted)
 
 
 def join_words(words: Iterable[Word]) -> str:

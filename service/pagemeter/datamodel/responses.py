@@ -52,7 +52,9 @@ class FontResult(BaseModel):
 
 class BlockResult(BaseModel):
     id: str = Field(description="Unique and stable within its result.")
-    source: Literal["ocr", "text_layer"] = Field(description="`ocr` if any of its text is.")
+    source: tree.BlockSource = Field(
+        description="`model` if a model read any of it, or else `ocr` if any of its text is."
+    )
     type: BlockType
     box: PixelBox
     text: str
@@ -86,7 +88,7 @@ class PageResult(BaseModel):
     dpi: float | None = optional(
         "Pixels per inch of a PDF's page, or as a remote provider gave it."
     )
-    model: str | None = optional("The remote provider's model.")
+    model: str | None = optional("The model that helped to read it, or the remote provider's.")
     upstream: OcrPage | None = optional("The remote provider's own page, if bought at `/v1/ocr`.")
 
 

@@ -7,16 +7,18 @@ Stored trees outlive this code. A new field needs a default and, in an array-lik
 place. Any other change needs a new `VERSION` and a migration.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from enum import StrEnum
 from itertools import groupby
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 
 from pagemeter.datamodel.charge_lines import ChargeLine
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import BlockType, Source
 
 VERSION: Final = 1
@@ -24,6 +26,8 @@ VERSION: Final = 1
 PixelBox = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of the page as a viewer shows it."""
 
+
+BlockSource = Literal[Source, "model"]
 
 _DELETION: Final = re.compile(r"\[deleted: (.*?)\](?!\S)")
 
@@ -36,6 +40,9 @@ class Word(_Node, array_like=True):
     text: str
     box: PixelBox
     confidence: float
+    outline: RotatedBox | None = None
+    """With `is_from_layer`, given only for a model's rereading, and never stored."""
+    is_from_layer: bool = False
 
 
 class Line(_Node, array_like=True):
@@ -125,7 +132,7 @@ class Block(_Node):
     """A figure's `data:` URL."""
     given_text: str | None = None
     given_markdown: str | None = None
-    source: Source | None = None
+    source: BlockSource | None = None
     """If it is not its page's."""
     bookmark_level: int | None = None
     tag_level: int | None = None
@@ -135,6 +142,8 @@ class Block(_Node):
     recurrence: Recurrence | None = None
     join: Join | None = None
     """With `recurrence`, it is set by the block's role, and not stored with its page."""
+    latex: str | None = None
+    """A formula's, if a model has read it."""
 
     @property
     def text(self) -> str:
@@ -167,7 +176,7 @@ class Page(_Node, tag_field="version", tag=VERSION):
     has_words: bool = False
     """Words take most of a page's space, so its lines hold them only on request."""
     model: str | None = None
-    """The remote provider's."""
+    """The remote provider's, or the one that helped to read it."""
     upstream: dict[str, Any] | None = None
     """The remote provider's own page, for a caller who asked in that provider's format."""
     given_text: str | None = None
@@ -229,6 +238,16 @@ def apply_roles(page: Page, roles: Roles) -> Page:
             block.font = block.font if role.level else None
             block.recurrence, block.join = role.recurrence, role.join
     return page
+
+
+def pixel_box(box: Box, width: int, height: int) -> PixelBox:
+    """Rounded outward, and kept within a page of this size."""
+    return (
+        max(0, math.floor(box.left)),
+        max(0, math.floor(box.top)),
+        min(width, math.ceil(box.right)),
+        min(height, math.ceil(box.bottom)),
+    )
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:

@@ -13,10 +13,11 @@ def estimate(
     password: str = "",
 ) -> Estimate:
     """Runs in a worker process, because it opens untrusted files. Heavy imports happen here."""
-    from pagemeter.estimate import estimator, models, prompt, text
+    from pagemeter.estimate import estimator, prompt, text
     from pagemeter.estimate.contents import Contents
+    from pagemeter.providers import catalog
 
-    model = models.find(options.model)
+    model = catalog.find(options.model)
     counter = text.counter_for(model, tokenizer)
     contents = Contents(limits, password)
     if prompt.is_json(data):

@@ -7,10 +7,10 @@ from typing import Final
 from pagemeter.billing.pricing import Rate, quote
 from pagemeter.estimate import images
 from pagemeter.estimate.contents import Contents, PageContent
-from pagemeter.estimate.models import Model
 from pagemeter.estimate.request_limits import claude_rejection_reason
 from pagemeter.estimate.schemas import Estimate, EstimateOptions, Scenario, TextTokens, Tokens, Usd
 from pagemeter.estimate.text import TokenCounter
+from pagemeter.providers.catalog import Model
 
 TYPICAL_PAGE: Final = Tokens(min=1500, max=3000)
 # For a prompt's own text, when there is no vocabulary: from easy prose to digits and symbols.
@@ -22,10 +22,7 @@ class Estimator:
         self, model: Model, counter: TokenCounter | None, options: EstimateOptions
     ) -> None:
         self._model, self._counter, self._options = model, counter, options
-        version = model.claude_version or ()
-        self._tier = (
-            images.HIGH if version >= (4, 7) else images.STANDARD if version >= (3,) else None
-        )
+        self._tier = images.tier_of(model)
         self._notes: dict[str, str] = {}
 
     def estimate(self, contents: Contents, price_millicredits: int) -> Estimate:

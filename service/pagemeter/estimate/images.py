@@ -7,6 +7,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pagemeter.providers.catalog import Model
+
 PATCH_PIXELS: Final = 28
 # Integer dpi values. The last stands for all higher ones: even a tiny page then hits the limits.
 DENSITIES: Final = np.array([*range(50, 1201), 100_000])
@@ -22,6 +24,12 @@ class Tier:
 
 STANDARD: Final = Tier(1568, 1568)
 HIGH: Final = Tier(2576, 4784)
+
+
+def tier_of(model: Model) -> Tier | None:
+    """None if how it counts image tokens is not known."""
+    version = model.claude_version or ()
+    return HIGH if version >= (4, 7) else STANDARD if version >= (3,) else None
 
 
 def image_tokens(width: int, height: int, tier: Tier) -> int:

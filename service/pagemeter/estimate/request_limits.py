@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from pagemeter.estimate.contents import Contents, PageContent
-from pagemeter.estimate.models import LONG_WINDOW
+from pagemeter.providers.catalog import LONG_WINDOW
 
 # The most pages or images in one request.
 PAGES_MAX: Final = 600

@@ -16,8 +16,8 @@ import tiktoken
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from pagemeter.errors import Code, Problem
-from pagemeter.estimate.models import Model
 from pagemeter.estimate.schemas import Tokens
+from pagemeter.providers.catalog import Model
 
 VOCABULARY: Final = "o200k_base"
 # The margin of error against Claude's vocabulary, which is not published.

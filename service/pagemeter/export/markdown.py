@@ -62,6 +62,8 @@ class BlockWriter:
             self.end_list()
         if block.cells:
             return write_table(block, self._table_format)
+        if block.latex:
+            return _formula(block.latex, block.text)
         if block.type is BlockType.CODE:
             return _code(block.passages)
         if block.type in (BlockType.TITLE, BlockType.HEADING):
@@ -112,6 +114,14 @@ def _without_prefix(spans: Sequence[Span], length: int) -> list[Span]:
             rest.append(Span(kept, span.url, span.is_struck))
         length = max(0, length - len(span.text))
     return rest
+
+
+def _formula(latex: str, text: str) -> str:
+    """`text` has the formula's number. LaTeX ignores the spaces that keep it from being HTML or a
+    link where math is not rendered."""
+    if numbers := re.findall(r"\(([\w.]+)\)", text):
+        latex += rf" \tag{{{', '.join(numbers)}}}"
+    return "$$" + re.sub(r"<(?=\S)|\](?=[(\[])|\[(?=\^)", r"\g<0> ", latex) + "$$"
 
 
 def _code(passages: Sequence[Passage]) -> str:

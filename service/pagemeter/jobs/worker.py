@@ -142,8 +142,8 @@ class JobWorker:
         if request is None:
             return None
         try:
-            self._processor.provider.check(request)
-        except Problem as problem:  # Retry, since another machine may have the language.
+            self._processor.check(request)
+        except Problem as problem:  # Retry, since another machine may have what this one lacks.
             raise Problem(Code.PROVIDER_FAILED, cause=problem.detail) from None
         await self._processor.validate(request)
         return request

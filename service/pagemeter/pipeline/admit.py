@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from pagemeter.accounts.cpu_allowances import CpuAllowances
+from pagemeter.accounts.keys import Caller
+from pagemeter.billing import pricing
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
 from pagemeter.datamodel.mistral import MistralOptions
@@ -14,6 +16,7 @@ from pagemeter.documents.inspector import Inspector
 from pagemeter.documents.selection import select_pages
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.refund import refund_request
+from pagemeter.pipeline.reread.step import Rereader
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest, Provider
 from pagemeter.storage.results import StoredResult
@@ -49,6 +52,7 @@ class RequestParams:
 class Admission:
     inspector: Inspector
     provider: Provider
+    rereader: Rereader
     charges: ChargeService
     allowances: CpuAllowances
     pages_max: int
@@ -57,6 +61,8 @@ class Admission:
         self, context: RequestContext, data: bytes, params: RequestParams, *, is_job: bool = False
     ) -> tuple[OcrRequest, ChargeRequest]:
         """Work out which pages will be read, and what they will cost."""
+        model = params.options.model
+        added_rates = [self.model_rate(context.caller, model)] if model else []
         if params.password:  # Or guessing could go on where reads are paid for.
             await self.allowances.check_free(context.caller.id)
         async with context.interruptible():
@@ -64,7 +70,7 @@ class Admission:
         numbers = select_pages(
             params.pages, document.page_count, self.pages_max, params.first_page, params.clips_pages
         )
-        request = OcrRequest(document, numbers, params.options)
+        request = OcrRequest(document, numbers, params.options, purchase_id=context.id)
         self.provider.check(request)
         digest = await to_thread_if_large(len(data), fingerprint, request, is_job)
         if asked := params.mistral_options:
@@ -86,7 +92,12 @@ class Admission:
             key_id=context.caller.key_id,
             tag=params.tag,
             arrived_at=context.arrived_at,
+            added_rates=added_rates,
         )
+
+    def model_rate(self, caller: Caller, name: str) -> pricing.Rate:
+        listed_millicredits = self.rereader.find_model(name).price_per_page
+        return pricing.rate("model", listed_millicredits, caller.own_prices, model=name)
 
     async def charge(
         self, context: RequestContext, request: ChargeRequest

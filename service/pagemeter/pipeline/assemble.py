@@ -52,7 +52,9 @@ def summarize(pages: Iterable[PackedPage]) -> list[PageSummary]:
 
 def items_used(page: tree.Page) -> list[Item]:
     """It is read from the stored page, so a job's batch that ran twice counts once."""
-    return ["ocr"] if page.is_charged else []
+    if not page.is_charged:
+        return []
+    return ["ocr", "model"] if any(block.source == "model" for block in page.blocks) else ["ocr"]
 
 
 def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:

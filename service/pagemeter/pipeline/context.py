@@ -97,6 +97,7 @@ class ActiveRequests:
             context = RequestContext(lease_id, caller, buffered, keys.digest(key))
             self._active[lease_id] = context
             allowance: Kind = "free" if is_free else "waste"
+            unpaid_tokens = 0
             try:
                 if is_free:
                     caller.refuse_if_suspended()
@@ -106,6 +107,7 @@ class ActiveRequests:
             except Exception as error:
                 problem = as_problem(error)
                 meter.unpaid_share = problem.is_caller_fault
+                unpaid_tokens = meter.model_tokens * problem.is_caller_fault
                 if problem.reason == WRONG_PASSWORD:
                     allowance = "free"
                     meter.cpu_seconds = max(meter.cpu_seconds, WRONG_PASSWORD_CPU_SECONDS_MIN)
@@ -113,7 +115,7 @@ class ActiveRequests:
             finally:
                 del self._active[lease_id]
                 unpaid_seconds = meter.cpu_seconds * meter.unpaid_share
-                await self._allowances.use(caller.id, allowance, unpaid_seconds)
+                await self._allowances.use(caller.id, allowance, unpaid_seconds, unpaid_tokens)
                 if context.must_release_lease:
                     with suppress(DatabaseUnavailable):  # It expires once it is not renewed.
                         async with self._database.connect() as db:

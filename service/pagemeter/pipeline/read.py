@@ -10,6 +10,8 @@ from pagemeter.documents.inspector import Inspector
 from pagemeter.errors import Code, Problem
 from pagemeter.observability.metrics import STAGE_SECONDS
 from pagemeter.pipeline.pdf_writer import Overlays, PdfWriter
+from pagemeter.pipeline.reread.regions import is_unread
+from pagemeter.pipeline.reread.step import Rereader
 from pagemeter.process_pool.meter import current_meter
 from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers.protocol import InferenceCallback, OcrRequest, Provider
@@ -19,7 +21,14 @@ from pagemeter.providers.protocol import InferenceCallback, OcrRequest, Provider
 class Processor:
     inspector: Inspector
     provider: Provider
+    rereader: Rereader
     pdf_writer: PdfWriter
+
+    def check(self, request: OcrRequest) -> None:
+        """Raise if this process lacks the request's language or model."""
+        self.provider.check(request)
+        if request.options.model:
+            self.rereader.find_model(request.options.model)
 
     async def validate(self, request: OcrRequest) -> None:
         """Check that the document holds the pages that it declares. No inference is wasted yet."""
@@ -33,6 +42,7 @@ class Processor:
             pages = await self.provider.read(request, on_inference)
         pages.sort(key=lambda page: page.number)
         verify_page_numbers(request.numbers, [page.number for page in pages])
+        pages = await self.rereader.reread(request, pages)
         unread = await to_thread_if_large(unpacked_bytes(pages), withhold_unread, pages)
         current_meter().unpaid_share = len(unread) / len(pages)
         return [unread.get(page.number, page) for page in pages]
@@ -63,13 +73,8 @@ def withhold_unread(pages: Sequence[PackedPage]) -> dict[int, PackedPage]:
     return {
         packed.number: pack_page(_without_content(page), packed.overlay)
         for packed in pages
-        if _is_unread(page := packed.unpack())
+        if is_unread(page := packed.unpack())
     }
-
-
-def _is_unread(page: tree.Page) -> bool:
-    """A page with nothing but gaps is unread, even if its provider would charge for it."""
-    return not page.is_charged or not (page.is_legible or page.text.replace(ILLEGIBLE, "").strip())
 
 
 def _without_content(page: tree.Page) -> tree.Page:

@@ -16,6 +16,8 @@ class Meter:
     cpu_seconds: float = 0
     unpaid_share: float = 0
     """The part of that time, from 0 to 1, that no charge pays for."""
+    model_tokens: int = 0
+    """Those that a model used, and that are paid for only if the charge settles."""
 
 
 _METER: Final[ContextVar[Meter]] = ContextVar("meter")

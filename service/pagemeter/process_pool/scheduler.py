@@ -19,8 +19,8 @@ class Scheduler:
     system shares the cores.
     """
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    def __init__(self, size: int, spare_slots: int = SPARE_SLOTS) -> None:
+        self._size, self._spare_slots = size, spare_slots
         self._held: Counter[int | None] = Counter()
         self._waiting: dict[int | None, deque[asyncio.Event]] = {}
 
@@ -46,7 +46,8 @@ class Scheduler:
     def _grant(self) -> None:
         while self._waiting:
             account_id = min(self._waiting, key=self._held.__getitem__)
-            if self._held.total() >= self._size + (0 if self._held[account_id] else SPARE_SLOTS):
+            spare_slots = 0 if self._held[account_id] else self._spare_slots
+            if self._held.total() >= self._size + spare_slots:
                 return
             self._held[account_id] += 1
             queue = self._waiting.pop(account_id)

@@ -27,7 +27,7 @@ class OcrRequest:
     is_batch: bool = False
     """More requests for the same document are likely to follow, and the job retries them."""
     purchase_id: UUID = field(default_factory=uuid4, compare=False)
-    """The same in every attempt at one purchase, so that a remote server can bill it once."""
+    """Its charge's id. It is the same in every attempt, so a remote server can bill it once."""
     purchased_pages: int | None = None
     """The pages of the whole purchase, if `numbers` are only some of them."""
     mistral_options: MistralOptions | None = None

@@ -42,6 +42,32 @@ _GAUGES: Final = {
 }
 
 
+# Each query's last column is the value, and the others are its labels.
+_MODEL_COUNTERS: Final = {
+    "model_calls": (
+        "Calls to models, by what became of the answer.",
+        "SELECT model, outcome, coalesce(reason, '') AS reason, count(*) FROM model_calls"
+        " GROUP BY 1, 2, 3",
+    ),
+    "model_tokens": (
+        "Tokens sent to models, and written by them.",
+        "SELECT model, direction, sum(tokens) FROM model_calls, LATERAL"
+        " (VALUES ('input', input_tokens), ('output', output_tokens)) AS t (direction, tokens)"
+        " GROUP BY 1, 2",
+    ),
+    "model_cost_usd": (
+        "What the calls cost, rejected and refunded ones included.",
+        "SELECT model, outcome, coalesce(sum(cost_usd), 0) FROM model_calls GROUP BY 1, 2",
+    ),
+    "model_credits": (
+        "What settled charges paid for models.",
+        f"SELECT model, sum(used_pages * l.unit_price_millicredits) / {MILLICREDITS_PER_CREDIT}"
+        " FROM added_lines l JOIN charges ON id = charge_id"
+        " WHERE item = 'model' AND state = 'settled' GROUP BY 1",
+    ),
+}
+
+
 class Metrics:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -76,6 +102,7 @@ class Metrics:
         await self.flush()
         async with self._database.connect() as db:
             families = [*await _counted(db), *_money(await usage.by_reason(db))]
+            families += [await _model_totals(db, *each) for each in _MODEL_COUNTERS.items()]
             for name, (description, query) in _GAUGES.items():
                 value = await db.scalar(text(query))
                 families.append(GaugeMetricFamily(f"pagemeter_{name}", description, value))
@@ -103,6 +130,15 @@ async def _counted(db: Connection) -> list[Metric]:
             if name.rpartition("_")[0] == family.name:
                 family.add_sample(name, labels, value)
     return families
+
+
+async def _model_totals(db: Connection, name: str, counter: tuple[str, str]) -> Metric:
+    description, query = counter
+    rows = await db.execute(text(query))
+    family = CounterMetricFamily(f"pagemeter_{name}", description, labels=list(rows.keys())[:-1])
+    for *labels, value in rows:
+        family.add_metric(labels, float(value))
+    return family
 
 
 def _money(sums: dict[str, usage.Totals]) -> Iterator[Metric]:

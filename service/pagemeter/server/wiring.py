@@ -1,6 +1,6 @@
 """Builds the parts of a running process, and starts and stops them in order."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -28,9 +28,11 @@ from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.pipeline.pdf_writer import PdfWriter
 from pagemeter.pipeline.read import Processor
 from pagemeter.pipeline.requests import Pipeline
+from pagemeter.pipeline.reread.step import Rereader
 from pagemeter.process_pool import Pool
 from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers import Provider
+from pagemeter.providers.chat.models import ChatModel
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
 from pagemeter.server.maintenance import run_maintenance
@@ -52,6 +54,7 @@ class ProcessConfig:
     provider: Provider
     workers: int
     take_jobs: bool
+    models: Mapping[str, ChatModel]
 
 
 def make_provider(settings: Settings, workers: int) -> Provider:
@@ -74,11 +77,16 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         for close in (inspector.aclose, background_pool.aclose, pdf_pool.close, provider.close):
             stack.push_async_callback(close)
         inspection_pool.warm_up()
+        crop_pool = Pool(max(workers // 2, 2), limits=limits)
+        rereader = Rereader(config.models, crop_pool, database, settings)
+        stack.push_async_callback(rereader.aclose)
 
         charges = ChargeService(database, settings)
         allowances = CpuAllowances(database, settings)
-        admission = Admission(inspector, provider, charges, allowances, settings.max_pages)
-        processor = Processor(inspector, provider, PdfWriter(pdf_pool))
+        admission = Admission(
+            inspector, provider, rereader, charges, allowances, settings.max_pages
+        )
+        processor = Processor(inspector, provider, rereader, PdfWriter(pdf_pool))
         requests = ActiveRequests(database, charges, settings)
         metrics = Metrics(database)
         await stack.enter_async_context(

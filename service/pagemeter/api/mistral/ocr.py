@@ -62,6 +62,8 @@ async def mistral_ocr(
         raise too_large(settings)
     shape = parsed.options.shape
     needs_words = shape.confidence_scores_granularity in ("word", "block")
+    if query.model is None and parsed.options.model in pipeline.admission.rereader.models:
+        query = query.model_copy(update={"model": parsed.options.model})
     params = RequestParams(
         query.including("words") if needs_words else query,
         parsed.options.pages,

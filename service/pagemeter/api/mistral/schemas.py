@@ -53,7 +53,11 @@ def _source_key(document: Any) -> str | None:
 
 
 class OcrRequest(MistralOptions, extra="forbid"):
-    model: str | None = Field(None, max_length=200, description="Any name. It is sent back.")
+    model: str | None = Field(
+        None,
+        max_length=200,
+        description="A name from `GET /models` chooses that model. Any other has no effect.",
+    )
     document: Annotated[
         Annotated[DocumentUrl, Tag("document_url")]
         | Annotated[ImageUrl, Tag("image_url")]

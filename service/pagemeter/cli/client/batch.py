@@ -105,7 +105,9 @@ class Batch:
         )
         work = f"{pages} in {pluralize(len(due), 'document')}"
         free = f". Free, as repeats: {pluralize(repeats, 'document')}" if repeats else ""
-        self._reporter.say(f"Price: {format_credits(total)} credits, for {work}{free}.")
+        # A model's price is given back for each page that it does not help to read.
+        price = "at most " * ("model" in self._query) + format_credits(total)
+        self._reporter.say(f"Price: {price} credits, for {work}{free}.")
         for name, limit in (("--max-credits", cap_millicredits), ("the balance", balance)):
             if limit is not None and total > limit:
                 raise SetupError(
@@ -252,8 +254,11 @@ class Batch:
             )
             return
         self._outcomes["read"] += 1
-        for note in _legibility_notes(download.result):
-            self._reporter.say(f"{one_line(quoted.document.path)}: {note} See --language.")
+        notes = [f"{note} See --language." for note in _legibility_notes(download.result)]
+        if model := self._query.get("model"):
+            notes.append(_model_note(model, download.result))
+        for note in notes:
+            self._reporter.say(f"{one_line(quoted.document.path)}: {note}")
 
     async def _post(
         self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str]
@@ -280,6 +285,17 @@ def _legibility_notes(result: dict[str, Any]) -> Iterator[str]:
         yield f"{_name_pages(unread)} could not be read, and {refunded}."
     if partly_read := [page["number"] for page in illegible if page["charged"]]:
         yield f"{_name_pages(partly_read)} could be read only in part."
+
+
+def _model_note(model: str, result: dict[str, Any]) -> str:
+    pages = result["pages"]
+    read = [(page["number"], b) for page in pages for b in page["blocks"] if b["source"] == "model"]
+    if not read:
+        return f"{model} added nothing, and was not charged for."
+    formulas = sum(block["type"] == "formula" for _, block in read)
+    counts = {"block": len(read) - formulas, "formula": formulas}
+    what = " and ".join(pluralize(count, noun) for noun, count in counts.items() if count)
+    return f"{model} read {what}, on {_name_pages(sorted({number for number, _ in read}))}."
 
 
 def _name_pages(numbers: Sequence[int]) -> str:

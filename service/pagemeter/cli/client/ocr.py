@@ -33,6 +33,10 @@ def ocr(
     reread: Annotated[
         bool, Option("--reread", help="With --language, also pay for what was read in full before.")
     ] = False,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Have this model read gaps and formulas, at its price."),
+    ] = None,
     include: Annotated[str | None, Option(help="Also give any of words,images,pdf.")] = None,
     max_credits: Annotated[
         str | None, Option(metavar="N", help="Stop if the total is more.")
@@ -72,7 +76,7 @@ def ocr(
             raise typer.BadParameter(message, param_hint="--format")
     # The query goes into the idempotency key, so another order must not make another purchase.
     extras = ",".join(sorted(names)) or None
-    query = to_query(pages=pages, mode=mode, language=language, include=extras)
+    query = to_query(pages=pages, mode=mode, language=language, include=extras, model=model)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:

@@ -6,6 +6,8 @@ In each page's OCR process:
     illegible      the hidden words to keep, where OCR could not read the print
     overlay        the words to draw and the text to remove, packed for the writer
 
+After a model has read part of a page, `from_tree` runs those again.
+
 Once for the document, in another process:
     writer         the stages
     source_pdf     a PDF's repair, its signatures and its encryption

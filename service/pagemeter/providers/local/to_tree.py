@@ -1,13 +1,12 @@
 """Turns the engine's page into a page of the document tree."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
 
 from pagemeter.datamodel import tree
-from pagemeter.datamodel.geometry import Box
+from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import (
     Block,
     BlockType,
@@ -23,8 +22,10 @@ from pagemeter.datamodel.page import (
 from pagemeter.providers.local.unwrap import Unwrapper
 
 
-def to_tree(page: Page, *, with_words: bool = False) -> tree.Page:
-    converter = _Converter(page, with_words)
+def to_tree(page: Page, *, with_words: bool = False, for_model: bool = False) -> tree.Page:
+    """`for_model` adds the words with what rereading needs of them."""
+    with_words |= for_model
+    converter = _Converter(page, with_words, for_model)
     return tree.Page(
         number=page.number,
         source=page.source,
@@ -40,7 +41,8 @@ def to_tree(page: Page, *, with_words: bool = False) -> tree.Page:
 
 
 class _Converter:
-    def __init__(self, page: Page, with_words: bool) -> None:
+    def __init__(self, page: Page, with_words: bool, for_model: bool) -> None:
+        self._for_model = for_model
         self._page, self._with_words, self._unwrapper = page, with_words, Unwrapper(page)
 
     def block(self, block: Block, index: int) -> tree.Block:
@@ -77,7 +79,11 @@ class _Converter:
 
     def _word(self, parts: Sequence[Word]) -> tree.Word:
         box = self._pixels(Box.around(part.box.bounds for part in parts))
-        return tree.Word(_word_text(parts), box, _confidence(parts))
+        word = tree.Word(_word_text(parts), box, _confidence(parts))
+        if self._for_model:
+            word.outline = RotatedBox.around([part.box for part in parts])
+            word.is_from_layer = all(part.font for part in parts)
+        return word
 
     def _passage(self, passage: Passage, kind: BlockType) -> tree.Passage:
         if kind is BlockType.CODE:
@@ -113,12 +119,7 @@ class _Converter:
         return list(_words(line)) if self._with_words else []
 
     def _pixels(self, box: Box) -> tree.PixelBox:
-        return (
-            max(0, math.floor(box.left)),
-            max(0, math.floor(box.top)),
-            min(self._page.width, math.ceil(box.right)),
-            min(self._page.height, math.ceil(box.bottom)),
-        )
+        return tree.pixel_box(box, self._page.width, self._page.height)
 
 
 def _words(line: Line) -> Iterator[list[Word]]:

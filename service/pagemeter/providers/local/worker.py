@@ -44,7 +44,7 @@ class OcrWorker:
                 return None
             include = task.options.include
             read = reader.read_page(task.number, task.options)
-            page = to_tree(read, with_words="words" in include)
+            page = to_tree(read, with_words="words" in include, for_model=bool(task.options.model))
             figures = [block for block in page.blocks if block.type is BlockType.FIGURE]
             if figures and "images" in include:
                 add_images(figures, reader.render(task.number), task.image_bytes_max)

@@ -7,15 +7,8 @@ from dataclasses import replace
 from typing import Final, cast
 
 import httpx
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-)
 
-from pagemeter.backoff import parse_retry_after, with_jitter
+from pagemeter.backoff import parse_retry_after
 from pagemeter.datamodel.packing import PackedPage
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.errors import Code, Problem
@@ -26,31 +19,15 @@ from pagemeter.providers.mistral import bodies
 from pagemeter.providers.mistral.empty_pages import refund_skipped_print
 from pagemeter.providers.mistral.refusals import Refusal, RetryableFailure
 from pagemeter.providers.protocol import InferenceCallback, OcrRequest, ProviderUnavailable
+from pagemeter.providers.remote import ATTEMPTS_MAX, TIMEOUT, read_body, retrying
 from pagemeter.settings import MIB, Settings
 
-ATTEMPTS_MAX: Final = 4
-FIRST_BACKOFF_SECONDS: Final = 0.25
-CONNECT_SECONDS_MAX: Final = 10
 # A dense page is about 10 KB of text. The rest is room for images, blocks and word scores.
 RESPONSE_BYTES_MAX: Final = 128 * MIB
 # An error lists at most the numbers of a call's pages.
 ERROR_BYTES_MAX: Final = MIB
 # Mistral's limit for one call.
 CALL_PAGES_MAX: Final = 1000
-# A longer `Retry-After` is passed on, so that the caller's request and lease are not held for it.
-WAIT_SECONDS_MAX: Final = 5
-
-
-def _is_worth_retrying(error: BaseException) -> bool:
-    is_transient = isinstance(error, ProviderUnavailable | RetryableFailure)
-    return is_transient and (cast(Problem, error).retry_after or 0) <= WAIT_SECONDS_MAX
-
-
-def _wait_seconds(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, Problem)
-    backoff = FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1)
-    return with_jitter(max(backoff, error.retry_after or 0))
 
 
 class MistralProvider:
@@ -64,9 +41,7 @@ class MistralProvider:
         headers = {"Content-Type": "application/json"}
         if settings.provider_key:
             headers["Authorization"] = f"Bearer {settings.provider_key.get_secret_value()}"
-        self._client = httpx.AsyncClient(
-            headers=headers, timeout=httpx.Timeout(None, connect=CONNECT_SECONDS_MAX)
-        )
+        self._client = httpx.AsyncClient(headers=headers, timeout=TIMEOUT)
         limits = WorkerLimits(settings.max_worker_bytes)
         self._pool = Pool(2, limits=limits)
         self._local = LocalProvider(2, settings.page_seconds, Languages(), limits)
@@ -137,13 +112,8 @@ class MistralProvider:
 
     async def _post_with_retries(self, call: bodies.Call, is_batch: bool, deadline: float) -> bytes:
         attempts = 1 if is_batch else ATTEMPTS_MAX  # A job has a retry budget of its own.
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(_is_worth_retrying),
-            wait=_wait_seconds,
-            stop=stop_after_attempt(attempts) | stop_before_delay(deadline - time.monotonic()),
-            reraise=True,
-        )
-        return await retrying(self._post, call)
+        retry = retrying(attempts, deadline - time.monotonic(), RetryableFailure)
+        return await retry(self._post, call)
 
     async def _post(self, call: bodies.Call) -> bytes:
         """Return the body of a 200, and raise for any other answer."""
@@ -153,23 +123,14 @@ class MistralProvider:
                 "POST", self._url, content=call.body, headers=headers
             ) as response:
                 if (status := response.status_code) == 200:
-                    return await _read_body(response, RESPONSE_BYTES_MAX)
-                refusal = Refusal.parse(await _read_body(response, ERROR_BYTES_MAX))
+                    return await read_body(response, RESPONSE_BYTES_MAX)
+                refusal = Refusal.parse(await read_body(response, ERROR_BYTES_MAX))
         except httpx.RequestError as error:
             cause = f"the call failed with {type(error).__name__}"
             if status == 200:
                 raise RetryableFailure(cause) from None
             raise ProviderUnavailable(Code.PROVIDER_FAILED, cause) from None
         raise refusal.as_problem(status, parse_retry_after(response.headers.get("Retry-After", "")))
-
-
-async def _read_body(response: httpx.Response, bytes_max: int) -> bytes:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > bytes_max:
-            raise Problem(Code.PROVIDER_FAILED, cause="the provider's answer is too large")
-    return bytes(body)
 
 
 def _illegible_numbers(problem: Problem, numbers: Sequence[int]) -> Sequence[int]:

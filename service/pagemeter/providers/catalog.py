@@ -38,6 +38,10 @@ class Model:
     def claude_version(self) -> tuple[int, int] | None:
         return _claude_version(self.info.id)
 
+    def price_now(self, input_tokens: int, output_tokens: int) -> Decimal:
+        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+        return self.info.calc_price(usage, self.provider).total_price
+
     def prices(
         self, input_tokens: int, output_tokens: int = 0, cached_tokens: int = 0
     ) -> list[Decimal]:

@@ -1,0 +1,34 @@
+"""`pagemeter models`."""
+
+from decimal import Decimal
+from typing import Annotated
+
+import typer
+
+from pagemeter.cli.output import AsJson, print_models
+
+
+def models(
+    usd_per_credit: Annotated[
+        float | None,
+        typer.Option(min=0, max=1e6, help="By default, Stripe's price, if that is in dollars."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check PAGEMETER_MODELS_FILE, and show each model's worst cost for a page, and its price."""
+    from pagemeter.estimate.margins import worst_margin
+    from pagemeter.providers.chat.models import load_models
+    from pagemeter.settings import load_settings
+
+    settings = load_settings()
+    value = settings.stripe_credit_price if settings.stripe_currency == "usd" else None
+    if usd_per_credit is not None:
+        value = Decimal(str(usd_per_credit))
+        if value.is_nan():
+            raise typer.BadParameter("give a number", param_hint="--usd-per-credit")
+    margins = [worst_margin(name, model, value) for name, model in load_models(settings).items()]
+    print_models(margins, as_json)
+    if losing := [margin.name for margin in margins if margin.can_lose_money]:
+        typer.echo(f"A page can cost more than its price at: {', '.join(losing)}.", err=True)
+    elif margins and value is None:
+        typer.echo("Add --usd-per-credit to see which can lose money.", err=True)

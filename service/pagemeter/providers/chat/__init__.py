@@ -1,0 +1,1 @@
+"""Vision models behind OpenAI's chat API: the operator's file, their profiles, and one client."""
