@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve install check format schema test test-slow accuracy chaos fuzz
+.PHONY: serve install check format schema test test-slow test-model accuracy chaos fuzz
 
 # Pass options in ARGS, as in: make serve ARGS="--port 9000"
 serve: .venv/.runtime
@@ -33,6 +33,11 @@ test: .venv/.dev
 # The tests that take long or start many processes.
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
+
+# Calls granite-docling on llama.cpp. docs/models.md says how to make the folder of its files.
+test-model: .venv/.dev
+	@test -n "$$PAGEMETER_TEST_MODEL" || { echo "Set PAGEMETER_TEST_MODEL: see docs/models.md."; exit 1; }
+	$(BIN)/pytest -m slow tests/pipeline/reread/test_real_model.py $(ARGS)
 
 # Scores real documents against benchmarks/accuracy/baseline.json. It needs PAGEMETER_TEST_DATA.
 accuracy: .venv/.dev

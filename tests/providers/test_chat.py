@@ -50,6 +50,7 @@ def test_a_bad_entry_is_named(tmp_path, changes, message):
     ("content", "message"),
     [
         (b"[models.a]\nurl = http://a", "not valid TOML: .*line 2"),
+        (b"", "lists no model"),
         (b"[model.a]\n", "'model': each entry must begin with"),
         (b"[models]\nurl = 'a'", "models.url: each entry must begin with"),
         (b"[models.gpt-4.1]\nurl = 'a'", r'as in \[models."gpt-4.1"\]'),

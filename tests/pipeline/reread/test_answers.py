@@ -130,6 +130,7 @@ GAP = "The sum of ???????????????????????????? is due"
         (GAP, "The image shows a handwritten note.", "refused"),
         ("?" * 40, "There is no legible text here.", "refused"),
         (GAP, "The sum of two hundred and ten pounds was due", "contradicts"),
+        (GAP, "The sum of I cannot read this part is due", "refused"),
         (GAP, "two hundred and ten pounds", "contradicts"),
         (GAP, "The sum of two hundred and ten pounds is due today", "contradicts"),
         (GAP, "The total sum of two hundred and ten pounds is due", "contradicts"),
@@ -144,6 +145,11 @@ def test_an_answer_that_may_be_invented_is_rejected(line, answer, reason):
 def test_a_page_may_itself_say_sorry_or_hold_a_row_of_dots():
     page = page_of(block("Sorry, we missed " + "?" * 30))
     assert reading(page, "Sorry, we missed you " + "." * 24).text.startswith("you ...")
+
+
+@pytest.mark.parametrize("mark", ["[illegible]", "(unreadable)", "[Signature]"])
+def test_a_models_own_mark_leaves_the_gap(mark):
+    assert not reading(page_of(block("Name: ??????????")), f"Name: {mark}").text
 
 
 def test_repeating_our_doubtful_words_adds_nothing():
@@ -267,10 +273,19 @@ def test_a_blank_crop_is_never_made():
 
 
 def test_what_lies_under_a_bar_is_in_no_crop_even_of_an_unread_page():
-    page = page_of(block("?" * 20 + " ###### " + "?" * 20, "?" * 50), with_prose=False)
+    above, below = block("?" * 20 + " ###### " + "?" * 20), block("?" * 50, row=0.6)
+    page = page_of(above, below, with_prose=False)
     crops = crops_of(page, inked(page, lambda word: "red" if word.text == REDACTED else "black"))
     assert (len(crops), page.is_charged) == (3, False)
     assert not any(np.ptp(pixels(crop), axis=2).any() for crop in crops.values())
+
+
+def test_a_very_long_page_is_scaled_to_fit():
+    page = page_of(block("?" * 50), with_prose=False)
+    image = Image.new("L", (WIDTH, 40_000), "white")
+    image.paste(inked(page))
+    [crop] = crops_of(page, image).values()
+    assert len(pixels(crop)) == pytest.approx(limits.SIDE_PIXELS_MAX, abs=1)
 
 
 def test_a_tilted_line_is_sent_upright_at_two_scales():

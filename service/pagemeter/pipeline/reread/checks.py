@@ -8,7 +8,6 @@ from typing import Final, Literal
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.pipeline.reread.alignment import Fill, align
 from pagemeter.pipeline.reread.regions import Region, is_sure, length_of
 from pagemeter.providers.chat.client import Answer
@@ -53,6 +52,10 @@ _COMMENTARY: Final = regex.compile(
     r"|(?:sure|certainly)[,!]|here(?: is|.s) the (?:text|transcription|formula|latex)"
     r"|(?:the|this) (?:provided )?(?:image|picture) (?:is|shows|contains|appears|does)"
     r"|(?:there is )?no (?:\w+ )?text\b|unable to (?:read|transcribe))"
+)
+# A model's own mark for a gap.
+_PLACEHOLDER: Final = regex.compile(
+    r"(?i)[\[(<](?:illegible|unreadable|unclear|unintelligible|handwrit|signature|blank|\.\.\.|\?)"
 )
 # Only we may say that print is covered or struck out.
 _OUR_MARKS: Final = regex.compile(r"(?i)\[(?:redacted\]|deleted:|formula\])")
@@ -135,7 +138,9 @@ def _check_text(text: str, region: Region) -> list[Fill]:
         raise Rejected("too_short")
     if (fills := align(region.rows, text)) is None:
         raise Rejected("contradicts")
-    read = [fill for fill in fills if ILLEGIBLE not in fill.text.lower()]
+    if any(_COMMENTARY.match(fill.text) for fill in fills):
+        raise Rejected("refused")
+    read = [fill for fill in fills if not _PLACEHOLDER.search(fill.text)]
     length = sum(length_of(fill.words) for fill in read)
     _check_length(sum(len(fill.text) for fill in read), length, CHARACTERS_MIN, CHARACTERS_MAX)
     return [fill for fill in read if _is_news(fill)]

@@ -21,6 +21,7 @@ from pagemeter.pipeline.reread.regions import Region, outline_of
 # line's, but several lines high, so the padding also has a limit in pixels.
 PADDING: Final = 0.2
 FORMULA_PADDING_PIXELS_MAX: Final = 8
+ERASED_PADDING_PIXELS: Final = 2
 BORDER_PIXELS: Final = 8
 # Qwen's and PaddleOCR's preprocessors refuse an image that is smaller than a patch.
 SIDE_PIXELS_MIN: Final = 32
@@ -54,11 +55,14 @@ def _render(document: Document, number: int) -> PageImage:
 
 
 def _crop(image: PageImage, region: Region) -> Crop | None:
-    shown = [_padded(outline_of(row), region) for row in region.rows]
+    padding_max = FORMULA_PADDING_PIXELS_MAX if region.task == "formula" else math.inf
+    lines = map(outline_of, region.rows)
+    shown = [_padded(line, min(PADDING * line.height, padding_max)) for line in lines]
     if region.task == "page":
         page = RotatedBox(image.width / 2, image.height / 2, image.width, image.height, 0)
         shown = [page.facing(RotatedBox.around(shown).angle)]
-    erased = [_padded(outline_of([word]), region) for word in region.erased]
+    # A bar's padding would take the edges of the words beside it.
+    erased = [_padded(outline_of([word]), ERASED_PADDING_PIXELS) for word in region.erased]
     pixels = _cut(image, shown, erased)
     if not (marks := _count_marks(pixels)):
         return None
@@ -66,28 +70,33 @@ def _crop(image: PageImage, region: Region) -> Crop | None:
     return Crop(pictures, marks, answer_tokens_max(region, marks))
 
 
-def _padded(box: RotatedBox, region: Region) -> RotatedBox:
-    padding = PADDING * box.height
-    if region.task == "formula":
-        padding = min(padding, FORMULA_PADDING_PIXELS_MAX)
+def _padded(box: RotatedBox, padding: float) -> RotatedBox:
     return replace(box, length=box.length + 2 * padding + 1, height=box.height + 2 * padding + 1)
 
 
 def _cut(image: PageImage, shown: Sequence[RotatedBox], erased: Sequence[RotatedBox]) -> Pixels:
     """Upright, with the colour of the paper outside `shown` and inside `erased`."""
-    frame = RotatedBox.around(shown).transformed(1 / image.scale)
-    size = math.ceil(frame.length), math.ceil(frame.height)
+    frame = RotatedBox.around(shown)
+    zoom = min(
+        1 / image.scale,
+        (limits.SIDE_PIXELS_MAX - 2 * BORDER_PIXELS) / max(frame.length, frame.height),
+    )
+    size = max(1, int(frame.length * zoom)), max(1, int(frame.height * zoom))
+    rows, columns = frame.bounds.scaled(1 / image.scale).slices
+    if not (part := image.pixels[rows, columns]).size:
+        part = np.full((1, 1, 3), 255, np.uint8)
+    # Scaling comes first, since turning alone would alias, and cannot take a very long image.
+    part, shift = _resize(part, zoom * image.scale), -zoom * image.scale
+    frame = frame.transformed(zoom, shift * columns.start, shift * rows.start)
     matrix = cv2.getRotationMatrix2D((frame.x, frame.y), math.degrees(frame.angle), 1)
     matrix[:, 2] += np.array(size) / 2 - (frame.x, frame.y)
-    # A line is straightened at the page's own resolution, and only then scaled, or it would alias.
-    pixels = cv2.warpAffine(image.pixels, matrix, size, borderValue=(255, 255, 255))
-    zoom = min(1, (limits.SIDE_PIXELS_MAX - 2 * BORDER_PIXELS) / max(size))
-    pixels = _resize(cast(Pixels, pixels), zoom)
+    pixels = cast(Pixels, cv2.warpAffine(part, matrix, size, borderMode=cv2.BORDER_REPLICATE))
     mask = np.zeros(pixels.shape[:2], np.uint8)
     for boxes, value in ((shown, 1), (erased, 0)):
-        for box in (each.transformed(1 / image.scale) for each in boxes):
+        for each in boxes:
+            box = each.transformed(zoom, shift * columns.start, shift * rows.start)
             rectangle = (box.x, box.y), (box.length, box.height), math.degrees(box.angle)
-            corners = (cv2.boxPoints(rectangle) @ matrix[:, :2].T + matrix[:, 2]) * zoom
+            corners = cv2.boxPoints(rectangle) @ matrix[:, :2].T + matrix[:, 2]
             cv2.fillConvexPoly(mask, corners.round().astype(np.int32), [value])
     paper = np.median(pixels[mask > 0], axis=0).tolist() if mask.any() else [255] * 3
     pixels[mask == 0] = paper

@@ -28,7 +28,7 @@ class Region:
     rows: Sequence[Row]
     """In reading order."""
     erased: Sequence[Word] = ()
-    """Words within it that the model must not see."""
+    """Words that the model must not see, should they reach into the crop."""
 
     @property
     def words(self) -> list[Word]:
@@ -42,7 +42,8 @@ def find_regions(page: Page) -> list[Region]:
         return []
     if is_unread(page) and all(map(_is_plain_text, page.blocks)):
         return [Region("page", [line.words for block in blocks for line in block.lines])]
-    regions = [region for block in blocks for region in _regions_of(block)]
+    hidden = [word for word in page.words if word.text == REDACTED]
+    regions = [region for block in blocks for region in _regions_of(block, hidden)]
     return sorted(regions, key=lambda r: (not any(map(is_gap, r.words)), r.task != "formula"))
 
 
@@ -69,8 +70,8 @@ def length_of(words: Iterable[Word]) -> float:
 
 
 def _is_plain_text(block: Block) -> bool:
-    """An answer for a whole page cannot be divided among cells, and would lose our marks."""
-    return not block.cells and not any(map(_is_mark, block.words))
+    """An answer for a whole page cannot be divided among cells, or kept apart from our marks."""
+    return not (block.cells or block.type in _SKIPPED or any(map(_is_mark, block.words)))
 
 
 def _is_mark(word: Word) -> bool:
@@ -83,15 +84,15 @@ def _is_doubtful(word: Word) -> bool:
     return is_gap(word) or (is_long and word.confidence < Confidence.RELIABLE)
 
 
-def _regions_of(block: Block) -> Iterator[Region]:
+def _regions_of(block: Block, hidden: Sequence[Word]) -> Iterator[Region]:
     if block.type is BlockType.FORMULA:
         if block.words[0].text == FORMULA:
-            yield Region("formula", [block.words[:1]], erased=block.words[1:])
+            yield Region("formula", [block.words[:1]], [*block.words[1:], *hidden])
         return
     for rows in _groups_of_rows(block):
         for is_doubtful, (*run,) in groupby(rows, lambda row: any(map(_is_doubtful, row))):
             for start in range(0, len(run), CROP_LINES_MAX) if is_doubtful else ():
-                yield Region("text", run[start : start + CROP_LINES_MAX])
+                yield Region("text", run[start : start + CROP_LINES_MAX], hidden)
 
 
 def _groups_of_rows(block: Block) -> list[list[Row]]:

@@ -117,6 +117,8 @@ def load_models(settings: Settings) -> dict[str, ChatModel]:
     if content or not isinstance(entries, dict):
         stray = next(iter(content), "models")
         raise SetupError(f"{path}: {stray!r}: each entry must begin with a line [models.NAME]")
+    if not entries:
+        raise SetupError(f"{path} lists no model. Add one, or unset PAGEMETER_MODELS_FILE.")
     return {name: _parse_entry(path, name, entry) for name, entry in entries.items()}
 
 

@@ -45,7 +45,8 @@ PROFILES: Final = {
     ),
     "granite-docling": Profile(
         {
-            "text": "Convert this page to docling.",
+            # Asked to convert a crop as a page, it repeats the text. Places run from 0 to 500.
+            "text": "OCR the text in a specific location: <loc_0><loc_0><loc_500><loc_500>",
             "formula": "Convert formula to LaTeX.",
             "page": "Convert this page to docling.",
         },
