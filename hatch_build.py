@@ -1,18 +1,25 @@
-"""Adds Scalar's script, which draws the API reference, to the wheel.
+"""Adds two scripts to the wheel: Scalar draws the API reference, and KaTeX the console's formulas.
 
-Every Python package that carries the script depends on a web framework. Taking the script from one
-while the wheel is built keeps that framework out of the installation.
+Every Python package that carries one depends on a web or documentation framework. Taking the script
+from it while the wheel is built keeps that framework out of the installation.
 """
 
 from importlib.metadata import distribution
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SCRIPT = "star_openapi_scalar/templates/scalar/js/scalar.standalone.js"
+SCRIPTS = {
+    "scalar.js": (
+        "star-openapi-scalar",
+        "star_openapi_scalar/templates/scalar/js/scalar.standalone.js",
+    ),
+    "katex.js": ("sphinxcontrib-katex", "sphinxcontrib/katex.min.js"),
+}
 
 
-class AddScalar(BuildHookInterface):
+class AddScripts(BuildHookInterface):
     def initialize(self, version, build_data):
-        script = distribution("star-openapi-scalar").locate_file(SCRIPT)
-        # Beside the package, since an editable installation leaves that in the checkout.
-        build_data["force_include"][str(script)] = "pagemeter_assets/scalar.js"
+        for name, (package, path) in SCRIPTS.items():
+            script = distribution(package).locate_file(path)
+            # Beside the package, since an editable installation leaves that in the checkout.
+            build_data["force_include"][str(script)] = f"pagemeter_assets/{name}"

@@ -22,7 +22,7 @@ def test_the_wheel_serves_a_real_request(tmp_path):
     with Server([venv / "bin/pagemeter"], cwd=tmp_path, data_dir=tmp_path / "data") as server:
         client = server.client(server.wait_for(r"PAGEMETER_API_KEY=(\S+)\n")[1])
         result = client.ocr((ROOT / "tests/fixtures/scan.pdf").read_bytes()).json()
-        paths = "/", "/console/app.js", "/console/scalar.js", "/openapi.json"
+        paths = "/", "/console/app.js", "/console/scalar.js", "/console/katex.js", "/openapi.json"
         assert {client.get(path).status_code for path in paths} == {200}
     assert (result["credits"], result["balance"]) == ("13", "987")
     assert "invoice" in result["pages"][0]["text"].lower()

@@ -18,7 +18,9 @@ from pagemeter.settings import Settings
 
 CONSOLE: Final = Path(__file__).parents[1] / "console"
 
-_VIEWER: Final = Path(str(package_files("pagemeter_assets") / "scalar.js"))  # See hatch_build.py.
+_ASSETS: Final = package_files("pagemeter_assets")  # See hatch_build.py.
+_VIEWER: Final = Path(str(_ASSETS / "scalar.js"))
+_KATEX: Final = Path(str(_ASSETS / "katex.js"))
 _PAGES: Final = {"index.html": "/", "docs.html": "/docs"}
 # Explicit, because the system's MIME table may lack a type, and a module then fails to load.
 _TYPES: Final = {
@@ -35,6 +37,7 @@ def static_routes(endpoints: Sequence[Endpoint], settings: Settings) -> list[Bas
     return [
         *files,
         Route("/console/scalar.js", _viewer),
+        Route("/console/katex.js", lambda _: FileResponse(_KATEX, media_type=_TYPES[".js"])),
         Route("/openapi.json", lambda _: Response(describe(), media_type=JSON)),
     ]
 

@@ -1,6 +1,7 @@
 // Renders a result's blocks. The elements come from each block's type, and its text only ever becomes text.
 
 import { h } from "./dom.js";
+import { formula } from "./formulas.js";
 
 const LIST_ITEM = /^( *)(?:[-*]|(\d+)[.)]) (.*)$/;
 // The inline syntax that the service writes: an escape, an entity, a link with its label, or a strike-out.
@@ -27,7 +28,7 @@ export function renderBlock(block) {
     case "code":
       return h("pre", {}, block.markdown.replace(/^`{3,}.*\n|\n`{3,}$/g, "") || block.text);
     case "formula":
-      return block.source === "model" ? h("pre", { "aria-label": "Formula in LaTeX" }, block.markdown.slice(2, -2)) : h("p", { dir: "auto" }, text);
+      return block.source === "model" ? formula(block.markdown.slice(2, -2)) : h("p", { dir: "auto" }, text);
     case "figure":
       return h("p", { dir: "auto" }, h("em", {}, "Figure"), block.text && `\n${block.text}`);
     case "illegible":
