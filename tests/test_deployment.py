@@ -13,6 +13,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from pagemeter.providers.chat.models import load_models
 from pagemeter.settings import Settings
 from tests.fixtures.pdf import build_pdf
 from tests.support.hosted import NGINX, nginx
@@ -86,3 +87,10 @@ def test_compose_passes_on_every_setting_in_the_env_file(tmp_path):
     plain = container_environment(tmp_path, password)
     assert plain["PAGEMETER_DATABASE_URL"] == "postgres://pagemeter@postgres/pagemeter"
     assert plain["PGPASSWORD"] == "hunter2"
+
+
+def test_the_vllm_example_holds_a_valid_models_file(tmp_path):
+    example = yaml.safe_load((ROOT / "compose.vllm.yaml").read_text())
+    (path := tmp_path / "models.toml").write_text(example["configs"]["models"]["content"])
+    [model] = load_models(Settings(models_file=path)).values()
+    assert model.model == example["services"][model.url.host]["command"][0]
