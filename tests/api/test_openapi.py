@@ -62,6 +62,7 @@ def test_the_document_names_what_the_routes_really_take(server):
     assert names == {
         "pages",
         "mode",
+        "model",
         "language",
         "include",
         "page_markers",

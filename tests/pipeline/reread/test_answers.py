@@ -297,7 +297,7 @@ def test_a_tilted_line_is_sent_upright_at_two_scales():
     ImageDraw.Draw(image).circle((start.x, start.y), 6, "black")
     [crop] = crops_of(page, image).values()
     rows, columns = np.nonzero(pixels(crop)[..., 0] < 128)
-    assert (columns.mean(), rows.mean()) == pytest.approx((22, 22), abs=2)
+    assert (columns.mean(), rows.mean()) == pytest.approx((19, 19), abs=2)
     assert pixels(crop, 1).shape[1] == pytest.approx(0.75 * pixels(crop).shape[1], abs=1)
 
 

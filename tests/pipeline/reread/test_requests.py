@@ -151,6 +151,14 @@ def test_a_configured_name_chooses_the_model_on_mistrals_route(client, model, na
     assert (r"$$x = \frac{a + b}{c + d}" in body["pages"][0]["markdown"]) == bool(model.calls)
 
 
+def test_a_formula_is_in_the_chunks_and_its_cost_on_the_admins_receipt(server, client, model):
+    model.will(says(r"x = \frac{a + b}{c + d}"))
+    charge_id = client.ocr(formula_pdf(), model="strong").json()["id"]
+    [chunk] = client.get(f"/charges/{charge_id}/chunks").json()["chunks"]
+    assert r"$$x = \frac{a + b}{c + d} \tag{3}$$" in chunk["text"]
+    assert server.admin().get(f"/admin/charges/{charge_id}").json()["cost_usd"] == "0.00028"
+
+
 def test_the_command_names_what_the_model_read(server, client, model, tmp_path):
     model.will(says(r"x = \frac{a + b}{c + d}"))
     (path := tmp_path / "a.pdf").write_bytes(formula_pdf())

@@ -17,10 +17,10 @@ from pagemeter.pipeline.reread import limits
 from pagemeter.pipeline.reread.crops import Crop, Picture, answer_tokens_max
 from pagemeter.pipeline.reread.regions import Region, outline_of
 
-# Around each line, in line heights, for accents and descenders. A formula's box is as tight as a
-# line's, but several lines high, so the padding also has a limit in pixels.
-PADDING: Final = 0.2
-FORMULA_PADDING_PIXELS_MAX: Final = 8
+# In line heights. A detected line has a margin already, and more shows its neighbours on a receipt.
+LINE_PADDING: Final = 0.05
+# A formula's box may end at its glyphs.
+FORMULA_PADDING_PIXELS: Final = 8
 ERASED_PADDING_PIXELS: Final = 2
 BORDER_PIXELS: Final = 8
 # Qwen's and PaddleOCR's preprocessors refuse an image that is smaller than a patch.
@@ -55,9 +55,12 @@ def _render(document: Document, number: int) -> PageImage:
 
 
 def _crop(image: PageImage, region: Region) -> Crop | None:
-    padding_max = FORMULA_PADDING_PIXELS_MAX if region.task == "formula" else math.inf
-    lines = map(outline_of, region.rows)
-    shown = [_padded(line, min(PADDING * line.height, padding_max)) for line in lines]
+    shown = [
+        _padded(
+            box, FORMULA_PADDING_PIXELS if region.task == "formula" else LINE_PADDING * box.height
+        )
+        for box in map(outline_of, region.rows)
+    ]
     if region.task == "page":
         page = RotatedBox(image.width / 2, image.height / 2, image.width, image.height, 0)
         shown = [page.facing(RotatedBox.around(shown).angle)]
