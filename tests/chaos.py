@@ -27,7 +27,7 @@ from pagemeter.datamodel.packing import PackedPage, unpack_document
 from pagemeter.db.embedded import EmbeddedServer
 from pagemeter.errors import Problem
 from tests.fixtures.pdf import build_pdf
-from tests.support import neighbours
+from tests.support import chat, neighbours
 from tests.support.buyer import Buyer
 from tests.support.postgres import crash, sql
 from tests.support.scripted import scripted
@@ -42,8 +42,10 @@ from tests.support.servers import (
     pagemeter,
 )
 from tests.support.stripe import Stripe
+from tests.support.upstream import Upstream
 
-PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 100_000_000
+PRICE_MILLICREDITS, MODEL_PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 20_000, 100_000_000
+MODEL = "strong"
 # Each account's key has one. The last is soon used up, and then only refunds make room in it.
 BUDGETS = (GRANT_CREDITS, GRANT_CREDITS, GRANT_CREDITS, 500)
 CLIENTS, ACCOUNTS = 24, len(BUDGETS)
@@ -64,6 +66,8 @@ class Request:
     account: int
     pages: int
     unread: list
+    helped: list | None
+    """The pages that its model helps to read. None if it names no model."""
     route: str
     body: dict = field(repr=False)
     keyed: bool
@@ -83,19 +87,31 @@ class Request:
         pdf = build_pdf(pages + (rng.random() < 0.05), count=pages)
         # Page 1 is always read, since its text names the request.
         unread = [number for number in range(2, pages + 1, 2) if rng.random() < 0.3]
-        document = scripted(pdf, text=name, unread=unread, seconds=rng.random() * 0.2, **fault)
-        body = {"content": document}
+        helped = [number for number in range(1, pages + 1) if rng.random() < 0.5]
+        helped = helped if rng.random() < 0.3 else None
+        script = {"text": name, "unread": unread, "helped": helped or [], **fault}
+        document = scripted(pdf, seconds=rng.random() * 0.2, **script)
+        model = {} if helped is None else {"model": MODEL}
+        body = {"content": document, "params": model}
         if route == "/v1/ocr":
             url = f"data:application/pdf;base64,{base64.b64encode(document).decode()}"
-            body = {
-                "json": {"model": "m", "document": {"type": "document_url", "document_url": url}}
-            }
+            source = {"type": "document_url", "document_url": url}
+            body = {"json": {"model": "m", "document": source} | model}
         mishap = rng.choice([None] * 8 + ["hang up", "cut"] + ["cancel"] * 2 * (route == "/jobs"))
         keyed = rng.random() < 0.4
         retries = keyed or rng.random() < 0.8
-        return cls(
-            name, rng.randrange(ACCOUNTS), pages, unread, route, body, keyed, retries, mishap
-        )
+        account = rng.randrange(ACCOUNTS)
+        return cls(name, account, pages, unread, helped, route, body, keyed, retries, mishap)
+
+    @property
+    def lines(self):
+        """By item, the pages and the millicredits that it should pay if it settles."""
+        read = self.pages - len(self.unread)
+        lines = {"ocr": (read, read * PRICE_MILLICREDITS)}
+        if self.helped is not None:
+            helped = len(set(self.helped) - set(self.unread))
+            lines["model"] = helped, helped * MODEL_PRICE_MILLICREDITS
+        return lines
 
 
 def capped_key(admin, account, budget):
@@ -114,6 +130,9 @@ class Chaos:
             self.settings[allowance] = 10**9
         stripe = stack.enter_context(Stripe())
         self.settings |= stripe.settings
+        # The script says which pages were helped, so the model itself is never called.
+        model = chat.entry(stack.enter_context(Upstream()).url)
+        self.settings["models_file"] = chat.models_file(folder, **{MODEL: model})
         self.servers = [Server(**self.settings), Server(**self.settings)]
         self.worker = Worker(**self.settings)
         stack.callback(self.stop_processes)
@@ -261,8 +280,7 @@ class Chaos:
         for request in self.requests:
             bought = paid.pop(request.name, [])
             counts[check_request(request, bought, charges)] += 1
-            paid_pages = len(bought) * (request.pages - len(request.unread))
-            spent[request.account] += paid_pages * PRICE_MILLICREDITS
+            spent[request.account] += len(bought) * sum(due for _, due in request.lines.values())
         assert not paid, "these were paid for, but never asked for"
         for number, account in enumerate(self.accounts):
             assert self.spent_millicredits(account) == spent[number]
@@ -274,7 +292,7 @@ class Chaos:
         self.buyer.check(dsn)
         self.audit()
         refunds = Counter(charge["reason"] for charge in charges.values() if charge["reason"])
-        refunds["unread_pages"] = sum(bool(charge["unread_pages"]) for charge in charges.values())
+        refunds.update(filter(None, (charge["partial_reason"] for charge in charges.values())))
         return {
             "kills": self.kills,
             "neighbours": self.visits,
@@ -289,6 +307,10 @@ class Chaos:
 def check_request(request, bought, charges):
     assert len(bought) <= 1, f"{request} was paid for twice"
     assert all(charges[id]["unread_pages"] == request.unread for id in bought), request
+    for charge in map(charges.get, bought):
+        stored = unpack_document(charge["root"]).lines
+        assert {line.item: (line.pages, line.credits) for line in stored} == request.lines, request
+        assert charge["used_pages"] == [line.pages for line in stored], request
     for status, body in filter(None, request.answers):
         assert status != 500, request
         assert status != 409 or (request.keyed and request.route == "/ocr"), request
@@ -321,6 +343,10 @@ def check_request(request, bought, charges):
 
 _CHARGES = """
     SELECT id, state, reason, unread_pages, page_count, body AS root,
+           ARRAY(SELECT used_pages FROM charge_lines WHERE charge_id = id ORDER BY item DESC)
+               AS used_pages,
+           (SELECT e.reason FROM ledger_entries e WHERE e.charge_id = charges.id
+               AND kind = 'refund' AND state = 'settled') AS partial_reason,
            ARRAY(SELECT body FROM result_pages WHERE charge_id = id ORDER BY number) AS bodies
     FROM charges LEFT JOIN results ON charge_id = id
     WHERE account_id IN (SELECT id FROM accounts WHERE name = ANY($1))"""

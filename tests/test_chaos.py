@@ -11,6 +11,7 @@ def test_a_short_spell_of_chaos_leaves_the_ledger_consistent():
     assert outcome["requests"]["delivered"] > 100
     assert outcome["requests"]["jobs settled"] > 5
     assert outcome["refunds"]["abandoned"] > 0
+    assert outcome["refunds"]["unused_pages"] > 5
     assert outcome["replays"]["with no key"] > 5
 
 

@@ -20,6 +20,7 @@ def scripted(document, **script):
     blank     deliver these pages with no text
     illegible mark these pages so
     unread    mark these pages as not charged, and leave their text in them
+    helped    mark these pages as if a model had helped to read them
     began     note the text and the first page in this file on starting
     from_page follow the rest of the script only for reads that start at this page or later
     gate      wait until this file exists
@@ -73,6 +74,7 @@ def _page(number, script):
     text, box = script.get("text", f"page {number}") * script.get("repeat", 1), (10, 10, 90, 30)
     lines, passages = [tree.Line(text, box, 1)], [tree.Passage([tree.Span(text)])]
     block = tree.Block(tree.block_id(number, 0), "paragraph", box, 1, lines, passages)
+    block.source = "model" if number in script.get("helped", []) else None
     return tree.Page(
         number,
         "ocr",
