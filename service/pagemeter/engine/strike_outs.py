@@ -18,7 +18,8 @@ from pagemeter.engine.transcript import Transcript
 BEYOND: Final = 1.0, 2.2
 # Of 255, between a line and the paper.
 CONTRAST_MIN: Final = 30
-SAMPLE_PIXELS: Final = 24
+# At this size, the letters of a word beyond still have paper between them.
+SAMPLE_PIXELS: Final = 48
 
 
 def confirm_strike_outs(transcript: Transcript) -> Transcript:
@@ -61,6 +62,7 @@ def _runs_on(word: RotatedBox, image: PageImage) -> bool:
     if not (0 <= beyond.x < width and 0 <= beyond.y < height):
         return False
     levels = level_crop(image.pixels, beyond, SAMPLE_PIXELS, SAMPLE_PIXELS).min(axis=2)
-    is_ink = (levels < np.median(levels) - CONTRAST_MIN).view(np.uint8)
+    paper = float(np.quantile(levels, 0.75))
+    is_ink = (levels < min(paper - CONTRAST_MIN, (paper + int(levels.min())) / 2)).view(np.uint8)
     thickened = cv2.dilate(is_ink, np.ones((3, 1), np.uint8))
     return bool(thickened[SAMPLE_PIXELS // 4 : -SAMPLE_PIXELS // 4].all(axis=1).any())

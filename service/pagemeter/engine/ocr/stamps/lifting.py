@@ -11,7 +11,9 @@ from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.models import Models
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Recognition
 from pagemeter.engine.ocr.recognition.words import to_phrase
-from pagemeter.engine.ocr.stamps.layer import Rendering, StampLayer
+from pagemeter.engine.ocr.stamps.erasing import erase
+from pagemeter.engine.ocr.stamps.layer import StampLayer
+from pagemeter.engine.ocr.stamps.rendering import Rendering, render
 from pagemeter.engine.stamps import CHARACTERS_MIN, TILES_MIN, is_oblique
 
 # A shorter box is a letter of a logo or a part of a drawing, and shows no direction.
@@ -39,23 +41,15 @@ def lift_stamps(
     if len(lines) < PAGE_LINES_MIN:
         return None
     layer = StampLayer(pixels, lines)
-    main, others = _read_stamps(layer, layer.render(watermark), pixels, angle, models)
+    main, others = _read_stamps(layer, render(layer, watermark), pixels, angle, models)
     if not main:
         return None
     areas = [stamp.box for stamp in main + others]
     if len(watermark) >= TILES_MIN:  # Some of its tiles will not have been detected.
         height, width = pixels.shape[:2]
         areas = [RotatedBox(width / 2, height / 2, width, height, 0)]
-        main = [
-            max(
-                main,
-                key=lambda tile: sum(
-                    len(w.text) for w in tile.words if w.confidence >= Confidence.SURE
-                ),
-            )
-        ]
-        others = []
-    erased = layer.erase(areas)
+        main, others = [max(main, key=_sure_length)], []
+    erased = erase(pixels, layer, areas)
     reaches = [area.bounds.padded(area.height, area.height) for area in areas]
     near = [
         line
@@ -121,6 +115,10 @@ def _is_beside(box: RotatedBox, stamp: RotatedBox) -> bool:
 def _is_text(line: Recognition) -> bool:
     is_word = sum(map(str.isalpha, line.text)) >= CHARACTERS_MIN
     return is_word and line.confidence >= Confidence.GUESS
+
+
+def _sure_length(phrase: Phrase) -> int:
+    return sum(len(word.text) for word in phrase.words if word.confidence >= Confidence.SURE)
 
 
 def _count_sure(lines: Sequence[Recognition]) -> int:
