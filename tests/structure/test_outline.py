@@ -174,3 +174,15 @@ async def test_bookmarks_and_tags_count_for_more_than_the_type(read, has_bookmar
     assert outline(pages) == [f"{'#' * level} {title}" for level, title, _ in DECLARED]
     assert pages[0].markdown.count(" ".join(PROSE)) == len(DECLARED)
     assert "Not printed" not in pages[0].model_dump_json()
+
+
+@pytest.mark.anyio
+async def test_a_bookmark_that_names_only_a_page_makes_no_heading(read):
+    canvas = Canvas(file := io.BytesIO())
+    canvas.setFont("Helvetica", 10)
+    for row, line in enumerate(["Page 1", "", "", *PROSE]):
+        canvas.drawString(72, 800 - 12 * row, line)
+    canvas.bookmarkPage("first")
+    canvas.addOutlineEntry("Page 1", "first")
+    canvas.save()
+    assert outline(await read(file.getvalue())) == []

@@ -4,6 +4,7 @@ It has the geometry and the fonts that layout needs, and `tree.py` has what is s
 Boxes are in pixels of the page as a viewer shows it.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -28,6 +29,10 @@ FORMULA: Final = "[formula]"
 
 HYPHENS: Final = "-\u2010\u2011"
 """Fonts map the hyphen at the end of a line to any of these."""
+
+PAGE_WORDS: Final = r"page|seite|p[aá]gina|blatt|sheet(?=\W{0,2}\d+\sof)"
+"""They stand before a page's number. "Balance sheet 2026" has none."""
+NAMED_PAGE: Final = re.compile(rf"(?i)\b(?:{PAGE_WORDS}):? ?\d+(?: ?(?:/|of|von|de|sur) ?\d+)?")
 
 # A stamp or a formula does not make a page illegible. A paragraph in five does.
 LEGIBLE_GAP_SHARE_MAX: Final = 0.2

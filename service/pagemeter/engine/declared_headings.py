@@ -7,7 +7,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Final, NamedTuple
 
-from pagemeter.datamodel.page import Block, BlockType, Font, Line, Passage
+from pagemeter.datamodel.page import NAMED_PAGE, Block, BlockType, Font, Line, Passage
 from pagemeter.documents.outline import DeclaredHeading
 from pagemeter.engine.layout.roles import HEADING_CHARACTERS_MAX
 from pagemeter.engine.layout.segments import DETECTED_BOX_EMS, around
@@ -69,7 +69,8 @@ def _matches(
     title: str, places: dict[str, list[_Place]], blocks: Sequence[Block]
 ) -> Iterator[_Place]:
     key = _key(_NUMBER.sub("", title))
-    if not any(character.isalpha() for character in key):
+    # Scanners and report writers give each page a bookmark, such as "Page 3".
+    if not any(map(str.isalpha, key)) or NAMED_PAGE.fullmatch(title.strip()):
         return
     yield from places.get(_key(title), [])
     yield from places.get(key, [])
