@@ -11,7 +11,7 @@ from pdfcount import count_pages
 from tests.fixtures import long_documents
 from tests.fixtures.long_documents import Element, Report
 from tests.fixtures.trees import TOP, assemble, heading, items, page, table, text
-from tests.support.rendering import assembled, joined_markdown
+from tests.support.rendering import assembled, chunks_of, joined_markdown
 
 FULL = "The harbour was quiet that morning, and the boats lay in"
 CUT = FULL, "rows while their crews mended the nets and waited for the"
@@ -95,8 +95,9 @@ def test_joined_text_keeps_its_strike_outs_and_is_escaped_as_a_whole():
         (text(*CUT), [text("wind to turn.", top=TOP, size=8)]),
         (text("Yours sincerely", "Ann Ellis"), [text(FULL, "rows.", top=TOP)]),
         (text(*CUT, top=300), [text(FULL, "rows.", top=TOP)]),
+        (text(f"{FULL}.[12][14]"), [text(FULL, "rows.", top=TOP)]),
     ],
-    ids=["it ended", "a heading", "another font", "short lines", "room below"],
+    ids=["it ended", "a heading", "another font", "short lines", "room below", "citations"],
 )
 def test_paragraphs_stay_apart(earlier, later):
     assert joins(assemble([earlier], later)) == {}
@@ -181,6 +182,48 @@ def test_a_statement_runs_across_what_each_of_its_pages_repeats():
     ]
 
 
+@pytest.mark.parametrize(("size", "is_joined"), [(9, True), (12, False)])
+def test_a_table_runs_across_small_print_that_only_its_first_page_has(size, is_joined):
+    first = [table(HEADER, *ROWS, top=580), text(*CUT, size=size)]
+    pages = assemble(first, [table(HEADER, *LATER_ROWS, top=TOP)])
+    assert bool(joins(pages)) == is_joined
+
+
+def test_a_table_runs_across_a_line_that_its_first_page_has_elsewhere():
+    first = [text("Account 4471", top=400), table(HEADER, *ROWS)]
+    pages = assemble(first, [text("Account 4471", top=TOP), table(HEADER, *LATER_ROWS, top=140)])
+    assert blocks(pages) == ["Account 4471", pipes(HEADER, *ROWS, *LATER_ROWS)]
+
+
+@pytest.mark.parametrize(("brought", "is_joined"), [("1,206.00", True), ("206.00", False)])
+def test_a_balance_that_is_carried_forward_continues_a_statement(brought, is_joined):
+    first = [table(HEADER, *ROWS, "Balance carried forward|||1,206.00", top=300), text(*CUT)]
+    rest = table(HEADER, f"Balance brought forward|||{brought}", *LATER_ROWS, top=140)
+    pages = assemble(first, [text("Ann Ellis, March 2027", top=TOP), rest])
+    assert bool(joins(pages)) == is_joined
+
+
+def test_an_invoice_runs_across_its_letterhead():
+    def sheet(number, *rows):
+        return [text("Invoice 3006", f"Page {number}", top=300), table(HEADER, *rows)]
+
+    assert joins(assemble(sheet(1, *ROWS), sheet(2, *LATER_ROWS))) == {"p2-b2": "p1-b2"}
+
+
+def test_a_paragraph_does_not_run_across_text_that_says_continued():
+    between = text("Nets (cont.)", "Mesh: 40 mm", "Depth: 12 m", top=TOP)
+    assert joins(assemble([text(*CUT)], [between, text("Colour: green", FULL, top=160)])) == {}
+
+
+def test_the_notes_under_each_part_of_a_table_are_in_one_chunk():
+    def sheet(*rows):
+        return [table(HEADER, *rows, top=560), text("Amounts are in kroner.", top=640)]
+
+    pages = assemble(sheet(*ROWS), sheet(LATER_ROWS[0]), [table(HEADER, LATER_ROWS[1], top=TOP)])
+    assert len(joins(pages)) == 2
+    assert "".join(chunk.text for chunk in chunks_of(pages)).count("kroner") == 1
+
+
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
@@ -223,6 +266,56 @@ def test_only_true_repeats_are_left_out():
     ]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1 March 2027", "2 March 2027", "3 March 2027"],
+        ["Log of Oct. 7, 2027", "Log of Oct. 8, 2027"],
+        ["Lieferung am 7. März", "Lieferung am 8. März"],
+        ["2027-03-01", "2027-03-02"],
+        ["Date: 2027-03-01", "Date: 2027-03-02"],
+        ["Shift of 03/01/27", "Shift of 03/02/27"],
+        ["Employee ID: 4101", "Employee ID: 4102"],
+        ["8812", "1907", "5530"],
+    ],
+    ids=lambda labels: labels[0],
+)
+def test_a_date_or_a_value_in_the_margin_is_no_page_number(labels):
+    pages = assemble(*([text(each, top=20, kind="header")] for each in labels))
+    assert blocks(pages) == labels
+    assert [chunk.text for chunk in chunks_of(pages)] == ["\n\n".join(labels)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Page: 1", "Page: 2"],
+        ["247", "248"],
+        ["ii", "1", "1"],
+        ["3", "5", "7"],
+        ["3-1", "3-2"],
+        ["Market report, 1 March 2027, 7", "Market report, 1 March 2027, 8"],
+        ["Market 1", "Market 2"],
+    ],
+    ids=lambda labels: labels[0],
+)
+def test_page_numbers_are_left_out(labels):
+    pages = assemble(*([text(each, top=20, kind="header")] for each in labels))
+    assert (blocks(pages), chunks_of(pages)) == (labels[:1], [])
+
+
+def test_a_heading_that_differs_only_in_its_page_is_a_running_header():
+    pages = assemble(*([heading(f"Northbank Page {n} of 3", top=20)] for n in (1, 2, 3)))
+    assert blocks(pages) == ["# Northbank Page 1 of 3"]
+
+
+def test_a_note_at_the_foot_of_two_pages_in_six_is_no_running_footer():
+    pages = assemble(
+        *([text("CI is the confidence interval.", top=720)] * (n < 2) for n in range(6))
+    )
+    assert "confidence" in chunks_of(pages)[0].text
+
+
 def test_a_join_is_given_up_before_too_much_waits_for_it():
     def sheet(number):
         image = "data:image/jpeg;base64," + "A" * (flow.HELD_CHARACTERS_MAX // 2)
@@ -262,3 +355,12 @@ async def test_the_joins_of_generated_reports_are_found(read_packed, producer):
     precision, recall = long_documents.precision_and_recall(outcomes)
     assert precision >= 97
     assert recall >= 95
+
+
+@pytest.mark.parametrize("top", [20, TOP])
+def test_the_year_of_a_balance_sheet_is_no_page_number(top):
+    pages = assemble(
+        [heading("Balance sheet 2025", top=top), table(HEADER, *ROWS)],
+        [heading("Balance sheet 2026", top=top), table(HEADER, *LATER_ROWS, top=140)],
+    )
+    assert blocks(pages)[::2] == ["# Balance sheet 2025", "# Balance sheet 2026"]

@@ -10,7 +10,7 @@ from pagemeter.datamodel.page import HYPHENS, BlockType
 from pagemeter.datamodel.tree import Block, Cell, Passage, Recurrence, Span, page_number_of
 from pagemeter.export.markdown import BlockWriter
 from pagemeter.structure.hyphens import LineBreak, Spelling
-from pagemeter.structure.numbering import is_next_marker
+from pagemeter.structure.numbering import is_next_marker, open_markers
 
 # Past this much waiting text and images, a join is given up, so that memory stays flat.
 HELD_CHARACTERS_MAX: Final = 2_000_000
@@ -121,12 +121,13 @@ def _merge(parts: Sequence[Block]) -> Block:
         return parts[0]
     spelling = Spelling(_text(passage) for part in parts for passage in part.passages)
     passages = [replace(passage, spans=list(passage.spans)) for passage in parts[0].passages]
-    open_items = _open_items([], passages)
+    open_items = open_markers(passages)
     for part in parts[1:]:
         added = [replace(passage, spans=list(passage.spans)) for passage in part.passages]
         if part.type is BlockType.LIST:
             passages[-1].spans.append(Span(f" {_SEAM}"))
-            open_items = _open_items(open_items, added := _nest(added, open_items))
+            added = _nest(added, open_items)
+            open_items = open_markers(added, open_items)
         else:
             _run_on(passages[-1].spans, added.pop(0).spans, spelling)
         passages += added
@@ -151,15 +152,6 @@ def _run_on(spans: list[Span], following: Sequence[Span], spelling: Spelling) ->
     else:
         added = [replace(first, text=word), Span(space + _SEAM), replace(first, text=rest)]
     spans += [span for span in chain(added, following[1:]) if span.text]
-
-
-def _open_items(earlier: Sequence[str], passages: Sequence[Passage]) -> list[str]:
-    """The marker of the last item at each depth."""
-    markers = list(earlier)
-    for passage in passages:
-        if passage.marker is not None:
-            markers[passage.indent :] = [passage.marker]
-    return markers
 
 
 def _nest(passages: Sequence[Passage], open_items: Sequence[str]) -> list[Passage]:

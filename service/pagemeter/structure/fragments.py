@@ -11,8 +11,9 @@ from typing import Final, NamedTuple
 from msgspec.structs import replace
 
 from pagemeter.datamodel.geometry import Box
-from pagemeter.datamodel.page import BlockType
+from pagemeter.datamodel.page import NAMED_PAGE, BlockType
 from pagemeter.datamodel.tree import Block, Line, Page, PixelBox, unmark_deleted
+from pagemeter.structure.numbering import open_markers
 from pagemeter.structure.table_joins import TableShape, table_shape
 
 # Of a page with more blocks, only the first and the last half of this many are kept.
@@ -32,7 +33,6 @@ _CONTINUED: Final = re.compile(
     """
 )
 _RIGHT_TO_LEFT: Final = re.compile("[\u0590-\u06ff]")
-_PAGE_NUMBER: Final = re.compile(r"(?i)\b(?:page|seite|p[aá]gina|sheet|blatt):? ?\d+")
 
 
 class TextEnd(NamedTuple):
@@ -107,7 +107,7 @@ def _fragment(block: Block, page: Page) -> Fragment:
         page_number=page.number,
         page_height=page.height or 0,
         box=box,
-        digest=hash("".join(_PAGE_NUMBER.sub("", text).split())),
+        digest=hash("".join(NAMED_PAGE.sub("", text).split())),
         is_scanned=(block.source or page.source) == "ocr",
         is_turned=len(block.lines) == 1 and len(text) > 3 and box.height > 2 * box.width,
         says_continued=is_note and bool(_CONTINUED.search(text)),
@@ -143,8 +143,5 @@ def _is_justified(lines: Sequence[Line], line_height: float) -> bool:
 
 
 def _markers(block: Block) -> tuple[str, ...]:
-    items = [(p.indent, p.marker) for p in block.passages if p.marker is not None]
-    open_items: list[str] = []
-    for depth, marker in items:
-        open_items[depth:] = [marker]
-    return (items[0][1], *open_items) if items else ()
+    first = next((p.marker for p in block.passages if p.marker is not None), None)
+    return () if first is None else (first, *open_markers(block.passages))

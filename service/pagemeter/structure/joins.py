@@ -14,8 +14,9 @@ from pagemeter.datamodel.page import BlockType
 from pagemeter.datamodel.tree import Join, Recurrence, Role, Roles
 from pagemeter.structure.fragments import Fragment
 from pagemeter.structure.running_headers import MARGINAL_TYPES, PLACE_SHARE
-from pagemeter.structure.table_joins import JoinedTable
+from pagemeter.structure.table_joins import JoinedTable, is_brought_forward
 from pagemeter.structure.text_joins import (
+    HEIGHT_RATIO_MAX,
     Gap,
     has_same_font,
     is_break,
@@ -29,12 +30,16 @@ BLOCKS_BETWEEN_MAX: Final = 24
 # How many of those may be text that it does not go on from.
 CANDIDATES_MAX: Final = 4
 MARKERS_MAX: Final = 8
+# A paragraph with more lines is running text, even if one of them says "continued".
+NOTE_LINES_MAX: Final = 2
 # As shares of the page's height. The text reaches at least this low on a page that is full,
 # and a block that was broken off leaves no more room below it than this and its next row.
 FULL_PAGE_SHARE_MIN: Final = 0.75
 ROOM_SHARE_MAX: Final = 0.06
-# What a form repeats on each page lies within this share of its top or its bottom.
-TEMPLATE_SHARE_MAX: Final = 0.35
+# What a form repeats on each page lies within these shares of its top and of its bottom.
+# A letterhead reaches below the envelope's window.
+TEMPLATE_TOP_SHARE_MAX: Final = 0.5
+TEMPLATE_BOTTOM_SHARE_MAX: Final = 0.35
 
 _NOTES: Final = MARGINAL_TYPES | {BlockType.FOOTNOTE}
 _FLOATS: Final = frozenset((BlockType.FIGURE, BlockType.CAPTION, BlockType.TABLE))
@@ -101,7 +106,8 @@ class _Joiner:
         if earlier.digest == later.digest:  # A second copy of the page
             return None
         is_announced = any(f.says_continued and f.type not in _NOTES for f in between)
-        if not all(self._may_interrupt_table(each, is_announced) for each in between):
+        is_announced |= is_brought_forward(earlier.table, later.table)
+        if not all(self._may_interrupt_table(earlier, each, is_announced) for each in between):
             return None
         is_cut_off = self._reaches_bottom(earlier, later.table.first_row_height, between)
         if not is_announced and (earlier.table.ends_with_total or not is_cut_off):
@@ -118,19 +124,25 @@ class _Joiner:
         is_table = fragment.type is BlockType.TABLE and fragment.table is not None
         return is_table and fragment.id not in self._template
 
-    def _may_interrupt_table(self, fragment: Fragment, is_announced: bool) -> bool:
+    def _may_interrupt_table(self, part: Fragment, fragment: Fragment, is_announced: bool) -> bool:
         """A title that is no repeat starts another table, unless a note says that it does not."""
-        if self._is_aside(fragment) or fragment.type is BlockType.FIGURE:
+        if self._is_aside(fragment) or fragment.says_continued or fragment.type is BlockType.FIGURE:
             return True
         if not fragment.text:
             return False
         if fragment.type is BlockType.CAPTION and _FIGURE_CAPTION.match(fragment.text.first.text):
             return True
-        return is_announced and fragment.text.line_count <= 2
+        assert part.table
+        is_below = fragment.type is BlockType.PARAGRAPH and fragment.page_number == part.page_number
+        if is_below and HEIGHT_RATIO_MAX * fragment.text.line_height < part.table.line_height:
+            return True  # Small print, such as a bank's terms
+        return is_announced and fragment.text.line_count <= NOTE_LINES_MAX
 
     def _is_aside(self, fragment: Fragment) -> bool:
-        is_note = fragment.type in _NOTES or fragment.says_continued or fragment.is_turned
-        return is_note or fragment.id in self._template
+        if fragment.type in _NOTES or fragment.is_turned or fragment.id in self._template:
+            return True
+        lines = fragment.text.line_count if fragment.text and fragment.type in _PROSE else 0
+        return fragment.says_continued and lines <= NOTE_LINES_MAX
 
     def _is_running(self, fragment: Fragment) -> bool:
         role = self._marginal.get(fragment.id)
@@ -209,8 +221,11 @@ class _Joiner:
 
 def _template(
     pages: Mapping[int, Sequence[Fragment]], number: int
-) -> Iterator[tuple[Fragment, Role]]:
-    """The blocks at a page's ends that the pages beside it have too, such as an account's name."""
+) -> Iterator[tuple[Fragment, Role | None]]:
+    """The blocks at a page's ends that the pages beside it have too, such as an account's name.
+
+    Only a repeat has a role. The first may be a table's notes, which a chunk must hold.
+    """
     page = [each for each in pages[number] if each.type not in _NOTES]
     previous, following = ({f.digest: f for f in pages.get(number + d, ())} for d in (-1, 1))
 
@@ -219,12 +234,12 @@ def _template(
         return distance < PLACE_SHARE * fragment.page_height
 
     for each in page:
-        is_at_top = each.box.bottom < TEMPLATE_SHARE_MAX * each.page_height
-        if not is_at_top and each.box.top < (1 - TEMPLATE_SHARE_MAX) * each.page_height:
+        is_at_top = each.box.bottom < TEMPLATE_TOP_SHARE_MAX * each.page_height
+        if not is_at_top and each.box.top < (1 - TEMPLATE_BOTTOM_SHARE_MAX) * each.page_height:
             continue
         side = BlockType.HEADER if is_at_top else BlockType.FOOTER
         is_title = is_at_top and each.type in (BlockType.HEADING, BlockType.CAPTION)
-        if is_in_place(each, previous.get(each.digest)) or (is_title and each.digest in previous):
+        if is_in_place(each, previous.get(each.digest)) or (is_at_top and each.digest in previous):
             yield each, Role(side, recurrence=Recurrence.REPEAT)
         elif not is_title and is_in_place(each, following.get(each.digest)):
-            yield each, Role(side, recurrence=Recurrence.FIRST)
+            yield each, None

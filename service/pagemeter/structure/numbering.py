@@ -1,8 +1,10 @@
-"""Reads the numbers of headings and of list items."""
+"""Reads the numbers of headings, of list items and of pages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
+
+from pagemeter.datamodel.tree import Passage
 
 _HAN: Final = "一二三四五六七八九十"
 _ROMAN: Final = [
@@ -59,6 +61,15 @@ def is_next_marker(earlier: str, later: str) -> bool:
 
 def is_first_marker(marker: str) -> bool:
     return all(number.value == 1 for number in _enclosed(marker)[:1])
+
+
+def open_markers(passages: Iterable[Passage], earlier: Sequence[str] = ()) -> list[str]:
+    """The marker of the last item at each depth."""
+    markers = list(earlier)
+    for passage in passages:
+        if passage.marker is not None:
+            markers[passage.indent :] = [passage.marker]
+    return markers
 
 
 def roman_value(text: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
+from statistics import median
 from typing import Final, NamedTuple
 
 from pagemeter.datamodel.tree import Block, Cell, Join
@@ -28,6 +29,7 @@ _YEAR: Final = re.compile(r"\D*(?:19|20)\d\d\W*(?:\d\d)?")
 _NOT_ALPHANUMERIC: Final = re.compile(r"\W+|cont(?:inued|['\u2019]d)")
 _NOT_DIGIT: Final = re.compile(r"\D+")
 _TOTALS: Final = frozenset(("total", "totals", "grand total", "gesamt", "summe", "合计"))
+_CARRIED_FORWARD: Final = re.compile("carried|übertrag|àreporter|sumaysigue")
 
 Extent = tuple[int, int]
 
@@ -47,6 +49,9 @@ class TableShape(NamedTuple):
     starts_with_labels: bool | None
     """Whether its first row names its columns of numbers. None if it has no such column."""
     ends_with_total: bool
+    carried_digits: str
+    """Those of the amount that its last row carries forward, if it does."""
+    line_height: float
     row_height: float
     """The lowest."""
     first_row_height: float
@@ -63,18 +68,27 @@ def table_shape(table: Block) -> TableShape:
     are_numeric = list(map(_is_numeric, columns))
     above_numbers = [cell.text for cell in rows[0] if cell.text and are_numeric[cell.column]]
     labels = sum(any(map(str.isalnum, text)) and not _is_amount(text) for text in above_numbers)
-    label = next((cell.text for cell in rows[-1] if cell.text), "")
+    last = [cell.text for cell in rows[-1] if cell.text] or [""]
+    is_carried = _CARRIED_FORWARD.search(_row(rows[-1]).key)
     return TableShape(
         extents=table.column_extents,
         are_numeric=are_numeric,
         first_rows=[_row(row) for row in rows[:HEADER_ROWS_MAX]],
         header_rows=table.header_rows,
         starts_with_labels=2 * labels > len(above_numbers) if above_numbers else None,
-        ends_with_total=label.casefold().strip(" :.") in _TOTALS,
+        ends_with_total=last[0].casefold().strip(" :.") in _TOTALS,
+        carried_digits=_NOT_DIGIT.sub("", last[-1]) if is_carried else "",
+        line_height=median([line.box[3] - line.box[1] for line in table.lines] or [0]),
         row_height=min(row[0].box[3] - row[0].box[1] for row in rows),
         first_row_height=rows[min(table.header_rows, len(rows) - 1)][0].box[3] - table.box[1],
         has_spans=has_spans(table.cells),
     )
+
+
+def is_brought_forward(earlier: TableShape, later: TableShape) -> bool:
+    """Whether the later part opens with the amount that the earlier one carries forward."""
+    amounts = (_NOT_DIGIT.sub("", row.key) for row in later.first_rows if row.has_amounts)
+    return bool(earlier.carried_digits) and next(amounts, "").endswith(earlier.carried_digits)
 
 
 def _is_numeric(cells: Sequence[bool]) -> bool | None:

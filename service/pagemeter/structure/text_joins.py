@@ -23,7 +23,8 @@ INDENT_MAX: Final = 4
 
 _SENTENCE_END: Final = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bet al)(?<!\b[A-Z])(?<!\b[MD]r)(?<!\bFig)(?<!\bNo)"
-    r"[.!?:。\uff01\uff1f\uff1a][\"'\u201d\u2019)\]\uff09]*[⁰¹²³⁴-⁹,]*(?<!\.,)$"
+    r"[.!?:。\uff01\uff1f\uff1a][\"'\u201d\u2019)\]\uff09]*"
+    r"(?:[⁰¹²³⁴-⁹,]|\[\d+\])*(?<!\.,)$"
 )
 _FIRST_WORD: Final = re.compile(r"[^\s/-]*.?")
 # A marker such as "b)" and a URL start with no word.
