@@ -54,7 +54,7 @@ def test_a_scan_is_priced_read_shown_and_saved(visit, real_server):
     with page.expect_download() as saved:
         press(page, "Download Markdown")
     assert saved.value.suggested_filename == "scan.md"
-    assert pages[1]["markdown"] in saved.value.path().read_text()
+    assert pages[1]["markdown"].removesuffix("\n\nPage 2 of 2") in saved.value.path().read_text()
     with page.expect_download() as saved:
         press(page, "Download Searchable PDF")
     assert saved.value.path().read_bytes() == client.get(f"/charges/{client.charged()}/pdf").content

@@ -8,10 +8,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.ocr.models import load_paddle_recognizer, load_small_recognizer
-from pagemeter.engine.ocr.recognition.cascade import Cascade, reconcile
+from pagemeter.engine.ocr.recognition.cascade import Cascade
 from pagemeter.engine.ocr.recognition.cropping import crop_line
 from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS
 from pagemeter.engine.ocr.recognition.lines import Character
+from pagemeter.engine.ocr.recognition.reconciliation import reconcile
 from tests.fixtures.scans import write
 
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
@@ -81,7 +82,7 @@ def test_only_a_doubtful_word_is_read_again(small, large):
             return [[c._replace(text="?", confidence=0.5) if c.text == "k" else c for c in sure]]
 
     recorder = Recorder(large)
-    [result] = Cascade(Doubting(), recorder).recognize([line_of(PROSE)])
+    [result] = Cascade(Doubting(), recorder).recognize([in_dejavu(PROSE)])
     assert (text_of(result), recorder.texts) == (PROSE, ["risk"])
     assert result == sorted(result, key=lambda character: character.position)
 

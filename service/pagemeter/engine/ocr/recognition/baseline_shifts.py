@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from statistics import median
 from typing import Final
 
 from pagemeter.datamodel.geometry import Box
@@ -19,7 +20,7 @@ def raise_footnote_marks(line: Recognition) -> Recognition:
     """A mark that the small recognizer overlooked would become the last digit of its amount."""
     characters = list(line.characters)
     for found in re.finditer(
-        r"\d{3}(?!\S)", "".join(character.text[0] for character in characters)
+        r"\d\d[)%]?\d(?!\S)", "".join(character.text[0] for character in characters)
     ):
         last = characters[found.end() - 1]
         if _is_raised(last.position * line.image.width, line.image.glyphs):
@@ -31,9 +32,12 @@ def _is_raised(x: float, glyphs: Sequence[Box]) -> bool:
     index = min(range(len(glyphs)), key=lambda n: abs(glyphs[n].x - x), default=0)
     if index < 2:
         return False
-    first, second, mark = glyphs[index - 2 : index + 1]
-    is_higher = min(first.top, second.top) - mark.top >= RAISED_TOP_MIN * second.height
-    is_lifted = min(first.bottom, second.bottom) - mark.bottom >= RAISED_BOTTOM_MIN * second.height
+    before, mark = glyphs[max(0, index - 5) : index], glyphs[index]
+    # Those of the usual height, and so no point and no bracket.
+    height = median(glyph.height for glyph in before)
+    digits = sorted(before, key=lambda glyph: abs(glyph.height - height))[:2]
+    is_higher = min(digit.top for digit in digits) - mark.top >= RAISED_TOP_MIN * height
+    is_lifted = min(digit.bottom for digit in digits) - mark.bottom >= RAISED_BOTTOM_MIN * height
     return is_higher and is_lifted
 
 

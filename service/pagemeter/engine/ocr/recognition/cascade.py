@@ -1,7 +1,6 @@
 """Reads every line with the small recognizer, and its doubtful words again with PP-OCR."""
 
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from statistics import fmean
 from typing import Final, NamedTuple, cast
@@ -10,9 +9,10 @@ import cv2
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.confidence import Confidence
-from pagemeter.engine.ocr.networks.line_network import CURRENCY_SIGNS, OTHER
+from pagemeter.engine.ocr.networks.line_network import OTHER
 from pagemeter.engine.ocr.recognition.line_image import LineImage
 from pagemeter.engine.ocr.recognition.lines import Character, Recognizer
+from pagemeter.engine.ocr.recognition.reconciliation import is_foreign, reconcile
 from pagemeter.engine.ocr.recognition.strike_outs import with_strike_outs
 from pagemeter.engine.ocr.recognition.tokens import cut_between, split_at_spaces
 
@@ -26,10 +26,6 @@ REDUCED_PIXELS: Final = 32
 # One line in this many shows whether a page is in a script of which drafts would be no use.
 SAMPLE_STEP: Final = 10
 SAMPLE_LINES_MIN: Final = 3
-# PP-OCR is sure of something else in place of the first, and drops the second.
-_MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒°")
-_DROPPED: Final = frozenset("- ")
-_UNKNOWN: Final = frozenset(CURRENCY_SIGNS) - set("$€£¥")
 
 
 class _Span(NamedTuple):
@@ -108,7 +104,7 @@ def _whole(line: Pixels, draft: list[Character]) -> list[_Span]:
 
 def _split(line: Pixels, draft: list[Character]) -> list[_Span]:
     width, words = line.shape[1], split_at_spaces(draft)
-    if not words or _is_foreign(draft):
+    if not words or is_foreign(draft):
         return _whole(line, draft)
     if all(map(_is_trusted, draft)):
         return [_Span(0, width, draft, is_doubtful=False)]
@@ -138,10 +134,6 @@ def _is_trusted(character: Character) -> bool:
     return character.confidence >= Confidence.CERTAIN and not is_accented
 
 
-def _is_foreign(draft: Sequence[Character]) -> bool:
-    return any(character.text == OTHER for character in draft)
-
-
 def _doubtful_share(spans: Sequence[_Span]) -> float:
     return fmean([span.is_doubtful for span in spans], [span.stop - span.start for span in spans])
 
@@ -161,46 +153,3 @@ def _join(spans: Sequence[_Span], readings: Iterator[list[Character]]) -> list[C
         else:
             characters += draft
     return characters
-
-
-def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Iterator[Character]:
-    """PP-OCR's reading, with the levels and the sure signs that only the draft has."""
-    drafted, read = ([character.text for character in each] for each in (draft, reading))
-    is_foreign = _is_foreign(draft)
-    for tag, a, b, c, d in SequenceMatcher(None, drafted, read, autojunk=False).get_opcodes():
-        ours, theirs = draft[a:b], reading[c:d]
-        if tag == "equal":
-            for our, their in zip(ours, theirs, strict=True):
-                confidence = max(their.confidence, 0 if is_foreign else our.confidence)
-                yield their._replace(level=our.level, confidence=confidence)
-        elif is_foreign:
-            yield from theirs
-        elif len(ours) == len(theirs) and all(map(_overrules, ours, theirs)):
-            yield from ours
-        elif ours:
-            yield from _with_signs(ours, theirs)
-        elif not (b < len(draft) and draft[b].level and read[c:d] == [" "]):
-            yield from theirs  # The paper under a superscript is no space.
-
-
-def _overrules(ours: Character, theirs: Character) -> bool:
-    return ours.confidence >= Confidence.CERTAIN and theirs.confidence < Confidence.LIKELY
-
-
-def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[Character]:
-    """Two readings of the same ink. Each sure sign takes the place of what lies nearest to it."""
-    wanted = _MISREAD if theirs else _MISREAD | _DROPPED
-    signs = [c for c in ours if (c.text in wanted or c.level) and c.confidence >= Confidence.SURE]
-    if not any(character.text.isascii() for character in theirs):
-        # PP-OCR has nothing better to offer, so less is enough.
-        likely = (c for c in ours if c.confidence >= Confidence.WORN and c not in signs)
-        signs += [c for c in likely if c.text in _UNKNOWN or (c.level and c.text.isdigit())]
-    printed, kept = [character for character in ours if character.text != " "], []
-    for character in theirs:
-        nearest = min(printed or ours, key=lambda c: abs(c.position - character.position))
-        if character.text == " " and not nearest.level:
-            kept.append(character)
-        elif nearest not in signs:
-            is_same_kind = character.text.isdigit() and nearest.text.isdigit()
-            kept.append(character._replace(level=nearest.level * is_same_kind))
-    return sorted(signs + kept, key=lambda character: character.position)

@@ -14,6 +14,7 @@ from pagemeter.datamodel.geometry import Box
 from pagemeter.engine.ocr.confidence import Confidence
 from pagemeter.engine.ocr.recognition.line_image import LINE_PIXELS, MIDDLE_ROWS, LineImage, Mask
 from pagemeter.engine.ocr.recognition.lines import Character, Recognition
+from pagemeter.engine.ocr.recognition.tokens import BOUNDARY
 from pagemeter.engine.writing_systems import CHINESE_OR_JAPANESE
 
 # In glyph heights above the baseline. Serifs and underlines lie outside.
@@ -24,8 +25,9 @@ STROKE_PIXELS_MIN: Final = 17
 # that a poor scan has run together are thicker there.
 THIN_PIXELS_MAX: Final = 5
 THIN_SHARE_MIN: Final = 0.06
-# Of the characters under a stroke, those in which the recognizer must have seen it.
+# Of the characters under a stroke, those in which the recognizer must have seen it, or how many.
 HINTED_SHARE_MIN: Final = 0.6
+HINTS_ENOUGH: Final = 5
 
 
 def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> list[Character]:
@@ -35,9 +37,8 @@ def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> li
         "".join(c.text for c in reading)
     ):
         return reading
-    matcher = SequenceMatcher(
-        None, *([c.text for c in each] for each in (draft, reading)), autojunk=False
-    )
+    drafted, read = ([character.text for character in each] for each in (draft, reading))
+    matcher = SequenceMatcher(None, drafted, read, autojunk=False)
     # PP-OCR's places are too coarse to tell where a stroke ends.
     same = {
         b + n: draft[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)
@@ -50,7 +51,7 @@ def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> li
 
 
 def set_apart(line: Recognition) -> Recognition:
-    """Puts spaces around each stretch in which the recognizer sees a stroke, if the ink has one."""
+    """Makes words of each stretch in which the recognizer sees a stroke, if the ink has one."""
     if not any(character.is_struck for character in line.characters):
         return line
     has_stroke = _stroked_columns(line.image)
@@ -65,14 +66,15 @@ def set_apart(line: Recognition) -> Recognition:
             struck = [character._replace(is_struck=True) for character in run[start:stop]]
             struck = struck[:-1] if struck[-1].text == "-" else struck
             rest = [character for character in plain[stop:] if character.text != "-"]
-            spaces = struck[0]._replace(text=" "), struck[-1]._replace(text=" ")
+            spaces = struck[0]._replace(text=BOUNDARY), struck[-1]._replace(text=BOUNDARY)
             plain = [*plain[:start], spaces[0], *struck, spaces[1], *rest]
         characters += plain
     return replace(line, characters=characters)
 
 
 def _is_struck(run: Sequence[Character], image: LineImage) -> bool:
-    if not run or fmean(c.is_struck for c in run if c.text != " ") < HINTED_SHARE_MIN:
+    hints = [character.is_struck for character in run if character.text != " "]
+    if not hints or (fmean(hints) < HINTED_SHARE_MIN and sum(hints) < HINTS_ENOUGH):
         return False
     if sum(character.text.isalnum() for character in run) < 2:
         # A letter's own bar passes for a stroke, and so does a minus that touches a `4`.

@@ -16,6 +16,8 @@ from pagemeter.engine.ocr.recognition.lines import Character, Recognition
 UNREAD: Final = "\ufffd"
 """The text of a character that stands for print which was not read."""
 
+BOUNDARY: Final = "\x1f"
+"""Ends a token as a space does, where the print has none."""
 # A word's ink ends within this distance of its outermost character's center.
 CHARACTER_REACH_PIXELS: Final = LINE_PIXELS * 5 // 8
 
