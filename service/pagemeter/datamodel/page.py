@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from statistics import fmean
-from typing import Final, Literal
+from typing import Final, Literal, Protocol, TypeVar
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
 
@@ -191,9 +191,21 @@ class Page:
 
     @cached_property
     def _gap_share(self) -> float:
-        body = [block for block in self.blocks if block.type is not BlockType.STAMP] or self.blocks
-        lines = (line for block in body for line in block.lines)
+        lines = (line for block in without_stamps(self.blocks) for line in block.lines)
         return gap_share((word.text, word.box) for line in lines for word in line.words)
+
+
+class _Typed(Protocol):
+    @property
+    def type(self) -> BlockType: ...
+
+
+_AnyBlock = TypeVar("_AnyBlock", bound=_Typed)
+
+
+def without_stamps(blocks: Sequence[_AnyBlock]) -> Sequence[_AnyBlock]:
+    """The blocks that decide whether a page is read. Stamps do only if it has nothing else."""
+    return [block for block in blocks if block.type is not BlockType.STAMP] or blocks
 
 
 def gap_share(words: Iterable[tuple[str, RotatedBox]]) -> float:

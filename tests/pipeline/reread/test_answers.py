@@ -26,7 +26,7 @@ from pagemeter.datamodel.page import (
 from pagemeter.export.formats import page_result
 from pagemeter.pipeline.reread import checks, limits
 from pagemeter.pipeline.reread.cutting import cut_crops
-from pagemeter.pipeline.reread.merging import merge
+from pagemeter.pipeline.reread.merging import could_become_read, merge
 from pagemeter.pipeline.reread.regions import find_regions
 from pagemeter.providers.chat.client import Answer
 from pagemeter.providers.chat.profiles import PROFILES
@@ -135,7 +135,10 @@ GAP = "The sum of ???????????????????????????? is due"
         (GAP, "The sum of two hundred and ten pounds is due today", "contradicts"),
         (GAP, "The total sum of two hundred and ten pounds is due", "contradicts"),
         ("Pay 150 to ????????", "Pay 1500 to Ana Ruiz", "contradicts"),
+        ("Pay 150 ????????", "Pay 150,000 today", "contradicts"),
+        ("???????? 50 pounds", "only 12.50 pounds", "contradicts"),
         (GAP, "The sum of [redacted] pounds only is due", "malformed"),
+        (GAP, "The sum of two hun\ufffd\ufffd and ten is due", "malformed"),
     ],
 )
 def test_an_answer_that_may_be_invented_is_rejected(line, answer, reason):
@@ -147,7 +150,7 @@ def test_a_page_may_itself_say_sorry_or_hold_a_row_of_dots():
     assert reading(page, "Sorry, we missed you " + "." * 24).text.startswith("you ...")
 
 
-@pytest.mark.parametrize("mark", ["[illegible]", "(unreadable)", "[Signature]"])
+@pytest.mark.parametrize("mark", ["[illegible]", "(unreadable)", "[Signature]", "________"])
 def test_a_models_own_mark_leaves_the_gap(mark):
     assert not reading(page_of(block("Name: ??????????")), f"Name: {mark}").text
 
@@ -196,6 +199,56 @@ def test_an_unread_page_goes_whole_and_keeps_our_lines(separator):
     assert (result.charged, result.legible) == (True, True)
 
 
+def test_a_quarter_of_a_page_is_not_spread_over_all_its_lines():
+    page = page_of(block(*["?" * 40] * 4), with_prose=False)
+    assert rejection(page, "thank you for the lovely parcel you sent") == "too_short"
+    assert reading(page_of(block("?" * 30)), "请在十天内付清全部款项").text
+
+
+def test_a_line_of_which_the_model_read_a_scrap_stays_a_gap():
+    lines = ["thank you for the lovely parcel you sent", "we", "it"]
+    result = merged(page_of(block(*["?" * 30] * 3), with_prose=False), "\n".join(lines))
+    assert (result.text.splitlines(), result.charged) == ([lines[0], ILLEGIBLE, ILLEGIBLE], False)
+
+
+def test_a_watermark_does_not_make_a_half_read_page_billable():
+    watermark = block(*["CONFIDENTIAL COPY"] * 12, row=10, kind=BlockType.STAMP)
+    page = page_of(block("?" * 12), block("?" * 40, row=3), watermark, with_prose=False)
+    assert not could_become_read(page, find_regions(page)[:1])
+    assert not merged(page, "Dear Ana Ruiz").charged
+
+
+def test_an_illegible_stamp_does_not_undo_what_the_model_read():
+    stamp = block("PAID", "?" * 40, row=10, kind=BlockType.STAMP)
+    page = page_of(block("?" * 12), stamp, with_prose=False)
+    assert could_become_read(page, find_regions(page))
+    result = merged(page, "Dear Ana Ruiz")
+    assert (result.charged, result.legible) == (True, True)
+
+
+@pytest.mark.parametrize(("gap", "flag"), [(7, "is_legible"), (29, "is_charged")])
+def test_a_correction_never_makes_a_page_less_read(gap, flag):
+    """The spaces between the model's words are no part of their boxes."""
+    page = page_of(block("~" + "x" * 29), block("?" * gap, row=3), with_prose=False)
+    assert getattr(page, flag)
+    region = find_regions(page)[1]
+    merge(page, [(region, checks.check(region, 8, Answer("it is up to us to go on by air")))])
+    assert getattr(page, flag)
+
+
+def test_a_reading_after_struck_words_is_in_a_listing():
+    page = page_of(block("let ^old ?????? = 1", kind=BlockType.CODE))
+    assert "let [deleted: old] total = 1" in merged(page, "total = 1").blocks[0].markdown
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize(
+    "answer", ["<think>\nA name.\n</think>\nAna Ruiz", "<|begin_of_box|>Ana Ruiz<|end_of_box|></s>"]
+)
+def test_a_models_reasoning_and_special_tokens_are_not_text(profile, answer):
+    assert PROFILES[profile].without_markup(answer).strip() == "Ana Ruiz"
+
+
 def test_wrapped_lines_stay_joined_and_struck_words_stay_struck():
     page = page_of(block("the ship-", "ment of ^old ????? went", "by sea"))
     assert (
@@ -238,10 +291,42 @@ def test_a_formula_is_latex_in_markdown_with_our_number(profile, answer):
 
 
 @pytest.mark.parametrize(
-    "answer", [r"a $$ b $$ c", r"\href{http://a}{b}", r"\frac{a}{b", r"\def\a{b}\a", "a + b \\"]
+    "answer",
+    [
+        r"a $$ b $$ c",
+        r"\href{http://a}{b}",
+        r"\frac{a}{b",
+        r"\def\a{b}\a",
+        "a + b \\",
+        r"a + b \\% c",
+        r"\[a\] b \[c\]",
+        r"\begin{input}{a}\end{input}",
+        r"\begin{cases} a \end{matrix}",
+        r"\bbox[background:url(a)]{b}",
+        r"\directlua{a()}",
+        r"\verbatiminput{a.txt}",
+        r"\text{[redacted]}",
+    ],
 )
 def test_latex_that_could_escape_its_formula_is_rejected(answer):
     assert rejection(formula_page(), answer) == "malformed"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        r"\left\{ \begin{array}{ll} a & b \\ c & 5\% \end{array} \right.",
+        r"\sum_{i=1}^{n} \Gamma_i \leq \operatorname*{max} \mathbb{R} \, \|x\|",
+        r"\begin {pmatrix} a \\[2pt] b \end {pmatrix}",
+    ],
+)
+def test_ordinary_latex_is_accepted(answer):
+    assert reading(formula_page(), answer, marks=16).latex == answer
+
+
+@pytest.mark.parametrize("answer", [ILLEGIBLE, r"\text{(unreadable)}"])
+def test_a_models_own_mark_is_no_formula(answer):
+    assert not reading(formula_page(), answer).text
 
 
 def test_a_formula_is_no_html_or_link_where_math_is_not_rendered():

@@ -11,7 +11,8 @@ from pagemeter.pipeline.reread.regions import Row, is_sure, length_of
 
 _UNSPACED: Final = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _SPACED: Final = rf"[\w--[{_UNSPACED}]]"
-_BOUNDARY: Final = rf"(?!(?<={_SPACED}){_SPACED})"
+# Within neither a word nor a number, such as 150,000.
+_BOUNDARY: Final = rf"(?!(?<={_SPACED}){_SPACED}|(?<=\d)[.,]\d|(?<=\d[.,])\d)"
 _BREAK: Final = regex.compile(rf"\s+|(?<=[{_UNSPACED}])(?=[{_UNSPACED}])")
 _LOOK_ALIKES: Final = ("'\u2018\u2019", '"\u201c\u201d\u201e', "-\u2010\u2011\u2013\u2014\u2212")
 # A line break this near to where a line should end, as a share of its length, is that line's.

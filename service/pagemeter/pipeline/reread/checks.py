@@ -9,6 +9,7 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from pagemeter.pipeline.reread.alignment import Fill, align
+from pagemeter.pipeline.reread.latex import is_plain_math, symbols
 from pagemeter.pipeline.reread.regions import Region, is_sure, length_of
 from pagemeter.providers.chat.client import Answer
 
@@ -24,8 +25,9 @@ Reason = Literal[
     "nothing_new",
 ]
 
-# Characters for each line height of print. Chinese has about one, and narrow Latin three.
-CHARACTERS_MIN: Final = 0.4
+# Characters for each line height of print, with a wide one counted twice. Chinese then has about
+# two, and narrow Latin three.
+CHARACTERS_MIN: Final = 0.8
 CHARACTERS_MAX: Final = 5
 # A formula's symbols for each mark of ink. Glyphs may touch, and a matrix needs commands.
 SYMBOLS_MIN: Final = 0.3
@@ -57,21 +59,11 @@ _COMMENTARY: Final = regex.compile(
 _PLACEHOLDER: Final = regex.compile(
     r"(?i)[\[(<](?:illegible|unreadable|unclear|unintelligible|handwrit|signature|blank|\.\.\.|\?)"
 )
-# Only we may say that print is covered or struck out.
-_OUR_MARKS: Final = regex.compile(r"(?i)\[(?:redacted\]|deleted:|formula\])")
+# Only we may say that print is covered or struck out. U+FFFD is a character that was garbled.
+_MALFORMED: Final = regex.compile(r"(?i)\[(?:redacted\]|deleted:|formula\])|\ufffd")
 _NUMBER: Final = regex.compile(r"[-\u2212]?\d+(?:[.,]\d+)*")
 
 _DELIMITED: Final = regex.compile(r"(?s)(?|\$\$(.*)\$\$|\$(.*)\$|\\\[(.*)\\\]|\\\((.*)\\\))")
-# What ends the formula early, links, loads, draws, or defines a macro, in TeX, KaTeX or MathJax.
-_UNSAFE_LATEX: Final = regex.compile(
-    r"[$`]|\^\^|(?<!\\)%|tikz|\\(?:href|url|html|class|style|cssId|data|unicode|mmlToken|require"
-    r"|in(?:put|clude)|(?:[gex]|)def|let|futurelet|(?:re)?new(?!line)|provide|Declare|csname|catcode|open(?:in|out)"
-    r"|write|read|usepackage|document)"
-)
-_LATEX_TOKEN: Final = regex.compile(r"\\[A-Za-z]+|\\.|\S")
-_LATEX_SPACING: Final = frozenset(
-    ["{", "}", "~", r"\left", r"\right", r"\,", r"\;", r"\:", r"\!", "\\ ", r"\quad", r"\qquad"]
-)
 
 
 class Rejected(Exception):
@@ -101,8 +93,10 @@ def check(region: Region, marks: int, answer: Answer) -> Reading:
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", answer.text)).strip()
     if _COMMENTARY.match(text) and not _COMMENTARY.match(_sure_text(region)):
         raise Rejected("refused")
+    if _MALFORMED.search(text):
+        raise Rejected("malformed")
     if region.task == "formula":
-        return Reading(latex=_check_formula(text, marks))
+        return Reading(latex=None if _PLACEHOLDER.search(text) else _check_formula(text, marks))
     return Reading(fills=_check_text(text, region))
 
 
@@ -119,7 +113,7 @@ def needs_second_reading(region: Region, reading: Reading) -> bool:
 def check_agreement(first: Reading, second: Reading) -> None:
     """Numbers and formulas must be the same, since one wrong character changes their meaning."""
     if first.latex:
-        agree = _symbols(first.latex) == _symbols(second.latex or "")
+        agree = symbols(first.latex) == symbols(second.latex or "")
     else:
         similarity = Levenshtein.normalized_similarity(_folded(first.text), _folded(second.text))
         same_numbers = _NUMBER.findall(first.text) == _NUMBER.findall(second.text)
@@ -132,8 +126,6 @@ def _check_text(text: str, region: Region) -> list[Fill]:
     # The whole answer's length is checked first, which bounds the work of the other checks.
     _check_length(len(" ".join(text.split())), length_of(region.words), 0, CHARACTERS_MAX)
     _check_for_loops(text)
-    if _OUR_MARKS.search(text):
-        raise Rejected("malformed")
     if not text:
         raise Rejected("too_short")
     if (fills := align(region.rows, text)) is None:
@@ -142,8 +134,13 @@ def _check_text(text: str, region: Region) -> list[Fill]:
         raise Rejected("refused")
     read = [fill for fill in fills if not _PLACEHOLDER.search(fill.text)]
     length = sum(length_of(fill.words) for fill in read)
-    _check_length(sum(len(fill.text) for fill in read), length, CHARACTERS_MIN, CHARACTERS_MAX)
-    return [fill for fill in read if _is_news(fill)]
+    _check_length(sum(_width(fill.text) for fill in read), length, CHARACTERS_MIN, CHARACTERS_MAX)
+    return [fill for fill in read if _is_news(fill) and not _is_scrap(fill)]
+
+
+def _is_scrap(fill: Fill) -> bool:
+    """Its print would count as read, although most of it is missing."""
+    return _is_too_short(_width(fill.text), length_of(fill.words), CHARACTERS_MIN)
 
 
 def _is_news(fill: Fill) -> bool:
@@ -158,16 +155,11 @@ def _is_news(fill: Fill) -> bool:
 def _check_formula(text: str, marks: int) -> str:
     delimited = _DELIMITED.fullmatch(text)
     latex = " ".join((delimited[1] if delimited else text).split())
-    if not (symbols := _symbols(latex)):
+    if not (count := len(symbols(latex))):
         raise Rejected("too_short")
-    _check_length(len(symbols), marks, SYMBOLS_MIN, SYMBOLS_MAX)
+    _check_length(count, marks, SYMBOLS_MIN, SYMBOLS_MAX)
     _check_for_loops(latex)
-    depth = 0
-    for token in _LATEX_TOKEN.findall(latex):
-        depth += (token in ("{", r"\begin")) - (token in ("}", r"\end"))
-        if depth < 0 or token == "\\":
-            raise Rejected("malformed")
-    if depth or _UNSAFE_LATEX.search(latex):
+    if not is_plain_math(latex):
         raise Rejected("malformed")
     return latex
 
@@ -175,8 +167,16 @@ def _check_formula(text: str, marks: int) -> str:
 def _check_length(count: int, ink: float, ratio_min: float, ratio_max: float) -> None:
     if count > ratio_max * ink + SLACK_CHARACTERS:
         raise Rejected("too_long")
-    if count < ratio_min * ink - 1:
+    if _is_too_short(count, ink, ratio_min):
         raise Rejected("too_short")
+
+
+def _is_too_short(count: int, ink: float, ratio_min: float) -> bool:
+    return count < ratio_min * ink - 1
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in text)
 
 
 def _check_for_loops(text: str) -> None:
@@ -192,8 +192,4 @@ def _sure_text(region: Region) -> str:
 
 
 def _folded(text: str) -> str:
-    return regex.sub(r"\W", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def _symbols(latex: str) -> list[str]:
-    return [token for token in _LATEX_TOKEN.findall(latex) if token not in _LATEX_SPACING]
+    return regex.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())

@@ -1,7 +1,7 @@
 """Writes accepted readings into a page of the tree, as text. Its blocks and their order stay."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Final
 
@@ -11,6 +11,7 @@ from pagemeter.datamodel.page import (
     READ_GAP_SHARE_MAX,
     BlockType,
     gap_share,
+    without_stamps,
 )
 from pagemeter.datamodel.tree import (
     Block,
@@ -45,16 +46,21 @@ def merge(page: Page, readings: Sequence[tuple[Region, Reading]]) -> None:
             block.latex, block.source = latex, "model"
         elif any(id(word) in replacements for word in words):
             _rewrite(block, replacements)
-    share = gap_share((word.text, word.outline) for word in page.words if word.outline)
-    page.is_legible = share <= LEGIBLE_GAP_SHARE_MAX
-    page.is_charged = share <= READ_GAP_SHARE_MAX
+    # The new words' boxes leave out their spaces, which alone could raise the share.
+    share = _gap_share(page)
+    page.is_legible |= share <= LEGIBLE_GAP_SHARE_MAX
+    page.is_charged |= share <= READ_GAP_SHARE_MAX
 
 
 def could_become_read(page: Page, regions: Sequence[Region]) -> bool:
     """Whether the page would be charged if the model read all of these."""
     sent = {id(word) for region in regions for word in region.words if is_gap(word)}
-    words = (("" if id(w) in sent else w.text, w.outline) for w in page.words if w.outline)
-    return gap_share(words) <= READ_GAP_SHARE_MAX
+    return _gap_share(page, sent) <= READ_GAP_SHARE_MAX
+
+
+def _gap_share(page: Page, read_ids: Container[int] = ()) -> float:
+    words = (word for block in without_stamps(page.blocks) for word in block.words)
+    return gap_share(("" if id(w) in read_ids else w.text, w.outline) for w in words if w.outline)
 
 
 def _split_into_words(fill: Fill, page: Page) -> Iterator[Word]:
@@ -102,9 +108,11 @@ def _rewrite_spans(
     text = "".join(span.text for span in spans)
     characters, cursor = list(text), 0
     for word in words:
-        printed, start = unmark_deleted(word.text), cursor
+        start = cursor
         while text[start : start + 1].isspace():
             start += 1
+        # A listing spells out the mark of struck words, and other spans have it as a style.
+        printed = word.text if text.startswith(word.text, start) else unmark_deleted(word.text)
         is_joined = not text.startswith(printed, start)
         written = printed.rstrip(HYPHENS) if is_joined else printed
         if not (written and text.startswith(written, start)):

@@ -10,7 +10,9 @@ Task = Literal["text", "formula", "page"]
 _HTML_TABLE: Final = r"</?(?:table|thead|tbody|t[rdh]|br)\b[^<>]{0,100}>"
 _OTSL: Final = r"</?(?:otsl|[felux]cel|[cr]hed|srow|nl)>"
 _MARKDOWN: Final = r"^```\w*$|^#{1,6} "
-_DOCTAGS: Final = r"</?[a-z][a-z_0-9]*>|<\|end_of_text\|>"
+_DOCTAGS: Final = r"</?[a-z][a-z_0-9]*>"
+# A server may leave any model's reasoning and special tokens in its answer.
+_SCAFFOLDING: Final = r"\A(?s:.*)</think>|<\|\w+\|>|</s>"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Profile:
     """Further fields of each call."""
 
     def without_markup(self, answer: str) -> str:
-        return re.sub(self.markup, "\n", answer, flags=re.MULTILINE)
+        return re.sub(f"{_SCAFFOLDING}|{self.markup}", "\n", answer, flags=re.MULTILINE)
 
 
 _TRANSCRIBE: Final = (
