@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 
 from tests.fixtures.hard_pages import ENGLISH, GEORGIAN, formula_pdf, needs_font, sheet
+from tests.fixtures.locked import header, lock
 from tests.fixtures.scans import encode, scanned_pdf
 from tests.support.chat import entry, models_file, picture, says
 from tests.support.postgres import create_database
@@ -168,3 +169,19 @@ def test_the_command_names_what_the_model_read(server, client, model, tmp_path):
     assert r"$$x = \frac{a + b}{c + d} \tag{3}$$" in done.stdout
     assert "Price: at most 26.5 credits" in done.stderr
     assert "strong read 1 formula, on page 1." in done.stderr
+
+
+def test_a_locked_pdf_is_reread_in_a_job_and_stays_locked(client, model, mixed):
+    model.will(BOTH_LINES)
+    locked = lock(mixed, user="open")
+    sent = client.post("/jobs?model=strong&include=pdf", content=locked, headers=header("open"))
+    job = client.ended(sent.json()["id"])
+    assert paid(job) == ("33", [("ocr", 2), ("model", 1)])
+    written = client.get(f"/charges/{job['id']}/pdf").content
+    with pytest.raises(pypdfium2.PdfiumError, match="password"):
+        pypdfium2.PdfDocument(written)
+    pdf = pypdfium2.PdfDocument(written, password="open")
+    assert pdf[1].get_textpage().get_text_bounded().split() == " ".join(GEORGIAN).split()
+    markdown = client.get(f"/charges/{job['id']}/result", headers={"Accept": "text/markdown"})
+    markdown = markdown.raise_for_status().text
+    assert all(line in markdown for line in GEORGIAN)
