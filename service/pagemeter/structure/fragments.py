@@ -108,7 +108,7 @@ def _fragment(block: Block, page: Page) -> Fragment:
         page_height=page.height or 0,
         box=box,
         digest=hash("".join(NAMED_PAGE.sub("", text).split())),
-        is_scanned=(block.source or page.source) == "ocr",
+        is_scanned=(block.source or page.source) != "text_layer",
         is_turned=len(block.lines) == 1 and len(text) > 3 and box.height > 2 * box.width,
         says_continued=is_note and bool(_CONTINUED.search(text)),
         text=_text(block) if block.lines and block.passages else None,

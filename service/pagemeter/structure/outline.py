@@ -77,7 +77,7 @@ def headings(page: Page) -> Iterator[Heading]:
     for block in page.blocks:
         if block.font or _is_numbered_line(block):
             _, top, _, bottom = block.lines[0].box if block.lines else block.box
-            look = block.font, bottom - top, (block.source or page.source) == "ocr"
+            look = block.font, bottom - top, (block.source or page.source) != "text_layer"
             declared = block.bookmark_level, block.tag_level
             yield Heading(block.id, page.number, block.text, *look, *declared)
 
