@@ -1,0 +1,32 @@
+"""Fields that were extracted from a document, each with the place where it is printed."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+DocumentKind = Literal["invoice", "receipt"]
+
+
+@dataclass(frozen=True)
+class Citation:
+    page: int
+    box: Annotated[
+        tuple[int, int, int, int] | None,
+        Field(description="Left, top, right and bottom, in pixels. A remote page may have none."),
+    ]
+    text: Annotated[str, Field(description="As it is printed.")]
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """The fields of one of the documents in a file."""
+
+    pages: list[int]
+    values: Annotated[dict[str, Any], Field(description="What is not found is null.")]
+    citations: Annotated[
+        dict[str, list[Citation]], Field(description="By JSON Pointer into `values`.")
+    ]
+    checks: Annotated[
+        dict[str, bool], Field(description="The outcome of each check that could be made.")
+    ]
