@@ -1530,6 +1530,8 @@ BEGIN
         WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;
     IF FOUND THEN
         IF settled.is_job THEN
+            UPDATE result_pages p SET body = given.body FROM unnest(page_numbers, page_bodies) AS given (number, body)
+                WHERE p.charge_id = charge AND p.number = given.number;
             SELECT sum(length(body)) INTO size_bytes FROM result_pages WHERE charge_id = charge;
         ELSE
             WITH added AS (INSERT INTO result_pages SELECT charge, * FROM unnest(page_numbers, page_bodies)

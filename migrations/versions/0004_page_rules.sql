@@ -2,7 +2,7 @@
 
 ALTER TABLE job_batches DROP pages;
 
--- A request passes its pages. A job has stored its own.
+-- A request passes its pages. A job has stored its own, and passes only those that replace them.
 -- `used` gives the pages that each added line used, as in {"model": 2}. A line left out used none.
 DROP FUNCTION settle_charge;
 CREATE FUNCTION settle_charge(
@@ -25,6 +25,8 @@ BEGIN
         WHERE id = charge AND closed_at IS NULL RETURNING * INTO settled;
     IF FOUND THEN
         IF settled.is_job THEN
+            UPDATE result_pages p SET body = given.body FROM unnest(page_numbers, page_bodies) AS given (number, body)
+                WHERE p.charge_id = charge AND p.number = given.number;
             SELECT sum(length(body)) INTO size_bytes FROM result_pages WHERE charge_id = charge;
         ELSE
             WITH added AS (INSERT INTO result_pages SELECT charge, * FROM unnest(page_numbers, page_bodies)

@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     data_dir: Path = user_data_path("pagemeter")
     price_per_page: Price = Field(default="6.5")  # type: ignore[assignment]
+    extraction_price_per_page: Price = Field(default="3.5")  # type: ignore[assignment]
 
     provider: Literal["local", "mistral"] = "local"
     provider_url: HttpUrl = MISTRAL_URL
@@ -114,8 +115,8 @@ class Settings(BaseSettings):
         return "test" if "_test_" in self.stripe_key.get_secret_value() else "live"
 
     @property
-    def offers_pdf(self) -> bool:
-        """A remote provider gives no word boxes, which a searchable PDF needs."""
+    def has_word_boxes(self) -> bool:
+        """A remote provider gives none. A searchable PDF and extraction need them."""
         return self.provider == "local"
 
     @model_validator(mode="after")

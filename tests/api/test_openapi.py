@@ -63,6 +63,7 @@ def test_the_document_names_what_the_routes_really_take(server):
         "pages",
         "mode",
         "model",
+        "extract",
         "language",
         "include",
         "page_markers",

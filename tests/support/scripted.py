@@ -67,12 +67,13 @@ class ScriptedProvider:
         if "fail" in script:
             raise Problem(Code(script["fail"]))
         numbers = script.get("numbers", request.numbers)
-        return [pack_page(_page(number, script)) for number in numbers]
+        return [pack_page(_page(number, script, request.options)) for number in numbers]
 
 
-def _page(number, script):
+def _page(number, script, options):
     text, box = script.get("text", f"page {number}") * script.get("repeat", 1), (10, 10, 90, 30)
-    lines, passages = [tree.Line(text, box, 1)], [tree.Passage([tree.Span(text)])]
+    words = [tree.Word(word, box, 1) for word in text.split()] if options.extracts else []
+    lines, passages = [tree.Line(text, box, 1, words)], [tree.Passage([tree.Span(text)])]
     block = tree.Block(tree.block_id(number, 0), "paragraph", box, 1, lines, passages)
     block.source = "model" if number in script.get("helped", []) else None
     return tree.Page(

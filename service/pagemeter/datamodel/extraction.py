@@ -30,3 +30,21 @@ class Extracted:
     checks: Annotated[
         dict[str, bool], Field(description="The outcome of each check that could be made.")
     ]
+
+
+ErrorCode = Literal["nothing_found", "model_unavailable", "failed"]
+
+
+@dataclass(frozen=True)
+class ExtractionError:
+    """Why nothing was extracted. The `extraction` line was refunded."""
+
+    code: ErrorCode
+    detail: str
+
+
+def holds_value(values: object) -> bool:
+    """Whether anything in it, at any depth, is not null."""
+    if isinstance(values, dict):
+        values = list(values.values())
+    return any(map(holds_value, values)) if isinstance(values, list) else values is not None

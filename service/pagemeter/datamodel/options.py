@@ -5,6 +5,7 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator
 
+from pagemeter.datamodel.extraction import DocumentKind
 from pagemeter.datamodel.fields import matching
 
 Mode = Literal["auto", "ocr"]
@@ -49,6 +50,20 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
         description="A name from `GET /models`. That model reads gaps, doubtful lines and "
         "formulas, and its price is added for each page that it helps to read.",
     )
+    extract: DocumentKind | None = Field(
+        None,
+        description="Give the fields of each invoice or receipt in `extracted`. The price of "
+        "extraction is added for each page that they come from.",
+    )
+
+    @property
+    def extracts(self) -> bool:
+        return self.extract is not None
+
+    @property
+    def needs_words(self) -> bool:
+        """Extraction needs them until it ends, even if the result is not to hold them."""
+        return "words" in self.include or self.extracts
 
     @field_validator("include", mode="before")
     @classmethod

@@ -11,6 +11,7 @@ from pagemeter.credits import Millicredits
 from pagemeter.datamodel import tree
 from pagemeter.datamodel.charge_lines import ChargeLine
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.extraction import Extracted, ExtractionError
 from pagemeter.datamodel.fields import optional
 from pagemeter.datamodel.mistral import OcrPage
 from pagemeter.datamodel.page import BlockType
@@ -120,6 +121,10 @@ class Result(Quote):
     balance: Millicredits = Field(
         description="The balance just after this charge, plus `refunded_credits`."
     )
+    extracted: list[Extracted] | None = optional(
+        "With `extract` or a `schema`: an entry for each document in the file."
+    )
+    extraction_error: ExtractionError | None = optional("If `extracted` is empty.")
     pages: list[PageResult]
 
 

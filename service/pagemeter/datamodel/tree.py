@@ -14,14 +14,16 @@ from enum import StrEnum
 from itertools import groupby
 from typing import Any, Final, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from pagemeter.datamodel.charge_lines import ChargeLine
 from pagemeter.datamodel.document import Format
+from pagemeter.datamodel.extraction import ExtractionError
 from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import BlockType, Source
 
 VERSION: Final = 1
+NOT_EXTRACTED: Final = Raw()
 
 PixelBox = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels of the page as a viewer shows it."""
@@ -229,6 +231,9 @@ class Document(_Node, tag_field="version", tag=VERSION):
     """By page number."""
     lines: list[ChargeLine] = []
     """Those of its charge, as settled."""
+    extracted: Raw = NOT_EXTRACTED
+    """A list of `Extracted`, if the request asked for one. It may be long, so it stays encoded."""
+    extraction_error: ExtractionError | None = None
 
 
 def apply_roles(page: Page, roles: Roles) -> Page:
@@ -237,6 +242,15 @@ def apply_roles(page: Page, roles: Roles) -> Page:
             block.type, block.level = role.type, role.level
             block.font = block.font if role.level else None
             block.recurrence, block.join = role.recurrence, role.join
+    return page
+
+
+def drop_words(page: Page) -> Page:
+    page.has_words = False
+    for line in page.lines:
+        line.words = []
+    for cell in (cell for block in page.blocks for cell in block.cells):
+        cell.words = []
     return page
 
 

@@ -1,11 +1,11 @@
 """Runs the pipeline's steps for jobs. The worker that finds no batch unread closes the job."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import Final
+from typing import Final, TypeVar
 from uuid import UUID
 
 from structlog.contextvars import bind_contextvars
@@ -13,6 +13,7 @@ from structlog.contextvars import bind_contextvars
 from pagemeter.accounts.cpu_allowances import CpuAllowances
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import Receipt
+from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code, Problem, as_problem
@@ -23,13 +24,16 @@ from pagemeter.jobs.store import Batch
 from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.observability.logs import log
 from pagemeter.observability.metrics import count_refusal
-from pagemeter.pipeline.assemble import assemble, summarize
+from pagemeter.pipeline.assemble import PageSummary, assemble, summarize
 from pagemeter.pipeline.read import Processor, verify_page_numbers
 from pagemeter.process_pool.scheduler import Scheduler
 from pagemeter.providers import OcrRequest
 from pagemeter.providers.protocol import ProviderUnavailable
 from pagemeter.settings import Settings
 from pagemeter.storage.pages import load_groups
+from pagemeter.storage.results import StoredResult
+
+Page = TypeVar("Page", PackedPage, PageSummary)
 
 # A batch that has failed or killed its worker this often will do so again.
 ATTEMPTS_MAX: Final = 4
@@ -54,6 +58,7 @@ class JobWorker:
         self._requests = RequestCache(watcher, self._load_validated)
         self._retry_lock = asyncio.Lock()
         self._outages = Outages()
+        self._settling: set[UUID] = set()
 
     async def handle(self, payload: bytes) -> timedelta | None:
         batch = store.BATCH_JSON.validate_json(payload)
@@ -151,22 +156,41 @@ class JobWorker:
     async def _settle_if_complete(self, job_id: UUID) -> None:
         async with self._database.connect(BULK_SECONDS) as db:
             job = await store.load_completed(db, job_id)
-        if job is None:
+        # Two batches that end together both find the job complete, and must not both ask a model.
+        if job is None or job_id in self._settling:
             return
-        summaries = []
-        async for pages in load_groups(self._database, job_id, len(job.numbers)):
-            summaries += await asyncio.to_thread(summarize, pages)
+        self._settling.add(job_id)
+        try:
+            if result := await self._make_result(job):
+                await self._on_closed(await self._charges.settle(job.charge.request, result))
+        finally:
+            self._settling.remove(job_id)
+
+    async def _make_result(self, job: store.CompletedJob) -> StoredResult | None:
+        """None if the job was closed meanwhile."""
+        charge, result = job.charge.request, None
+        if not job.options.extracts:
+            result = await asyncio.to_thread(assemble, job.charge, await self._load(job, summarize))
+            if "pdf" not in job.options.include:  # It does not need its document again.
+                return result
+        async with self._metered_while_open(charge.id, charge.account_id):
+            if request := await self._requests.get(charge.id):
+                request = replace(request, purchase_id=charge.id)
+                result = result or await self._processor.make_result(
+                    job.charge, request, await self._load(job, list[PackedPage])
+                )
+                return replace(result, pdf=await self._processor.write_pdf(request, job.overlays))
+        return None
+
+    async def _load(
+        self, job: store.CompletedJob, convert: Callable[[list[PackedPage]], list[Page]]
+    ) -> list[Page]:
+        pages = []
+        async for group in load_groups(self._database, job.charge.request.id, len(job.numbers)):
+            pages += await asyncio.to_thread(convert, group)
         # Pages are missing if the job was refunded meanwhile, and a second refund changes nothing.
-        verify_page_numbers(job.numbers, [page.number for page in summaries])
-        result, pdf = await asyncio.to_thread(assemble, job.charge, summaries), None
-        if "pdf" in job.options.include:  # No other job needs its document again.
-            async with self._metered_while_open(job_id, job.charge.request.account_id):
-                if request := await self._requests.get(job_id):
-                    pdf = await self._processor.write_pdf(request, job.overlays)
-            if pdf is None:  # The job was closed meanwhile.
-                return
-        result = replace(result, pdf=pdf)
-        await self._on_closed(await self._charges.settle(job.charge.request, result))
+        verify_page_numbers(job.numbers, [page.number for page in pages])
+        return pages
 
     async def _refund(self, job_id: UUID, problem: Problem) -> None:
         async with self._database.connect() as db:

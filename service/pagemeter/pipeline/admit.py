@@ -15,6 +15,7 @@ from pagemeter.db import DatabaseUnavailable
 from pagemeter.documents.inspector import Inspector
 from pagemeter.documents.selection import select_pages
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.pipeline.extract.step import Extractor
 from pagemeter.pipeline.refund import refund_request
 from pagemeter.pipeline.reread.step import Rereader
 from pagemeter.process_pool.threads import to_thread_if_large
@@ -53,6 +54,7 @@ class Admission:
     inspector: Inspector
     provider: Provider
     rereader: Rereader
+    extractor: Extractor
     charges: ChargeService
     allowances: CpuAllowances
     pages_max: int
@@ -63,6 +65,9 @@ class Admission:
         """Work out which pages will be read, and what they will cost."""
         model = params.options.model
         added_rates = [self.model_rate(context.caller, model)] if model else []
+        if params.options.extracts:
+            self.extractor.check(params.options)
+            added_rates.append(self.extractor.rate(context.caller))
         if params.password:  # Or guessing could go on where reads are paid for.
             await self.allowances.check_free(context.caller.id)
         async with context.interruptible():

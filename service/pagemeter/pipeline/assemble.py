@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec import Raw
+
 from pagemeter.billing import pricing
 from pagemeter.billing.charges import OpenCharge
 from pagemeter.datamodel import tree
@@ -15,6 +17,7 @@ from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.packing import PackedPage, pack_document
 from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem
+from pagemeter.pipeline.extract.step import Extraction
 from pagemeter.storage.results import StoredResult
 from pagemeter.structure.fragments import Fragment, fragments
 from pagemeter.structure.joins import find_joins
@@ -57,11 +60,15 @@ def items_used(page: tree.Page) -> list[Item]:
     return ["ocr", "model"] if any(block.source == "model" for block in page.blocks) else ["ocr"]
 
 
-def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
+def assemble(
+    charge: OpenCharge, pages: Sequence[PageSummary], extraction: Extraction | None = None
+) -> StoredResult:
     """The result to settle with. This raises if the document is not worth its price."""
     verify_legibility(pages)
     request, unread = charge.request, [page.number for page in pages if not page.items]
     used = Counter(item for page in pages for item in page.items)
+    if extraction:
+        used["extraction"] = len(extraction.entries.pages)
     bill = pricing.settle(request.rates, request.page_count, used)
     document = tree.Document(
         format=Format(request.format),
@@ -72,6 +79,8 @@ def assemble(charge: OpenCharge, pages: Sequence[PageSummary]) -> StoredResult:
         lines=bill.lines,
         model=next((page.model for page in pages if page.model), None),
         roles=find_roles(pages),
+        extracted=Raw(extraction.entries.json) if extraction else tree.NOT_EXTRACTED,
+        extraction_error=extraction.error if extraction else None,
     )
     added = {rate.item: used[rate.item] for rate in request.added_rates}
     return StoredResult(request.id, pack_document(document), unread, used_pages=added)

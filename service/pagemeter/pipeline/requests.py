@@ -7,16 +7,13 @@ from uuid import UUID
 
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, InProgress
-from pagemeter.datamodel.packing import unpacked_bytes
 from pagemeter.datamodel.responses import Quote
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.admit import Admission, RequestParams
-from pagemeter.pipeline.assemble import assemble, summarize
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.read import Processor
 from pagemeter.pipeline.refund import refund_on_error
-from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.providers import OcrRequest
 from pagemeter.storage.results import StoredResult
 
@@ -70,13 +67,11 @@ class Pipeline:
                 async with context.interruptible():
                     await self.processor.validate(request)
                     pages = await self.processor.read(request, context.record_inference)
-                    result = await to_thread_if_large(
-                        unpacked_bytes(pages), lambda: assemble(charge, summarize(pages))
-                    )
+                    result = await self.processor.make_result(charge, request, pages)
                     overlays = {page.number: page.overlay for page in pages}
                     pdf = await self.processor.write_pdf(request, overlays)
                 context.buffered.add(max(0, len(pdf or b"") - charge_request.pdf_bytes))
-                result = replace(result, pages=pages, pdf=pdf)
+                result = replace(result, pdf=pdf)
                 context.must_release_lease = False
                 receipt = await self.charges.settle(
                     charge_request, result, is_awaited=not context.is_disconnected

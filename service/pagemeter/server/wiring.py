@@ -25,6 +25,7 @@ from pagemeter.observability.logs import log
 from pagemeter.pipeline.admit import Admission
 from pagemeter.pipeline.capacity import Capacity
 from pagemeter.pipeline.context import ActiveRequests
+from pagemeter.pipeline.extract.step import Extractor
 from pagemeter.pipeline.pdf_writer import PdfWriter
 from pagemeter.pipeline.read import Processor
 from pagemeter.pipeline.requests import Pipeline
@@ -80,13 +81,15 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         crop_pool = Pool(max(workers // 2, 2), limits=limits)
         rereader = Rereader(config.models, crop_pool, database, settings)
         stack.push_async_callback(rereader.aclose)
+        extractor = Extractor(Pool(max(workers // 2, 2), limits=limits), database, settings)
+        stack.push_async_callback(extractor.pool.close)
 
         charges = ChargeService(database, settings)
         allowances = CpuAllowances(database, settings)
         admission = Admission(
-            inspector, provider, rereader, charges, allowances, settings.max_pages
+            inspector, provider, rereader, extractor, charges, allowances, settings.max_pages
         )
-        processor = Processor(inspector, provider, rereader, PdfWriter(pdf_pool))
+        processor = Processor(inspector, provider, rereader, extractor, PdfWriter(pdf_pool))
         requests = ActiveRequests(database, charges, settings)
         metrics = Metrics(database)
         await stack.enter_async_context(

@@ -53,7 +53,7 @@ def paid(result):
 
 def test_models_are_listed_and_quoted_at_their_most(client, model, mixed):
     model.will()
-    assert client.get("/models").json() == {"models": [{"name": "strong", "price_per_page": "20"}]}
+    assert client.get("/models").json()["models"] == [{"name": "strong", "price_per_page": "20"}]
     assert client.post("/quote?model=strong", content=mixed).json()["credits"] == "53"
     unknown = client.ocr(mixed, model="weak")
     assert problem(unknown) == (400, "invalid_request")

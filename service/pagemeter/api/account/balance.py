@@ -58,7 +58,7 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         currency=service.settings.stripe_currency,
         payment_mode=mode,
         test_credits=test_credits,
-        offers_pdf=service.settings.offers_pdf,
+        offers_pdf=service.settings.has_word_boxes,
     )
 
 

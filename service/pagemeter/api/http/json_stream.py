@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from typing import NamedTuple
 
+from msgspec import Raw
 from pydantic_core import to_json
 
 
@@ -21,7 +22,7 @@ def string_chunk(text: str) -> bytes:
 
 
 async def encode(value: object) -> AsyncIterator[bytes]:
-    """A streamed value may stand in a dict, at any depth."""
+    """A streamed value, or one that is encoded already, may stand in a dict at any depth."""
     pending = b""
     for part in _parts(value):
         if isinstance(part, bytes):
@@ -39,6 +40,8 @@ def _parts(value: object) -> Iterator[bytes | AsyncIterable[bytes]]:
         yield from (b"[", value.chunks, b"]")
     elif isinstance(value, StreamedString):
         yield from (b'"', value.chunks, b'"')
+    elif isinstance(value, Raw):
+        yield bytes(value)
     elif isinstance(value, dict):
         yield b"{"
         for index, (name, item) in enumerate(value.items()):

@@ -1,4 +1,4 @@
-"""The models that a request may name."""
+"""The models that a request may name, and the price of extraction."""
 
 from pydantic import BaseModel, Field
 
@@ -16,15 +16,21 @@ class OfferedModel(BaseModel):
     price_per_page: Millicredits = Field(description="Added for each page that it helps to read.")
 
 
+class OfferedExtraction(BaseModel):
+    price_per_page: Millicredits = Field(description="Added for each page that fields come from.")
+
+
 class OfferedModels(BaseModel):
     models: list[OfferedModel]
+    extraction: OfferedExtraction | None = Field(description="Null if this server has none.")
 
 
 @routes.add("GET", "/models", ACCOUNT, response=OfferedModels)
 async def list_models(service: Service, caller: Caller) -> OfferedModels:
-    """The models that can read handwriting, unknown scripts and formulas, at your prices."""
+    """Your prices for extraction, and for the models that read handwriting and formulas."""
     admission = service.pipeline.admission
     rates = {name: admission.model_rate(caller, name) for name in admission.rereader.models}
-    return OfferedModels(
-        models=[OfferedModel(name=n, price_per_page=r.price_millicredits) for n, r in rates.items()]
-    )
+    models = [OfferedModel(name=n, price_per_page=r.price_millicredits) for n, r in rates.items()]
+    extractor = admission.extractor
+    extraction = OfferedExtraction(price_per_page=extractor.rate(caller).price_millicredits)
+    return OfferedModels(models=models, extraction=extraction if extractor.is_offered else None)

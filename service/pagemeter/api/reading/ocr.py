@@ -84,7 +84,7 @@ async def read(
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
-    media_type = result_type(request, offers_pdf=service.settings.offers_pdf)
+    media_type = result_type(request, offers_pdf=service.settings.has_word_boxes)
     options = query.options.including("pdf") if media_type == PDF else query.options
     upload = await read_document(request, context, service.settings)
     params = RequestParams(

@@ -84,9 +84,12 @@ def result_json(renderer: Renderer) -> dict[str, object]:
         refunded_credits=document.refunded_millicredits,
         lines=document.lines,
         balance=document.balance_millicredits,
+        extraction_error=document.extraction_error,
         pages=[],
     )
-    return result.model_dump(mode="json") | {"pages": renderer.array(as_json)}
+    extracted = {"extracted": document.extracted} if document.extracted else {}
+    head = result.model_dump(mode="json", exclude={"pages"})
+    return head | extracted | {"pages": renderer.array(as_json)}
 
 
 async def pdf_response(

@@ -98,7 +98,7 @@ class Rereader:
                 overlay = await self._run(_overlay_from_tree, request, page)
         else:
             await self._count_as_waste(calls.tokens)
-        with_words = "words" in request.options.include
+        with_words = request.options.needs_words
         return await asyncio.to_thread(lambda: pack_page(_as_stored(page, with_words), overlay))
 
     async def _count_as_waste(self, tokens: int) -> None:
@@ -133,11 +133,10 @@ def _plan(packed: PackedPage) -> tuple[tree.Page, list[Region]]:
 
 def _as_stored(page: tree.Page, with_words: bool) -> tree.Page:
     """Without what the engine added only for this step."""
-    page.has_words = with_words
+    if not with_words:
+        return tree.drop_words(page)
     for line in page.lines:
-        line.words = [tree.Word(w.text, w.box, w.confidence) for w in line.words if with_words]
-    for cell in (cell for block in page.blocks for cell in block.cells if not with_words):
-        cell.words = []
+        line.words = [tree.Word(w.text, w.box, w.confidence) for w in line.words]
     return page
 
 

@@ -44,7 +44,8 @@ class OcrWorker:
                 return None
             include = task.options.include
             read = reader.read_page(task.number, task.options)
-            page = to_tree(read, with_words="words" in include, for_model=bool(task.options.model))
+            with_words, for_model = task.options.needs_words, bool(task.options.model)
+            page = to_tree(read, with_words=with_words, for_model=for_model)
             figures = [block for block in page.blocks if block.type is BlockType.FIGURE]
             if figures and "images" in include:
                 add_images(figures, reader.render(task.number), task.image_bytes_max)
