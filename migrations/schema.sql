@@ -647,6 +647,15 @@ CREATE TRIGGER forbid_change_of_terms BEFORE UPDATE OF id, account_id, millicred
 ALTER TABLE ONLY topups
     ADD CONSTRAINT topups_account_id_fkey FOREIGN KEY (account_id) REFERENCES accounts(id);
 
+-- Table worker_heartbeats
+
+CREATE TABLE worker_heartbeats (
+    id uuid NOT NULL,
+    expires_at timestamp with time zone NOT NULL
+);
+ALTER TABLE ONLY worker_heartbeats
+    ADD CONSTRAINT worker_heartbeats_pkey PRIMARY KEY (id);
+
 -- Types and functions
 
 CREATE DOMAIN budget_period AS text

@@ -187,6 +187,11 @@ class Client(httpx.Client):
     def balance(self):
         return self.get("/balance").raise_for_status().json()["balance"]
 
+    def metric(self, name):
+        """The value of a metric with no labels. It needs an admin key."""
+        text = self.get("/metrics").raise_for_status().text
+        return float(re.search(rf"^pagemeter_{name} (\S+)", text, re.MULTILINE)[1])
+
     def entries(self, **params):
         return self.get("/ledger", params=params).raise_for_status().json()["entries"]
 

@@ -310,3 +310,10 @@ metric_totals = Table(
     Column("labels", Text),
     Column("value", Double),
 )
+
+worker_heartbeats = Table(
+    "worker_heartbeats",
+    metadata,
+    Column("id", Uuid),
+    Column("expires_at", Timestamp),
+)

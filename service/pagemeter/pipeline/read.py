@@ -10,7 +10,7 @@ from pagemeter.datamodel.packing import PackedPage, pack_page, unpacked_bytes
 from pagemeter.datamodel.page import ILLEGIBLE
 from pagemeter.documents.inspector import Inspector
 from pagemeter.errors import Code, Problem
-from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.observability.metrics import STAGE_SECONDS, counting_provider_failures
 from pagemeter.pipeline.assemble import assemble, summarize, verify_legibility
 from pagemeter.pipeline.extract.step import Extractor
 from pagemeter.pipeline.pdf_writer import Overlays, PdfWriter
@@ -46,10 +46,10 @@ class Processor:
             self.pdf_writer.pool.warm_up()
         if request.options.extracts:
             self.extractor.pool.warm_up()
-        with STAGE_SECONDS.labels("read").time():
+        with STAGE_SECONDS.labels("read").time(), counting_provider_failures():
             pages = await self.provider.read(request, on_inference)
-        pages.sort(key=lambda page: page.number)
-        verify_page_numbers(request.numbers, [page.number for page in pages])
+            pages.sort(key=lambda page: page.number)
+            verify_page_numbers(request.numbers, [page.number for page in pages])
         pages = await self.rereader.reread(request, pages)
         unread = await to_thread_if_large(unpacked_bytes(pages), withhold_unread, pages)
         current_meter().unpaid_share = len(unread) / len(pages)

@@ -1,7 +1,7 @@
 """Periodic tasks that every process runs. Each is safe to run in many processes at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Final
@@ -17,6 +17,8 @@ from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.server.metrics import Metrics
 from pagemeter.settings import Settings
 from pagemeter.storage import files, results, usage
+
+Action = Callable[[], Awaitable[None]]
 
 INTERVAL_SECONDS_MAX: Final = 5
 
@@ -56,9 +58,17 @@ async def run_maintenance(
             if database.embedded:
                 await asyncio.to_thread(database.embedded.ensure_running)
 
+    actions = requests.renew, refund_expired, sweep_grants, purge, restart_database, metrics.flush
+    async with repeating(actions, metrics.flush, settings):
+        yield
+
+
+@asynccontextmanager
+async def repeating(
+    actions: Sequence[Action], at_end: Action, settings: Settings
+) -> AsyncIterator[None]:
     # Three runs in each lease: two renewals can fail, and a refund is at most a third of one late.
     seconds = min(settings.lease_seconds / 3, INTERVAL_SECONDS_MAX)
-    actions = requests.renew, refund_expired, sweep_grants, purge, restart_database, metrics.flush
     tasks = [asyncio.create_task(_repeat(action, seconds)) for action in actions]
     try:
         yield
@@ -67,10 +77,10 @@ async def run_maintenance(
             task.cancel()
         await asyncio.wait(tasks)
         with suppress(DatabaseUnavailable):
-            await metrics.flush()
+            await at_end()
 
 
-async def _repeat(action: Callable[[], Awaitable[None]], seconds: float) -> None:
+async def _repeat(action: Action, seconds: float) -> None:
     while True:
         try:
             await action()

@@ -31,6 +31,24 @@ _GAUGES: Final = {
         "SELECT count(*) FROM charges WHERE state = 'open'",
     ),
     "open_jobs": ("Jobs that are queued or running.", "SELECT count(*) FROM jobs"),
+    "oldest_job_age_seconds": (
+        "How long ago the oldest open job was charged, or 0.",
+        "SELECT coalesce(extract(epoch FROM now() - min(c.created_at)), 0)"
+        " FROM jobs JOIN charges c ON c.id = charge_id",
+    ),
+    "live_workers": (
+        "Processes that take jobs, and have reported within a lease.",
+        "SELECT count(*) FROM worker_heartbeats WHERE expires_at > now()",
+    ),
+    "stored_bytes": (
+        "Uploads, open jobs' documents, results and PDFs.",
+        "SELECT coalesce(sum(size_bytes), 0) FROM storage_usage",
+    ),
+    "shortfall_credits": (
+        "What accounts owe for payments that were refunded or disputed.",
+        f"SELECT coalesce(sum(shortfall_millicredits), 0) / {MILLICREDITS_PER_CREDIT}"
+        " FROM topups WHERE shortfall_millicredits > 0",
+    ),
     "queue_depth_pages": (
         "Pages of jobs that are still to be read.",
         "SELECT coalesce(sum(cardinality(numbers)), 0) FROM job_batches WHERE NOT is_read",
@@ -69,7 +87,10 @@ _MODEL_COUNTERS: Final = {
 
 
 class Metrics:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, stored_bytes_max: int) -> None:
+        self._storage_limit = GaugeMetricFamily(
+            "pagemeter_stored_bytes_max", "The limit on what is stored.", stored_bytes_max
+        )
         self._database = database
         self._flushed: dict[tuple[str, str], float] = {}
         self._flush_lock = asyncio.Lock()
@@ -106,7 +127,7 @@ class Metrics:
             for name, (description, query) in _GAUGES.items():
                 value = await db.scalar(text(query))
                 families.append(GaugeMetricFamily(f"pagemeter_{name}", description, value))
-        return generate_latest(_Snapshot(families))
+        return generate_latest(_Snapshot([*families, self._storage_limit]))
 
 
 @dataclass

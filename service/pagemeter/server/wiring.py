@@ -18,6 +18,7 @@ from pagemeter.documents.background import open_background_pool
 from pagemeter.documents.inspector import Inspector
 from pagemeter.engine.ocr.scripts.languages import Languages
 from pagemeter.jobs import store
+from pagemeter.jobs.heartbeat import Heartbeat
 from pagemeter.jobs.service import JobService
 from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.jobs.worker import JobWorker
@@ -36,7 +37,7 @@ from pagemeter.providers import Provider
 from pagemeter.providers.chat.models import ChatModel
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
-from pagemeter.server.maintenance import run_maintenance
+from pagemeter.server.maintenance import repeating, run_maintenance
 from pagemeter.server.metrics import Metrics
 from pagemeter.settings import Settings
 from pagemeter.webhooks import sender
@@ -91,7 +92,7 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         )
         processor = Processor(inspector, provider, rereader, extractor, PdfWriter(pdf_pool))
         requests = ActiveRequests(database, charges, settings)
-        metrics = Metrics(database)
+        metrics = Metrics(database, settings.max_total_stored_bytes)
         await stack.enter_async_context(
             run_maintenance(database, requests, charges, metrics, settings)
         )
@@ -112,6 +113,8 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             worker = JobWorker(database, processor, charges, watcher, settings, slots)
             # One more, so that another account's batch is seen while one account holds every slot.
             await consume(store.topic(provider.name), worker.handle, slots + 1)
+            heartbeat = Heartbeat(database, timedelta(seconds=settings.lease_seconds))
+            await stack.enter_async_context(repeating([heartbeat.beat], heartbeat.stop, settings))
 
         if settings.stripe_mode == "test":
             log.warning("Stripe is in test mode: any account can get credits without paying")

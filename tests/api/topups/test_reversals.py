@@ -76,6 +76,13 @@ def test_spent_credits_are_a_shortfall_and_suspend_the_account(owing, buyer, adm
     assert [topup["id"] for topup in found["topups"]] == [owing.topup["id"]]
 
 
+def test_the_metrics_show_what_is_owed(paid, buyer, admin, send):
+    before = admin.metric("shortfall_credits")
+    spend(buyer, 300)
+    send(paid.dispute(1000))
+    assert admin.metric("shortfall_credits") == before + 300
+
+
 def test_a_dispute_that_is_won_ends_the_shortfall(owing, buyer, admin, send):
     send(owing.close_dispute("won"))
     assert (buyer.balance(), *shown(buyer, owing, "taken_back", "shortfall")) == ("700", "0", "0")
