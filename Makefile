@@ -34,10 +34,10 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
 
-# Calls granite-docling on llama.cpp. docs/models.md says how to make the folder of its files.
+# Calls real models on llama.cpp. docs/models.md says how to make the folders of their files.
 test-model: .venv/.dev
-	@test -n "$$PAGEMETER_TEST_MODEL" || { echo "Set PAGEMETER_TEST_MODEL: see docs/models.md."; exit 1; }
-	$(BIN)/pytest -m slow tests/pipeline/reread/test_real_model.py $(ARGS)
+	@test -n "$$PAGEMETER_TEST_MODEL$$PAGEMETER_TEST_TEXT_MODEL" || { echo "Name a model's folder: see docs/models.md."; exit 1; }
+	$(BIN)/pytest -m slow tests/pipeline/*/test_real_model.py $(ARGS)
 
 # Scores real documents against benchmarks/accuracy/baseline.json. It needs PAGEMETER_TEST_DATA.
 accuracy: .venv/.dev

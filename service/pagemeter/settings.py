@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     provider_seconds: float = Field(default=300, gt=0)
     provider_max_bytes: int = Field(default=50_000_000, gt=0)
     models_file: Path | None = None
+    extraction_model: str | None = None
     page_seconds: float = Field(default=120, gt=0)
 
     stripe_key: SecretStr | None = None

@@ -109,7 +109,9 @@ def test_what_clients_send_unasked_is_accepted(client):
 
 
 REFUSED = {
-    "annotations": {"document_annotation_format": {"type": "json_schema"}},
+    "annotations of images": {"bbox_annotation_format": {"type": "json_schema"}},
+    "an annotation with no schema": {"document_annotation_format": {"type": "json_schema"}},
+    "a prompt with no annotation": {"document_annotation_prompt": "Find the total."},
     "tables as CSV": {"table_format": "csv"},
     "token scores": {"confidence_scores_granularity": "token"},
     "a misspelt field": {"page": [0]},

@@ -1,11 +1,15 @@
-"""A stand-in for a model behind OpenAI's chat API: give `Upstream` these answers."""
+"""Models behind OpenAI's chat API. For a stand-in, give `Upstream` these answers."""
 
 import base64
 import io
 import json
+from contextlib import contextmanager
 
 from PIL import Image
 
+from tests.support.servers import Process, eventually
+
+LLAMA_CONTEXT_TOKENS = 4096
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 
 
@@ -30,6 +34,16 @@ def entry(url, **changes):
         "usd_per_million_input_tokens": "1",
         "usd_per_million_output_tokens": "4",
     } | changes
+
+
+@contextmanager
+def llama_server(folder, port, *more):
+    """Runs the folder's `model.gguf` on llama.cpp, and gives its URL."""
+    options = f"--host 127.0.0.1 --port {port} -c {LLAMA_CONTEXT_TOKENS} -t 1 -np 1 --no-warmup"
+    command = ["llama-server", "--model", folder / "model.gguf", *options.split(), *more]
+    with Process(command) as llama:
+        eventually(lambda: "listening on" in llama.logged + llama.printed, seconds=120)
+        yield f"http://127.0.0.1:{port}"
 
 
 def models_file(folder, **entries):

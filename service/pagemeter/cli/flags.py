@@ -13,7 +13,7 @@ _FLAGS: Final = {
 }
 # A message about one field starts with its name, and with its index if it is a list.
 _SUBJECT: Final = re.compile(r"^([a-z_]+)(?:\.\d+)?(?=: )")
-_MENTION: Final = re.compile(r"`(pages|language|include|since|until)(?:=(\w+))?`")
+_MENTION: Final = re.compile(r"`(pages|language|include|extract|since|until)(?:=(\w+))?`")
 
 
 def name_flags(message: str, arguments: Collection[str] = ()) -> str:

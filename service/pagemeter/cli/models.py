@@ -26,7 +26,8 @@ def models(
         value = Decimal(str(usd_per_credit))
         if value.is_nan():
             raise typer.BadParameter("give a number", param_hint="--usd-per-credit")
-    margins = [worst_margin(name, model, value) for name, model in load_models(settings).items()]
+    offered = {n: m for n, m in load_models(settings).items() if m.price_per_page is not None}
+    margins = [worst_margin(name, model, value) for name, model in offered.items()]
     print_models(margins, as_json)
     if losing := [margin.name for margin in margins if margin.can_lose_money]:
         typer.echo(f"A page can cost more than its price at: {', '.join(losing)}.", err=True)

@@ -1,11 +1,14 @@
 """Fields that were extracted from a document, each with the place where it is printed."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
 DocumentKind = Literal["invoice", "receipt"]
+
+# Room for some hundreds of fields with their descriptions. It fits in a form beside any document.
+SCHEMA_BYTES_MAX: Final = 60 * 1024
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ MODEL_NAME_RULE: Final = "a model's name has 1 to 64 letters, digits, dots, hyph
 ModelName = Annotated[str, matching(MODEL_NAME_PATTERN, MODEL_NAME_RULE)]
 
 
-class OcrOptions(BaseModel, extra="forbid", frozen=True):
+class QueryOptions(BaseModel, extra="forbid", frozen=True):
     """One model from the query string to the worker, so that an option is added only here.
 
     A new option needs a default that gives the earlier behaviour. Stored jobs and idempotency
@@ -56,15 +56,6 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
         "extraction is added for each page that they come from.",
     )
 
-    @property
-    def extracts(self) -> bool:
-        return self.extract is not None
-
-    @property
-    def needs_words(self) -> bool:
-        """Extraction needs them until it ends, even if the result is not to hold them."""
-        return "words" in self.include or self.extracts
-
     @field_validator("include", mode="before")
     @classmethod
     def _split(cls, given: object) -> object:
@@ -72,6 +63,26 @@ class OcrOptions(BaseModel, extra="forbid", frozen=True):
         if isinstance(given, list):
             return [name.strip() for value in given for name in value.split(",")]
         return given
+
+    @property
+    def options(self) -> "OcrOptions":
+        return OcrOptions(**self.model_dump(include=set(QueryOptions.model_fields)))
+
+
+class OcrOptions(QueryOptions, frozen=True):
+    """With what comes in a request's body."""
+
+    extraction_schema: str | None = Field(default=None, repr=False)
+    """A caller's JSON Schema. It is text, since Postgres would reorder an object's keys."""
+
+    @property
+    def extracts(self) -> bool:
+        return bool(self.extract or self.extraction_schema)
+
+    @property
+    def needs_words(self) -> bool:
+        """Extraction needs them until it ends, even if the result is not to hold them."""
+        return "words" in self.include or self.extracts
 
     def including(self, extra: Extra) -> Self:
         return self.model_copy(update={"include": self.include | {extra}})

@@ -26,6 +26,7 @@ class Margin(BaseModel):
 
 
 def worst_margin(name: str, model: ChatModel, usd_per_credit: Decimal | None) -> Margin:
+    assert model.price_per_page is not None
     calls = limits.CROPS_MAX * limits.READINGS_MAX
     image_tokens, rule = _image_tokens(model, calls)
     input_tokens = image_tokens + calls * limits.PROMPT_TOKENS_MAX

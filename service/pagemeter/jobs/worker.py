@@ -175,7 +175,6 @@ class JobWorker:
                 return result
         async with self._metered_while_open(charge.id, charge.account_id):
             if request := await self._requests.get(charge.id):
-                request = replace(request, purchase_id=charge.id)
                 result = result or await self._processor.make_result(
                     job.charge, request, await self._load(job, list[PackedPage])
                 )

@@ -32,6 +32,8 @@ class RequestParams:
     cap_millicredits: int | None = None
     idempotency_key: str | None = None
     password: str = field(default="", repr=False)
+    schema: bytes | None = field(default=None, repr=False)
+    """The JSON Schema to extract, as it was sent."""
     tag: str | None = None
     file_name: str | None = None
     """A job keeps it, to show in lists."""
@@ -65,17 +67,17 @@ class Admission:
         """Work out which pages will be read, and what they will cost."""
         model = params.options.model
         added_rates = [self.model_rate(context.caller, model)] if model else []
-        if params.options.extracts:
-            self.extractor.check(params.options)
-            added_rates.append(self.extractor.rate(context.caller))
         if params.password:  # Or guessing could go on where reads are paid for.
             await self.allowances.check_free(context.caller.id)
         async with context.interruptible():
+            options = await self.extractor.accept(params.options, params.schema)
             document = await self.inspector.count(data, params.password)
+        if options.extracts:
+            added_rates.append(self.extractor.rate(context.caller, has_schema=not options.extract))
         numbers = select_pages(
             params.pages, document.page_count, self.pages_max, params.first_page, params.clips_pages
         )
-        request = OcrRequest(document, numbers, params.options, purchase_id=context.id)
+        request = OcrRequest(document, numbers, options, purchase_id=context.id)
         self.provider.check(request)
         digest = await to_thread_if_large(len(data), fingerprint, request, is_job)
         if asked := params.mistral_options:
@@ -101,7 +103,7 @@ class Admission:
         )
 
     def model_rate(self, caller: Caller, name: str) -> pricing.Rate:
-        listed_millicredits = self.rereader.find_model(name).price_per_page
+        listed_millicredits = self.rereader.find_price(name)
         return pricing.rate("model", listed_millicredits, caller.own_prices, model=name)
 
     async def charge(

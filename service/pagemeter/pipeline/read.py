@@ -34,7 +34,7 @@ class Processor:
         """Raise if this process lacks the request's language or model."""
         self.provider.check(request)
         if request.options.model:
-            self.rereader.find_model(request.options.model)
+            self.rereader.find_price(request.options.model)
 
     async def validate(self, request: OcrRequest) -> None:
         """Check that the document holds the pages that it declares. No inference is wasted yet."""
@@ -68,7 +68,7 @@ class Processor:
         summaries = await to_thread_if_large(size_bytes, summarize, pages)
         verify_legibility(summaries)  # Nothing is spent on a document that will be refunded.
         paid = [page for page, summary in zip(pages, summaries, strict=True) if summary.items]
-        extraction = await self.extractor.extract(request, paid)
+        extraction = await self.extractor.extract(charge.request, request, paid)
         result = await to_thread_if_large(size_bytes, assemble, charge, summaries, extraction)
         if "words" not in request.options.include:
             pages = await asyncio.to_thread(_without_words, pages)

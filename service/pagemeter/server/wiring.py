@@ -34,6 +34,7 @@ from pagemeter.pipeline.reread.step import Rereader
 from pagemeter.process_pool import Pool
 from pagemeter.process_pool.worker import WorkerLimits
 from pagemeter.providers import Provider
+from pagemeter.providers.chat.client import ChatClient
 from pagemeter.providers.chat.models import ChatModel
 from pagemeter.providers.local import LocalProvider
 from pagemeter.providers.mistral import MistralProvider
@@ -79,11 +80,15 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
         for close in (inspector.aclose, background_pool.aclose, pdf_pool.close, provider.close):
             stack.push_async_callback(close)
         inspection_pool.warm_up()
-        crop_pool = Pool(max(workers // 2, 2), limits=limits)
-        rereader = Rereader(config.models, crop_pool, database, settings)
-        stack.push_async_callback(rereader.aclose)
-        extractor = Extractor(Pool(max(workers // 2, 2), limits=limits), database, settings)
-        stack.push_async_callback(extractor.pool.close)
+        # Rereading and extraction share each model's client, and so its limit on concurrency.
+        clients = {name: ChatClient(name, model) for name, model in config.models.items()}
+        crop_pool, extraction_pool = (Pool(max(workers // 2, 2), limits=limits) for _ in range(2))
+        for client in clients.values():
+            stack.push_async_callback(client.aclose)
+        for pool in (crop_pool, extraction_pool):
+            stack.push_async_callback(pool.close)
+        rereader = Rereader(clients, crop_pool, database, settings)
+        extractor = Extractor(clients, extraction_pool, inspector, database, settings)
 
         charges = ChargeService(database, settings)
         allowances = CpuAllowances(database, settings)
@@ -103,8 +108,8 @@ async def open_service(config: ProcessConfig) -> AsyncIterator[Service]:
             consumer = Consumer(database, topic, handle, slots, heartbeat_timeout)
             await stack.enter_async_context(consumer.running())
 
-        client = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
-        webhooks = WebhookSender(database, client)
+        http = await stack.enter_async_context(httpx.AsyncClient(timeout=None))
+        webhooks = WebhookSender(database, http)
         await consume(sender.TOPIC, webhooks.handle, sender.DELIVERIES_AT_ONCE)
         watcher = JobWatcher(database)
         await stack.enter_async_context(watcher.running())

@@ -13,6 +13,7 @@ from tests.fixtures.digital import digital_pdf
 from tests.fixtures.invoices import TERMS, invoice_page
 from tests.fixtures.locked import lock
 from tests.fixtures.pdf import build_pdf
+from tests.support.extraction import paid, read
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
 from tests.support.servers import problem
@@ -23,16 +24,6 @@ INVOICE = digital_pdf(invoice_page())
 @pytest.fixture
 def buyer(real_server):
     return real_server.account()
-
-
-def paid(result):
-    return result["credits"], [(line["item"], line["pages"]) for line in result["lines"]]
-
-
-def read(client, route, document, **params):
-    if route == "/ocr":
-        return client.ocr(document, **params).raise_for_status().json()
-    return client.ended(client.submit(document, **params))["result"]
 
 
 @pytest.mark.parametrize("route", ["/ocr", "/jobs"])

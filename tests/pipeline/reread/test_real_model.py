@@ -17,8 +17,8 @@ from pagemeter.providers.chat.client import ChatClient
 from pagemeter.providers.chat.models import ChatModel
 from tests.fixtures.hard_pages import formula_pdf
 from tests.fixtures.scans import ITEMS, encode, invoice, text_image
-from tests.support.chat import entry, models_file
-from tests.support.servers import PAGEMETER, Process, Server, eventually
+from tests.support.chat import entry, llama_server, models_file
+from tests.support.servers import PAGEMETER, Server
 
 FOLDER = os.environ.get("PAGEMETER_TEST_MODEL")
 
@@ -31,12 +31,10 @@ pytestmark = [
 
 @pytest.fixture(scope="module")
 def granite(free_tcp_port_factory):
-    port, folder = free_tcp_port_factory(), Path(FOLDER).resolve()
-    files = ["--model", folder / "model.gguf", "--mmproj", folder / "mmproj.gguf"]
-    options = f"--host 127.0.0.1 --port {port} -c 4096 -t 1 -np 1 --special --no-warmup".split()
-    with Process(["llama-server", *files, *options]) as llama:
-        eventually(lambda: "listening on" in llama.logged + llama.printed, seconds=120)
-        yield entry(f"http://127.0.0.1:{port}", profile="granite-docling", timeout_seconds=600)
+    folder = Path(FOLDER).resolve()
+    options = "--mmproj", folder / "mmproj.gguf", "--special"
+    with llama_server(folder, free_tcp_port_factory(), *options) as url:
+        yield entry(url, profile="granite-docling", timeout_seconds=600)
 
 
 @pytest.fixture

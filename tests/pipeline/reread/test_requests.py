@@ -11,6 +11,7 @@ from tests.fixtures.hard_pages import ENGLISH, GEORGIAN, formula_pdf, needs_font
 from tests.fixtures.locked import header, lock
 from tests.fixtures.scans import encode, scanned_pdf
 from tests.support.chat import entry, models_file, picture, says
+from tests.support.extraction import paid
 from tests.support.postgres import create_database
 from tests.support.servers import PAGEMETER, Server, eventually, pagemeter, problem
 from tests.support.upstream import Upstream
@@ -45,10 +46,6 @@ def gap():
 def mixed():
     """The second page is unread."""
     return scanned_pdf([sheet(ENGLISH[0]), sheet(*GEORGIAN)])
-
-
-def paid(result):
-    return result["credits"], [(line["item"], line["pages"]) for line in result["lines"]]
 
 
 def test_models_are_listed_and_quoted_at_their_most(client, model, mixed):

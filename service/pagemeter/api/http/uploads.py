@@ -25,16 +25,22 @@ class Upload:
     name: str = ""
     fields: list[tuple[str, str]] = field(default_factory=list)
     """The form's other fields."""
+    schema: bytes | None = field(default=None, repr=False)
+    """Its field `schema`, on a route that takes one."""
 
 
-async def read_document(request: Request, context: RequestContext, settings: Settings) -> Upload:
-    upload = await read_upload(request, context, settings)
+async def read_document(
+    request: Request, context: RequestContext, settings: Settings, *, takes_schema: bool = False
+) -> Upload:
+    upload = await read_upload(request, context, settings, takes_schema=takes_schema)
     if upload.fields:  # An option that is ignored here would bill the whole file.
         raise _one_file_only()
     return upload
 
 
-async def read_upload(request: Request, context: RequestContext, settings: Settings) -> Upload:
+async def read_upload(
+    request: Request, context: RequestContext, settings: Settings, *, takes_schema: bool = False
+) -> Upload:
     """The raw body, or the form's `file`."""
     limit, error_if_too_large = settings.max_document_bytes, too_large(settings)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -42,7 +48,7 @@ async def read_upload(request: Request, context: RequestContext, settings: Setti
             request, settings, limit + ENVELOPE_BYTES_MAX, error_if_too_large, context.buffered
         )
         async with context.interruptible():
-            upload = await _read_form(request, chunks)
+            upload = await _read_form(request, chunks, takes_schema)
     else:
         upload = Upload(await read_body(request, context, settings, limit))
     if len(upload.data) > limit:
@@ -84,8 +90,10 @@ def too_large(settings: Settings) -> Problem:
     return Problem(Code.DOCUMENT_TOO_LARGE, f"A document may be at most {size}.")
 
 
-async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> Upload:
-    parser = MultiPartParser(request.headers, chunks, max_files=1, max_fields=8)
+async def _read_form(
+    request: Request, chunks: AsyncGenerator[bytes, None], takes_schema: bool
+) -> Upload:
+    parser = MultiPartParser(request.headers, chunks, max_files=1 + takes_schema, max_fields=8)
     parser.spool_max_size = 0  # Never spool: a document does not touch the disk.
     try:
         form = await parser.parse()
@@ -94,8 +102,17 @@ async def _read_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> U
     try:
         if not isinstance(file := form.get("file"), UploadFile):
             raise _one_file_only()
-        fields = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
-        return Upload(await file.read(), file.filename or "", fields)
+        fields, schema = [], None
+        for name, value in form.multi_items():
+            if takes_schema and name == "schema":
+                if schema is not None:
+                    raise Problem(Code.INVALID_REQUEST, "schema: give it only once")
+                schema = value.encode() if isinstance(value, str) else await value.read()
+            elif isinstance(value, str):
+                fields.append((name, value))
+            elif value is not file:
+                raise _one_file_only()
+        return Upload(await file.read(), file.filename or "", fields, schema)
     finally:
         await form.close()
 

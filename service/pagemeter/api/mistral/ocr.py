@@ -21,14 +21,16 @@ from pagemeter.api.reading.purchases import (
 from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.reading.results import (
     PURCHASE_HEADERS,
+    extracted_json,
     receipt_headers,
 )
 from pagemeter.api.services import Service
-from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.options import QueryOptions
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
+from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
@@ -48,7 +50,7 @@ async def mistral_ocr(
     context: RequestContext,
     *,
     request: Request,
-    query: Query[OcrOptions],
+    query: Query[QueryOptions],
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Read a document, and pay for its pages."""
@@ -62,12 +64,13 @@ async def mistral_ocr(
         raise too_large(settings)
     shape = parsed.options.shape
     needs_words = shape.confidence_scores_granularity in ("word", "block")
-    if query.model is None and parsed.options.model in pipeline.admission.rereader.models:
+    if query.model is None and parsed.options.model in pipeline.admission.rereader.prices:
         query = query.model_copy(update={"model": parsed.options.model})
     params = RequestParams(
-        query.including("words") if needs_words else query,
+        query.options.including("words") if needs_words else query.options,
         parsed.options.pages,
         **headers.model_dump(),
+        schema=parsed.options.schema,
         upload_name=parsed.document_name or upload.name,
         first_page=0,
         route="/v1/ocr",
@@ -86,9 +89,17 @@ async def mistral_ocr(
         charge_id=stored.charge_id,
         credits=document.paid_millicredits,
         refunded_credits=document.refunded_millicredits,
+        extraction_error=document.extraction_error,
     )
+    if parsed.options.schema:
+        extracted = document.extracted
+        answer.document_annotation = await to_thread_if_large(
+            len(extracted), schemas.annotation_of, extracted
+        )
     pages = renderer.array(PageWriter(shape).as_json)
-    chunks = json_stream.encode(answer.model_dump(mode="json") | {"pages": pages})
+    chunks = json_stream.encode(
+        answer.model_dump(mode="json") | {"pages": pages} | extracted_json(renderer)
+    )
     return await renderer.response(chunks, JSON, receipt_headers(stored))
 
 

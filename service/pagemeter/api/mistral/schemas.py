@@ -6,9 +6,21 @@ from typing import Annotated, Any, Final, Literal
 from urllib.parse import unquote_to_bytes
 from uuid import UUID
 
-from pydantic import BaseModel, Discriminator, Field, StrictInt, Tag, ValidationError
+import msgspec
+from pydantic import (
+    BaseModel,
+    Discriminator,
+    Field,
+    StrictInt,
+    Tag,
+    ValidationError,
+    field_validator,
+)
+from pydantic_core import to_json
 
 from pagemeter.credits import Millicredits
+from pagemeter.datamodel.extraction import Extracted, ExtractionError
+from pagemeter.datamodel.fields import optional
 from pagemeter.datamodel.mistral import MistralOptions, OcrPage
 from pagemeter.documents.data_urls import DATA_URL_HEAD
 from pagemeter.errors import Code, Problem, explain
@@ -17,12 +29,6 @@ MODEL: Final = "mistral-ocr-latest"
 # A parsed value takes hundreds of times its size in memory. Base64 has no commas, so the number of
 # commas bounds the number of values.
 VALUES_MAX: Final = 10_000
-
-_ANNOTATIONS: Final = (
-    "bbox_annotation_format",
-    "document_annotation_format",
-    "document_annotation_prompt",
-)
 
 
 class DocumentUrl(BaseModel, extra="forbid"):
@@ -52,6 +58,18 @@ def _source_key(document: Any) -> str | None:
     return next((key for key in keys if isinstance(document, dict) and key in document), None)
 
 
+class NamedSchema(BaseModel, extra="forbid"):
+    definition: dict[str, Any] = Field(alias="schema")
+    description: str | None = None
+    name: str | None = Field(None, description="It has no effect, nor has `strict`.")
+    strict: bool | None = None
+
+
+class AnnotationFormat(BaseModel, extra="forbid"):
+    type: Literal["json_schema"] = "json_schema"
+    json_schema: NamedSchema
+
+
 class OcrRequest(MistralOptions, extra="forbid"):
     model: str | None = Field(
         None,
@@ -70,10 +88,16 @@ class OcrRequest(MistralOptions, extra="forbid"):
     ]
     pages: list[StrictInt] | str | None = Field(None, description="From 0, as `[0, 2]` or `0,2-4`.")
     id: str | None = Field(None, description="Some clients send it. It has no effect.")
-    # Unsupported, and refused unless they are empty or false.
-    bbox_annotation_format: Any = None
-    document_annotation_format: Any = None
-    document_annotation_prompt: Any = None
+    document_annotation_format: AnnotationFormat | None = Field(
+        None, description="A JSON Schema to extract. The price of extraction is added."
+    )
+    document_annotation_prompt: str | None = Field(None, description="Added to its description.")
+    bbox_annotation_format: Any = Field(None, description="Refused, unless it is empty.")
+
+    @field_validator("document_annotation_format", "document_annotation_prompt", mode="before")
+    @classmethod
+    def _empty_is_unset(cls, given: object) -> object:
+        return given or None
 
 
 @dataclass(frozen=True)
@@ -83,6 +107,7 @@ class ResponseOptions:
     model: str
     pages: str | None
     shape: MistralOptions
+    schema: bytes | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -100,14 +125,12 @@ def parse_request(body: bytes) -> ParsedRequest:
         request = OcrRequest.model_validate_json(body)
     except ValidationError as error:
         raise Problem(Code.INVALID_REQUEST, explain(error)) from None
-    for name in _ANNOTATIONS:
-        if getattr(request, name):
-            raise Problem(
-                Code.INVALID_REQUEST, f"{name}: this service does not support annotations."
-            )
+    if request.bbox_annotation_format:
+        detail = "bbox_annotation_format: this service does not support annotations of images."
+        raise Problem(Code.INVALID_REQUEST, detail)
     pages = ",".join(map(str, request.pages)) if isinstance(request.pages, list) else request.pages
     shape = MistralOptions(**request.model_dump(include=set(MistralOptions.model_fields)))
-    options = ResponseOptions(request.model or MODEL, pages, shape)
+    options = ResponseOptions(request.model or MODEL, pages, shape, _schema_of(request))
     match request.document:
         case FileId(file_id=file_id):
             return ParsedRequest(options, file_id)
@@ -115,6 +138,29 @@ def parse_request(body: bytes) -> ParsedRequest:
             head = DATA_URL_HEAD.match(url)
     source = _decode(url[head.end() :]) if head else url
     return ParsedRequest(options, source, request.document.document_name)
+
+
+def _schema_of(request: OcrRequest) -> bytes | None:
+    prompt = request.document_annotation_prompt
+    if request.document_annotation_format is None:
+        if prompt:
+            detail = "document_annotation_prompt: it needs `document_annotation_format`."
+            raise Problem(Code.INVALID_REQUEST, detail)
+        return None
+    named = request.document_annotation_format.json_schema
+    texts = (prompt, named.description, named.definition.get("description"))
+    description = "\n".join(str(text) for text in texts if text)
+    return to_json(named.definition | ({"description": description} if description else {}))
+
+
+class _Entry(msgspec.Struct):
+    values: msgspec.Raw
+
+
+def annotation_of(extracted: msgspec.Raw) -> str | None:
+    """The values of a schema's one entry, as JSON."""
+    entries = msgspec.json.decode(extracted, type=list[_Entry])
+    return bytes(entries[0].values).decode() if entries else None
 
 
 def _decode(encoded: str) -> bytes:
@@ -134,7 +180,10 @@ class UsageInfo(BaseModel):
 class OcrResponse(BaseModel):
     model: str
     pages: list[OcrPage]
+    document_annotation: str | None = optional("The values of the schema, as JSON.")
     usage_info: UsageInfo
     charge_id: UUID
     credits: Millicredits
     refunded_credits: Millicredits
+    extracted: list[Extracted] | None = optional("As at `/ocr`, with citations.")
+    extraction_error: ExtractionError | None = optional("If `extracted` is empty.")

@@ -21,6 +21,7 @@ from pagemeter.api.reading.purchases import (
     CHARGE_ERRORS,
     ReadHeaders,
     ReadQuery,
+    SchemaForm,
     cancel_on_disconnect,
 )
 from pagemeter.api.reading.rendering import Renderer
@@ -55,6 +56,7 @@ class WaitQuery(BaseModel, extra="forbid"):
     "/jobs",
     LEASE,
     upload=DOCUMENT,
+    form=SchemaForm,
     response=Job,
     status=202,
     headers=["Location", *PURCHASE_HEADERS],
@@ -69,9 +71,14 @@ async def submit_job(
     headers: Headers[ReadHeaders],
 ) -> Response:
     """Pay for a document's pages, and have them read in the background."""
-    upload = await read_document(request, context, service.settings)
+    upload = await read_document(request, context, service.settings, takes_schema=True)
     params = RequestParams(
-        query.options, query.pages, **headers.model_dump(), upload_name=upload.name, route="/jobs"
+        query.options,
+        query.pages,
+        **headers.model_dump(),
+        schema=upload.schema,
+        upload_name=upload.name,
+        route="/jobs",
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):
         job, result = await service.jobs.submit(context, upload.data, params)

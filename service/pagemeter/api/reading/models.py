@@ -18,6 +18,7 @@ class OfferedModel(BaseModel):
 
 class OfferedExtraction(BaseModel):
     price_per_page: Millicredits = Field(description="Added for each page that fields come from.")
+    takes_schemas: bool = Field(description="False: it has only `?extract=`.")
 
 
 class OfferedModels(BaseModel):
@@ -29,8 +30,11 @@ class OfferedModels(BaseModel):
 async def list_models(service: Service, caller: Caller) -> OfferedModels:
     """Your prices for extraction, and for the models that read handwriting and formulas."""
     admission = service.pipeline.admission
-    rates = {name: admission.model_rate(caller, name) for name in admission.rereader.models}
+    rates = {name: admission.model_rate(caller, name) for name in admission.rereader.prices}
     models = [OfferedModel(name=n, price_per_page=r.price_millicredits) for n, r in rates.items()]
     extractor = admission.extractor
-    extraction = OfferedExtraction(price_per_page=extractor.rate(caller).price_millicredits)
+    extraction = OfferedExtraction(
+        price_per_page=extractor.rate(caller).price_millicredits,
+        takes_schemas=bool(extractor.model),
+    )
     return OfferedModels(models=models, extraction=extraction if extractor.is_offered else None)

@@ -20,6 +20,7 @@ from pagemeter.api.reading.purchases import (
     QuoteHeaders,
     ReadHeaders,
     ReadQuery,
+    SchemaForm,
     cancel_on_disconnect,
 )
 from pagemeter.api.reading.results import (
@@ -70,6 +71,7 @@ class ChunksQuery(BaseModel, extra="forbid"):
     "/ocr",
     LEASE,
     upload=DOCUMENT,
+    form=SchemaForm,
     response=Result,
     media_types=RESULT_TYPES,
     headers=PURCHASE_HEADERS,
@@ -86,9 +88,14 @@ async def read(
     """Read a document, and pay for its pages."""
     media_type = result_type(request, offers_pdf=service.settings.has_word_boxes)
     options = query.options.including("pdf") if media_type == PDF else query.options
-    upload = await read_document(request, context, service.settings)
+    upload = await read_document(request, context, service.settings, takes_schema=True)
     params = RequestParams(
-        options, query.pages, **headers.model_dump(), upload_name=upload.name, route="/ocr"
+        options,
+        query.pages,
+        **headers.model_dump(),
+        schema=upload.schema,
+        upload_name=upload.name,
+        route="/ocr",
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await service.pipeline.read(context, upload.data, params)
@@ -104,7 +111,13 @@ async def read(
 
 
 @routes.add(
-    "POST", "/quote", FREE_LEASE, upload=DOCUMENT, response=Quote, headers=[CHARGE_ID_HEADER]
+    "POST",
+    "/quote",
+    FREE_LEASE,
+    upload=DOCUMENT,
+    form=SchemaForm,
+    response=Quote,
+    headers=[CHARGE_ID_HEADER],
 )
 async def quote(
     service: Service,
@@ -115,10 +128,12 @@ async def quote(
     headers: Headers[QuoteHeaders],
 ) -> Response:
     """Count and price a document, for free. `Pagemeter-Charge-Id` shows that a key has paid."""
-    data = (await read_document(request, context, service.settings)).data
-    params = RequestParams(query.options, query.pages, password=headers.password)
+    upload = await read_document(request, context, service.settings, takes_schema=True)
+    params = RequestParams(
+        query.options, query.pages, password=headers.password, schema=upload.schema
+    )
     with cancel_on_disconnect(request, context):
-        response = json_response(await service.pipeline.quote(context, data, params))
+        response = json_response(await service.pipeline.quote(context, upload.data, params))
     if headers.idempotency_key:
         async with service.database.connect() as db:
             if charge_id := await results.charge_for_key(

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from pagemeter.credits import Amount
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label
-from pagemeter.datamodel.options import OcrOptions
+from pagemeter.datamodel.options import QueryOptions
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.context import RequestContext
 
@@ -41,12 +41,17 @@ Password = Annotated[
 ]
 
 
-class ReadQuery(OcrOptions, frozen=True):
+class ReadQuery(QueryOptions, frozen=True):
     pages: str | None = Field(None, description="From 1, as in `1-3,7`. Only these are charged.")
 
-    @property
-    def options(self) -> OcrOptions:
-        return OcrOptions(**self.model_dump(include=set(OcrOptions.model_fields)))
+
+class SchemaForm(BaseModel, extra="forbid"):
+    json_schema: str | None = Field(
+        None,
+        alias="schema",
+        description="A JSON Schema, as text or as a file. Its values are given in `extracted`, "
+        "and the price of extraction is added for each page.",
+    )
 
 
 class DocumentHeaders(BaseModel):

@@ -87,9 +87,13 @@ def result_json(renderer: Renderer) -> dict[str, object]:
         extraction_error=document.extraction_error,
         pages=[],
     )
-    extracted = {"extracted": document.extracted} if document.extracted else {}
     head = result.model_dump(mode="json", exclude={"pages"})
-    return head | extracted | {"pages": renderer.array(as_json)}
+    return head | extracted_json(renderer) | {"pages": renderer.array(as_json)}
+
+
+def extracted_json(renderer: Renderer) -> dict[str, object]:
+    extracted = renderer.document.extracted
+    return {"extracted": extracted} if extracted else {}
 
 
 async def pdf_response(

@@ -2,6 +2,7 @@
 
 tasks    what runs in a worker process
 calls    ask the operator's model for the values of a caller's schema, a part at a time
+limits   bound what those calls cost
 
 `step.py` runs them.
 """

@@ -1,8 +1,8 @@
 """Rereads the pages of a request, or of a job's batch."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from typing import Any, Final, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Final, TypeVar
 from uuid import UUID
 
 from cachetools import TTLCache
@@ -14,14 +14,14 @@ from pagemeter.datamodel.packing import PackedPage, pack_page
 from pagemeter.db import Database
 from pagemeter.errors import Code, Problem
 from pagemeter.observability.metrics import STAGE_SECONDS
+from pagemeter.pipeline.call_log import CallLog
+from pagemeter.pipeline.concurrency import gather
 from pagemeter.pipeline.reread.calls import Answers, PageCalls
 from pagemeter.pipeline.reread.crops import Crop
 from pagemeter.pipeline.reread.merging import could_become_read, merge
 from pagemeter.pipeline.reread.regions import Region, find_regions, is_unread
 from pagemeter.process_pool import Pool, WorkerFailed
-from pagemeter.process_pool.meter import current_meter
 from pagemeter.providers.chat.client import ChatClient
-from pagemeter.providers.chat.models import ChatModel
 from pagemeter.providers.protocol import OcrRequest
 from pagemeter.settings import Settings
 
@@ -35,26 +35,23 @@ INTERRUPTED_SECONDS_MAX: Final = 15 * 60
 
 class Rereader:
     def __init__(
-        self, models: Mapping[str, ChatModel], pool: Pool, database: Database, settings: Settings
+        self, clients: Mapping[str, ChatClient], pool: Pool, database: Database, settings: Settings
     ) -> None:
-        self.models = models
-        self._clients = {name: ChatClient(name, model) for name, model in models.items()}
+        prices = {name: client.model.price_per_page for name, client in clients.items()}
+        self.prices = {name: price for name, price in prices.items() if price is not None}
+        """In millicredits, of each model that a request may name."""
+        self._clients = clients
         self._pool, self._database, self._page_seconds = pool, database, settings.page_seconds
         self._allowances = CpuAllowances(database, settings)
         self._interrupted: TTLCache[tuple[UUID, int], Answers] = TTLCache(
             INTERRUPTED_BATCHES_MAX, INTERRUPTED_SECONDS_MAX
         )
 
-    async def aclose(self) -> None:
-        for client in self._clients.values():
-            await client.aclose()
-        await self._pool.close()
-
-    def find_model(self, name: str) -> ChatModel:
-        if name not in self.models:
-            offered = f"Choose from {', '.join(self.models)}." if self.models else "It has none."
+    def find_price(self, name: str) -> int:
+        if name not in self.prices:
+            offered = f"Choose from {', '.join(self.prices)}." if self.prices else "It has none."
             raise Problem(Code.INVALID_REQUEST, f"model: this server has no {name}. {offered}")
-        return self.models[name]
+        return self.prices[name]
 
     async def reread(self, request: OcrRequest, pages: list[PackedPage]) -> list[PackedPage]:
         """Without a model in the request, nothing is sent anywhere."""
@@ -66,13 +63,14 @@ class Rereader:
 
         async def reread_remaining() -> None:
             for page in remaining:
-                calls = PageCalls(client, self._database, request.purchase_id, page.number, answers)
+                log = CallLog(client, self._database, self._allowances, request.purchase_id)
+                calls = PageCalls(log, page.number, answers)
                 done.append(await self._reread_page(request, page, calls))
 
         try:
             with STAGE_SECONDS.labels("reread").time():
                 # Enough pages to fill the model, so that the others' crops take no memory yet.
-                await _gather(reread_remaining() for _ in pages[: client.model.concurrency])
+                await gather(reread_remaining() for _ in pages[: client.model.concurrency])
         except Problem:
             if request.is_batch:
                 self._interrupted[batch] = answers
@@ -87,26 +85,19 @@ class Rereader:
         sent = [regions[index] for index in crops]
         if is_unread(page) and not could_become_read(page, sent):
             crops, sent = {}, []
-        readings = await _gather(calls.read(i, regions[i], crop) for i, crop in crops.items())
+        readings = await gather(calls.read(i, regions[i], crop) for i, crop in crops.items())
         accepted = [(region, it) for region, it in zip(sent, readings, strict=True) if it]
         overlay = packed.overlay
         if accepted:
             await asyncio.to_thread(merge, page, accepted)
         if accepted and not is_unread(page):
-            page.model = calls.client.name
+            page.model = calls.log.client.name
             if "pdf" in request.options.include:
                 overlay = await self._run(_overlay_from_tree, request, page)
         else:
-            await self._count_as_waste(calls.tokens)
+            await calls.log.count_as_waste()
         with_words = request.options.needs_words
         return await asyncio.to_thread(lambda: pack_page(_as_stored(page, with_words), overlay))
-
-    async def _count_as_waste(self, tokens: int) -> None:
-        """Nothing pays for these, however the charge closes."""
-        meter = current_meter()
-        assert meter.account_id is not None
-        meter.model_tokens -= tokens
-        await self._allowances.use(meter.account_id, "waste", model_tokens=tokens)
 
     async def _run(self, function: Callable[..., T], request: OcrRequest, *args: object) -> T:
         try:
@@ -114,16 +105,6 @@ class Rereader:
             return await self._pool.run(function, request.document, *args, cpu_seconds=seconds)
         except WorkerFailed as error:
             raise Problem(Code.PROVIDER_FAILED, cause=f"rereading: {error}") from None
-
-
-async def _gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """The first failure cancels the rest, and is raised."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(coroutine) for coroutine in coroutines]
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    return [task.result() for task in tasks]
 
 
 def _plan(packed: PackedPage) -> tuple[tree.Page, list[Region]]:

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Final
 
 import httpx
@@ -23,7 +23,7 @@ from pagemeter.providers.protocol import ProviderUnavailable
 from pagemeter.providers.remote import ATTEMPTS_MAX, TIMEOUT, read_body, retrying
 from pagemeter.settings import MIB
 
-# The longest answer that is asked for is about 30 KB. The rest is room for a model's reasoning.
+# The longest answer that is asked for is about 60 KB. The rest is room for a model's reasoning.
 RESPONSE_BYTES_MAX: Final = MIB
 RETRY_AFTER_SECONDS: Final = 5
 # The server objects to the call itself, so waiting would not help. A wrong key or a missing model
@@ -56,7 +56,7 @@ class _Completion(Struct):
 @dataclass(frozen=True, repr=False)
 class Answer:
     text: str
-    """Without the model's markup. It is untrusted."""
+    """It is untrusted."""
     is_cut_off: bool = False
     is_refusal: bool = False
     input_tokens: int | None = None
@@ -87,23 +87,36 @@ class ChatClient:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """Wait for the account's turn. Call `ask` within it."""
+        """Wait for the account's turn. Ask within it."""
         async with self._scheduler.slot(current_meter().account_id):
             yield
 
     async def ask(self, task: Task, png: bytes, tokens_max: int) -> Answer:
         """Raises `ProviderUnavailable` if the model is down, and a 502 if it cannot be used."""
-        model, seconds = self.model, self.model.timeout_seconds
         content = [
             {"type": "image_url", "image_url": {"url": data_url(png, Format.PNG)}},
             {"type": "text", "text": self.profile.prompts[task]},
         ]
+        answer = await self._complete(tokens_max, messages=[{"role": "user", "content": content}])
+        return replace(answer, text=self.profile.without_markup(answer.text))
+
+    async def ask_for_json(
+        self, instructions: str, text: str, schema: Mapping[str, object], tokens_max: int
+    ) -> Answer:
+        """As `ask`. Not every server makes the answer follow `schema`."""
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        named = {"name": "fields", "strict": True, "schema": schema}
+        response_format = {"type": "json_schema", "json_schema": named}
+        return await self._complete(tokens_max, messages=messages, response_format=response_format)
+
+    async def _complete(self, tokens_max: int, **fields: object) -> Answer:
+        model, seconds = self.model, self.model.timeout_seconds
         body = {
             "temperature": 0,
             **self.profile.parameters,
             **model.parameters,
             "model": model.model,
-            "messages": [{"role": "user", "content": content}],
+            **fields,
             model.token_limit_parameter: tokens_max,
         }
         try:
@@ -136,7 +149,7 @@ class ChatClient:
         choice, usage = completion.choices[0], completion.usage or _Usage()
         is_refusal = bool(choice.message.refusal) or choice.finish_reason == "content_filter"
         return Answer(
-            self.profile.without_markup(choice.message.content or ""),
+            choice.message.content or "",
             is_cut_off=not is_refusal and choice.finish_reason not in ("stop", "eos", None),
             is_refusal=is_refusal,
             input_tokens=usage.prompt_tokens,

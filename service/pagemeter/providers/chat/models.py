@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 # Mistral's clients send such a name unasked, and their documents must not go to a model.
 RESERVED_PREFIX: Final = "mistral-ocr"
 # The bounds on a page's cost, and the reading of answers, depend on these.
-_OWN_PARAMETERS: Final = ("model", "messages", "max_tokens", "max_completion_tokens", "n", "stream")
+_OWN_PARAMETERS: Final = (
+    *("model", "messages", "max_tokens", "max_completion_tokens"),
+    *("n", "stream", "response_format"),
+)
 
 Dollars = Annotated[Decimal, Field(ge=0, le=100_000)]
 # TOML's 6.5 is a float, whose shortest form is what the operator typed.
@@ -44,7 +47,8 @@ class ChatModel(BaseModel, extra="forbid", frozen=True, str_strip_whitespace=Tru
     url: HttpUrl
     model: str = Field(min_length=1)
     profile: str
-    price_per_page: Annotated[Price, _AS_TYPED]
+    price_per_page: Annotated[Price, _AS_TYPED] | None = None
+    context_tokens: int | None = Field(default=None, ge=2048, le=100_000_000)
     key_variable: str | None = None
     usd_per_million_input_tokens: Dollars | None = None
     usd_per_million_output_tokens: Dollars | None = None
@@ -108,8 +112,19 @@ class ChatModel(BaseModel, extra="forbid", frozen=True, str_strip_whitespace=Tru
 
 
 def load_models(settings: Settings) -> dict[str, ChatModel]:
-    if (path := settings.models_file) is None:
-        return {}
+    models = _load_file(settings.models_file, settings) if settings.models_file else {}
+    extracting = settings.extraction_model
+    if extracting and extracting not in models:
+        raise SetupError("PAGEMETER_EXTRACTION_MODEL must name an entry of PAGEMETER_MODELS_FILE.")
+    for name, model in models.items():
+        # Some servers silently cut short a prompt that is too long, so there is no safe default.
+        needed = "context_tokens" if name == extracting else "price_per_page"
+        if getattr(model, needed) is None:
+            raise SetupError(f"{settings.models_file}: models.{name}: {needed}: Field required")
+    return models
+
+
+def _load_file(path: Path, settings: Settings) -> dict[str, ChatModel]:
     if settings.provider != "local":
         raise SetupError("PAGEMETER_MODELS_FILE needs the local provider, which reads first.")
     content = _read_toml(path)

@@ -1,0 +1,45 @@
+"""A caller's schema as a tree, with its references resolved."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Schema: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Printed:
+    """A string, a number or a date, whose value is converted from its print."""
+
+    description: str
+    alternatives: list[Schema]
+    """Each has one `type`. The first that the print satisfies gives the value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """An enum or a boolean, which the model chooses and cites evidence for."""
+
+    description: str
+    values: list[str | float | bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    description: str
+    item: "Field"
+
+
+@dataclass(frozen=True, eq=False)
+class Object:
+    description: str
+    properties: dict[str, "Field"]
+    required: frozenset[str]
+    is_nullable: bool = False
+
+
+Field: TypeAlias = Printed | Choice | Array | Object
+
+
+def pointer_to(parent: str, key: str | int) -> str:
+    """A JSON Pointer, as in RFC 6901."""
+    return f"{parent}/{str(key).replace('~', '~0').replace('/', '~1')}"

@@ -1,0 +1,64 @@
+"""Joins the values that the parts of a document gave, and validates the whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pagemeter.datamodel.extraction import Citation, Extracted, holds_value
+from pagemeter.extraction.schemas.fields import Array, Field, Object, Schema, pointer_to
+from pagemeter.extraction.schemas.grounding import Found, Grounded, has_value
+from pagemeter.extraction.schemas.subset import to_fields, validator_for
+
+
+def merge(schema: Schema, parts: Sequence[Grounded], pages: list[int]) -> Extracted:
+    """Lists are joined in order. Any other value is that of the first part that has one."""
+    root, merger = to_fields(schema), _Merger({})
+    values = merger.merge(root, parts, "")
+    checks = {"matches_schema": validator_for(schema).is_valid(_without_optional(root, values))}
+    if len(parts) > 1:
+        checks["parts_agree"] = merger.parts_agree
+    return Extracted(pages, values, merger.citations, checks)
+
+
+@dataclass
+class _Merger:
+    citations: dict[str, list[Citation]]
+    parts_agree: bool = True
+
+    def merge(self, field: Field, parts: Sequence[Grounded], pointer: str) -> Any:
+        match field:
+            case Object():
+                if field.is_nullable and not any(map(has_value, parts)):
+                    return None
+                objects = [part for part in parts if isinstance(part, dict)]
+                return {
+                    name: self.merge(
+                        each, [o.get(name) for o in objects], pointer_to(pointer, name)
+                    )
+                    for name, each in field.properties.items()
+                }
+            case Array():
+                items = (item for part in parts if isinstance(part, list) for item in part)
+                return [
+                    self.merge(field.item, [item], pointer_to(pointer, index))
+                    for index, item in enumerate(items)
+                ]
+        found = [part for part in parts if isinstance(part, Found)]
+        if not (found := [each for each in found if has_value(each)] or found):
+            return None
+        self.parts_agree &= all(each.value == found[0].value for each in found)
+        self.citations[pointer] = found[0].citations
+        return found[0].value
+
+
+def _without_optional(field: Field, value: Any) -> Any:
+    """An optional property that was not found counts as absent, whatever its type."""
+    if isinstance(field, Array):
+        return [_without_optional(field.item, item) for item in value]
+    if not isinstance(field, Object) or value is None:
+        return value
+    return {
+        name: _without_optional(each, value[name])
+        for name, each in field.properties.items()
+        if name in field.required or holds_value(value[name])
+    }

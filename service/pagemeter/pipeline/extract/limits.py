@@ -1,0 +1,50 @@
+"""What a caller's schema may send to the model and ask of it. These bound what a page costs."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from pagemeter.errors import Code, Problem
+
+# On average. A page of dense figures takes about 5,000.
+PAGE_TOKENS_MAX: Final = 10_000
+# The list of the schema's fields, with their descriptions. Each call repeats it.
+PROMPT_TOKENS_MAX: Final = 12_000
+# Most hosted models can write this much.
+ANSWER_TOKENS_MAX: Final = 16_000
+# An answer that lists all of a table repeats the names of its fields in each row.
+ANSWER_TOKENS_PER_TEXT_TOKEN: Final = 4
+# For the chat template, and an answer's brackets.
+OVERHEAD_TOKENS: Final = 200
+# How often a part is halved, if its answer does not fit or the model's server refuses it.
+HALVINGS_MAX: Final = 3
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Shares a model's context among the prompt, the text and the answer."""
+
+    context_tokens: int
+    prompt_tokens: int
+
+    def check(self) -> None:
+        tokens_max = min(PROMPT_TOKENS_MAX, self.context_tokens // 3)
+        if self.prompt_tokens > tokens_max:
+            raise Problem(
+                Code.INVALID_REQUEST,
+                f"schema: its fields and descriptions take about {self.prompt_tokens:,} tokens, "
+                f"and this server's model has room for {tokens_max:,}.",
+            )
+
+    @property
+    def answer_tokens_max(self) -> int:
+        return min(ANSWER_TOKENS_MAX, self.context_tokens // 3)
+
+    @property
+    def part_tokens_max(self) -> int:
+        """Its last halving leaves room for the longest answer."""
+        room = self.context_tokens - self.prompt_tokens - self.answer_tokens_max - OVERHEAD_TOKENS
+        return min(room, self.answer_tokens_max * 2**HALVINGS_MAX // ANSWER_TOKENS_PER_TEXT_TOKEN)
+
+    def answer_tokens(self, text_tokens: int) -> int:
+        needed = OVERHEAD_TOKENS + self.prompt_tokens + ANSWER_TOKENS_PER_TEXT_TOKEN * text_tokens
+        return min(needed, self.answer_tokens_max)
