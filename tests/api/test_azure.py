@@ -180,7 +180,7 @@ def test_the_sdks_retry_after_a_gateways_timeout_pays_once(strict_server):
         ({"pages": "1,7-5"}, "InvalidParameter", "backwards"),
         ({"pages": "1,7-"}, "InvalidParameter", "such as"),
         ({"locale": "?"}, "InvalidParameter", "locale"),
-        ({"model_id": "prebuilt-invoice"}, "NotFound", LAYOUT),
+        ({"model_id": "prebuilt-contract"}, "NotFound", LAYOUT),
         ({"headers": {"Max-Credits": "1"}}, "PriceAboveCap", "Max-Credits"),
     ],
 )

@@ -80,7 +80,7 @@ async def analyze_document(
     model = parse_model(model_id)
     upload = await _document(service, context, request)
     params = RequestParams(
-        query.options,
+        query.options(model),
         query.pages,
         **headers.model_dump(),
         upload_name=upload.name,

@@ -5,7 +5,7 @@ The content is written block by block, so that each paragraph, table and cell ha
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import count, groupby
 from typing import Final, NamedTuple
 
@@ -15,6 +15,7 @@ from pagemeter.api.azure.schemas import (
     DocumentLine,
     DocumentPage,
     DocumentParagraph,
+    DocumentSpan,
     DocumentTable,
     DocumentTableCell,
     DocumentWord,
@@ -43,6 +44,12 @@ class _WrittenBlock(NamedTuple):
         return self.excerpt.locate(cell.text for cell in self.block.cells)
 
 
+class Placement(NamedTuple):
+    region: BoundingRegion
+    spans: list[DocumentSpan]
+    confidence: float = 1
+
+
 class PageWriter:
     """`offset` is where the page's content starts in the whole result's."""
 
@@ -68,9 +75,7 @@ class PageWriter:
     def page(self) -> DocumentPage:
         source = self._source
         words, lines = list[DocumentWord](), list[DocumentLine]()
-        for written in self._blocks:
-            placed = written.block.words
-            extents = list(written.excerpt.locate(word.text for word in placed))
+        for written, placed, extents in self._words_by_block:
             words += map(self._word, placed, extents)
             lines += self._lines(written, placed, extents)
         if not words:  # Not every provider gives words.
@@ -115,6 +120,36 @@ class PageWriter:
                     spans=[self._spans.span(written.excerpt.extent)],
                 )
             first_paragraph += _paragraph_count(written.block)
+
+    def place(self, box: Sequence[int]) -> Placement:
+        """That of the words in a box. Each run of them in the content is one span."""
+        left, top, right, bottom = box
+
+        def is_inside(pair: tuple[Word, Extent]) -> bool:
+            x0, y0, x1, y1 = pair[0].box
+            return left <= (x0 + x1) / 2 <= right and top <= (y0 + y1) / 2 <= bottom
+
+        runs = [
+            list(run)
+            for _, words, extents in self._words_by_block
+            for inside, run in groupby(zip(words, extents, strict=True), is_inside)
+            if inside
+        ]
+        spans = [self._spans.span(Extent(run[0][1].start, run[-1][1].end)) for run in runs]
+        confidence = min((word.confidence for run in runs for word, _ in run), default=1)
+        return Placement(self._regions(box)[0], spans, confidence)
+
+    def place_whole(self) -> Placement:
+        [region] = self._regions((0, 0, self._source.width or 0, self._source.height or 0))
+        return Placement(region, [self._spans.span(Extent(0, len(self.content)))])
+
+    @cached_property
+    def _words_by_block(self) -> list[tuple[_WrittenBlock, list[Word], list[Extent]]]:
+        blocks = [(written, written.block.words) for written in self._blocks]
+        return [
+            (written, words, list(written.excerpt.locate(word.text for word in words)))
+            for written, words in blocks
+        ]
 
     def _write_blocks(self) -> str:
         page, start = self._source, 0

@@ -6,6 +6,7 @@ from typing import Final
 from pydantic import TypeAdapter
 
 from pagemeter.api.azure import schemas
+from pagemeter.api.azure.documents import DocumentWriter
 from pagemeter.api.azure.pages import PageWriter
 from pagemeter.api.azure.schemas import AnalyzeResult
 from pagemeter.api.http.json_stream import string_chunk
@@ -15,6 +16,8 @@ _PAGE_BREAKS: Final = {"text": "\n", "markdown": "\n\n<!-- PageBreak -->\n\n"}
 _PAGE_JSON: Final = partial(TypeAdapter(schemas.DocumentPage).dump_json, by_alias=True)
 _PARAGRAPH_JSON: Final = partial(TypeAdapter(schemas.DocumentParagraph).dump_json, by_alias=True)
 _TABLE_JSON: Final = partial(TypeAdapter(schemas.DocumentTable).dump_json, by_alias=True)
+
+_DOCUMENT_JSON: Final = partial(TypeAdapter(schemas.AnalyzedDocument).dump_json, by_alias=True)
 
 
 class PartWriter:
@@ -38,6 +41,9 @@ class PartWriter:
     def tables(self, page: Page) -> bytes:
         first, writer = self._paragraph_count, self._next(page)
         return b",".join(map(_TABLE_JSON, writer.tables(first)))
+
+    def documents(self, writer: DocumentWriter, page: Page) -> bytes:
+        return b",".join(map(_DOCUMENT_JSON, writer.add(page.number, self._next(page))))
 
     def _next(self, page: Page) -> PageWriter:
         writer = PageWriter(page, self._style, is_pdf=self._is_pdf, offset=self._offset)

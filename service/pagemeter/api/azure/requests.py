@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError, field
 
 from pagemeter.api.azure.schemas import (
     API_VERSION,
+    DOCUMENT_KINDS,
     ApiVersion,
     ContentFormat,
     ModelId,
@@ -64,10 +65,11 @@ class AnalyzeQuery(VersionQuery):
             raise ValueError("this service has none of Azure's add-on features")
         return given
 
-    @property
-    def options(self) -> OcrOptions:
+    def options(self, model: ModelId) -> OcrOptions:
         include = "words,pdf" if self.output else "words"
-        return OcrOptions.model_validate({"language": self.locale, "include": [include]})
+        return OcrOptions.model_validate(
+            {"language": self.locale, "include": [include], "extract": DOCUMENT_KINDS.get(model)}
+        )
 
 
 class AnalyzeDocumentRequest(BaseModel, extra="forbid"):
@@ -78,7 +80,7 @@ class AnalyzeDocumentRequest(BaseModel, extra="forbid"):
 def parse_model(model_id: str) -> ModelId:
     known: tuple[ModelId, ...] = get_args(ModelId)
     if model_id not in known:
-        raise Problem(Code.NOT_FOUND, f"This service has only the models {' and '.join(known)}.")
+        raise Problem(Code.NOT_FOUND, f"This service has only the models {', '.join(known)}.")
     return known[known.index(model_id)]
 
 

@@ -8,15 +8,20 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
 from pagemeter.api.azure.errors import DocumentError
+from pagemeter.datamodel.extraction import DocumentKind, ErrorCode
 from pagemeter.datamodel.fields import optional
 
 ApiVersion = Literal["2024-11-30"]
-ModelId = Literal["prebuilt-read", "prebuilt-layout"]
+ModelId = Literal["prebuilt-read", "prebuilt-layout", "prebuilt-invoice", "prebuilt-receipt"]
 ContentFormat = Literal["text", "markdown"]
 StringIndexType = Literal["textElements", "unicodeCodePoint", "utf16CodeUnit"]
 Status = Literal["notStarted", "running", "succeeded", "failed", "canceled"]
 
 API_VERSION: Final[ApiVersion] = "2024-11-30"
+DOCUMENT_KINDS: Final[dict[ModelId, DocumentKind]] = {
+    "prebuilt-invoice": "invoice",
+    "prebuilt-receipt": "receipt",
+}
 
 
 class _CamelCase(BaseModel):
@@ -96,6 +101,38 @@ class DocumentTable(_Part):
     spans: list[DocumentSpan]
 
 
+class CurrencyValue(_Part):
+    amount: float
+    currency_code: NotRequired[str]
+
+
+class DocumentField(_Part):
+    type: Literal["string", "date", "number", "currency", "array", "object"]
+    value_string: NotRequired[str]
+    value_date: NotRequired[str]
+    value_number: NotRequired[float]
+    value_currency: NotRequired[CurrencyValue]
+    value_array: NotRequired[list["DocumentField"]]
+    value_object: NotRequired[dict[str, "DocumentField"]]
+    content: NotRequired[str]
+    bounding_regions: NotRequired[list[BoundingRegion]]
+    spans: NotRequired[list[DocumentSpan]]
+    confidence: NotRequired[Annotated[float, Field(description="Its least sure word's, by OCR.")]]
+
+
+class AnalyzedDocument(_Part):
+    doc_type: DocumentKind
+    bounding_regions: list[BoundingRegion]
+    spans: list[DocumentSpan]
+    fields: dict[str, DocumentField]
+    confidence: Annotated[float, Field(description="Always 1.")]
+
+
+class AnalyzeWarning(_CamelCase):
+    code: ErrorCode
+    message: str
+
+
 class AnalyzeResult(_CamelCase):
     api_version: ApiVersion = API_VERSION
     model_id: ModelId
@@ -105,6 +142,8 @@ class AnalyzeResult(_CamelCase):
     pages: list[DocumentPage] = []
     paragraphs: list[DocumentParagraph] = []
     tables: list[DocumentTable] = []
+    documents: list[AnalyzedDocument] | None = optional("Each invoice or receipt in the file.")
+    warnings: list[AnalyzeWarning] | None = optional("Why `documents` is empty.")
 
 
 class AnalyzeOperation(_CamelCase):
