@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Itera
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
 from urllib.parse import quote as percent_encode
@@ -15,6 +15,12 @@ from urllib.parse import quote as percent_encode
 import httpx
 
 from pagemeter.cli.client.api import ApiClient, ApiError
+from pagemeter.cli.client.notes import (
+    extraction_note,
+    has_failed_extraction,
+    legibility_notes,
+    model_note,
+)
 from pagemeter.cli.client.progress import Reporter
 from pagemeter.cli.client.purchase import Purchase
 from pagemeter.cli.client.writers import Download, FolderWriter, StdoutWriter, is_complete
@@ -22,7 +28,6 @@ from pagemeter.cli.inputs import InputFile
 from pagemeter.cli.output import one_line, pluralize
 from pagemeter.cli.passwords import Passwords
 from pagemeter.credits import format_credits, parse_credits
-from pagemeter.documents.selection import format_pages
 from pagemeter.errors import Code, Problem, SetupError
 
 T = TypeVar("T")
@@ -39,7 +44,7 @@ _MEDIA_TYPES: Final = {"text": "text/plain", "markdown": "text/markdown", "pdf":
 # JSON allows these in a string, but some readers of JSON Lines end a line at them.
 _LINE_SEPARATORS: Final = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
-Outcome = Literal["read", "already there", "refused", "refunded", "not written"]
+Outcome = Literal["read", "already there", "refused", "refunded", "not written", "not extracted"]
 
 
 @dataclass
@@ -69,6 +74,9 @@ class Batch:
     ) -> None:
         self._api, self._query, self._writer, self._reporter = api, query, writer, reporter
         self._keeps_complete = "language" in query and not reread
+        self._extracts, self._rereads = "extract" in query or "schema" in query, reread
+        self.extracted: dict[Path, list[dict[str, Any]]] = {}
+        """By document, including those that an earlier run wrote."""
         self._outcomes = Counter[Outcome]()
         self._paid: dict[str, int] = {}
         self._bytes_max = 0
@@ -105,8 +113,8 @@ class Batch:
         )
         work = f"{pages} in {pluralize(len(due), 'document')}"
         free = f". Free, as repeats: {pluralize(repeats, 'document')}" if repeats else ""
-        # A model's price is given back for each page that it does not help to read.
-        price = "at most " * ("model" in self._query) + format_credits(total)
+        # The price of a model or of extraction is given back for each page that does not use it.
+        price = "at most " * ("model" in self._query or self._extracts) + format_credits(total)
         self._reporter.say(f"Price: {price} credits, for {work}{free}.")
         for name, limit in (("--max-credits", cap_millicredits), ("the balance", balance)):
             if limit is not None and total > limit:
@@ -139,6 +147,8 @@ class Batch:
         except (ApiError, Problem) as error:
             if isinstance(error, Problem) and error.code is Code.PASSWORD_REQUIRED:
                 return "locked"
+            if error.detail.startswith(("--schema: ", "--extract: ")):  # Every document would fail.
+                raise SetupError(error.detail) from None
             self._report_failure(document, "refused", error.detail)
             return None
 
@@ -153,8 +163,19 @@ class Batch:
     async def _quote(self, document: InputFile, password: str) -> QuotedDocument | None:
         data, document.password = document.read(self._bytes_max), password
         quoted = await self._quote_purchase(document, data, Purchase.of(data, self._query))
+        # A key replays a failed extraction, so another attempt has its own.
+        for attempt in count(1) if self._extracts else ():
+            earlier = await self._stored_result(quoted) if quoted else self._writer.load(document)
+            if not (earlier and has_failed_extraction(earlier)):
+                break
+            purchase = Purchase.of(data, self._query, attempt)
+            retry = await self._quote_purchase(document, data, purchase)
+            if retry and not (retry.is_paid or self._rereads):
+                break
+            quoted = retry
         if not quoted:
-            self._outcomes["already there"] += 1
+            written = self._writer.load(document) if self._extracts else None
+            self._count("already there", document, written or {})
         return quoted
 
     async def _quote_purchase(
@@ -168,7 +189,7 @@ class Batch:
         quoted = await self._ask_price(document, data, purchase)
         if self._keeps_complete and not quoted.is_paid:
             earlier = await self._ask_price(document, data, purchase.without_language())
-            if await self._is_complete(earlier):
+            if (result := await self._stored_result(earlier)) and is_complete(result):
                 return None if self._writer.has(document, purchase.base_key) else earlier
         return quoted
 
@@ -180,14 +201,14 @@ class Batch:
         price = parse_credits(quote["credits"])
         return QuotedDocument(document, purchase, quote["page_count"], price, charge_id)
 
-    async def _is_complete(self, quoted: QuotedDocument) -> bool:
+    async def _stored_result(self, quoted: QuotedDocument) -> dict[str, Any] | None:
         if not quoted.is_paid:
-            return False
+            return None
         try:
             stored = await self._api.call("GET", f"/charges/{quoted.charge_id}/result")
         except ApiError:  # It was refunded, or its result is gone.
-            return False
-        return is_complete(stored.json())
+            return None
+        return dict(stored.json())
 
     async def _read(self, quoted: QuotedDocument) -> Download | None:
         shown = 0
@@ -199,7 +220,7 @@ class Batch:
 
         try:
             data = quoted.document.read(self._bytes_max)
-            if Purchase.of(data, quoted.purchase.query) != quoted.purchase:
+            if Purchase.of(data, quoted.purchase.query, quoted.purchase.attempt) != quoted.purchase:
                 raise ApiError("The file has changed since it was priced.")
             # A document quoted as free must stay free, even if its stored result expires meanwhile.
             cap = format_credits(0 if quoted.is_paid else quoted.price_millicredits)
@@ -231,7 +252,7 @@ class Batch:
         return dict(job["result"])
 
     async def _download(self, result: dict[str, Any]) -> Download:
-        if self._writer.output_format == "json":
+        if self._writer.output_format in ("json", "csv"):
             return Download(result, json.dumps(result, ensure_ascii=False).encode())
         path, query = f"/charges/{result['id']}", self._writer.format_query
         if self._writer.output_format == "chunks":
@@ -253,20 +274,29 @@ class Batch:
                 quoted.document, "not written", f"{error.strerror}. A repeat is free."
             )
             return
-        self._outcomes["read"] += 1
-        notes = [f"{note} See --language." for note in _legibility_notes(download.result)]
+        self._count("read", quoted.document, download.result)
+        notes = [f"{note} See --language." for note in legibility_notes(download.result)]
         if model := self._query.get("model"):
-            notes.append(_model_note(model, download.result))
+            notes.append(model_note(model, download.result))
         for note in notes:
             self._reporter.say(f"{one_line(quoted.document.path)}: {note}")
+
+    def _count(self, outcome: Outcome, document: InputFile, result: dict[str, Any]) -> None:
+        self._outcomes["not extracted" if has_failed_extraction(result) else outcome] += 1
+        if self._writer.output_format == "csv":
+            self.extracted[document.path] = result["extracted"]
+        if note := extraction_note(result):
+            self._reporter.say(f"{one_line(document.path)}: {note}")
 
     async def _post(
         self, path: str, data: bytes, purchase: Purchase, headers: dict[str, str]
     ) -> httpx.Response:
         headers = {"Idempotency-Key": purchase.key} | headers
-        return await self._api.call(
-            "POST", path, content=data, params=purchase.query, headers=headers
-        )
+        query = dict(purchase.query)
+        body: dict[str, Any] = {"content": data}
+        if schema := query.pop("schema", None):
+            body = {"files": {"file": data}, "data": {"schema": schema}}
+        return await self._api.call("POST", path, params=query, headers=headers, **body)
 
     def _report_failure(self, document: InputFile, outcome: Outcome, detail: str) -> None:
         self._outcomes[outcome] += 1
@@ -276,30 +306,6 @@ class Batch:
 def _password_header(document: InputFile) -> dict[str, str]:
     encoded = percent_encode(document.password, errors="surrogateescape")
     return {"Pagemeter-Password": encoded} if encoded else {}
-
-
-def _legibility_notes(result: dict[str, Any]) -> Iterator[str]:
-    illegible = [page for page in result["pages"] if not page["legible"]]
-    if unread := [page["number"] for page in illegible if not page["charged"]]:
-        refunded = f"{result['refunded_credits']} credits were refunded"
-        yield f"{_name_pages(unread)} could not be read, and {refunded}."
-    if partly_read := [page["number"] for page in illegible if page["charged"]]:
-        yield f"{_name_pages(partly_read)} could be read only in part."
-
-
-def _model_note(model: str, result: dict[str, Any]) -> str:
-    pages = result["pages"]
-    read = [(page["number"], b) for page in pages for b in page["blocks"] if b["source"] == "model"]
-    if not read:
-        return f"{model} added nothing, and was not charged for."
-    formulas = sum(block["type"] == "formula" for _, block in read)
-    counts = {"block": len(read) - formulas, "formula": formulas}
-    what = " and ".join(pluralize(count, noun) for noun, count in counts.items() if count)
-    return f"{model} read {what}, on {_name_pages(sorted({number for number, _ in read}))}."
-
-
-def _name_pages(numbers: Sequence[int]) -> str:
-    return f"{'pages' if len(numbers) > 1 else 'page'} {format_pages(numbers)}"
 
 
 async def _in_order(

@@ -17,8 +17,9 @@ def ocr(
         Path | None, Option(metavar="DIR", help="Write one file a document here.")
     ] = None,
     output_format: Annotated[
-        Literal["text", "markdown", "json", "chunks", "pdf"], Option("--format")
-    ] = "text",
+        Literal["text", "markdown", "json", "chunks", "pdf", "csv"] | None,
+        Option("--format", help="By default text, or csv with --extract or --schema."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
     max_tokens: Annotated[
         int,
@@ -31,11 +32,25 @@ def ocr(
     mode: Annotated[Literal["auto", "ocr"], Option(help="'ocr' ignores a PDF's text.")] = "auto",
     language: Annotated[str | None, Option(help="ISO 639 codes, such as en,ru.")] = None,
     reread: Annotated[
-        bool, Option("--reread", help="With --language, also pay for what was read in full before.")
+        bool,
+        Option(
+            "--reread",
+            help="Pay again for what failed extraction, or with --language was read in full.",
+        ),
     ] = False,
     model: Annotated[
         str | None,
         Option(metavar="NAME", help="Have this model read gaps and formulas, at its price."),
+    ] = None,
+    extract: Annotated[
+        Literal["invoice", "receipt"] | None, Option(help="Extract the fields of each.")
+    ] = None,
+    schema: Annotated[
+        typer.FileBinaryRead | None,
+        Option(metavar="FILE", help="Extract the values of this JSON Schema."),
+    ] = None,
+    rows: Annotated[
+        str | None, Option(metavar="LIST", help="In CSV, a row for each of a list, such as items.")
     ] = None,
     include: Annotated[str | None, Option(help="Also give any of words,images,pdf.")] = None,
     max_credits: Annotated[
@@ -52,8 +67,9 @@ def ocr(
 
     from pagemeter.cli.client.api import connect
     from pagemeter.cli.client.batch import Batch
+    from pagemeter.cli.client.extraction import check_options, read_schema, write_table
     from pagemeter.cli.client.progress import Reporter
-    from pagemeter.cli.client.writers import FolderWriter, StdoutWriter
+    from pagemeter.cli.client.writers import FolderWriter, OutputFormat, StdoutWriter
     from pagemeter.cli.inputs import find_documents
     from pagemeter.credits import parse_credits
 
@@ -61,7 +77,10 @@ def ocr(
         cap_millicredits = None if max_credits is None else parse_credits(max_credits)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--max-credits") from None
-    output_format = "json" if as_json else output_format
+    default_format: OutputFormat = "csv" if extract or schema else "text"
+    output_format = "json" if as_json else output_format or default_format
+    schema_text = read_schema(schema) if schema else None
+    check_options(extract, schema_text, output_format, rows)
     format_query = _format_query(output_format, max_tokens, page_markers)
     folder = FolderWriter(out, output_format, format_query) if out else None
     skipped: list[Path] = []
@@ -77,6 +96,7 @@ def ocr(
     # The query goes into the idempotency key, so another order must not make another purchase.
     extras = ",".join(sorted(names)) or None
     query = to_query(pages=pages, mode=mode, language=language, include=extras, model=model)
+    query |= to_query(extract=extract, schema=schema_text)
 
     async def main(reporter: Reporter) -> bool:
         async with connect(reporter.waiting) as api:
@@ -90,6 +110,8 @@ def ocr(
                 if folder:
                     folder.prepare()
                 await batch.read(quotes)
+                if output_format == "csv":
+                    write_table(writer, reporter, documents, batch.extracted, extract, rows)
                 for line in batch.summary(skipped):
                     reporter.say(line)
             return batch.succeeded
