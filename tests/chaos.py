@@ -5,6 +5,7 @@ python -m tests.chaos [--requests 5000] [--kills 30] [--seed 1]
 
 import argparse
 import base64
+import json
 import random
 import sys
 import tempfile
@@ -45,7 +46,8 @@ from tests.support.stripe import Stripe
 from tests.support.upstream import Upstream
 
 PRICE_MILLICREDITS, MODEL_PRICE_MILLICREDITS, GRANT_CREDITS = 6500, 20_000, 100_000_000
-MODEL = "strong"
+MODEL, EXTRACTION_PRICE_MILLICREDITS = "strong", 3500
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}}
 # Each account's key has one. The last is soon used up, and then only refunds make room in it.
 BUDGETS = (GRANT_CREDITS, GRANT_CREDITS, GRANT_CREDITS, 500)
 CLIENTS, ACCOUNTS = 24, len(BUDGETS)
@@ -68,6 +70,8 @@ class Request:
     unread: list
     helped: list | None
     """The pages that its model helps to read. None if it names no model."""
+    extraction: str | None
+    """Whether the model finds its name, misses it or fails. None if it sends no schema."""
     route: str
     body: dict = field(repr=False)
     keyed: bool
@@ -82,7 +86,9 @@ class Request:
     def draw(cls, seed, number):
         rng = random.Random(f"{seed} {number}")
         route = rng.choice(["/ocr"] * 7 + ["/v1/ocr"] * 2 + ["/jobs"])
-        name, pages = f"request-{number}", rng.randint(1, 12 if route == "/jobs" else 4)
+        extraction = rng.choice([None] * 16 + ["finds", "finds", "misses", "fails"])
+        name = f"request-{number}-{extraction}"
+        pages = rng.randint(1, 12 if route == "/jobs" else 4)
         fault = rng.choice([{}] * 8 + [{"numbers": []}, {"fail": "provider_failed"}])
         pdf = build_pdf(pages + (rng.random() < 0.05), count=pages)
         # Page 1 is always read, since its text names the request.
@@ -93,15 +99,21 @@ class Request:
         document = scripted(pdf, seconds=rng.random() * 0.2, **script)
         model = {} if helped is None else {"model": MODEL}
         body = {"content": document, "params": model}
+        if extraction:
+            body = {"files": {"file": document, "schema": json.dumps(SCHEMA)}, "params": model}
         if route == "/v1/ocr":
             url = f"data:application/pdf;base64,{base64.b64encode(document).decode()}"
             source = {"type": "document_url", "document_url": url}
             body = {"json": {"model": "m", "document": source} | model}
+            if extraction:
+                body["json"]["document_annotation_format"] = {"json_schema": {"schema": SCHEMA}}
         mishap = rng.choice([None] * 8 + ["hang up", "cut"] + ["cancel"] * 2 * (route == "/jobs"))
         keyed = rng.random() < 0.4
         retries = keyed or rng.random() < 0.8
         account = rng.randrange(ACCOUNTS)
-        return cls(name, account, pages, unread, helped, route, body, keyed, retries, mishap)
+        return cls(
+            name, account, pages, unread, helped, extraction, route, body, keyed, retries, mishap
+        )
 
     @property
     def lines(self):
@@ -111,7 +123,17 @@ class Request:
         if self.helped is not None:
             helped = len(set(self.helped) - set(self.unread))
             lines["model"] = helped, helped * MODEL_PRICE_MILLICREDITS
+        if self.extraction:
+            extracted = read * (self.extraction == "finds")
+            lines["extraction"] = extracted, extracted * EXTRACTION_PRICE_MILLICREDITS
         return lines
+
+
+def answer_schema(body):
+    name = body["messages"][1]["content"].split()[0]
+    if name.endswith("fails"):
+        return chat.says("", refusal="No.")
+    return chat.says(json.dumps({"name": name if name.endswith("finds") else "invented"}))
 
 
 def capped_key(admin, account, budget):
@@ -126,12 +148,16 @@ class Chaos:
         self.postgres = stack.enter_context(EmbeddedServer(folder).joined())
         self.settings = {"database_url": self.postgres.dsn, "lease_seconds": 2, **DETECT_RETRIES}
         # Past an allowance a client would wait for up to an hour, and a neighbour would do no harm.
-        for allowance in ("max_wasted_pages", "max_wasted_cpu_seconds", "max_free_cpu_seconds"):
-            self.settings[allowance] = 10**9
+        for allowance in ("wasted_pages", "wasted_cpu_seconds", "wasted_model_tokens"):
+            self.settings[f"max_{allowance}"] = 10**9
+        self.settings["max_free_cpu_seconds"] = 10**9
         stripe = stack.enter_context(Stripe())
         self.settings |= stripe.settings
-        # The script says which pages were helped, so the model itself is never called.
-        model = chat.entry(stack.enter_context(Upstream()).url)
+        # The script says which pages were helped, so the model is called only for schemas.
+        upstream = stack.enter_context(Upstream())
+        upstream.will(answer_schema)
+        model = chat.entry(upstream.url, context_tokens=8192)
+        self.settings["extraction_model"] = MODEL
         self.settings["models_file"] = chat.models_file(folder, **{MODEL: model})
         self.servers = [Server(**self.settings), Server(**self.settings)]
         self.worker = Worker(**self.settings)
@@ -308,7 +334,10 @@ def check_request(request, bought, charges):
     assert len(bought) <= 1, f"{request} was paid for twice"
     assert all(charges[id]["unread_pages"] == request.unread for id in bought), request
     for charge in map(charges.get, bought):
-        stored = unpack_document(charge["root"]).lines
+        root = unpack_document(charge["root"])
+        stored, entries = root.lines, json.loads(bytes(root.extracted) or "[]")
+        found = [entry["values"]["name"] for entry in entries]
+        assert found == [request.name] * (request.extraction == "finds"), request
         assert {line.item: (line.pages, line.credits) for line in stored} == request.lines, request
         assert charge["used_pages"] == [line.pages for line in stored], request
     for status, body in filter(None, request.answers):
