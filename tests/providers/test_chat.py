@@ -31,6 +31,7 @@ NO_COSTS = dict.fromkeys(["usd_per_million_input_tokens", "usd_per_million_outpu
         ({"profile": "best"}, "profile: choose one of paddleocr-vl, "),
         ({"price_per_page": "-1"}, "price_per_page: this amount cannot be negative"),
         ({"price_per_page": "1,5"}, "price_per_page: write credits as a decimal"),
+        ({"price_per_page": None}, "price_per_page: Field required"),
         ({"price": "1"}, "price: there is no such option"),
         ({"key_variable": "sk-secret"}, "key_variable: name an environment variable"),
         ({"usd_per_million_input_tokens": "NaN"}, "usd_per_million_input_tokens: "),
@@ -63,6 +64,16 @@ def test_a_bad_file_is_explained(tmp_path, content, message):
     (path := tmp_path / "models.toml").write_bytes(content)
     with pytest.raises(SetupError, match=message):
         load_models(Settings(models_file=path))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a", "models.a: context_tokens: "), ("b", "must name an entry")]
+)
+def test_the_extraction_model_must_be_listed_with_its_context(tmp_path, name, message):
+    with pytest.raises(SetupError, match=message):
+        load_models(
+            Settings(models_file=models_file(tmp_path, a=entry(URL)), extraction_model=name)
+        )
 
 
 def test_a_file_from_windows_with_plain_numbers_is_read(tmp_path):

@@ -1,10 +1,12 @@
 """Reads the XML files that a PDF embeds, such as a Factur-X invoice. This runs in a worker."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Final
 
 import pikepdf
+from pikepdf.settings import set_qpdf_limits
 
 from pagemeter.datamodel.document import Document
 from pagemeter.documents.opening import open_in_qpdf
@@ -18,10 +20,10 @@ FILES_MAX: Final = 100
 def embedded_xml(document: Document) -> list[bytes]:
     """Those of its first `FILES_MAX` files that fit in `XML_BYTES_MAX` together.
 
-    A stream that inflates without end is stopped by the worker's limit on memory.
+    qpdf has no limit for LZW, which is left to the worker's limit on memory.
     """
     files, room = [], XML_BYTES_MAX
-    with open_in_qpdf(document) as pdf:
+    with open_in_qpdf(document) as pdf, _decoding_limit(XML_BYTES_MAX):
         for name in islice(pdf.attachments, FILES_MAX):
             with suppress(pikepdf.PdfError, RuntimeError):  # One damaged file hides no other.
                 attachment = pdf.attachments[name]
@@ -31,3 +33,12 @@ def embedded_xml(document: Document) -> list[bytes]:
                     files.append(content)
                     room -= len(content)
     return files
+
+
+@contextmanager
+def _decoding_limit(size_bytes: int) -> Iterator[None]:
+    earlier = set_qpdf_limits(flate_max_memory=size_bytes, run_length_max_memory=size_bytes)
+    try:
+        yield
+    finally:
+        set_qpdf_limits(**earlier)  # type: ignore[arg-type]

@@ -43,7 +43,7 @@ def doubling(levels):
         ([], "must be a JSON object"),
         ({"type": "string"}, "root's `type`"),
         ({"type": "object"}, "needs `properties`"),
-        (record(a="text"), "at /properties/a/type, this is not valid"),
+        (record(a="text"), "at /properties/a/type, this is not valid.* one of .*'string'"),
         (record(a={}), "at /properties/a, give a schema with a `type`"),
         (record(a=True), "with a `type`"),
         (record(a="array"), "at /properties/a/items, "),

@@ -25,7 +25,8 @@ def read_schema(file: BinaryIO) -> str:
     raw = file.read(FILE_BYTES_MAX + 1)
     try:
         if len(raw) <= FILE_BYTES_MAX:
-            text = json.dumps(json.loads(raw), separators=(",", ":"), ensure_ascii=False)
+            schema = json.loads(raw)
+            text = json.dumps(schema, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
             if len(text.encode()) <= SCHEMA_BYTES_MAX:
                 return text
         reason = f"it may be at most {format_size(SCHEMA_BYTES_MAX)}"

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from referencing import Registry
 
@@ -54,7 +55,8 @@ def load_schema(raw: bytes) -> Schema:
         _refuse("", str(error))
     except SchemaError as error:
         place = "".join(pointer_to("", key) for key in error.path)
-        _refuse(place, f"this is not valid JSON Schema: {error.message[-200:]}")
+        message = (best_match(error.context or []) or error).message
+        _refuse(place, f"this is not valid JSON Schema: {message[-200:]}")
     except (RecursionError, OverflowError):
         _refuse("", "it is nested too deeply, or a `pattern` is too large")
     return {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
