@@ -16,7 +16,7 @@ class Citation:
     page: int
     box: Annotated[
         tuple[int, int, int, int] | None,
-        Field(description="Left, top, right and bottom, in pixels. A remote page may have none."),
+        Field(description="Left, top, right and bottom, in pixels."),
     ]
     text: Annotated[str, Field(description="As it is printed.")]
 

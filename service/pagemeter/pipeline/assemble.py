@@ -67,8 +67,8 @@ def assemble(
     verify_legibility(pages)
     request, unread = charge.request, [page.number for page in pages if not page.items]
     used = Counter(item for page in pages for item in page.items)
-    if extraction:
-        used["extraction"] = len(extraction.entries.pages)
+    if extraction:  # A document may span an unread page, which pays for nothing.
+        used["extraction"] = len(extraction.entries.pages - set(unread))
     bill = pricing.settle(request.rates, request.page_count, used)
     document = tree.Document(
         format=Format(request.format),
