@@ -102,6 +102,7 @@ class Stripe(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.payments, self.is_down = {}, False
         self.has_managed_payments = False  # A new account has them.
+        self.too_small = "The total must add up to at least $0.50 usd"
         self.before_reply = lambda path: None
         self.settings = {
             "stripe_url": f"http://127.0.0.1:{self.server_port}",
@@ -124,9 +125,7 @@ class Stripe(ThreadingHTTPServer):
         if self.has_managed_payments and form.get("managed_payments[enabled]") != "false":
             return 400, _error(message="The product tax code is missing")
         if payment.session["amount_total"] < AMOUNT_MIN:
-            return 400, _error(
-                "invalid_request_error", code="amount_too_small", message="Too small"
-            )
+            return 400, _error(code="amount_too_small", message=self.too_small)
         self.payments[payment.session["id"]] = payment
         return 200, payment.session
 

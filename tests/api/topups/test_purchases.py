@@ -115,7 +115,21 @@ def test_a_bad_amount_is_refused(buyer, credits):
 def test_a_price_that_stripe_refuses_is_logged_with_its_reason(shop, buyer):
     buyer.post("/topups", json={"credits": "1"})
     [refusal] = eventually(lambda: shop.events(account=buyer.name, status=400))
-    assert refusal["cause"] == "stripe: InvalidRequestError 400 amount_too_small: Too small"
+    assert refusal["cause"].startswith("stripe: InvalidRequestError 400 amount_too_small: The ")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "told"),
+    [
+        ("It must add up to at least $0.50 usd", "buy at least 50, since Stripe takes no payment"),
+        ("It must be at least US$1,000.00 USD.", "buy at least 100,000, since"),
+        ("It must convert to at least 30 pence. $0.01 is about £0.01.", "at least 30 pence, the"),
+        ("Too small", "about US$0.50"),
+    ],
+)
+def test_a_purchase_that_is_too_small_names_the_minimum(stripe, buyer, monkeypatch, refusal, told):
+    monkeypatch.setattr(stripe, "too_small", refusal)
+    assert told in buyer.post("/topups", json={"credits": "1"}).json()["detail"]
 
 
 def test_unpaid_topups_are_limited_paged_and_private(stripe, shop, buyer):

@@ -23,6 +23,14 @@ def price(millicredits: int, credit_price: Decimal, currency: str) -> int:
     return ceil(major_units * Fraction(10) ** _decimals(currency))
 
 
+def credits_for(major_units: Decimal, credit_price: Decimal) -> Decimal:
+    """The fewest whole credits that cost this much, or a fraction if one credit costs more."""
+    credits = Fraction(major_units) / Fraction(credit_price)
+    if credits >= 1:
+        return Decimal(ceil(credits))
+    return Decimal(ceil(credits * MILLICREDITS_PER_CREDIT)) / MILLICREDITS_PER_CREDIT
+
+
 def to_major_units(minor_units: int, currency: str) -> Decimal:
     return Decimal(minor_units).scaleb(-_decimals(currency))
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Final
 from uuid import UUID
 
 import stripe
 
+from pagemeter.billing.payments import currencies
 from pagemeter.billing.payments.topups import NotAtStripe, Payment, State
 from pagemeter.credits import format_credits
 from pagemeter.errors import Code, Problem
@@ -21,10 +23,9 @@ MESSAGE_CHARACTERS_MAX: Final = 1000
 
 # A message can quote the key, whole or in part.
 _KEY: Final = re.compile(r"(?<![A-Za-z])(sk|rk|whsec)_[!-~]+")
-_PRICE_ERRORS: Final[dict[str | None, str]] = {
-    "amount_too_small": "credits: the price is below the smallest payment that Stripe takes",
-    "amount_too_large": "credits: the price is above the largest payment that Stripe takes",
-}
+# The smallest payment depends on the account and on exchange rates, and only the refusal names it:
+# "must add up to at least $0.50 usd", or "must convert to at least 30 pence. ...".
+_MINIMUM: Final = re.compile(r"at least (\D{0,8}(\d[\d,]*(?:\.\d+)?)[^.]{0,20})")
 
 
 class StripeGateway:
@@ -32,7 +33,7 @@ class StripeGateway:
         assert settings.stripe_key
         assert settings.stripe_webhook_secret
         assert settings.stripe_mode
-        self.mode = settings.stripe_mode
+        self.mode, self._settings = settings.stripe_mode, settings
         stripe.enable_telemetry = False  # It would keep an id in the home folder, and report it.
         self._webhook_secret = settings.stripe_webhook_secret
         self._http = stripe.HTTPXClient(timeout=TIMEOUT_SECONDS)
@@ -61,7 +62,7 @@ class StripeGateway:
         self, topup_id: UUID, millicredits: int, amount: int, currency: str, return_url: str
     ) -> tuple[str, str]:
         """Return the Checkout Session's id and URL."""
-        with _as_problems():
+        with _as_problems(self._settings):
             session = await self._api.checkout.sessions.create_async(
                 {
                     "mode": "payment",
@@ -90,12 +91,12 @@ class StripeGateway:
         return session.id, session.url
 
     async def find_session(self, payment_intent: str) -> str | None:
-        with _as_problems():
+        with _as_problems(self._settings):
             found = await self._api.checkout.sessions.list_async({"payment_intent": payment_intent})
         return found.data[0].id if found.data else None
 
     async def read_payment(self, session_id: str) -> Payment:
-        with _as_problems():
+        with _as_problems(self._settings):
             session = await self._api.checkout.sessions.retrieve_async(
                 session_id, {"expand": ["payment_intent"]}
             )
@@ -133,16 +134,35 @@ def _is_withdrawn(dispute: stripe.Dispute) -> bool:
 
 
 @contextmanager
-def _as_problems() -> Iterator[None]:
+def _as_problems(settings: Settings) -> Iterator[None]:
     try:
         yield
     except stripe.StripeError as error:
         cause = _describe(error)
-        if detail := _PRICE_ERRORS.get(error.code):
+        if error.code == "amount_too_small":
+            detail = f"credits: {_name_minimum(error.user_message or '', settings)}"
+            raise Problem(Code.INVALID_REQUEST, detail, cause=cause) from None
+        if error.code == "amount_too_large":
+            detail = "credits: the price is above the largest payment that Stripe takes"
             raise Problem(Code.INVALID_REQUEST, detail, cause=cause) from None
         kind = NotAtStripe if error.code == "resource_missing" else Problem
         detail = "Stripe did not answer, or refused the call. Try again soon."
         raise kind(Code.UNAVAILABLE, detail, cause=cause, retry_after=10) from None
+
+
+def _name_minimum(refusal: str, settings: Settings) -> str:
+    assert settings.stripe_currency
+    assert settings.stripe_credit_price
+    if not (found := _MINIMUM.search(refusal)):
+        return "the price is below the smallest payment that Stripe takes, about US$0.50"
+    if not found[1].lower().endswith(settings.stripe_currency):
+        return (
+            f"the price must be worth at least {found[1]}, the smallest payment that Stripe takes"
+        )
+    least = Decimal(found[2].replace(",", ""))
+    credits = currencies.credits_for(least, settings.stripe_credit_price)
+    currency = settings.stripe_currency.upper()
+    return f"buy at least {credits:,}, since Stripe takes no payment below {least:,} {currency}"
 
 
 def _describe(error: stripe.StripeError) -> str:
