@@ -19,7 +19,7 @@ def test_only_an_admin_key_opens_the_admin_routes(server, client, admin):
     guarded = [e for e in ENDPOINTS if e.path.startswith(("/admin", "/metrics"))]
     assert guarded
     for endpoint in guarded:
-        path = endpoint.path.format(name=client.name, id=client.key[:13])
+        path = endpoint.path.format(name=client.name, id=client.key[:13], reason="cancelled")
         assert problem(client.request(endpoint.method, path)) == (403, "forbidden")
         assert problem(server.client().request(endpoint.method, path)) == (401, "unauthorized")
     assert problem(admin.ocr(FALSE_COUNT)) == (403, "forbidden")

@@ -71,6 +71,32 @@ def test_a_charge_is_found_by_the_start_of_its_id(server, admin, client):
     assert problem(client.get("/ledger", params={"charge_id": "scan.pdf"})) == INVALID
 
 
+def test_the_ledger_is_filtered_by_key_and_by_reference(server, admin, client):
+    home = f"/admin/accounts/{client.name}"
+    other = server.client(admin.post(f"{home}/keys").json()["api_key"])
+    other.ocr(scripted(build_pdf(3), unread=[2]))
+    admin.post(f"/admin/charges/{client.charged()}/credit")
+    client.ocr(build_pdf(1))
+    assert [e["amount"] for e in client.entries(key=other.key[:13])] == ["13", "6.5", "-19.5"]
+    assert [e["amount"] for e in client.entries(key=client.key[:13])] == ["-6.5"]
+    assert server.account().entries(key=client.key[:13]) == []
+    grant = admin.post(f"{home}/credits", json={"amount": "5", "reference": "wire 7"}).json()
+    assert (client.entries(reference="wire 7"), client.entries(reference="wire")) == ([grant], [])
+
+
+def test_a_refund_rate_lists_its_refunds(server, admin, client):
+    other, path = server.account(), "/admin/refunds/unread_pages"
+    for caller in (client, other, client):
+        caller.ocr(scripted(build_pdf(3), unread=[2]))
+    client.ocr(build_pdf(3, count=2))
+    first = admin.get(path, params={"limit": 2}).json()
+    rest = admin.get(path, params={"cursor": first["next"], "limit": 1000}).json()
+    listed = first["refunds"] + rest["refunds"]
+    assert [each["account"] for each in listed[:3]] == [client.name, other.name, client.name]
+    assert (listed[1]["charge_id"], listed[1]["credits"]) == (other.charged(), "6.5")
+    assert admin.get(path, params={"until": "2020-01-01"}).json() == {"refunds": [], "next": None}
+
+
 def test_an_admin_sees_what_expires(admin, client):
     home = f"/admin/accounts/{client.name}"
     admin.post(f"{home}/credits", json={"amount": "5", "expires_at": "2999-01-01T00:00:00Z"})
@@ -95,6 +121,7 @@ def test_usage_follows_a_time_zone(server, client):
 
     totals = {"charges": 2, "pages": 5, "charged": "32.5"}
     totals |= {"refunds": 2, "refunded_pages": 3, "refunded": "19.5"}
+    totals |= {"credited_back_pages": 0, "credited_back": "0"}
     assert busy_days("America/Los_Angeles") == [{"date": "2026-07-01", **totals}]
     assert busy_days("Asia/Calcutta") == [{"date": "2026-07-02", **totals}]
     assert problem(client.get("/usage", params={"time_zone": "Mars"})) == INVALID
@@ -108,8 +135,8 @@ def test_a_test_event_is_signed_and_its_outcome_told(admin, client):
         receiver.statuses = [410]
         outcomes = [admin.post(f"{home}/webhook-test").json() for _ in range(2)]
     assert outcomes == [
-        {"delivered": False, "cause": "the answer was 410"},
-        {"delivered": True, "cause": None},
+        {"url": receiver.url, "delivered": False, "cause": "the answer was 410"},
+        {"url": receiver.url, "delivered": True, "cause": None},
     ]
     event = Webhook(secret).verify(*receiver.calls[1][1:])
     assert (event["type"], event["account"], event["data"]) == ("webhook.test", client.name, {})

@@ -141,10 +141,11 @@ def test_statements_and_usage_split_spending_by_item(admin, client, books):
     assert usage_of(admin, client.name)[0]["by_item"] == statement["by_item"]
     export = client.get("/statement", headers={"Accept": "text/csv"}).text
     assert "item,model:a,,,1,,,,20" in export.splitlines()
-    # Usage counts no credit that an admin gave back.
     for query in ({}, {"time_zone": "Asia/Tokyo"}):
-        by_item = client.get("/usage", params=query).json()["by_item"]
-        assert rows(by_item) == [("ocr", None, 5, "32.5"), a, ("model", "b", 2, "40"), extraction]
+        usage = client.get("/usage", params=query).json()
+        assert usage["by_item"] == statement["by_item"]
+        [day] = [day for day in usage["days"] if day["credited_back_pages"]]
+        assert (day["credited_back"], day["credited_back_pages"]) == ("53", 2)
     earlier = client.get("/usage", params={"until": "2020-01-01"}).json()
     assert rows(earlier["by_item"]) == [("ocr", None, 0, "0")]
 

@@ -32,6 +32,9 @@ def test_an_account_from_creation_to_revocation(server, run):
         "max_document_bytes": 50 * 1024 * 1024,
         "offers_pdf": True,
         "expiring": [],
+        "shortfall": "0",
+        "suspended": False,
+        "suspended_for_shortfall": False,
     }
 
     assert "has 12.5" in run("credit", "acme", "2.5", "--reference=pay-1")

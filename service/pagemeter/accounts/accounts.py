@@ -13,14 +13,14 @@ from pydantic import (
     HttpUrl,
     model_validator,
 )
-from sqlalchemy import ColumnElement, Row, case, exc, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Row, case, exc, func, insert, literal, select, tuple_, update
 
 from pagemeter.credits import MILLICREDITS_PER_CREDIT, Amount, Millicredits, Price
 from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection
-from pagemeter.db.tables import accounts
+from pagemeter.db.tables import accounts, topups
 from pagemeter.errors import Code, Problem
 
 # A name goes into URLs, shell commands and terminals as it is.
@@ -42,6 +42,13 @@ PRICE_COLUMNS: Final[dict[Item, str]] = {
 }
 _MODEL_PRICE: Final = "Added for a page that any model helped to read. Null follows each model's."
 _EXTRACTION_PRICE: Final = "Added for extraction. Null follows the server's price."
+
+# A bound value would not match the partial index.
+_OWING: Final = topups.c.shortfall_millicredits > literal(0, literal_execute=True)
+_SHORTFALL: Final = select(func.coalesce(func.sum(topups.c.shortfall_millicredits), 0)).where(
+    topups.c.account_id == accounts.c.id, _OWING
+)
+_ACCOUNTS: Final = select(accounts, _SHORTFALL.scalar_subquery().label("shortfall"))
 
 
 def _check_allowance(millicredits: int) -> int:
@@ -102,6 +109,8 @@ class AccountChanges(AccountSettings):
 class AccountQuery(BaseModel, extra="forbid"):
     search: Label | None = Field(None, description="A part of the name, in any case.")
     suspended: bool | None = None
+    shortfall: bool = Field(False, description="Only those that owe credits.")
+    webhook_disabled: bool = Field(False, description="Only those whose webhook answered 410.")
     limit: int | None = Field(None, ge=1, le=ACCOUNTS_MAX, description="By default, all.")
     cursor: Label | None = Field(None, description="The `next` of the page before.")
 
@@ -110,6 +119,15 @@ class Rotation(BaseModel, extra="forbid"):
     overlap_hours: float = Field(
         24, ge=0, le=24 * 30, description="How long the old secret signs too. 0 ends it now."
     )
+
+
+SuspendedForShortfall = Annotated[
+    bool, Field(description="The suspension ends once nothing is owed.")
+]
+Shortfall = Annotated[
+    Millicredits,
+    Field(description="Owed for top-ups that were refunded or disputed. Paid credits go to it."),
+]
 
 
 class Account(BaseModel):
@@ -130,6 +148,8 @@ class Account(BaseModel):
     suspended: bool
     suspension_reason: str | None
     created_at: datetime
+    suspended_for_shortfall: SuspendedForShortfall
+    shortfall: Shortfall
 
 
 class AccountPage(BaseModel):
@@ -151,14 +171,14 @@ async def create(tx: Connection, name: str, settings: AccountSettings) -> int:
 
 async def get(db: Connection, name: str, *, include_erased: bool = False) -> Account:
     named = accounts.c.name == name if include_erased else _named(name)
-    row = (await db.execute(select(accounts).where(named))).one_or_none()
+    row = (await db.execute(_ACCOUNTS.where(named))).one_or_none()
     if row is None:
         raise Problem(Code.NOT_FOUND, f"No account is named {name!r}.")
     return _account(row)
 
 
 async def get_by_id(db: Connection, account_id: int) -> Account:
-    return _account((await db.execute(select(accounts).where(accounts.c.id == account_id))).one())
+    return _account((await db.execute(_ACCOUNTS.where(accounts.c.id == account_id))).one())
 
 
 async def lock_account(tx: Connection, account_id: int) -> None:
@@ -172,13 +192,17 @@ async def search(
 ) -> AccountPage:
     """By name, without regard to case. The cursor is a name, which need not exist any more."""
     order = accounts.c.folded_name, accounts.c.name.collate("C")
-    found = select(accounts).order_by(*order).limit(query.limit and query.limit + 1)
+    found = _ACCOUNTS.order_by(*order).limit(query.limit and query.limit + 1)
     if not include_erased:
         found = found.where(accounts.c.erased_at.is_(None))
     if query.search:
         found = found.where(order[0].contains(query.search.casefold(), autoescape=True))
     if query.suspended is not None:
         found = found.where(accounts.c.suspended == query.suspended)
+    if query.shortfall:
+        found = found.where(accounts.c.id.in_(select(topups.c.account_id).where(_OWING)))
+    if query.webhook_disabled:
+        found = found.where(accounts.c.webhook_disabled_at.is_not(None))
     if query.cursor:
         found = found.where(tuple_(*order) > (query.cursor.casefold(), query.cursor))
     rows = (await db.execute(found)).all()

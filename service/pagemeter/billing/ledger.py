@@ -7,12 +7,14 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import Row, insert, select
 
+from pagemeter.accounts.keys import KeyId
 from pagemeter.billing import grants
 from pagemeter.billing.grants import Category
 from pagemeter.credits import Millicredits, SignedAmount, format_credits
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import ChargePrefix, Label, Timestamp, id_range, require_future
 from pagemeter.db import Connection
+from pagemeter.db.tables import charges
 from pagemeter.db.tables import ledger_entries as entries
 from pagemeter.errors import Code, Problem
 
@@ -21,6 +23,7 @@ BALANCE_MILLICREDITS_MAX: Final = 10**17
 ENTRIES_MAX: Final = 1000
 
 Kind = Literal["grant", "charge", "refund", "adjustment", "expiry"]
+Cursor = Annotated[str, matching(r"^[0-9]{1,18}$", "give the `next` of a page")]
 
 
 class Entry(BaseModel):
@@ -47,10 +50,12 @@ class LedgerQuery(BaseModel):
 
     kind: Kind | None = None
     charge_id: ChargePrefix | None = Field(None, description="A charge's id, or the start of it.")
+    key: KeyId | None = Field(None, description="The id of the key that made the entry's charge.")
+    reference: Label | None = Field(None, description="Exactly.")
     since: Timestamp | None = Field(None, description="From this time on. Without a zone, UTC.")
     until: Timestamp | None = Field(None, description="Before this time.")
     limit: int = Field(100, ge=1, le=ENTRIES_MAX)
-    cursor: Annotated[str, matching(r"^[0-9]{1,18}$", "give the `next` of a page")] | None = None
+    cursor: Cursor | None = None
 
 
 class Credit(BaseModel):
@@ -58,8 +63,10 @@ class Credit(BaseModel):
 
     amount: SignedAmount
     kind: Literal["grant", "adjustment"] = "grant"
-    reference: Label | None = Field(None, description="A payment's id. It is applied once.")
-    reason: Label | None = None
+    reference: Label | None = Field(
+        None, description="A payment's id, which the account sees. It is applied once."
+    )
+    reason: Label | None = Field(None, description="A note for the ledger, which the account sees.")
     category: Category | None = Field(None, description="`paid` by default.")
     expires_at: Timestamp | None = Field(
         None, description="Without a zone, UTC. By default, never."
@@ -123,6 +130,11 @@ async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPag
         found = found.where(entries.c.kind == query.kind)
     if query.charge_id:
         found = found.where(entries.c.charge_id.between(*id_range(query.charge_id)))
+    if query.key:
+        by_key = charges.c.account_id == account_id, charges.c.key_id == query.key
+        found = found.where(entries.c.charge_id.in_(select(charges.c.id).where(*by_key)))
+    if query.reference:
+        found = found.where(entries.c.reference == query.reference)
     if query.since:
         found = found.where(entries.c.created_at >= query.since)
     if query.until:

@@ -1,4 +1,4 @@
-"""Charges and refunds by the day. Triggers keep the totals of each UTC day."""
+"""Spending by the day. Triggers keep each UTC day's totals of charges and refunds."""
 
 from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
@@ -7,12 +7,12 @@ from typing import Annotated, Final, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, Field, field_validator, model_validator
-from sqlalchemy import ColumnElement, func, select, text
+from sqlalchemy import ColumnElement, case, func, select, text
 
 from pagemeter.billing.item_totals import ItemTotal, added_items, with_ocr
 from pagemeter.credits import Millicredits
 from pagemeter.db import Connection
-from pagemeter.db.tables import added_line_entries
+from pagemeter.db.tables import added_line_entries, charges, ledger_entries
 from pagemeter.db.tables import daily_usage as usage
 
 CHARGED: Final = ""
@@ -36,8 +36,16 @@ class Period(BaseModel, extra="forbid"):
         since, until = self._bounds()
         return (usage.c.day >= since) & (usage.c.day < until)
 
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return None
+
+    def includes(self, moment: ColumnElement[datetime]) -> ColumnElement[bool]:
+        start, end = (datetime.combine(day, time.min, self.zone or UTC) for day in self._bounds())
+        return (moment >= start) & (moment < end)
+
     def _today(self) -> date:
-        return datetime.now(UTC).date()
+        return datetime.now(self.zone or UTC).date()
 
     def _bounds(self) -> tuple[date, date]:
         until = self.until or self._today() + timedelta(days=1)
@@ -67,14 +75,10 @@ class LocalPeriod(Period):
 
     @property
     def line_entries(self) -> ColumnElement[bool]:
-        """Those of charges and refunds, dated as `by_day` dates them."""
+        """Dated as `by_day` dates them."""
         entries = added_line_entries.c
-        moment = entries.created_at if self.zone else entries.counted_at
-        start, end = (datetime.combine(day, time.min, self.zone or UTC) for day in self._bounds())
-        return (entries.kind != "adjustment") & (moment >= start) & (moment < end)
-
-    def _today(self) -> date:
-        return datetime.now(self.zone or UTC).date()
+        in_utc = case((entries.kind == "adjustment", entries.created_at), else_=entries.counted_at)
+        return self.includes(entries.created_at if self.zone else in_utc)
 
     @field_validator("time_zone")
     @classmethod
@@ -98,23 +102,13 @@ class Day(BaseModel):
     refunds: int
     refunded_pages: int
     refunded: Millicredits
+    credited_back_pages: int
+    credited_back: Millicredits = Field(description="Given back by an admin, for settled charges.")
 
 
 class Usage(BaseModel):
     days: list[Day] = Field(description="Every day of the period, oldest first.")
-    by_item: list[ItemTotal] = Field(description="The period's charges, less its refunds.")
-
-
-class RefundRate(Totals):
-    reason: str
-    rate: float | None = Field(
-        description="The number of these refunds divided by the period's charges."
-    )
-
-
-class RefundRates(BaseModel):
-    charged: Totals
-    refunds: list[RefundRate]
+    by_item: list[ItemTotal] = Field(description="The period's charges, less what was given back.")
 
 
 _SUMS: Final = [func.sum(c) for c in (usage.c["count"], usage.c.pages, usage.c.millicredits)]
@@ -149,19 +143,40 @@ async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
     sums = defaultdict[tuple[date, bool], Totals](Totals)
     for day, is_charge, count, pages, credits in rows:
         sums[day, is_charge] = Totals(count=count, pages=pages, credits=credits)
-    totals = [_day(day, sums[day, True], sums[day, False]) for day in days]
+    credited = await _credited_back(db, account_id, period)
+    totals = [_day(day, sums[day, True], sums[day, False], credited[day]) for day in days]
     added = await added_items(
         db, period.line_entries, added_line_entries.c.account_id == account_id
     )
     by_item = with_ocr(
-        sum(day.pages - day.refunded_pages for day in totals),
-        sum(day.charged - day.refunded for day in totals),
+        sum(day.pages - day.refunded_pages - day.credited_back_pages for day in totals),
+        sum(day.charged - day.refunded - day.credited_back for day in totals),
         added[account_id],
     )
     return Usage(days=totals, by_item=by_item)
 
 
-def _day(day: date, charged: Totals, refunded: Totals) -> Day:
+async def _credited_back(
+    db: Connection, account_id: int, period: Period
+) -> defaultdict[date, Totals]:
+    """An admin makes these one at a time, so they are few, and have no daily totals."""
+    entry = ledger_entries.c
+    paid_pages = charges.c.page_count - func.cardinality(charges.c.unread_pages)
+    query = (
+        select(entry.created_at, paid_pages, entry.amount_millicredits)
+        .join(charges, charges.c.id == entry.charge_id)
+        .where(entry.account_id == account_id, entry.kind == "adjustment")
+        .where(period.includes(entry.created_at))
+    )
+    by_date = defaultdict[date, Totals](Totals)
+    for moment, pages, millicredits in await db.execute(query):
+        totals = by_date[moment.astimezone(period.zone or UTC).date()]
+        totals.pages += pages
+        totals.credits += millicredits
+    return by_date
+
+
+def _day(day: date, charged: Totals, refunded: Totals, credited: Totals) -> Day:
     return Day(
         date=day,
         charges=charged.count,
@@ -170,6 +185,8 @@ def _day(day: date, charged: Totals, refunded: Totals) -> Day:
         refunds=refunded.count,
         refunded_pages=refunded.pages,
         refunded=refunded.credits,
+        credited_back_pages=credited.pages,
+        credited_back=credited.credits,
     )
 
 
@@ -180,15 +197,3 @@ async def by_reason(db: Connection, *where: ColumnElement[bool]) -> dict[str, To
     return {
         reason: Totals(count=n, pages=pages, credits=credits) for reason, n, pages, credits in rows
     }
-
-
-async def refund_rates(db: Connection, period: Period) -> RefundRates:
-    sums = await by_reason(db, period.rows)
-    charged = sums.pop(CHARGED, Totals())
-    refunds = [
-        RefundRate(
-            **vars(t), reason=reason, rate=t.count / charged.count if charged.count else None
-        )
-        for reason, t in sums.items()
-    ]
-    return RefundRates(charged=charged, refunds=refunds)

@@ -95,7 +95,7 @@ def list_accounts(
     print_models(
         run_in_transaction(lambda tx: accounts.search(tx, query)).accounts,
         as_json,
-        exclude={"webhook_url", "webhook_secret", "webhook_disabled_at"},
+        exclude={"webhook_url", "webhook_secret", "webhook_disabled_at", "suspended_for_shortfall"},
     )
 
 
@@ -194,7 +194,7 @@ def credit(
     adjust: Annotated[
         bool, Option("--adjust", help="A correction, which may be negative.")
     ] = False,
-    reason: Annotated[str | None, Option(help="A note for the ledger.")] = None,
+    reason: Annotated[str | None, Option(help="A note, which the customer sees.")] = None,
     category: Annotated[str | None, Option(help="paid (the default) or promotional.")] = None,
     expires_at: Annotated[
         str | None, Option(metavar="TIME", help="When what is left expires; UTC by default.")

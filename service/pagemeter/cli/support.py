@@ -62,7 +62,7 @@ def show(charge_id: UUID, as_json: AsJson = False) -> None:
 @app.command()
 def credit(
     charge_id: UUID,
-    reason: Annotated[str | None, Option(help="A note for the ledger.")] = None,
+    reason: Annotated[str | None, Option(help="A note, which the customer sees.")] = None,
 ) -> None:
     """Credit a settled charge back, once."""
     from pagemeter.billing import support

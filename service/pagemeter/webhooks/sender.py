@@ -65,6 +65,7 @@ class Event(BaseModel):
 
 
 class DeliveryOutcome(BaseModel):
+    url: str = Field(description="Where it was sent.")
     delivered: bool
     cause: str | None = Field(description="Why it was not.")
 
@@ -150,7 +151,8 @@ class WebhookSender:
         event = Event(type="webhook.test", timestamp=datetime.now(UTC), account=name, data=NoData())
         body, headers = _sign(event, f"msg_{uuid4().hex}", secrets)
         failure = await self._post(account.id, account.webhook_url, body, headers)
-        return DeliveryOutcome(delivered=not failure, cause=failure.cause if failure else None)
+        cause = failure.cause if failure else None
+        return DeliveryOutcome(url=account.webhook_url, delivered=not failure, cause=cause)
 
     async def _post(
         self, account_id: int, url: str, body: str, headers: dict[str, str]

@@ -83,6 +83,28 @@ def test_the_metrics_show_what_is_owed(paid, buyer, admin, send):
     assert admin.metric("shortfall_credits") == before + 300
 
 
+def test_both_sides_see_what_is_owed_and_what_ends_the_suspension(stripe, paid, buyer, admin, send):
+    def standing():
+        fields = ("shortfall", "suspended", "suspended_for_shortfall")
+        own, admins = buyer.get("/balance").json(), admin.get(home).json()
+        assert [own[name] for name in fields] == [admins[name] for name in fields]
+        owing = admin.get("/admin/accounts", params={"shortfall": True, "search": buyer.name})
+        assert len(owing.json()["accounts"]) == (own["shortfall"] != "0")
+        return tuple(own[name] for name in fields)
+
+    home, second = f"/admin/accounts/{buyer.name}", stripe.buy(buyer, "500")
+    send(second.complete())
+    spend(buyer, 1200)
+    assert standing() == ("0", False, False)
+    send(paid.dispute(1000), second.refund(500))
+    assert standing() == ("1200", True, True)
+    for is_suspended in (False, True):
+        admin.patch(home, json={"suspended": is_suspended})
+        assert standing() == ("1200", is_suspended, False)
+    admin.post(f"{home}/credits", json={"amount": "1200"})
+    assert standing() == ("0", True, False)
+
+
 def test_a_dispute_that_is_won_ends_the_shortfall(owing, buyer, admin, send):
     send(owing.close_dispute("won"))
     assert (buyer.balance(), *shown(buyer, owing, "taken_back", "shortfall")) == ("700", "0", "0")

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pagemeter.accounts import accounts
+from pagemeter.accounts.accounts import Shortfall, SuspendedForShortfall
 from pagemeter.accounts.keys import Caller
 from pagemeter.api.account.ledger_export import CSV, ledger_response
 from pagemeter.api.http.auth import ACCOUNT
@@ -33,6 +35,9 @@ class Balance(BaseModel):
     max_document_bytes: int
     offers_pdf: bool = Field(description="Whether this server can make searchable PDFs.")
     expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
+    shortfall: Shortfall
+    suspended: bool
+    suspended_for_shortfall: SuspendedForShortfall
     credit_price: Decimal | None = optional("What a credit costs, if this server sells them.")
     currency: str | None = optional("Of `credit_price`.")
     payment_mode: StripeMode | None = optional("In `test` mode, no real money is paid.")
@@ -43,15 +48,19 @@ class Balance(BaseModel):
 
 @routes.add("GET", "/balance", ACCOUNT, response=Balance)
 async def get_balance(service: Service, caller: Caller) -> Balance:
-    """The balance, what expires when, the price of a page, and the largest document allowed."""
+    """The balance, what is owed, what expires when, a page's price, and the largest document."""
     mode = service.settings.stripe_mode
     async with service.database.connect() as db:
         balance, expiring = await grants.balance(db, caller.id)
         test_credits = await remaining_test_credits(db, caller.id) if mode == "test" else None
+        account = await accounts.get_by_id(db, caller.id)
     return Balance(
         account=caller.name,
         balance=balance,
         expiring=expiring,
+        shortfall=account.shortfall,
+        suspended=account.suspended,
+        suspended_for_shortfall=account.suspended_for_shortfall,
         price_per_page=caller.price_millicredits,
         max_document_bytes=service.settings.max_document_bytes,
         credit_price=service.settings.stripe_credit_price,

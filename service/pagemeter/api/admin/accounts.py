@@ -19,11 +19,10 @@ from pagemeter.api.http.auth import ADMIN, bearer_key
 from pagemeter.api.http.parameters import Body, Path, Query
 from pagemeter.api.http.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.billing import erasure, grants, ledger, onboarding, usage
+from pagemeter.billing import erasure, grants, ledger, onboarding
 from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
-from pagemeter.billing.usage import Period, RefundRates
 from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.webhooks import failures
@@ -196,13 +195,6 @@ async def revoke_key(service: Service, *, id: Path[KeyId]) -> Key:
     """Stop a key from working."""
     async with service.database.connect() as db:
         return await keys.revoke(db, id)
-
-
-@routes.add("GET", "/admin/refunds", ADMIN, response=RefundRates)
-async def get_refund_rates(service: Service, *, query: Query[Period]) -> RefundRates:
-    """Refunds by reason, over all accounts."""
-    async with service.database.connect() as db:
-        return await usage.refund_rates(db, query)
 
 
 @routes.add("GET", "/metrics", ADMIN, media_types=["text/plain"])

@@ -1,4 +1,4 @@
-"""Any account's statements and receipts, for an admin key."""
+"""Any account's statements, receipts and refunds, for an admin key."""
 
 from typing import Annotated
 from uuid import UUID
@@ -14,11 +14,13 @@ from pagemeter.api.http.auth import ADMIN
 from pagemeter.api.http.parameters import Body, Path, Query
 from pagemeter.api.http.routing import Routes, json_response
 from pagemeter.api.services import Service
-from pagemeter.billing import history, statements, support
+from pagemeter.billing import history, refunds, statements, support
 from pagemeter.billing.history import ChargePage, ChargeQuery
 from pagemeter.billing.ledger import Entry
+from pagemeter.billing.refunds import Reason, RefundPage, RefundQuery, RefundRates
 from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
 from pagemeter.billing.support import AdminReceipt, AdminReceipts, ChargeSearch, CreditBack
+from pagemeter.billing.usage import Period
 from pagemeter.errors import Code
 from pagemeter.export.statements import statement_rows, usage_rows
 
@@ -87,3 +89,19 @@ async def credit_charge(service: Service, *, id: Path[UUID], body: Body[CreditBa
     async with service.database.transaction() as tx:
         entry, is_new = await support.credit_back(tx, id, body)
     return json_response(entry, 201 if is_new else 200)
+
+
+@routes.add("GET", "/admin/refunds", ADMIN, response=RefundRates)
+async def get_refund_rates(service: Service, *, query: Query[Period]) -> RefundRates:
+    """Refunds by reason, over all accounts."""
+    async with service.database.connect() as db:
+        return await refunds.rates(db, query)
+
+
+@routes.add("GET", "/admin/refunds/{reason}", ADMIN, response=RefundPage)
+async def list_refunds(
+    service: Service, *, reason: Path[Reason], query: Query[RefundQuery]
+) -> RefundPage:
+    """The refunds that have one reason, over all accounts, newest first."""
+    async with service.database.connect() as db:
+        return await refunds.read(db, reason, query)

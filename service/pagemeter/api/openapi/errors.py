@@ -25,7 +25,10 @@ ADVICE: Final = {
         "What is left of the key's budget is below the price.",
         "Once the budget renews or is raised.",
     ),
-    Code.ACCOUNT_SUSPENDED: ("The account may start no new work.", "Once it is resumed."),
+    Code.ACCOUNT_SUSPENDED: (
+        "The account may start no new work.",
+        "Once it is resumed, or has paid the `shortfall` in `/balance`.",
+    ),
     Code.FORBIDDEN: ("An account's key was sent to an admin route, or the reverse.", _NO),
     Code.NOT_FOUND: ("It does not exist, or belongs to another account.", _NO),
     Code.METHOD_NOT_ALLOWED: ("The path does not take that method.", _NO),

@@ -23,12 +23,13 @@ def ledger(
     kind: Literal["grant", "charge", "refund", "adjustment", "expiry"] | None = None,
     since: Annotated[str | None, Option(metavar="TIME", help="Such as 2026-01-31, in UTC.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Before this.")] = None,
+    key: Key = None,
     limit: Annotated[int | None, Option(min=1, max=1000, help="Only the newest.")] = None,
     as_csv: AsCsv = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the ledger of the account behind PAGEMETER_API_KEY, newest first."""
-    query = to_query(kind=kind, since=since, until=until, limit=limit)
+    query = to_query(kind=kind, since=since, until=until, key=key, limit=limit)
     if as_csv:
         export = call("GET", "/ledger", params=query, headers={"Accept": "text/csv"})
         typer.echo(export.content, nl=False)
