@@ -11,7 +11,6 @@ from pagemeter.api.azure.documents import DocumentWriter
 from pagemeter.api.azure.parts import PartWriter
 from pagemeter.api.azure.schemas import AnalyzeResult
 from pagemeter.datamodel.extraction import Citation, Extracted
-from pagemeter.extraction.invoices import FIELDS
 from tests.api.test_azure import analyze, spanned
 from tests.fixtures.digital import digital_pdf
 from tests.fixtures.invoices import TERMS, invoice_page
@@ -51,7 +50,8 @@ async def test_each_kind_of_field_has_azures_name_and_type(read_packed):
     item = {"description": "Oak shelf", "quantity": "4", "unit_price": None, "amount": "180.00"}
     values = {"date": "2026-03-12", "currency": "GBP", "iban": "GB00", "items": [item]}
     cited = {"/due_date": cite(2, "paid"), "/items/0/amount": cite(1, "180.00")}
-    nothing = dict.fromkeys(FIELDS) | {"items": []}
+    names = "vendor vendor_tax_id customer number date due_date currency subtotal tax total iban"
+    nothing = dict.fromkeys(names.split()) | {"items": []}
     entries = [
         Extracted([1, 2], nothing | values, cited, {}),
         Extracted([3], nothing | {"number": "7730"}, {"/number": cite(3, "7730")}, {}),
