@@ -111,7 +111,15 @@ CREATE TABLE api_keys (
     budget_period budget_period DEFAULT 'total'::text NOT NULL,
     spent_millicredits bigint DEFAULT 0 NOT NULL,
     spent_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+    role key_role DEFAULT 'member'::text NOT NULL,
+    makers text[] DEFAULT '{}'::text[] NOT NULL,
+    operator_budget_millicredits bigint,
+    operator_expires_at timestamp with time zone,
+    delegated_millicredits bigint DEFAULT 0 NOT NULL,
+    rotated_at timestamp with time zone,
+    first_hash bytea,
     CONSTRAINT api_keys_check CHECK ((is_admin = (account_id IS NULL))),
+    CONSTRAINT api_keys_delegated_millicredits_check CHECK ((delegated_millicredits >= 0)),
     CONSTRAINT api_keys_spent_millicredits_check CHECK ((spent_millicredits >= 0))
 )
 WITH (fillfactor='50');
@@ -120,6 +128,7 @@ ALTER TABLE ONLY api_keys
 ALTER TABLE ONLY api_keys
     ADD CONSTRAINT api_keys_pkey PRIMARY KEY (id);
 CREATE INDEX api_keys_account_id_idx ON api_keys USING btree (account_id);
+CREATE TRIGGER forbid_direct_delegated_update BEFORE UPDATE OF delegated_millicredits, makers ON api_keys FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a charge moves what a key has spent');
 CREATE TRIGGER forbid_direct_spent_update BEFORE UPDATE OF spent_millicredits, spent_since, budget_period ON api_keys FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a charge moves what a key has spent');
 CREATE TRIGGER forbid_if_erased BEFORE INSERT ON api_keys FOR EACH ROW EXECUTE FUNCTION forbid_if_erased();
 ALTER TABLE ONLY api_keys
@@ -241,7 +250,8 @@ CREATE TABLE files (
     body bytea NOT NULL,
     signing_key bytea NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    expires_at timestamp with time zone NOT NULL
+    expires_at timestamp with time zone NOT NULL,
+    key_id text
 );
 ALTER TABLE ONLY files ALTER COLUMN body SET STORAGE EXTERNAL;
 ALTER TABLE ONLY files
@@ -284,12 +294,13 @@ CREATE TABLE idempotency_keys (
     key text,
     fingerprint bytea NOT NULL,
     charge_id uuid NOT NULL,
-    request_hash bytea
+    request_hash bytea,
+    scope text DEFAULT ''::text NOT NULL
 );
 ALTER TABLE ONLY idempotency_keys
     ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (charge_id);
 CREATE INDEX idempotency_keys_request_hash_idx ON idempotency_keys USING btree (request_hash);
-CREATE UNIQUE INDEX one_charge_per_key ON idempotency_keys USING btree (account_id, key) WHERE (key IS NOT NULL);
+CREATE UNIQUE INDEX one_charge_per_key ON idempotency_keys USING btree (account_id, key, scope) WHERE (key IS NOT NULL);
 ALTER TABLE ONLY idempotency_keys
     ADD CONSTRAINT idempotency_keys_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -565,6 +576,19 @@ CREATE TRIGGER record_storage_usage AFTER INSERT OR DELETE OR UPDATE OF body ON 
 ALTER TABLE ONLY results
     ADD CONSTRAINT results_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
+-- Table rotated_keys
+
+CREATE TABLE rotated_keys (
+    hash bytea NOT NULL,
+    key_id text NOT NULL,
+    ends_at timestamp with time zone NOT NULL
+);
+ALTER TABLE ONLY rotated_keys
+    ADD CONSTRAINT rotated_keys_pkey PRIMARY KEY (hash);
+CREATE INDEX rotated_keys_key_id_idx ON rotated_keys USING btree (key_id);
+ALTER TABLE ONLY rotated_keys
+    ADD CONSTRAINT rotated_keys_key_id_fkey FOREIGN KEY (key_id) REFERENCES api_keys(id) ON DELETE CASCADE;
+
 -- Table storage_usage
 
 CREATE TABLE storage_usage (
@@ -663,6 +687,9 @@ CREATE DOMAIN budget_period AS text
 
 CREATE DOMAIN grant_category AS text
 	CONSTRAINT grant_category_check CHECK ((VALUE = ANY (ARRAY['paid'::text, 'promotional'::text])));
+
+CREATE DOMAIN key_role AS text
+	CONSTRAINT key_role_check CHECK ((VALUE = ANY (ARRAY['owner'::text, 'member'::text, 'restricted'::text])));
 
 CREATE DOMAIN page_price AS bigint
 	CONSTRAINT page_price_check CHECK ((VALUE >= 0));
@@ -786,27 +813,35 @@ BEGIN
     RETURN numbers = ARRAY(SELECT DISTINCT n FROM unnest(numbers) AS n WHERE n > 0 ORDER BY n);
 END $$;
 
-CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean)
+CREATE FUNCTION authenticate(key_hash bytea) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, role text, first_hash bytea)
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    used_at timestamptz;
+    grace_ends_at timestamptz;
+    api_key api_keys;
 BEGIN
+    SELECT * INTO api_key FROM api_keys k WHERE k.hash = key_hash;
+    IF NOT FOUND THEN
+        SELECT r.key_id, r.ends_at INTO key_id, grace_ends_at FROM rotated_keys r WHERE r.hash = key_hash;
+        SELECT * INTO api_key FROM api_keys k WHERE k.id = key_id;
+    END IF;
+    IF NOT FOUND OR api_key.revoked_at IS NOT NULL THEN
+        RETURN;
+    END IF;
+    key_id := api_key.id;
+    is_expired := coalesce(least(api_key.expires_at, grace_ends_at) <= now(), false);
+    role := api_key.role;
+    first_hash := coalesce(api_key.first_hash, key_hash);
     SELECT a.id, a.name,
            a.balance_millicredits - (SELECT coalesce(sum(g.remaining_millicredits), 0) FROM grants g
                                      WHERE g.account_id = a.id AND g.has_credits AND g.expires_at <= now()),
            a.price_millicredits, a.model_price_millicredits, a.extraction_price_millicredits,
-           a.concurrency, a.suspended, k.id,
-           coalesce(k.expires_at <= now(), false), k.last_used_at
+           a.concurrency, a.suspended
         INTO id, name, balance_millicredits, price_millicredits, model_price_millicredits,
-             extraction_price_millicredits, concurrency, suspended, key_id, is_expired, used_at
-        FROM api_keys k LEFT JOIN accounts a ON a.id = k.account_id
-        WHERE k.hash = key_hash AND k.revoked_at IS NULL;
-    IF NOT FOUND THEN
-        RETURN;
-    END IF;
+             extraction_price_millicredits, concurrency, suspended
+        FROM accounts a WHERE a.id = api_key.account_id;
     -- At most one write a minute, which never waits for a charge that holds the row.
-    IF NOT is_expired AND (used_at > now() - interval '1 minute') IS NOT TRUE THEN
+    IF NOT is_expired AND (api_key.last_used_at > now() - interval '1 minute') IS NOT TRUE THEN
         UPDATE api_keys k SET last_used_at = now() WHERE k.id = (
             SELECT free.id FROM api_keys free WHERE free.id = key_id FOR NO KEY UPDATE SKIP LOCKED);
     END IF;
@@ -1178,6 +1213,27 @@ CREATE FUNCTION is_erased(account bigint) RETURNS boolean
     SELECT erased_at IS NOT NULL FROM accounts WHERE id = account FOR KEY SHARE
 $$;
 
+CREATE FUNCTION key_budget_left(api_key api_keys, moment timestamp with time zone) RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    remaining bigint := least(api_key.budget_millicredits - key_spent(api_key, moment),
+                              operator_budget_left(api_key, moment));
+BEGIN
+    IF api_key.makers <> '{}' THEN
+        remaining := least(remaining, (SELECT min(operator_budget_left(m, moment)) FROM api_keys m
+                                       WHERE m.id = ANY (api_key.makers)));
+    END IF;
+    RETURN CASE WHEN remaining < 0 THEN 0 ELSE remaining END;
+END $$;
+
+CREATE FUNCTION key_delegated(api_key api_keys, moment timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT CASE WHEN api_key.spent_since >= period_start(api_key.budget_period, moment)
+                THEN api_key.delegated_millicredits ELSE 0 END
+$$;
+
 CREATE FUNCTION key_spent(api_key api_keys, moment timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
     AS $$
@@ -1224,14 +1280,20 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, added jsonb DEFAULT NULL::jsonb, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
+CREATE FUNCTION open_charge(new_id uuid, account bigint, pages integer, unit_price bigint, cap bigint, document_format text, provider_name text, term interval, request_key text, request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL::bytea, replay_window interval DEFAULT '00:00:00'::interval, api_key_id text DEFAULT NULL::text, new_tag text DEFAULT NULL::text, added jsonb DEFAULT NULL::jsonb, api_key_hash bytea DEFAULT NULL::bytea, OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea, OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint) RETURNS record
     LANGUAGE plpgsql
     AS $$
 DECLARE
     price bigint := pages * unit_price;
     locked record := refresh_grants(account);
     same_hash uuid[];
+    api_key record;
+    key_scope text;
 BEGIN
+    SELECT k.role, k.hash, k.revoked_at IS NULL AS is_unrevoked, k.expires_at,
+           key_budget_left(k, locked.moment) AS budget_left
+        INTO api_key FROM api_keys k WHERE k.id = api_key_id;
+    key_scope := CASE api_key.role WHEN 'restricted' THEN api_key_id ELSE '' END;
     balance_millicredits := locked.balance_millicredits;
     IF added IS NOT NULL THEN
         price := price + pages * (SELECT coalesce(sum(l.price_millicredits), 0)
@@ -1249,7 +1311,10 @@ BEGIN
             JOIN charges c ON c.id = k.charge_id
             LEFT JOIN results r ON r.charge_id = c.id
             WHERE k.account_id = account AND k.key = request_key
-                AND (c.state = 'open' OR r.expires_at > now());
+                -- A key finds its own charges even if its role has changed since.
+                AND (k.scope = key_scope OR c.key_id = api_key_id)
+                AND (c.state = 'open' OR r.expires_at > now())
+            ORDER BY c.key_id IS DISTINCT FROM api_key_id LIMIT 1;
     ELSIF replay_window > '0' THEN
         -- The hash is looked up by itself. Most requests are new, and the plan of a join may start
         -- from all of the account's charges.
@@ -1274,14 +1339,17 @@ BEGIN
 
     -- The key is checked again, because it may have been stopped during a long upload.
     IF api_key_id IS NOT NULL THEN
-        SELECT k.budget_millicredits - least(key_spent(k, locked.moment), k.budget_millicredits)
-            INTO budget_left_millicredits
-            FROM api_keys k WHERE k.id = api_key_id AND k.revoked_at IS NULL
-                AND (k.expires_at <= locked.moment) IS NOT TRUE;
-        IF NOT FOUND THEN
-            outcome := 'unauthorized';
+        outcome := CASE
+            WHEN api_key.is_unrevoked IS NOT TRUE THEN 'unauthorized'
+            WHEN api_key.expires_at <= locked.moment THEN 'key_expired' END;
+        IF api_key.hash <> api_key_hash THEN
+            PERFORM FROM rotated_keys r WHERE r.hash = api_key_hash AND r.ends_at > locked.moment;
+            outcome := CASE WHEN FOUND THEN outcome ELSE 'unauthorized' END;
+        END IF;
+        IF outcome IS NOT NULL THEN
             RETURN;
         END IF;
+        budget_left_millicredits := api_key.budget_left;
     END IF;
 
     wait := waste_wait(account, waste_allowance);
@@ -1307,12 +1375,18 @@ BEGIN
     END IF;
     balance_millicredits := balance_millicredits - price;
     IF request_fingerprint IS NOT NULL THEN
-        INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)
-            VALUES (account, request_key, request_fingerprint, new_hash, new_id)
-            ON CONFLICT (account_id, key) WHERE key IS NOT NULL
+        INSERT INTO idempotency_keys (account_id, key, scope, fingerprint, request_hash, charge_id)
+            VALUES (account, request_key, key_scope, request_fingerprint, new_hash, new_id)
+            ON CONFLICT (account_id, key, scope) WHERE key IS NOT NULL
             DO UPDATE SET fingerprint = request_fingerprint, request_hash = new_hash, charge_id = new_id;
     END IF;
 END $$;
+
+CREATE FUNCTION operator_budget_left(api_key api_keys, moment timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT api_key.operator_budget_millicredits - key_spent(api_key, moment) - key_delegated(api_key, moment)
+$$;
 
 CREATE FUNCTION paid_millicredits(charge uuid) RETURNS bigint
     LANGUAGE sql STABLE
@@ -1331,6 +1405,7 @@ CREATE FUNCTION post_charge_entry(charge charges, entry_kind text, amount bigint
     AS $$
 DECLARE
     is_over_budget boolean;
+    maker_ids text[];
 BEGIN
     INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
         VALUES (charge.account_id, entry_kind,
@@ -1345,16 +1420,32 @@ BEGIN
         -- A refund of an earlier period's charge does not add to this period's budget.
         UPDATE api_keys SET spent_millicredits = spent_millicredits - amount
             WHERE id = charge.key_id AND spent_since <= charge.created_at;
+        UPDATE api_keys m SET delegated_millicredits = m.delegated_millicredits - amount FROM api_keys k
+            WHERE k.id = charge.key_id AND m.id = ANY (k.makers) AND m.spent_since <= charge.created_at;
     ELSIF charge.key_id IS NOT NULL THEN
         -- With `=`, the plan may go through all of the account's keys.
         UPDATE api_keys k
             SET spent_millicredits = key_spent(k, charge.created_at) + amount,
+                delegated_millicredits = key_delegated(k, charge.created_at),
                 spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
             WHERE id = charge.key_id AND account_id IS NOT DISTINCT FROM charge.account_id
-            RETURNING amount > 0 AND spent_millicredits > budget_millicredits INTO is_over_budget;
+            RETURNING spent_millicredits > budget_millicredits OR operator_budget_left(k, charge.created_at) < 0,
+                      makers
+            INTO is_over_budget, maker_ids;
         IF NOT FOUND THEN
             RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';
-        ELSIF is_over_budget THEN
+        END IF;
+        IF maker_ids <> '{}' THEN
+            WITH moved AS (
+                UPDATE api_keys m
+                    SET spent_millicredits = key_spent(m, charge.created_at),
+                        delegated_millicredits = key_delegated(m, charge.created_at) + amount,
+                        spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
+                    WHERE id = ANY (maker_ids)
+                    RETURNING operator_budget_left(m, charge.created_at) AS remaining)
+            SELECT is_over_budget OR min(remaining) < 0 INTO is_over_budget FROM moved;
+        END IF;
+        IF amount > 0 AND is_over_budget THEN
             RAISE check_violation USING MESSAGE = 'a charge stays within the budget of its key';
         END IF;
     END IF;
@@ -1568,7 +1659,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, granted boolean)
+CREATE FUNCTION take_lease(key_hash bytea, lease_id uuid, term interval) RETURNS TABLE(id bigint, name text, balance_millicredits bigint, price_millicredits bigint, model_price_millicredits bigint, extraction_price_millicredits bigint, concurrency integer, suspended boolean, key_id text, is_expired boolean, role text, first_hash bytea, granted boolean)
     LANGUAGE plpgsql
     SET enable_bitmapscan TO 'off'
     AS $$
@@ -1577,7 +1668,7 @@ BEGIN
     SET LOCAL synchronous_commit = off;
     SELECT * FROM authenticate(key_hash)
         INTO id, name, balance_millicredits, price_millicredits, model_price_millicredits,
-             extraction_price_millicredits, concurrency, suspended, key_id, is_expired;
+             extraction_price_millicredits, concurrency, suspended, key_id, is_expired, role, first_hash;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -1662,7 +1753,8 @@ CREATE VIEW added_line_entries AS
     l.item,
     l.model,
     share.pages,
-    (share.pages * (l.unit_price_millicredits)::bigint) AS millicredits
+    (share.pages * (l.unit_price_millicredits)::bigint) AS millicredits,
+    c.key_id
    FROM ((added_lines l
      JOIN charges c ON ((c.id = l.charge_id)))
      JOIN ledger_entries e ON (((e.account_id = l.account_id) AND (e.charge_id = l.charge_id)))),

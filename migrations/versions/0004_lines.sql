@@ -32,7 +32,7 @@ CREATE VIEW charge_lines AS
 CREATE VIEW added_line_entries AS
     SELECT l.account_id, e.kind, e.created_at,
            CASE e.kind WHEN 'charge' THEN c.created_at ELSE c.closed_at END AS counted_at,
-           l.item, l.model, share.pages, share.pages * l.unit_price_millicredits AS millicredits
+           l.item, l.model, share.pages, share.pages * l.unit_price_millicredits AS millicredits, c.key_id
     FROM added_lines l
     JOIN charges c ON c.id = l.charge_id
     JOIN ledger_entries e ON (e.account_id, e.charge_id) = (l.account_id, l.charge_id),

@@ -19,8 +19,8 @@ UPDATE idempotency_keys k
     FROM charges c LEFT JOIN file_names f ON f.charge_id = c.id
     WHERE c.id = k.charge_id AND coalesce(c.tag, f.name) IS NOT NULL;
 
--- The outcome is 'charged', 'replayed' or an error's public code. The account's lock orders identical
--- requests from any number of servers, so one of them pays. A replay is not yet a fetch.
+-- The outcome is 'charged', 'replayed', 'key_expired' or an error's public code. The account's lock orders
+-- identical requests from any number of servers, so one of them pays. A replay is not yet a fetch.
 -- `added` holds the lines beside `ocr`, each with `item`, `model` and `price_millicredits`.
 DROP FUNCTION open_charge;
 CREATE FUNCTION open_charge(
@@ -28,7 +28,7 @@ CREATE FUNCTION open_charge(
     document_format text, provider_name text, term interval, request_key text,
     request_fingerprint bytea, waste_allowance integer, new_hash bytea DEFAULT NULL,
     replay_window interval DEFAULT '0', api_key_id text DEFAULT NULL, new_tag text DEFAULT NULL,
-    added jsonb DEFAULT NULL,
+    added jsonb DEFAULT NULL, api_key_hash bytea DEFAULT NULL,
     OUT outcome text, OUT balance_millicredits bigint, OUT earlier_id uuid, OUT earlier_result bytea,
     OUT earlier_unread_pages integer[], OUT wait interval, OUT budget_left_millicredits bigint)
 LANGUAGE plpgsql AS $$
@@ -36,7 +36,13 @@ DECLARE
     price bigint := pages * unit_price;
     locked record := refresh_grants(account);
     same_hash uuid[];
+    api_key record;
+    key_scope text;
 BEGIN
+    SELECT k.role, k.hash, k.revoked_at IS NULL AS is_unrevoked, k.expires_at,
+           key_budget_left(k, locked.moment) AS budget_left
+        INTO api_key FROM api_keys k WHERE k.id = api_key_id;
+    key_scope := CASE api_key.role WHEN 'restricted' THEN api_key_id ELSE '' END;
     balance_millicredits := locked.balance_millicredits;
     IF added IS NOT NULL THEN
         price := price + pages * (SELECT coalesce(sum(l.price_millicredits), 0)
@@ -54,7 +60,10 @@ BEGIN
             JOIN charges c ON c.id = k.charge_id
             LEFT JOIN results r ON r.charge_id = c.id
             WHERE k.account_id = account AND k.key = request_key
-                AND (c.state = 'open' OR r.expires_at > now());
+                -- A key finds its own charges even if its role has changed since.
+                AND (k.scope = key_scope OR c.key_id = api_key_id)
+                AND (c.state = 'open' OR r.expires_at > now())
+            ORDER BY c.key_id IS DISTINCT FROM api_key_id LIMIT 1;
     ELSIF replay_window > '0' THEN
         -- The hash is looked up by itself. Most requests are new, and the plan of a join may start
         -- from all of the account's charges.
@@ -79,14 +88,17 @@ BEGIN
 
     -- The key is checked again, because it may have been stopped during a long upload.
     IF api_key_id IS NOT NULL THEN
-        SELECT k.budget_millicredits - least(key_spent(k, locked.moment), k.budget_millicredits)
-            INTO budget_left_millicredits
-            FROM api_keys k WHERE k.id = api_key_id AND k.revoked_at IS NULL
-                AND (k.expires_at <= locked.moment) IS NOT TRUE;
-        IF NOT FOUND THEN
-            outcome := 'unauthorized';
+        outcome := CASE
+            WHEN api_key.is_unrevoked IS NOT TRUE THEN 'unauthorized'
+            WHEN api_key.expires_at <= locked.moment THEN 'key_expired' END;
+        IF api_key.hash <> api_key_hash THEN
+            PERFORM FROM rotated_keys r WHERE r.hash = api_key_hash AND r.ends_at > locked.moment;
+            outcome := CASE WHEN FOUND THEN outcome ELSE 'unauthorized' END;
+        END IF;
+        IF outcome IS NOT NULL THEN
             RETURN;
         END IF;
+        budget_left_millicredits := api_key.budget_left;
     END IF;
 
     wait := waste_wait(account, waste_allowance);
@@ -112,9 +124,9 @@ BEGIN
     END IF;
     balance_millicredits := balance_millicredits - price;
     IF request_fingerprint IS NOT NULL THEN
-        INSERT INTO idempotency_keys (account_id, key, fingerprint, request_hash, charge_id)
-            VALUES (account, request_key, request_fingerprint, new_hash, new_id)
-            ON CONFLICT (account_id, key) WHERE key IS NOT NULL
+        INSERT INTO idempotency_keys (account_id, key, scope, fingerprint, request_hash, charge_id)
+            VALUES (account, request_key, key_scope, request_fingerprint, new_hash, new_id)
+            ON CONFLICT (account_id, key, scope) WHERE key IS NOT NULL
             DO UPDATE SET fingerprint = request_fingerprint, request_hash = new_hash, charge_id = new_id;
     END IF;
 END $$;

@@ -42,7 +42,7 @@ def upgrade() -> None:
     _convert_results()
     run_sql("ALTER TABLE results ENABLE TRIGGER USER")
     _convert_batches()
-    _run("page_rules", "lines", "account_prices", "model_calls", "workers")
+    _run("page_rules", "lines", "account_prices", "model_calls", "workers", "roles")
 
 
 def _run(*parts: str) -> None:

@@ -43,6 +43,8 @@ def test_schemathesis_finds_no_fault(target, tmp_path, kind):
             *(f"--header=Authorization: Bearer {key}", f"--{choose}-tag=Admin"),
             # From that list, a run would learn to revoke the key that it uses.
             *(f"--checks={CHECKS}", "--exclude-operation-id=list_keys", "--seed=1"),
+            "--exclude-operation-id=rotate_own_key",
+            "--exclude-operation-id=revoke_own_key",
             "--exclude-operation-id=send_test_event",  # It would call a URL that the run made up.
             *("--max-examples=25", "--generation-database=none", "--no-color"),
         ],

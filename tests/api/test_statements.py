@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from pagemeter.billing import statements
+from pagemeter.db.scope import Scope
 from tests.fixtures.pdf import build_pdf
 from tests.support import schema
 from tests.support.postgres import sql
@@ -125,7 +126,7 @@ def test_a_statement_reads_no_rows_of_other_months(dsn):
         sql(dsn, statement, unguarded=True)
 
     async def read(tx):
-        found = await statements.statement(tx, 1, "a", statements.Month(month="2012-03"))
+        found = await statements.statement(tx, Scope(1), "a", statements.Month(month="2012-03"))
         rows_read = await tx.exec_driver_sql(
             """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
             WHERE relname IN ('charges', 'ledger_entries')"""

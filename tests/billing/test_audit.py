@@ -122,6 +122,7 @@ CORRUPTIONS = {
         SELECT n, 1, 'promotional', 1, 0, '2027-01-01', now() FROM generate_series(8, 9) n""",
         "it has 2 allowances",
     ),
+    "its keys' spending": ("UPDATE api_keys SET delegated_millicredits = 1", "its keys have spent"),
     "a key's spending": ("UPDATE api_keys SET spent_millicredits = 1", "add up to 19500"),
     "storage that is not recorded": ("DELETE FROM storage_usage", "recorded storage is off by -"),
     "a result for nothing": (

@@ -178,7 +178,7 @@ def test_postgres_keeps_an_erased_account_empty(server, admin, dsn, tables_with)
 
     upload = word, Format.PDF, b"", timedelta(hours=1), files.Quota(10**6, 10**9)
     with pytest.raises(Problem, match="erased"):
-        in_transaction(dsn, lambda tx: files.add(tx, account_id, *upload))
+        in_transaction(dsn, lambda tx: files.add(tx, account_id, None, *upload))
     late = ledger.Credit(amount="1", reason=word, reference=word)
     in_transaction(dsn, lambda tx: ledger.post(tx, account_id, late))
     revive = "UPDATE accounts SET erased_at = NULL, suspended = false, name = $2 WHERE id = $1"

@@ -29,6 +29,7 @@ from pagemeter.billing.payments import modes, reconcile, topups
 from pagemeter.billing.pricing import Rate
 from pagemeter.credits import format_credits
 from pagemeter.db import open_database, tables
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
 from pagemeter.settings import Settings
 from pagemeter.storage import results
@@ -132,7 +133,7 @@ class BillingMachine(RuleBasedStateMachine):
         self.key = self.do(
             keys.create, self.account, keys.KeySettings(budget=format_credits(BUDGET))
         )
-        [opening] = self.do(ledger.read, self.account.id, ledger.LedgerQuery()).entries
+        [opening] = self.do(ledger.read, Scope(self.account.id), ledger.LedgerQuery()).entries
         self.grants, self.year, self.suspended_by = [Grant(opening.id, 40_000)], 3000, None
         self.references, self.charges, self.settled, self.topups = {}, [], [], []
 
@@ -239,7 +240,7 @@ class BillingMachine(RuleBasedStateMachine):
             return
         if topup.grant is None:
             newest = ledger.LedgerQuery(kind="grant", limit=1)
-            [entry] = self.do(ledger.read, self.account.id, newest).entries
+            [entry] = self.do(ledger.read, Scope(self.account.id), newest).entries
             topup.grant = Grant(entry.id, TOPUP, is_test=topup.mode == "test")
             self.grants.append(topup.grant)
         owed_before, due = topup.shortfall, TOPUP * returned // CENTS - topup.taken.total()
@@ -428,9 +429,9 @@ class BillingMachine(RuleBasedStateMachine):
 
     @rule(charge=made)
     def get_and_delete_result(self, charge):
-        found = self.do(results.get, self.account.id, charge.request.id)
+        found = self.do(results.get, Scope(self.account.id), charge.request.id)
         assert getattr(found, "body", None) == charge.result
-        self.do(results.delete, self.account.id, charge.request.id)
+        self.do(results.delete, Scope(self.account.id), charge.request.id)
         charge.result = None
 
     @rule(charge=made)
@@ -448,7 +449,7 @@ class BillingMachine(RuleBasedStateMachine):
     @rule()
     def read_statement(self):
         self.do(grants.refresh, self.account.id)
-        found = self.do(statements.statement, self.account.id, "a", statements.Month())
+        found = self.do(statements.statement, Scope(self.account.id), "a", statements.Month())
         kept = [charge for charge in self.charges if not charge.is_credited_back]
         pages = sum(charge.paid_pages for charge in kept)
         assert (found.closing_balance, found.pages) == (self.balance, pages)
@@ -461,7 +462,9 @@ class BillingMachine(RuleBasedStateMachine):
     def erase(self):
         self.do(erasure.erase, self.account.name)
         still_open = {c.request.id: c for c in self.charges if c.state == "open"}
-        refunds = self.do(ledger.read, self.account.id, ledger.LedgerQuery(kind="refund")).entries
+        refunds = self.do(
+            ledger.read, Scope(self.account.id), ledger.LedgerQuery(kind="refund")
+        ).entries
         for entry in reversed(refunds):  # Their order decides which credits pay a shortfall.
             if charge := still_open.pop(entry.charge_id, None):
                 charge.state = "refunded"

@@ -104,6 +104,15 @@ def test_any_difference_makes_a_new_purchase(twins, dsn, client):
     assert len(set(map(charge_id, answers))) == len(answers)
 
 
+def test_a_retry_is_free_after_a_rotation_and_never_crosses_keys(twins, client):
+    restricted, first = twins[0].key_from(client), charge_id(client.ocr(TWO))
+    own = charge_id(restricted.ocr(TWO))
+    assert own != first
+    for _ in range(2):
+        rotated = twins[0].client(client.post(f"/keys/{restricted.id}/rotate").json()["api_key"])
+        assert charge_id(rotated.ocr(TWO)) == own
+
+
 def assert_only_the_same_label_is_a_retry(send):
     ids = [charge_id(send(label)) for label in (None, "a", "b") * 2]
     assert len(set(ids)) == 3

@@ -149,6 +149,12 @@ class Server(Process):
         client.name = opened.name
         return client
 
+    def key_from(self, maker, path="/keys", **settings):
+        """A client for a key that `maker` makes."""
+        made = maker.post(path, json=settings)
+        assert made.status_code == 201, made.text
+        return self.client(made.json()["api_key"])
+
     def admin(self):
         key = in_transaction(self.settings["database_url"], lambda tx: keys.create(tx, None))
         return self.client(key.api_key)
@@ -164,7 +170,7 @@ class Worker(Process):
 
 class Client(httpx.Client):
     def __init__(self, url, key):
-        self.key = key
+        self.key, self.id = key, key and key[:13]
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
 

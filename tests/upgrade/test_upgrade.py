@@ -88,6 +88,16 @@ def test_a_revoked_key_stays_revoked(upgraded):
     assert problem(upgraded.client("revoked").get("/balance")) == (401, "unauthorized")
 
 
+def test_old_keys_are_members_until_the_operator_promotes_one(upgraded):
+    acme, admin = upgraded.client("acme"), upgraded.client("admin")
+    keys = admin.get("/admin/keys", params={"admin": False}).json()["keys"]
+    assert {key["role"] for key in keys} == {"member"}
+    assert problem(acme.get("/keys")) == (403, "forbidden")
+    admin.patch(f"/admin/keys/{acme.id}", json={"role": "owner"}).raise_for_status()
+    assert upgraded.server.key_from(acme).get("/v1/files").json()["data"] == []
+    assert acme.get("/v1/files").json()["data"]
+
+
 def test_a_payment_reference_is_not_credited_again(upgraded):
     payment = {"amount": "250", "reference": "invoice-17"}
     response = upgraded.client("admin").post("/admin/accounts/acme/credits", json=payment)

@@ -2,13 +2,13 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Row, any_, func, insert, select, tuple_, update
 
 from pagemeter.accounts.accounts import PRICE_COLUMNS, Account
 from pagemeter.credits import Amount, Millicredits
@@ -17,7 +17,8 @@ from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import Label, Timestamp, require_future
 from pagemeter.db import Connection
 from pagemeter.db.engine import Record, fetch_row
-from pagemeter.db.tables import accounts, api_keys
+from pagemeter.db.scope import Scope
+from pagemeter.db.tables import accounts, api_keys, rotated_keys
 from pagemeter.errors import Code, Problem
 
 # Only an id, since a whole key in a URL would end up in a proxy's log.
@@ -27,6 +28,13 @@ KeyId = Annotated[
 BudgetPeriod = Literal["total", "day", "month"]
 # A page of keys stays under a megabyte.
 KEYS_MAX: Final = 1000
+EXPIRED: Final = "This API key has expired."
+
+Role = Literal["owner", "member", "restricted"]
+ROLE_DESCRIPTION: Final = (
+    "An `owner` manages the account's keys. A `member` does everything else. A `restricted` key "
+    "reads documents, and sees only its own charges, results, jobs and files."
+)
 
 
 class KeySettings(BaseModel, extra="forbid"):
@@ -36,16 +44,20 @@ class KeySettings(BaseModel, extra="forbid"):
     )
     budget: Amount | None = Field(None, description="The most that it may spend in a period.")
     budget_period: BudgetPeriod = Field("total", description="Days and months are those of UTC.")
+    role: Role = Field("member", description=ROLE_DESCRIPTION)
 
 
 class KeyChanges(BaseModel, extra="forbid"):
     name: Label | None = Field(None, description="What the key is for.")
     budget: Amount | None = Field(None, description="For the key's own period. Null removes it.")
+    expires_at: Timestamp | None = Field(None, description="Without a zone, UTC. Null is never.")
+    role: Role | None = Field(None, description=ROLE_DESCRIPTION)
 
 
 class KeyQuery(BaseModel, extra="forbid"):
     prefix: Label | None = Field(None, description="The start of the id, with or without `pm_`.")
     admin: bool | None = Field(None, description="Only admin keys, or only those of accounts.")
+    revoked: bool | None = Field(None, description="Only revoked keys, or only the others.")
     limit: int | None = Field(None, ge=1, le=KEYS_MAX, description="By default, all.")
     cursor: KeyId | None = Field(None, description="The `next` of the page before.")
 
@@ -61,6 +73,20 @@ class Key(BaseModel):
     budget: Millicredits | None
     budget_period: BudgetPeriod
     name: str | None
+    role: Role | None = Field(description="Null for an admin key.")
+    created_by: str | None = Field(description="The owner key that made it; null for the operator.")
+    rotated_at: datetime | None
+    budget_left: Millicredits | None = Field(
+        description="What it may still spend, under its own budget and the operator's."
+    )
+    operator_budget: Millicredits | None = Field(
+        description="The operator's limit for this key and those made with it, together."
+    )
+    operator_expires_at: datetime | None = Field(
+        description="The operator's limit for this key and those made with it."
+    )
+    makers: list[str] = Field([], exclude=True)
+    """`created_by`, then the key that made that one, and so on."""
 
 
 class KeyPage(BaseModel):
@@ -85,6 +111,18 @@ class Caller:
     """In millicredits, for the items whose price is not the server's."""
     key_id: str
     is_suspended: bool
+    role: Role
+    first_digest: bytes = field(repr=False)
+    """That of the key's first secret, so it stays the same through rotations."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.id, self.key_id if self.role == "restricted" else None)
+
+    def require_role(self, *roles: Role) -> None:
+        if self.role not in roles:
+            detail = f"This needs a key whose role is {' or '.join(roles)}. Yours is {self.role}."
+            raise Problem(Code.FORBIDDEN, detail)
 
     def refuse_if_suspended(self) -> None:
         """For free work. Paid work is checked as its charge opens, so that replays skip it."""
@@ -97,6 +135,9 @@ _KEYS = select(
     accounts.c.name.label("account"),
     api_keys.c.budget_millicredits.label("budget"),
     func.key_spent(api_keys.table_valued(), func.now()).label("spent"),
+    func.key_budget_left(api_keys.table_valued(), func.now()).label("budget_left"),
+    api_keys.c.operator_budget_millicredits.label("operator_budget"),
+    api_keys.c.makers[1].label("created_by"),
 ).select_from(api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id))
 _AUTHENTICATE = "SELECT * FROM authenticate($1)"
 
@@ -106,71 +147,109 @@ def digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
+def new_secret(key_id: str) -> str:
+    return f"{key_id}_{secrets.token_hex(24)}"
+
+
 async def create(
     db: Connection, account: Account | None, settings: KeySettings | None = None
 ) -> NewKey:
-    """Make a key for an account, or an admin key for None."""
+    """For the operator: make a key for an account, or an admin key for None."""
     settings = settings or KeySettings.model_construct()
+    if account is None:
+        _refuse_for_admin(settings.budget, settings.role if settings.role != "member" else None)
+    return await add(db, account.id if account else None, settings, makers=[])
+
+
+async def add(
+    db: Connection, account_id: int | None, settings: KeySettings, makers: Sequence[str]
+) -> NewKey:
+    """A key with no makers is the operator's, and so are its limits."""
     require_future(settings.expires_at)
-    _refuse_admin_budget(account is None, settings.budget)
     key_id = f"pm_{secrets.token_hex(5)}"
-    key = f"{key_id}_{secrets.token_hex(24)}"
+    key = new_secret(key_id)
     await db.execute(
         insert(api_keys).values(
             id=key_id,
             hash=digest(key),
-            account_id=account and account.id,
-            is_admin=not account,
-            budget_millicredits=settings.budget,
-            **settings.model_dump(exclude={"budget"}),
+            account_id=account_id,
+            is_admin=account_id is None,
+            makers=makers,
+            **_columns(vars(settings), is_operator=not makers),
         )
     )
     return NewKey(**vars(await get(db, key_id)), api_key=key)
 
 
-async def get(db: Connection, id_or_key: str) -> Key:
-    row = (await db.execute(_KEYS.where(_named(id_or_key)))).one_or_none()
+async def get(db: Connection, id_or_key: str, account_id: int | None = None) -> Key:
+    row = (await db.execute(_KEYS.where(_named(id_or_key), *_of(account_id)))).one_or_none()
     if row is None:
         raise Problem(Code.NOT_FOUND, "No key has that id.")
-    return Key(**row._mapping)
+    return _key(row)
 
 
 async def list_all(db: Connection, account: Account | None = None) -> list[Key]:
     query = _KEYS.where(accounts.c.id == account.id) if account else _KEYS
-    return [Key(**row._mapping) for row in await db.execute(query.order_by(api_keys.c.created_at))]
+    return [_key(row) for row in await db.execute(query.order_by(api_keys.c.created_at))]
 
 
-async def search(db: Connection, query: KeyQuery) -> KeyPage:
+async def search(db: Connection, query: KeyQuery, account_id: int | None = None) -> KeyPage:
     """Oldest first."""
     order = api_keys.c.created_at, api_keys.c.id
-    found = _KEYS.order_by(*order).limit(query.limit and query.limit + 1)
+    found = _KEYS.where(*_of(account_id)).order_by(*order).limit(query.limit and query.limit + 1)
     if query.prefix:
         typed = query.prefix.lower()
         prefix = typed if "pm_".startswith(typed[:3]) else f"pm_{typed}"
         found = found.where(api_keys.c.id.startswith(prefix, autoescape=True))
     if query.admin is not None:
         found = found.where(api_keys.c.is_admin == query.admin)
+    if query.revoked is not None:
+        found = found.where(api_keys.c.revoked_at.is_not(None) == query.revoked)
     if query.cursor:
-        last = await get(db, query.cursor)
+        last = await get(db, query.cursor, account_id)
         found = found.where(tuple_(*order) > (last.created_at, last.id))
     rows = (await db.execute(found)).all()
-    page = [Key(**row._mapping) for row in rows[: query.limit]]
+    page = [_key(row) for row in rows[: query.limit]]
     return KeyPage(keys=page, next=page[-1].id if len(rows) > len(page) else None)
 
 
-async def change(tx: Connection, key_id: str, changes: KeyChanges) -> Key:
-    """Change the fields that were given, and keep the others."""
-    owner = (await get(tx, key_id)).account
-    _refuse_admin_budget(owner is None, changes.budget)
-    # A charge checks the budget and then spends it, both under its account's lock.
+async def lock_account(tx: Connection, name: str | None) -> None:
+    """A charge checks its key's budget and then spends it, both under this lock."""
     await tx.execute(
-        select(accounts.c.id).where(accounts.c.name == owner).with_for_update(key_share=True)
+        select(accounts.c.id).where(accounts.c.name == name).with_for_update(key_share=True)
     )
-    columns = {"name": "name", "budget": "budget_millicredits"}
-    if given := changes.model_dump(exclude_unset=True):
-        values = {columns[field]: value for field, value in given.items()}
+
+
+async def change(tx: Connection, id_or_key: str, changes: KeyChanges) -> Key:
+    """For the operator, whose budget and expiry also bind the keys that this one has made."""
+    key = await get(tx, id_or_key)
+    if key.account is None:
+        _refuse_for_admin(changes.budget, changes.role)
+        # It could otherwise outlast the key that made it.
+        if "expires_at" in changes.model_fields_set and changes.expires_at != key.expires_at:
+            raise Problem(Code.INVALID_REQUEST, "An admin key's expiry cannot be changed.")
+    await lock_account(tx, key.account)
+    await apply(tx, key.id, changes, is_operator=True)
+    if changes.expires_at:
+        account_id = select(accounts.c.id).where(accounts.c.name == key.account).scalar_subquery()
+        made = update(api_keys).where(
+            api_keys.c.account_id == account_id, any_(api_keys.c.makers) == key.id
+        )
+        sooner = func.least(api_keys.c.expires_at, changes.expires_at)
+        await tx.execute(made.values(expires_at=sooner))
+    return await get(tx, key.id)
+
+
+async def apply(
+    tx: Connection, key_id: str, changes: KeyChanges, *, is_operator: bool = False
+) -> None:
+    """Change the fields that were given, and keep the others. Lock the account first."""
+    require_future(changes.expires_at)
+    given = {name: getattr(changes, name) for name in changes.model_fields_set}
+    if changes.role is None:
+        given.pop("role", None)
+    if values := _columns(given, is_operator=is_operator):
         await tx.execute(update(api_keys).where(api_keys.c.id == key_id).values(values))
-    return await get(tx, key_id)
 
 
 async def revoke(db: Connection, id_or_key: str) -> Key:
@@ -203,21 +282,41 @@ def caller_from(owner: Record | None, default_price_millicredits: int) -> Caller
         own_prices=own,
         key_id=owner["key_id"],
         is_suspended=owner["suspended"],
+        role=owner["role"],
+        first_digest=owner["first_hash"],
     )
 
 
-def _refuse_admin_budget(is_admin: bool, budget_millicredits: int | None) -> None:
-    if is_admin and budget_millicredits is not None:
+def _key(row: Row[Any]) -> Key:
+    return Key(**{**row._mapping, "role": None if row.is_admin else row.role})
+
+
+def _columns(settings: Mapping[str, object], *, is_operator: bool) -> dict[str, object]:
+    values = {"budget_millicredits" if k == "budget" else k: v for k, v in settings.items()}
+    limits = values.keys() & {"budget_millicredits", "expires_at"} if is_operator else ()
+    return values | {f"operator_{name}": values[name] for name in limits}
+
+
+def _refuse_for_admin(budget_millicredits: int | None, role: Role | None) -> None:
+    if budget_millicredits is not None:
         raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
+    if role:
+        raise Problem(Code.INVALID_REQUEST, "Only an account's key has a role.")
 
 
 def _require_valid(owner: Record | None) -> Record:
     if owner is None:
         raise Problem(Code.UNAUTHORIZED)
     if owner["is_expired"]:
-        raise Problem(Code.UNAUTHORIZED, "This API key has expired.")
+        raise Problem(Code.UNAUTHORIZED, EXPIRED)
     return owner
 
 
 def _named(id_or_key: str) -> ColumnElement[bool]:
-    return (api_keys.c.id == id_or_key) | (api_keys.c.hash == digest(id_or_key))
+    hashed = digest(id_or_key)
+    rotated = select(rotated_keys.c.key_id).where(rotated_keys.c.hash == hashed).scalar_subquery()
+    return (api_keys.c.id == id_or_key) | (api_keys.c.hash == hashed) | (api_keys.c.id == rotated)
+
+
+def _of(account_id: int | None) -> list[ColumnElement[bool]]:
+    return [] if account_id is None else [api_keys.c.account_id == account_id]

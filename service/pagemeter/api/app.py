@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from pagemeter.api import health
-from pagemeter.api.account import balance, statements, topups
+from pagemeter.api.account import balance, keys, statements, topups
 from pagemeter.api.admin import accounts, support
 from pagemeter.api.admin import topups as admin_topups
 from pagemeter.api.azure import analyze as azure
@@ -33,6 +33,7 @@ ENDPOINTS = [
         balance,
         statements,
         topups,
+        keys,
         mistral_ocr,
         mistral_files,
         azure,

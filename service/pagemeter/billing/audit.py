@@ -110,6 +110,14 @@ _CHECKS: Final = (
                   FROM priced_charges) c
            ON (c.key_id, c.account_id) = (k.id, k.account_id) AND c.created_at >= k.spent_since
        GROUP BY k.id HAVING k.spent_millicredits <> coalesce(sum(paid), 0)""",
+    """SELECT format('key %s: its keys have spent %s millicredits, but their charges add up to %s',
+                     m.id, m.delegated_millicredits, coalesce(sum(paid), 0))
+       FROM api_keys m
+       LEFT JOIN (SELECT unnest(k.makers) AS maker, c.created_at,
+                         CASE state WHEN 'open' THEN quoted ELSE paid END AS paid
+                  FROM priced_charges c JOIN api_keys k ON k.id = c.key_id) c
+           ON c.maker = m.id AND c.created_at >= m.spent_since
+       GROUP BY m.id HAVING m.delegated_millicredits <> coalesce(sum(paid), 0)""",
     """SELECT format('charge %s: it is %s, but has a result', c.id, c.state)
        FROM charges c JOIN results r ON r.charge_id = c.id WHERE c.state <> 'settled'""",
     """SELECT format('charge %s: it is paid for, but its result is missing', id)

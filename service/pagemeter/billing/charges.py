@@ -12,6 +12,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import func, select, text, update
 
+from pagemeter.accounts import keys
 from pagemeter.billing import pricing
 from pagemeter.billing.pricing import Bill, Rate
 from pagemeter.credits import Millicredits, format_credits
@@ -20,6 +21,7 @@ from pagemeter.datamodel.responses import ResultStatus
 from pagemeter.db import Connection, Database
 from pagemeter.db.engine import Record, fetch_row
 from pagemeter.db.expiry import extend_expiry
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges, results
 from pagemeter.errors import Code, Problem
 from pagemeter.storage.results import RESULT_STATUS, StoredResult
@@ -49,6 +51,10 @@ class ChargeRequest:
     """The size of its document, if it is a job's and so is stored."""
     key_id: str | None = None
     """The API key, whose budget it counts against."""
+    key_digest: bytes | None = field(default=None, repr=False)
+    """That of the secret that was sent, which a rotation may have ended since."""
+    hides_balance: bool = False
+    """Whether a refusal must leave it out."""
     tag: str | None = None
     arrived_at: float = field(default_factory=time.monotonic)
     """When the request began, on the monotonic clock."""
@@ -103,7 +109,7 @@ RECEIPTS = select(charges, ADDED_LINES, *RESULT_STATUS).outerjoin(
     results, results.c.charge_id == charges.c.id
 )
 _OPEN = """SELECT * FROM open_charge(
-    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"""
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)"""
 _SETTLE = """SELECT *, added_lines_of(id) AS added_lines
     FROM settle_charge($1, $2, $3, $4, $5, $6, $7, $8, $9)"""
 _REFUND = text("""SELECT *, added_lines_of(id) AS added_lines
@@ -144,6 +150,7 @@ async def open_charge(
         request.key_id,
         request.tag,
         json.dumps([vars(rate) for rate in request.added_rates]) if request.added_rates else None,
+        request.key_digest,
     )
     assert row is not None
     if row["outcome"] == "charged":
@@ -160,6 +167,8 @@ async def mark_as_job(tx: Connection, charge_id: UUID) -> None:
 
 
 def _refusal(request: ChargeRequest, row: Record) -> Problem:
+    if row["outcome"] == "key_expired":
+        return Problem(Code.UNAUTHORIZED, keys.EXPIRED)
     code = Code(row["outcome"])
     price, balance = map(format_credits, (request.quote.millicredits, row["balance_millicredits"]))
     match code:
@@ -168,7 +177,7 @@ def _refusal(request: ChargeRequest, row: Record) -> Problem:
         case Code.KEY_BUDGET_EXCEEDED:
             limit = f"the key's budget has {format_credits(row['budget_left_millicredits'])} left"
         case Code.INSUFFICIENT_CREDITS:
-            limit = f"the balance is {balance}"
+            limit = f"the balance is {'lower' if request.hides_balance else balance}"
         case Code.TOO_MANY_REQUESTS:
             detail = "Too much of this account's work was done and then refunded in the last hour."
             return Problem(code, detail, retry_after=math.ceil(row["wait"].total_seconds()))
@@ -177,7 +186,8 @@ def _refusal(request: ChargeRequest, row: Record) -> Problem:
         case _:
             return Problem(code)
     detail = f"The price is {price} credits, and {limit}."
-    return Problem(code, detail, credits=price, balance=balance, page_count=request.page_count)
+    problem = Problem(code, detail, credits=price, page_count=request.page_count)
+    return problem if request.hides_balance else problem.with_fields(balance=balance)
 
 
 async def settle(
@@ -231,9 +241,9 @@ async def refund_one_expired(db: Connection) -> UUID | None:
 
 
 async def get_receipt(
-    db: Connection, account_id: int, charge_id: UUID, only_job: bool = False
+    db: Connection, scope: Scope, charge_id: UUID, only_job: bool = False
 ) -> Receipt:
-    query = RECEIPTS.where(charges.c.id == charge_id, charges.c.account_id == account_id)
+    query = RECEIPTS.where(charges.c.id == charge_id, scope.covers(charges))
     row = (await db.execute(query)).one_or_none()
     if row is None or (only_job and not row.is_job):
         raise Problem(Code.NOT_FOUND)

@@ -10,6 +10,7 @@ from pagemeter.accounts.keys import KeyId
 from pagemeter.billing.charges import RECEIPTS, Receipt, receipt_from
 from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges
 from pagemeter.errors import Code, Problem
 
@@ -40,14 +41,14 @@ def in_state(state: str) -> ColumnElement[bool]:
     return charges.c.state == literal(state, literal_execute=True)
 
 
-async def list_charges(db: Connection, account_id: int, query: ChargeQuery) -> ChargePage:
-    return await find(db, account_id, query, *([in_state(query.state)] if query.state else []))
+async def list_charges(db: Connection, scope: Scope, query: ChargeQuery) -> ChargePage:
+    return await find(db, scope, query, *([in_state(query.state)] if query.state else []))
 
 
 async def find(
-    db: Connection, account_id: int, filters: Filters, *conditions: ColumnElement[bool]
+    db: Connection, scope: Scope, filters: Filters, *conditions: ColumnElement[bool]
 ) -> ChargePage:
-    is_own = charges.c.account_id == account_id
+    is_own = scope.covers(charges)
     order = charges.c.created_at, charges.c.id
     found = RECEIPTS.where(is_own, *conditions)
     if filters.key:

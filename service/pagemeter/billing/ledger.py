@@ -14,6 +14,7 @@ from pagemeter.credits import Millicredits, SignedAmount, format_credits
 from pagemeter.datamodel.fields import matching
 from pagemeter.datamodel.inputs import ChargePrefix, Label, Timestamp, id_range, require_future
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges
 from pagemeter.db.tables import ledger_entries as entries
 from pagemeter.errors import Code, Problem
@@ -30,7 +31,7 @@ class Entry(BaseModel):
     id: int
     kind: Kind
     amount: Millicredits
-    balance_after: Millicredits
+    balance_after: Millicredits | None = Field(description="Null for a restricted key.")
     charge_id: UUID | None
     reason: str | None
     reference: str | None
@@ -124,14 +125,14 @@ def _terms(entry: Entry | Credit) -> tuple[object, ...]:
     return entry.kind, entry.amount, entry.category or "paid", entry.expires_at
 
 
-async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPage:
-    found = select(entries).where(entries.c.account_id == account_id)
+async def read(db: Connection, scope: Scope, query: LedgerQuery) -> LedgerPage:
+    found = select(entries).where(entries.c.account_id == scope.account_id)
     if query.kind:
         found = found.where(entries.c.kind == query.kind)
     if query.charge_id:
         found = found.where(entries.c.charge_id.between(*id_range(query.charge_id)))
-    if query.key:
-        by_key = charges.c.account_id == account_id, charges.c.key_id == query.key
+    if key_id := query.key or scope.key_id:
+        by_key = scope.covers(charges), charges.c.key_id == key_id
         found = found.where(entries.c.charge_id.in_(select(charges.c.id).where(*by_key)))
     if query.reference:
         found = found.where(entries.c.reference == query.reference)
@@ -143,6 +144,8 @@ async def read(db: Connection, account_id: int, query: LedgerQuery) -> LedgerPag
         found = found.where(entries.c.id < int(query.cursor))
     rows = (await db.execute(found.order_by(entries.c.id.desc()).limit(query.limit + 1))).all()
     page = [_entry(row) for row in rows[: query.limit]]
+    for entry in page if scope.key_id else ():
+        entry.balance_after = None
     return LedgerPage(entries=page, next=str(page[-1].id) if len(rows) > query.limit else None)
 
 

@@ -23,4 +23,5 @@ async def open_account(tx: Connection, new: NewAccount) -> OpenedAccount:
     if new.credits:
         await ledger.post(tx, account_id, ledger.Credit.model_construct(amount=new.credits))
     account = await accounts.get_by_id(tx, account_id)
-    return OpenedAccount(**vars(account), api_key=(await keys.create(tx, account)).api_key)
+    key = await keys.create(tx, account, keys.KeySettings.model_construct(role="owner"))
+    return OpenedAccount(**vars(account), api_key=key.api_key)

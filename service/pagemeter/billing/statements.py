@@ -22,6 +22,7 @@ from pagemeter.billing.margins import ModelMargin
 from pagemeter.credits import Dollars, Millicredits
 from pagemeter.datamodel.fields import matching
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import added_line_entries, api_keys
 
 # The LIMITs keep each lateral subquery an index lookup, so that no other month is ever scanned.
@@ -95,9 +96,9 @@ class TagSpending(Spending):
 
 class Summary(Spending):
     account: str
-    opening_balance: Millicredits
+    opening_balance: Millicredits | None = Field(description="Null for a restricted key.")
     totals: dict[Kind, Millicredits] = Field(description="The signed sum of each kind of entry.")
-    closing_balance: Millicredits = Field(description="`opening_balance` plus `totals`.")
+    closing_balance: Millicredits | None = Field(description="`opening_balance` plus `totals`.")
     by_item: list[ItemTotal] = Field(description="What `credits` is the sum of.")
 
 
@@ -119,15 +120,21 @@ class MonthlyUsage(BaseModel):
     next: str | None = Field(description="The `cursor` for more accounts, or null at the end.")
 
 
-async def statement(db: Connection, account_id: int, name: str, month: Month) -> Statement:
+async def statement(db: Connection, scope: Scope, name: str, month: Month) -> Statement:
+    account_id = scope.account_id
     opening, movements = await _read(db, [account_id], month, itemize=True)
+    if scope.key_id:
+        movements = [row for row in movements if row.key_id == scope.key_id]
     of_charges = [row for row in movements if row.has_charge]
     by_key, by_tag = _group(of_charges, "key_id"), _group(of_charges, "tag")
     keys = select(api_keys.c.id, api_keys.c.name).where(api_keys.c.account_id == account_id)
     key_names = {key.id: key.name for key in await db.execute(keys)}
-    added = await added_items(db, month.line_entries, added_line_entries.c.account_id == account_id)
+    added = await added_items(db, month.line_entries, scope.covers(added_line_entries))
+    summary = _summary(name, opening.get(account_id, 0), movements, added[account_id])
+    if scope.key_id:
+        summary.opening_balance = summary.closing_balance = None
     return Statement(
-        **vars(_summary(name, opening.get(account_id, 0), movements, added[account_id])),
+        **vars(summary),
         month=month.month,
         by_key=[
             KeySpending(**vars(_spending(rows)), key_id=key_id, key_name=key_names.get(key_id))

@@ -14,6 +14,7 @@ from pagemeter.billing.margins import ModelCost
 from pagemeter.credits import Dollars, Millicredits
 from pagemeter.datamodel.inputs import ChargePrefix, Label, id_range
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import accounts, charges, ledger_entries
 from pagemeter.errors import Code, Problem
 
@@ -81,7 +82,7 @@ async def credit_back(tx: Connection, charge_id: UUID, request: CreditBack) -> t
         raise Problem(Code.CONFLICT, "The charge cost nothing.")
     await lock_account(tx, receipt.account_id)
     earlier = LedgerQuery.model_validate({"kind": "adjustment", "charge_id": charge_id.hex})
-    if entries := (await ledger.read(tx, receipt.account_id, earlier)).entries:
+    if entries := (await ledger.read(tx, Scope(receipt.account_id), earlier)).entries:
         return entries[0], False
     credit = Credit.model_construct(
         amount=receipt.credits, kind="adjustment", reason=request.reason

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, case, func, select, text
 from pagemeter.billing.item_totals import ItemTotal, added_items, with_ocr
 from pagemeter.credits import Millicredits
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import added_line_entries, charges, ledger_entries
 from pagemeter.db.tables import daily_usage as usage
 
@@ -125,16 +126,19 @@ _LOCAL_DAYS: Final = text("""
     JOIN ledger_entries e ON e.created_at >= d.starts_at AND e.created_at < d.ends_at
     JOIN charges c ON c.id = e.charge_id
     WHERE e.account_id = :account_id AND e.kind IN ('charge', 'refund')
+        AND (CAST(:key_id AS text) IS NULL OR c.key_id = :key_id)
     GROUP BY 1, 2
 """)
 
 
-async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
-    days = period.days
+async def by_day(db: Connection, scope: Scope, period: LocalPeriod) -> Usage:
+    days, account_id = period.days, scope.account_id
+    if scope.key_id and not period.zone:  # The daily totals are those of the whole account.
+        period = period.model_copy(update={"time_zone": "UTC"})
     if zone := period.zone:
         starts = [datetime.combine(day, time.min, zone) for day in days]
         ends = [start + timedelta(days=1) for start in starts]
-        values = {"account_id": account_id, "days": days, "starts": starts, "ends": ends}
+        values = {**vars(scope), "days": days, "starts": starts, "ends": ends}
         rows = await db.execute(_LOCAL_DAYS, values)
     else:
         keys = usage.c.day, (usage.c.reason == CHARGED).label("is_charge")
@@ -143,11 +147,9 @@ async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
     sums = defaultdict[tuple[date, bool], Totals](Totals)
     for day, is_charge, count, pages, credits in rows:
         sums[day, is_charge] = Totals(count=count, pages=pages, credits=credits)
-    credited = await _credited_back(db, account_id, period)
+    credited = await _credited_back(db, scope, period)
     totals = [_day(day, sums[day, True], sums[day, False], credited[day]) for day in days]
-    added = await added_items(
-        db, period.line_entries, added_line_entries.c.account_id == account_id
-    )
+    added = await added_items(db, period.line_entries, scope.covers(added_line_entries))
     by_item = with_ocr(
         sum(day.pages - day.refunded_pages - day.credited_back_pages for day in totals),
         sum(day.charged - day.refunded - day.credited_back for day in totals),
@@ -156,17 +158,15 @@ async def by_day(db: Connection, account_id: int, period: LocalPeriod) -> Usage:
     return Usage(days=totals, by_item=by_item)
 
 
-async def _credited_back(
-    db: Connection, account_id: int, period: Period
-) -> defaultdict[date, Totals]:
+async def _credited_back(db: Connection, scope: Scope, period: Period) -> defaultdict[date, Totals]:
     """An admin makes these one at a time, so they are few, and have no daily totals."""
     entry = ledger_entries.c
     paid_pages = charges.c.page_count - func.cardinality(charges.c.unread_pages)
     query = (
         select(entry.created_at, paid_pages, entry.amount_millicredits)
         .join(charges, charges.c.id == entry.charge_id)
-        .where(entry.account_id == account_id, entry.kind == "adjustment")
-        .where(period.includes(entry.created_at))
+        .where(entry.account_id == scope.account_id, entry.kind == "adjustment")
+        .where(scope.covers(charges), period.includes(entry.created_at))
     )
     by_date = defaultdict[date, Totals](Totals)
     for moment, pages, millicredits in await db.execute(query):

@@ -38,13 +38,14 @@ def statement(
     from pagemeter.billing import statements
     from pagemeter.cli.database import run_in_transaction
     from pagemeter.cli.validation import validate_options
+    from pagemeter.db.scope import Scope
     from pagemeter.export.statements import statement_rows
 
     query = validate_options(statements.Month, month=month)
 
     async def read(tx: "Connection") -> statements.Statement:
         account = await accounts.get(tx, name, include_erased=True)
-        return await statements.statement(tx, account.id, name, query)
+        return await statements.statement(tx, Scope(account.id), name, query)
 
     report = run_in_transaction(read, "REPEATABLE READ")
     print_report(report.model_dump(mode="json"), statement_rows, as_csv, as_json)

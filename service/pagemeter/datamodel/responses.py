@@ -110,7 +110,7 @@ class Quote(BaseModel):
     page_count: int = Field(description="The pages that are charged.")
     credits: Millicredits = Field(description="The most that it can cost.")
     lines: list[ChargeLine] = Field(description="What `credits` is the sum of.")
-    balance: Millicredits
+    balance: Millicredits | None = Field(description="Null for a restricted key.")
 
 
 class Result(Quote):
@@ -118,8 +118,8 @@ class Result(Quote):
     page_count: int = Field(description="The pages that were charged, unread ones included.")
     credits: Millicredits = Field(description="What was paid, after `refunded_credits`.")
     refunded_credits: Millicredits = Field(default=0, description="Given back for unused pages.")
-    balance: Millicredits = Field(
-        description="The balance just after this charge, plus `refunded_credits`."
+    balance: Millicredits | None = Field(
+        description="Just after this charge, plus `refunded_credits`. Null for a restricted key."
     )
     extracted: list[Extracted] | None = optional(
         "With `extract` or a `schema`: an entry for each document in the file."

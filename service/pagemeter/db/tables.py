@@ -65,6 +65,21 @@ api_keys = Table(
     Column("budget_period", Text),
     Column("spent_millicredits", BigInteger),
     Column("spent_since", Timestamp),
+    Column("role", Text),
+    Column("makers", ARRAY(Text)),
+    Column("operator_budget_millicredits", BigInteger),
+    Column("operator_expires_at", Timestamp),
+    Column("delegated_millicredits", BigInteger),
+    Column("rotated_at", Timestamp),
+    Column("first_hash", LargeBinary),
+)
+
+rotated_keys = Table(
+    "rotated_keys",
+    metadata,
+    Column("hash", LargeBinary),
+    Column("key_id", Text),
+    Column("ends_at", Timestamp),
 )
 
 leases = Table(
@@ -117,6 +132,7 @@ added_line_entries = Table(  # A view.
     Column("kind", Text),
     Column("created_at", Timestamp),
     Column("counted_at", Timestamp),
+    Column("key_id", Text),
     Column("item", Text),
     Column("model", Text),
     Column("pages", Integer),
@@ -184,6 +200,7 @@ idempotency_keys = Table(
     metadata,
     Column("account_id", BigInteger),
     Column("key", Text),
+    Column("scope", Text),
     Column("fingerprint", LargeBinary),
     Column("request_hash", LargeBinary),
     Column("charge_id", Uuid),
@@ -299,6 +316,7 @@ files = Table(
     Column("size_bytes", Integer),
     Column("body", LargeBinary),
     Column("signing_key", LargeBinary),
+    Column("key_id", Text),
     Column("created_at", Timestamp),
     Column("expires_at", Timestamp),
 )

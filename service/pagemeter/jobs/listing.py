@@ -10,6 +10,7 @@ from pagemeter.billing import history
 from pagemeter.billing.history import Filters, in_state
 from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges, job_batches
 from pagemeter.jobs import retained, store
 from pagemeter.jobs.service import job_from
@@ -34,10 +35,10 @@ class JobPage(BaseModel):
     next: UUID | None = Field(description="The `cursor` for older ones, or null at the end.")
 
 
-async def list_jobs(snapshot: Connection, account_id: int, query: JobQuery) -> JobPage:
+async def list_jobs(snapshot: Connection, scope: Scope, query: JobQuery) -> JobPage:
     """`snapshot` is a REPEATABLE READ transaction, so each job is in the state asked for."""
     state = [_STATES[query.state]] if query.state else []
-    page = await history.find(snapshot, account_id, query, charges.c.is_job, *state)
+    page = await history.find(snapshot, scope, query, charges.c.is_job, *state)
     kept = await retained.find(snapshot, page.charges)
     jobs = []
     for receipt in page.charges:

@@ -9,6 +9,7 @@ from pagemeter.billing.charge_service import ChargeService, retry_while_unavaila
 from pagemeter.billing.charges import InProgress, OpenCharge, Receipt, get_receipt
 from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection, Database, DatabaseUnavailable
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
 from pagemeter.jobs import retained, store
 from pagemeter.jobs.retained import Retained
@@ -59,38 +60,38 @@ class JobService:
         except DatabaseUnavailable as error:
             outage = error  # The job may have committed, with only the database's reply lost.
         try:
-            return await retry_while_unavailable(self.get)(account_id, job_id)
+            return await retry_while_unavailable(self.get)(context.caller.scope, job_id)
         except Problem as error:
             raise outcome_unknown(job_id, outage or error) from error
 
-    async def wait(self, account_id: int, job_id: UUID, seconds: float) -> None:
-        """Return as soon as the account has no such open job, or else after `seconds`."""
+    async def wait(self, scope: Scope, job_id: UUID, seconds: float) -> None:
+        """Return as soon as the caller has no such open job, or else after `seconds`."""
         async with self.watcher.while_open(job_id):
             async with self.database.connect() as db:
-                if await store.account_of(db, job_id) != account_id:
+                if not await store.is_open(db, scope, job_id):
                     return
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.stopping.wait(), seconds)
 
-    async def get(self, account_id: int, job_id: UUID) -> tuple[Job, StoredResult | None]:
+    async def get(self, scope: Scope, job_id: UUID) -> tuple[Job, StoredResult | None]:
         """Return the job, and separately the root of its result, whose pages are streamed."""
         async with self.database.connect() as db:
             # Progress is read first, because closing the job deletes it.
             progress = await store.progress(db, job_id)
-            receipt = await get_receipt(db, account_id, job_id, only_job=True)
+            receipt = await get_receipt(db, scope, job_id, only_job=True)
             result = None
             if receipt.result_state == "available":
                 try:
-                    result = await results.get(db, account_id, job_id)
+                    result = await results.get(db, scope, job_id)
                     receipt.result_expires_at = await results.expiry_once_fetched(db, job_id)
                 except Problem:  # It has just been deleted, or has expired.
-                    receipt = await get_receipt(db, account_id, job_id)
+                    receipt = await get_receipt(db, scope, job_id)
             kept = await retained.find(db, [receipt])
         return job_from(receipt, progress, kept.get(job_id)), result
 
-    async def cancel(self, account_id: int, job_id: UUID) -> Job:
+    async def cancel(self, scope: Scope, job_id: UUID) -> Job:
         async with self.database.connect() as db:
-            await get_receipt(db, account_id, job_id, only_job=True)
+            await get_receipt(db, scope, job_id, only_job=True)
             progress = await store.progress(db, job_id)
         cancelled = Problem(Code.CANCELLED)
         receipt = await self.charges.refund(job_id, cancelled, progress.inferred_pages)

@@ -15,6 +15,7 @@ from pagemeter.datamodel.document import Document, Format
 from pagemeter.datamodel.options import OcrOptions
 from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection, queue
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges, jobs
 from pagemeter.db.tables import job_batches as batches
 from pagemeter.pipeline.pdf_writer import Overlays
@@ -88,6 +89,11 @@ async def account_of(db: Connection, job_id: UUID) -> int | None:
     """None if the job is closed."""
     query = select(jobs.c.account_id).where(jobs.c.charge_id == job_id)
     return (await db.execute(query)).scalar_one_or_none()
+
+
+async def is_open(db: Connection, scope: Scope, job_id: UUID) -> bool:
+    query = select(charges.c.is_job & (charges.c.state == "open")).where(scope.covers(charges))
+    return bool(await db.scalar(query.where(charges.c.id == job_id)))
 
 
 async def add(tx: Connection, charge: OpenCharge, request: OcrRequest) -> None:

@@ -90,5 +90,5 @@ class Pipeline:
             page_count=charge_request.page_count,
             credits=quote.millicredits,
             lines=quote.lines,
-            balance=context.caller.balance_millicredits,
+            balance=context.caller.scope.visible_balance(context.caller.balance_millicredits),
         )

@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 from typing import Any, Final
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Row, func, insert, select
+from sqlalchemy import ColumnElement, Row, exists, func, insert, select, union_all
 
 from pagemeter.datamodel.document import Format
 from pagemeter.datamodel.sizes import format_size
 from pagemeter.db import Connection, Database
-from pagemeter.db.tables import api_keys, files
+from pagemeter.db.scope import Scope
+from pagemeter.db.tables import api_keys, files, rotated_keys
 from pagemeter.errors import Code, Problem
 from pagemeter.storage import usage
 from pagemeter.storage.chunks import read_chunks
@@ -24,7 +25,7 @@ FILES_PER_ACCOUNT_MAX: Final = 100_000
 
 _QUOTA_LOCK: Final = int.from_bytes(b"pm_files")
 _LIVE: Final = files.c.expires_at > func.now()
-_METADATA: Final = [column for column in files.c if column.name not in ("body", "account_id")]
+_METADATA: Final = [c for c in files.c if c.name not in ("body", "account_id", "key_id")]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class File:
     expires_at: datetime
 
     def signature(self, until: int, key_hash: bytes) -> str:
-        """It covers the API key that asked for it, and so ends when that is revoked."""
+        """It covers the API key that asked for it, and so ends when that is revoked or rotated."""
         return hmac.new(self.signing_key, b"%d%b" % (until, key_hash), "sha256").hexdigest()
 
 
@@ -51,6 +52,7 @@ class Quota:
 async def add(
     tx: Connection,
     account_id: int,
+    key_id: str,
     name: str,
     format: Format,
     body: bytes,
@@ -63,6 +65,7 @@ async def add(
     added = insert(files).values(
         id=uuid4(),
         account_id=account_id,
+        key_id=key_id,
         name=name,
         format=format,
         size_bytes=len(body),
@@ -82,7 +85,7 @@ async def _check_quota(
     stored = select(
         func.count() + more_files, func.coalesce(func.sum(files.c.size_bytes), 0) + more_bytes
     )
-    own_files, own_bytes = (await tx.execute(stored.where(_visible_to(account_id)))).one()
+    own_files, own_bytes = (await tx.execute(stored.where(_visible_to(Scope(account_id))))).one()
     if own_files > FILES_PER_ACCOUNT_MAX or own_bytes > quota.account_bytes:
         raise Problem(
             Code.STORAGE_FULL,
@@ -92,24 +95,36 @@ async def _check_quota(
     await usage.check_room(tx, account_id, more_bytes, quota.total_bytes)
 
 
-async def get(db: Connection, account_id: int, file_id: UUID) -> File:
-    query = select(*_METADATA).where(files.c.id == file_id, _visible_to(account_id))
+async def get(db: Connection, scope: Scope, file_id: UUID) -> File:
+    query = select(*_METADATA).where(files.c.id == file_id, _visible_to(scope))
     return _file((await db.execute(query)).one_or_none())
 
 
 async def get_signed(db: Connection, file_id: UUID, until: int, signature: str) -> File:
     query = select(*_METADATA).where(files.c.id == file_id, _LIVE)
     file = _file((await db.execute(query)).one_or_none())
-    owner = select(files.c.account_id).where(files.c.id == file_id).scalar_subquery()
-    keys = (await db.execute(select(api_keys).where(api_keys.c.account_id == owner))).all()
-    signers = [key.hash for key in keys if not key.revoked_at]
-    # A URL that 0.1.0 signed covers no key, so it ends when any that could have signed it does.
-    if not any(key.revoked_at and key.revoked_at > file.created_at for key in keys):
-        signers.append(b"")
+    signers = await _signers(db, file)
     is_signed = any(hmac.compare_digest(file.signature(until, by), signature) for by in signers)
     if until < time.time() or not is_signed:
         raise _missing()
     return file
+
+
+async def _signers(db: Connection, file: File) -> list[bytes]:
+    """The hashes of the secrets that may see the file now."""
+    key, old = api_keys.c, rotated_keys.c
+    of_account = (files.c.id == file.id, key.account_id == files.c.account_id)
+    may_see = (key.role != "restricted") | (key.id == files.c.key_id)
+    current = select(key.hash).where(*of_account, may_see, key.revoked_at.is_(None))
+    in_grace = current.with_only_columns(old.hash).where(
+        old.key_id == key.id, old.ends_at > func.now()
+    )
+    signers = list(await db.scalars(union_all(current, in_grace)))
+    # A URL that 0.1.0 signed covers no key, so it ends when any that could have signed it does.
+    has_ended = func.greatest(key.revoked_at, key.rotated_at) > file.created_at
+    if not await db.scalar(select(exists().where(*of_account, has_ended))):
+        signers.append(b"")
+    return signers
 
 
 async def read(db: Connection, file: File) -> bytes:
@@ -125,14 +140,14 @@ def stream(database: Database, file: File) -> AsyncIterator[bytes]:
 
 async def list_page(
     db: Connection,
-    account_id: int,
+    scope: Scope,
     search: str,
     formats: Collection[Format],
     offset: int,
     limit: int,
 ) -> tuple[list[File], int]:
     """Return one page of files, newest first, and the total number of files."""
-    wanted = _visible_to(account_id) & files.c.name.icontains(search, autoescape=True)
+    wanted = _visible_to(scope) & files.c.name.icontains(search, autoescape=True)
     wanted &= files.c.format.in_(formats)
     query = select(*_METADATA).where(wanted).order_by(files.c.created_at.desc(), files.c.id)
     rows = await db.execute(query.offset(offset).limit(limit))
@@ -140,8 +155,8 @@ async def list_page(
     return [_file(row) for row in rows], total
 
 
-async def delete(db: Connection, account_id: int, file_id: UUID) -> None:
-    gone = await db.execute(files.delete().where(files.c.id == file_id, _visible_to(account_id)))
+async def delete(db: Connection, scope: Scope, file_id: UUID) -> None:
+    gone = await db.execute(files.delete().where(files.c.id == file_id, _visible_to(scope)))
     if not gone.rowcount:
         raise _missing()
 
@@ -151,8 +166,8 @@ async def purge(db: Connection) -> None:
     await db.execute(files.delete().where(files.c.id.in_(expired)))
 
 
-def _visible_to(account_id: int) -> ColumnElement[bool]:
-    return (files.c.account_id == account_id) & _LIVE
+def _visible_to(scope: Scope) -> ColumnElement[bool]:
+    return scope.covers(files) & _LIVE
 
 
 def _file(row: Row[Any] | None) -> File:

@@ -15,6 +15,7 @@ from sqlalchemy import case, func, select, text, update
 from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection
+from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges, idempotency_keys, results
 from pagemeter.errors import Code, Problem
 from pagemeter.storage import artifacts
@@ -61,8 +62,8 @@ class StoredResult:
     """To settle with: how many pages each line beside `ocr` used. A line left out used none."""
 
 
-async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
-    unread_pages = await _require_settled(db, account_id, charge_id)
+async def get(db: Connection, scope: Scope, charge_id: UUID) -> StoredResult:
+    unread_pages = await _require_settled(db, scope, charge_id)
     query = select(results.c.body).where(results.c.charge_id == charge_id, _IS_CURRENT)
     row = (await db.execute(query)).one_or_none()
     if row is None or row.body is None:
@@ -71,10 +72,10 @@ async def get(db: Connection, account_id: int, charge_id: UUID) -> StoredResult:
 
 
 async def get_pdf(
-    db: Connection, account_id: int, charge_id: UUID
+    db: Connection, scope: Scope, charge_id: UUID
 ) -> tuple[Artifact | None, Sequence[int]]:
     """The result's searchable PDF, if one was asked for, and its unread pages."""
-    unread_pages = await _require_settled(db, account_id, charge_id)
+    unread_pages = await _require_settled(db, scope, charge_id)
     # It is looked for first, so that a deletion in between is reported as one.
     artifact = await artifacts.find(db, charge_id)
     is_deleted = results.c.body.is_(None)
@@ -96,21 +97,25 @@ async def expiry_once_fetched(db: Connection, charge_id: UUID) -> datetime | Non
     return found
 
 
-async def delete(db: Connection, account_id: int, charge_id: UUID) -> None:
+async def delete(db: Connection, scope: Scope, charge_id: UUID) -> None:
     """Delete the tree. The row stays until it expires, so a repeated key is not charged again."""
-    await _require_settled(db, account_id, charge_id)
+    await _require_settled(db, scope, charge_id)
     await db.execute(select(func.mark_fetched(charge_id)))
     await db.execute(update(results).where(results.c.charge_id == charge_id).values(body=None))
 
 
-async def charge_for_key(db: Connection, account_id: int, key: str) -> UUID | None:
-    """Return the charge that this Idempotency-Key is bound to, if any."""
-    keys = idempotency_keys
+async def charge_for_key(db: Connection, scope: Scope, api_key_id: str, key: str) -> UUID | None:
+    """Return the charge that this Idempotency-Key is bound to, as `open_charge` would find it."""
+    keys, is_own = idempotency_keys, charges.c.key_id == api_key_id
     query = (
         select(keys.c.charge_id)
         .outerjoin(results, results.c.charge_id == keys.c.charge_id)
-        .where(keys.c.account_id == account_id, keys.c.key == key)
+        .join(charges, charges.c.id == keys.c.charge_id)
+        .where(keys.c.account_id == scope.account_id, keys.c.key == key)
+        .where((keys.c.scope == (scope.key_id or "")) | is_own)
         .where(results.c.expires_at.is_(None) | _IS_CURRENT)
+        .order_by(is_own.desc().nulls_last())
+        .limit(1)
     )
     return (await db.execute(query)).scalar_one_or_none()
 
@@ -121,9 +126,9 @@ async def purge(db: Connection, idle: timedelta) -> None:
         pass
 
 
-async def _require_settled(db: Connection, account_id: int, charge_id: UUID) -> Sequence[int]:
-    """Raise unless the account has this charge and it has settled. Return its unread pages."""
-    owned = (charges.c.id == charge_id) & (charges.c.account_id == account_id)
+async def _require_settled(db: Connection, scope: Scope, charge_id: UUID) -> Sequence[int]:
+    """Raise unless the caller has this charge and it has settled. Return its unread pages."""
+    owned = (charges.c.id == charge_id) & (scope.covers(charges))
     query = select(charges.c.state, charges.c.unread_pages).where(owned)
     if (charge := (await db.execute(query)).one_or_none()) is None:
         raise Problem(Code.NOT_FOUND)

@@ -16,6 +16,7 @@ from pagemeter.billing import charges
 from pagemeter.billing.charges import Receipt
 from pagemeter.credits import Millicredits
 from pagemeter.db import Database
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
 from pagemeter.observability.logs import log
 from pagemeter.webhooks import failures
@@ -108,7 +109,9 @@ class WebhookSender:
             data = (
                 LowBalance(**message.facts)
                 if message.type == "balance.low"
-                else await charges.get_receipt(db, account.id, UUID(message.facts["charge_id"]))
+                else await charges.get_receipt(
+                    db, Scope(account.id), UUID(message.facts["charge_id"])
+                )
             )
         if not account.webhook_url or account.webhook_disabled_at:
             return None

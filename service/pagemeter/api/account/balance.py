@@ -1,15 +1,16 @@
 """An account's own balance, ledger and charges."""
 
 from decimal import Decimal
+from typing import Final
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.accounts import accounts
+from pagemeter.accounts import accounts, keys
 from pagemeter.accounts.accounts import Shortfall, SuspendedForShortfall
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.keys import Caller, Role
 from pagemeter.api.account.ledger_export import CSV, ledger_response
 from pagemeter.api.http.auth import ACCOUNT
 from pagemeter.api.http.parameters import Path, Query
@@ -27,17 +28,26 @@ from pagemeter.settings import StripeMode
 
 routes = Routes("Money")
 
+# The other fields of `Balance` tell of the account's money.
+_SHOWN_IF_RESTRICTED: Final = {
+    *("account", "key_id", "role", "budget_left", "suspended"),
+    *("price_per_page", "max_document_bytes", "offers_pdf"),
+}
+
 
 class Balance(BaseModel):
     account: str
-    balance: Millicredits
+    key_id: str = Field(description="The id of the key that asked.")
+    role: Role
+    balance: Millicredits | None = Field(description="Null for a restricted key.")
+    budget_left: Millicredits | None = optional("What the key may still spend, if it has a limit.")
     price_per_page: Millicredits
     max_document_bytes: int
     offers_pdf: bool = Field(description="Whether this server can make searchable PDFs.")
     expiring: list[ExpiringCredits] = Field(description="Parts of the balance, soonest first.")
-    shortfall: Shortfall
+    shortfall: Shortfall | None
     suspended: bool
-    suspended_for_shortfall: SuspendedForShortfall
+    suspended_for_shortfall: SuspendedForShortfall | None
     credit_price: Decimal | None = optional("What a credit costs, if this server sells them.")
     currency: str | None = optional("Of `credit_price`.")
     payment_mode: StripeMode | None = optional("In `test` mode, no real money is paid.")
@@ -54,8 +64,12 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         balance, expiring = await grants.balance(db, caller.id)
         test_credits = await remaining_test_credits(db, caller.id) if mode == "test" else None
         account = await accounts.get_by_id(db, caller.id)
-    return Balance(
+        key = await keys.get(db, caller.key_id)
+    whole = Balance(
         account=caller.name,
+        key_id=key.id,
+        role=caller.role,
+        budget_left=key.budget_left,
         balance=balance,
         expiring=expiring,
         shortfall=account.shortfall,
@@ -69,6 +83,10 @@ async def get_balance(service: Service, caller: Caller) -> Balance:
         test_credits=test_credits,
         offers_pdf=service.settings.has_word_boxes,
     )
+    if caller.role != "restricted":
+        return whole
+    hidden = dict.fromkeys(Balance.model_fields.keys() - _SHOWN_IF_RESTRICTED)
+    return whole.model_copy(update=hidden | {"expiring": []})
 
 
 @routes.add("GET", "/ledger", ACCOUNT, response=LedgerPage, media_types=[CSV])
@@ -76,18 +94,18 @@ async def get_ledger(
     service: Service, caller: Caller, *, request: Request, query: Query[LedgerQuery]
 ) -> LedgerPage | Response:
     """The ledger's entries, newest first. As CSV, all of them unless `limit` is given."""
-    return await ledger_response(request, service.database, caller.id, query)
+    return await ledger_response(request, service.database, caller.scope, query)
 
 
 @routes.add("GET", "/usage", ACCOUNT, response=Usage)
 async def get_usage(service: Service, caller: Caller, *, query: Query[LocalPeriod]) -> Usage:
     """Pages, charges and refunds for each day, in UTC or in `time_zone`, and totals by item."""
     async with service.database.snapshot() as snapshot:
-        return await usage.by_day(snapshot, caller.id, query)
+        return await usage.by_day(snapshot, caller.scope, query)
 
 
 @routes.add("GET", "/charges/{id}", ACCOUNT, response=Receipt)
 async def get_charge(service: Service, caller: Caller, *, id: Path[UUID]) -> Receipt:
     """A charge's receipt."""
     async with service.database.connect() as db:
-        return await charges.get_receipt(db, caller.id, id)
+        return await charges.get_receipt(db, caller.scope, id)

@@ -11,6 +11,7 @@ from pagemeter.api.http.routing import JSON
 from pagemeter.billing import ledger
 from pagemeter.billing.ledger import ENTRIES_MAX, Entry, LedgerPage, LedgerQuery
 from pagemeter.db import Database
+from pagemeter.db.scope import Scope
 from pagemeter.export.spreadsheet import csv_lines, text_cell
 
 CSV: Final = "text/csv"
@@ -21,11 +22,11 @@ _COLUMNS: Final = [name for name in Entry.model_fields if name not in _JSON_ONLY
 
 
 async def ledger_response(
-    request: Request, database: Database, account_id: int, query: LedgerQuery
+    request: Request, database: Database, scope: Scope, query: LedgerQuery
 ) -> LedgerPage | Response:
     async def read(query: LedgerQuery) -> LedgerPage:
         async with database.connect() as db:
-            return await ledger.read(db, account_id, query)
+            return await ledger.read(db, scope, query)
 
     if best_type(request, [JSON, CSV]) != CSV:
         return await read(query)

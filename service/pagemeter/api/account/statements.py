@@ -30,7 +30,7 @@ async def get_statement(
 ) -> Response:
     """A month's balances and totals, with its spending by key, by tag and by item."""
     async with service.database.snapshot() as db:
-        statement = await statements.statement(db, caller.id, caller.name, query)
+        statement = await statements.statement(db, caller.scope, caller.name, query)
     return await report_response(request, statement, statement_rows, f"statement-{query.month}")
 
 
@@ -40,14 +40,14 @@ async def list_charges(
 ) -> ChargePage:
     """The receipts of requests and jobs, newest first."""
     async with service.database.connect() as db:
-        return await history.list_charges(db, caller.id, query)
+        return await history.list_charges(db, caller.scope, query)
 
 
 @routes.add("GET", "/jobs", ACCOUNT, response=JobPage)
 async def list_jobs(service: Service, caller: Caller, *, query: Query[JobQuery]) -> JobPage:
     """Jobs, newest first, without their results."""
     async with service.database.transaction("REPEATABLE READ") as snapshot:
-        return await listing.list_jobs(snapshot, caller.id, query)
+        return await listing.list_jobs(snapshot, caller.scope, query)
 
 
 async def report_response(

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pagemeter.accounts.keys import Caller
-from pagemeter.api.http.auth import ACCOUNT, PUBLIC
+from pagemeter.api.http.auth import MEMBER, PUBLIC
 from pagemeter.api.http.parameters import Body, Path, Query, validate
 from pagemeter.api.http.routing import Routes
 from pagemeter.api.http.uploads import read_small_body
@@ -27,7 +27,7 @@ routes = Routes("Money")
 @routes.add(
     "POST",
     "/topups",
-    ACCOUNT,
+    MEMBER,
     response=Checkout,
     status=201,
     errors=[Code.NOT_FOUND, Code.ACCOUNT_SUSPENDED, Code.TOO_MANY_REQUESTS],
@@ -40,14 +40,14 @@ async def create_topup(
     return await _payments(service).start(caller.id, body.credits, str(return_url))
 
 
-@routes.add("GET", "/topups", ACCOUNT, response=TopUpPage)
+@routes.add("GET", "/topups", MEMBER, response=TopUpPage)
 async def list_topups(service: Service, caller: Caller, *, query: Query[TopUpQuery]) -> TopUpPage:
     """The account's top-ups, newest first, each with any shortfall."""
     async with service.database.connect() as db:
         return await topups.read(db, caller.id, query)
 
 
-@routes.add("GET", "/topups/{id}", ACCOUNT, response=TopUp)
+@routes.add("GET", "/topups/{id}", MEMBER, response=TopUp)
 async def get_topup(service: Service, caller: Caller, *, id: Path[UUID]) -> TopUp:
     """A top-up's state."""
     async with service.database.connect() as db:

@@ -24,6 +24,7 @@ from pagemeter.billing.grants import ExpiringCredits
 from pagemeter.billing.ledger import Credit, Entry, LedgerPage, LedgerQuery
 from pagemeter.billing.onboarding import NewAccount, OpenedAccount
 from pagemeter.db.engine import BULK_SECONDS
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code
 from pagemeter.webhooks import failures
 from pagemeter.webhooks.failures import FailurePage, FailureQuery
@@ -141,7 +142,7 @@ async def get_account_ledger(
     """An account's ledger, as `/ledger` gives it."""
     async with service.database.connect() as db:
         account = await accounts.get(db, name)
-    return await ledger_response(request, service.database, account.id, query)
+    return await ledger_response(request, service.database, Scope(account.id), query)
 
 
 @routes.add("GET", "/admin/accounts/{name}/keys", ADMIN, response=Keys)

@@ -21,6 +21,7 @@ from pagemeter.billing.refunds import Reason, RefundPage, RefundQuery, RefundRat
 from pagemeter.billing.statements import Month, MonthlyUsage, Statement, UsageQuery
 from pagemeter.billing.support import AdminReceipt, AdminReceipts, ChargeSearch, CreditBack
 from pagemeter.billing.usage import Period
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code
 from pagemeter.export.statements import statement_rows, usage_rows
 
@@ -47,7 +48,7 @@ async def get_account_statement(
     """An account's statement, as `/statement` gives it."""
     async with service.database.snapshot() as db:
         account = await accounts.get(db, name, include_erased=True)
-        statement = await statements.statement(db, account.id, name, query)
+        statement = await statements.statement(db, Scope(account.id), name, query)
     return await report_response(request, statement, statement_rows, f"statement-{query.month}")
 
 
@@ -58,7 +59,7 @@ async def list_account_charges(
     """An account's receipts, as `/charges` gives them."""
     async with service.database.connect() as db:
         account = await accounts.get(db, name, include_erased=True)
-        return await history.list_charges(db, account.id, query)
+        return await history.list_charges(db, Scope(account.id), query)
 
 
 @routes.add("GET", "/admin/charges", ADMIN, response=AdminReceipts)

@@ -117,7 +117,7 @@ async def get_analyze_result(
     """An analysis's status, and its result once it has succeeded."""
     model, operation = parse_model(model_id), Operation.parse(result_id)
     return LongPoll(
-        partial(service.jobs.wait, caller.id, operation.job_id, POLL_WAIT_SECONDS),
+        partial(service.jobs.wait, caller.scope, operation.job_id, POLL_WAIT_SECONDS),
         partial(_operation_response, service, caller, model, operation),
     )
 
@@ -125,7 +125,7 @@ async def get_analyze_result(
 async def _operation_response(
     service: Service, caller: Caller, model: ModelId, operation: Operation
 ) -> Response:
-    job, stored = await service.jobs.get(caller.id, operation.job_id)
+    job, stored = await service.jobs.get(caller.scope, operation.job_id)
     if job.state != "settled":
         response = json_response(to_operation(job))
         response.headers.update(_POLL_AGAIN)
@@ -138,7 +138,7 @@ async def _operation_response(
         content_format=operation.content_format,
         content="",
     )
-    renderer = Renderer(service, caller.id, stored)
+    renderer = Renderer(service, caller.scope, stored)
     chunks = json_stream.encode(operation_json(job, renderer, style))
     return await renderer.response(chunks, JSON, receipt_headers(stored))
 
@@ -161,7 +161,7 @@ async def get_analyze_result_pdf(
 ) -> Response:
     """The searchable PDF of an analysis that had `output=pdf`."""
     parse_model(model_id)
-    return await pdf_response(service, caller.id, Operation.parse(result_id).job_id)
+    return await pdf_response(service, caller.scope, Operation.parse(result_id).job_id)
 
 
 @routes.add("DELETE", _RESULT, AZURE_ACCOUNT, status=204)
@@ -177,12 +177,12 @@ async def delete_analyze_result(
     parse_model(model_id)
     job_id = Operation.parse(result_id).job_id
     try:
-        await service.jobs.cancel(caller.id, job_id)
+        await service.jobs.cancel(caller.scope, job_id)
     except Problem as problem:
         if problem.code is not Code.CONFLICT:  # Which means that the job has settled.
             raise
         async with service.database.connect() as db:
-            await results.delete(db, caller.id, job_id)
+            await results.delete(db, caller.scope, job_id)
     return Response(status_code=204)
 
 

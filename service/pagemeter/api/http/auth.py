@@ -10,7 +10,7 @@ from starlette.requests import Request
 from structlog.contextvars import bind_contextvars
 
 from pagemeter.accounts import keys
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.keys import Caller, Role
 from pagemeter.api.services import Service
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.context import RequestContext
@@ -53,6 +53,15 @@ async def _account(
     yield caller
 
 
+@asynccontextmanager
+async def _with_role(
+    roles: tuple[Role, ...], request: Request, service: Service
+) -> AsyncIterator[Caller]:
+    async with _account(request, service) as caller:
+        caller.require_role(*roles)
+        yield caller
+
+
 def _lease(
     request: Request, service: Service, read_key: KeyReader = bearer_key
 ) -> AbstractAsyncContextManager[RequestContext]:
@@ -72,7 +81,10 @@ async def _admin(request: Request, service: Service) -> AsyncIterator[None]:
 
 
 PUBLIC: Final = Auth[None](lambda request, service: nullcontext(), {}, ())
+# Any of an account's keys, so the handler looks things up through `caller.scope`.
 ACCOUNT: Final = Auth(_account, {"accountKey": _BEARER | {"description": "An account's key."}})
+MEMBER: Final = Auth(partial(_with_role, ("owner", "member")), ACCOUNT.schemes)
+OWNER: Final = Auth(partial(_with_role, ("owner",)), ACCOUNT.schemes)
 _LEASE_ERRORS: Final = (
     *ACCOUNT.errors,
     Code.ACCOUNT_SUSPENDED,

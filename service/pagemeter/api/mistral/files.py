@@ -129,7 +129,8 @@ class SignedUrl(BaseModel):
 )
 async def upload_file(service: Service, context: RequestContext, *, request: Request) -> FileObject:
     """Store a document, for free, to be read later."""
-    context.caller.refuse_if_suspended()
+    caller = context.caller
+    caller.refuse_if_suspended()
     settings = service.settings
     upload = await read_upload(request, context, settings)
     form = validate_pairs(UploadForm, upload.fields)
@@ -138,7 +139,7 @@ async def upload_file(service: Service, context: RequestContext, *, request: Req
     format = sniff(upload.data)
     quota = files.Quota(settings.max_stored_bytes, settings.max_total_stored_bytes)
     async with service.database.transaction(timeout=BULK_SECONDS) as tx:
-        file = await files.add(tx, context.caller.id, name, format, upload.data, kept, quota)
+        file = await files.add(tx, caller.id, caller.key_id, name, format, upload.data, kept, quota)
     return FileObject.of(file)
 
 
@@ -148,7 +149,7 @@ async def list_files(service: Service, caller: Caller, *, query: Query[FileQuery
     offset = query.page * query.page_size
     async with service.database.connect() as db:
         page, total = await files.list_page(
-            db, caller.id, query.search, query.formats, offset, query.page_size
+            db, caller.scope, query.search, query.formats, offset, query.page_size
         )
     return FileList(data=[FileObject.of(file) for file in page], total=total)
 
@@ -157,14 +158,14 @@ async def list_files(service: Service, caller: Caller, *, query: Query[FileQuery
 async def get_file(service: Service, caller: Caller, *, id: Path[UUID]) -> FileObject:
     """A file's name, size and expiry."""
     async with service.database.connect() as db:
-        return FileObject.of(await files.get(db, caller.id, id))
+        return FileObject.of(await files.get(db, caller.scope, id))
 
 
 @routes.add("DELETE", "/v1/files/{id}", ACCOUNT, response=DeletedFile)
 async def delete_file(service: Service, caller: Caller, *, id: Path[UUID]) -> DeletedFile:
     """Delete a file, which invalidates its signed URLs."""
     async with service.database.connect() as db:
-        await files.delete(db, caller.id, id)
+        await files.delete(db, caller.scope, id)
     return DeletedFile(id=id)
 
 
@@ -172,7 +173,7 @@ async def delete_file(service: Service, caller: Caller, *, id: Path[UUID]) -> De
 async def download_file(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """A file's bytes."""
     async with service.database.connect() as db:
-        file = await files.get(db, caller.id, id)
+        file = await files.get(db, caller.scope, id)
     return _download(service, file)
 
 
@@ -182,7 +183,7 @@ async def sign_url(
 ) -> SignedUrl:
     """A URL for `document_url`. Its holder can download the file, until this key is revoked."""
     async with service.database.connect() as db:
-        file = await files.get(db, caller.id, id)
+        file = await files.get(db, caller.scope, id)
     until = int(min(time.time() + query.expiry * 3600, file.expires_at.timestamp()))
     signed = f"until={until}&signature={file.signature(until, keys.digest(bearer_key(request)))}"
     return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{signed}")

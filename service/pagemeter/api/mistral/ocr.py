@@ -79,7 +79,7 @@ async def mistral_ocr(
     )
     with cancel_on_disconnect(request, context, params.idempotency_key):
         stored = await pipeline.read(context, data, params)
-    renderer = Renderer(service, context.caller.id, stored)
+    renderer = Renderer(service, context.caller.scope, stored)
     document = renderer.document
     paid_pages = document.page_count - len(stored.unread_pages)
     answer = schemas.OcrResponse(
@@ -112,6 +112,6 @@ async def _document(
         if isinstance(source, str):
             file_id, signed = parse_signed_url(source)
             source = (await files.get_signed(db, file_id, signed.until, signed.signature)).id
-        file = await files.get(db, context.caller.id, source)
+        file = await files.get(db, context.caller.scope, source)
         context.buffered.add(file.size_bytes)
         return Upload(await files.read(db, file), file.name)

@@ -29,7 +29,7 @@ ADVICE: Final = {
         "The account may start no new work.",
         "Once it is resumed, or has paid the `shortfall` in `/balance`.",
     ),
-    Code.FORBIDDEN: ("An account's key was sent to an admin route, or the reverse.", _NO),
+    Code.FORBIDDEN: ("The key's kind, its role or the operator's limits do not allow it.", _NO),
     Code.NOT_FOUND: ("It does not exist, or belongs to another account.", _NO),
     Code.METHOD_NOT_ALLOWED: ("The path does not take that method.", _NO),
     Code.NOT_ACCEPTABLE: ("`Accept` allows none of the route's types.", _NO),

@@ -100,6 +100,8 @@ EXAMPLES: Final[dict[str, dict[str, Any]]] = {
         "price_per_page": "6.5",
         "max_document_bytes": 52428800,
         "offers_pdf": True,
+        "key_id": "pm_3f9a1c07be",
+        "role": "owner",
         "expiring": [],
         "suspended": False,
         "suspended_for_shortfall": False,
@@ -112,6 +114,8 @@ EXAMPLES: Final[dict[str, dict[str, Any]]] = {
     "AccountChanges": {"price_per_page": "5"},
     "Credit": {"amount": "1000", "reference": "order-2031"},
     "KeySettings": {"name": "Invoice importer"},
+    "OwnKeySettings": {"name": "Invoice importer"},
+    "KeyChanges": {"name": "Invoice importer"},
     "OcrRequest": {"model": "mistral-ocr-latest", "document": {"type": "file", "file_id": _ID}},
 }
 TEXT_EXAMPLES: Final = {"text/markdown": "# Invoice 1042\n", "text/plain": "Invoice 1042\n\f"}

@@ -12,6 +12,7 @@ TAGS: Final = {
     "Reading": "Price a document, read it in one request, and fetch its result again.",
     "Jobs": "A job is paid for when it is submitted, and is read in the background.",
     "Money": "The account's balance, ledger, receipts, statements and top-ups.",
+    "Keys": "An owner key manages the account's keys. Any key may see and revoke itself.",
     "Webhooks": (
         "The operator gives an account a URL and a secret. Events are signed as Standard Webhooks, "
         "so `Webhook(secret).verify(body, headers)` from the `standardwebhooks` package checks "

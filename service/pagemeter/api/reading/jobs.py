@@ -34,6 +34,7 @@ from pagemeter.api.reading.results import (
 )
 from pagemeter.api.services import Service
 from pagemeter.datamodel.responses import Job
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
@@ -85,7 +86,7 @@ async def submit_job(
     bind_contextvars(charge_id=str(job.id))
     replayed = REPLAYED_HEADER if job.id != context.id else {}
     sent = {"Location": f"/jobs/{job.id}", CHARGE_ID_HEADER: str(job.id), **replayed}
-    return await _job_response(service, context.caller.id, job, result, 202, sent)
+    return await _job_response(service, context.caller.scope, job, result, 202, sent)
 
 
 @routes.add(
@@ -102,22 +103,22 @@ async def get_job(
     """A job's state and progress, and its result once it has settled."""
 
     async def respond() -> Response:
-        return await _job_response(service, caller.id, *await service.jobs.get(caller.id, id))
+        return await _job_response(service, caller.scope, *await service.jobs.get(caller.scope, id))
 
     if query.wait:
-        return LongPoll(partial(service.jobs.wait, caller.id, id, query.wait), respond)
+        return LongPoll(partial(service.jobs.wait, caller.scope, id, query.wait), respond)
     return await respond()
 
 
 @routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job, errors=[Code.CONFLICT])
 async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job:
     """Cancel and refund a job that has not settled."""
-    return await service.jobs.cancel(caller.id, id)
+    return await service.jobs.cancel(caller.scope, id)
 
 
 async def _job_response(
     service: Service,
-    account_id: int,
+    scope: Scope,
     job: Job,
     stored: StoredResult | None,
     status: int = 200,
@@ -125,7 +126,7 @@ async def _job_response(
 ) -> Response:
     if stored is None:
         return Response(job.model_dump_json(), status, headers, JSON)
-    renderer = Renderer(service, account_id, stored)
+    renderer = Renderer(service, scope, stored)
     chunks = json_stream.encode(job.model_dump(mode="json") | {"result": result_json(renderer)})
     headers = (headers or {}) | unread_pages_header(stored)
     return await renderer.response(chunks, JSON, headers, status)

@@ -101,11 +101,11 @@ async def read(
         stored = await service.pipeline.read(context, upload.data, params)
     if media_type != PDF:
         return await result_response(
-            service, context.caller.id, stored, media_type, query.page_markers
+            service, context.caller.scope, stored, media_type, query.page_markers
         )
     headers_sent = receipt_headers(stored) | VARY
     if not stored.pdf:
-        return await pdf_response(service, context.caller.id, stored.charge_id, headers_sent)
+        return await pdf_response(service, context.caller.scope, stored.charge_id, headers_sent)
     response = stream_pdf(service, Artifact(stored.charge_id, len(stored.pdf)), headers_sent)
     return ResultDelivery(service, stored.charge_id, response, has_settled_it=True)
 
@@ -137,7 +137,7 @@ async def quote(
     if headers.idempotency_key:
         async with service.database.connect() as db:
             if charge_id := await results.charge_for_key(
-                db, context.caller.id, headers.idempotency_key
+                db, context.caller.scope, context.caller.key_id, headers.idempotency_key
             ):
                 response.headers[CHARGE_ID_HEADER] = str(charge_id)
     return response
@@ -160,11 +160,11 @@ async def get_result(
         async with service.database.connect() as db:
             has_pdf = await artifacts.find(db, id) is not None
         if has_pdf:
-            return await pdf_response(service, caller.id, id, VARY)
+            return await pdf_response(service, caller.scope, id, VARY)
     async with service.database.connect() as db:
-        stored = await results.get(db, caller.id, id)
+        stored = await results.get(db, caller.scope, id)
     media_type = result_type(request, offers_pdf=False)
-    return await result_response(service, caller.id, stored, media_type, query.page_markers)
+    return await result_response(service, caller.scope, stored, media_type, query.page_markers)
 
 
 @routes.add(
@@ -180,8 +180,8 @@ async def get_chunks(
 ) -> Response:
     """A result in chunks for retrieval, each with its headings, pages and blocks. It is free."""
     async with service.database.connect() as db:
-        stored = await results.get(db, caller.id, id)
-    return await chunks_response(service, caller.id, stored, query.max_tokens)
+        stored = await results.get(db, caller.scope, id)
+    return await chunks_response(service, caller.scope, stored, query.max_tokens)
 
 
 @routes.add(
@@ -194,7 +194,7 @@ async def get_chunks(
 )
 async def get_pdf(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """The searchable PDF of a charge that asked for one, for as long as its result is kept."""
-    return await pdf_response(service, caller.id, id)
+    return await pdf_response(service, caller.scope, id)
 
 
 @routes.add(
@@ -203,5 +203,5 @@ async def get_pdf(service: Service, caller: Caller, *, id: Path[UUID]) -> Respon
 async def delete_result(service: Service, caller: Caller, *, id: Path[UUID]) -> Response:
     """Delete a result and its PDF now. The charge stands."""
     async with service.database.connect() as db:
-        await results.delete(db, caller.id, id)
+        await results.delete(db, caller.scope, id)
     return Response(status_code=204)

@@ -9,6 +9,7 @@ from pagemeter.api.http.json_stream import StreamedArray
 from pagemeter.api.http.result_delivery import ResultDelivery
 from pagemeter.api.services import Service
 from pagemeter.datamodel.packing import PackedPage, unpack_document, unpacked_bytes
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
 from pagemeter.export.formats import PageWriter, write_pages
 from pagemeter.process_pool.meter import metered
@@ -25,9 +26,9 @@ IN_PROCESS_BYTES_MAX: Final = 2 * MIB
 
 
 class Renderer:
-    def __init__(self, service: Service, account_id: int, stored: StoredResult) -> None:
+    def __init__(self, service: Service, scope: Scope, stored: StoredResult) -> None:
         self.charge_id, self.document = stored.charge_id, unpack_document(stored.body)
-        self._service, self._account_id = service, account_id
+        self._service, self.scope = service, scope
         self._is_streamed = self.document.page_count > WHOLE_PAGES_MAX
         self._has_settled_it = bool(stored.pages)
         # A slow client must not keep a long result in memory.
@@ -83,6 +84,6 @@ class Renderer:
         arguments, size_bytes = (write, pages, separator), unpacked_bytes(group)
         self._rendered_bytes += size_bytes
         if in_worker or (self._is_streamed and self._rendered_bytes > IN_PROCESS_BYTES_MAX):
-            with metered(self._account_id):
+            with metered(self.scope.account_id):
                 return await self._service.background_pool.run(write_pages, *arguments)
         return await to_thread_if_large(size_bytes, write_pages, *arguments)

@@ -14,6 +14,7 @@ from pagemeter.api.http.routing import JSON
 from pagemeter.api.reading.rendering import Renderer
 from pagemeter.api.services import Service
 from pagemeter.datamodel.responses import Result
+from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
 from pagemeter.export.formats import as_json, as_text
 from pagemeter.storage import artifacts, results
@@ -48,12 +49,12 @@ def unread_pages_header(stored: StoredResult) -> dict[str, str]:
 
 async def result_response(
     service: Service,
-    account_id: int,
+    scope: Scope,
     stored: StoredResult,
     media_type: str,
     page_markers: bool = False,
 ) -> Response:
-    renderer = Renderer(service, account_id, stored)
+    renderer = Renderer(service, scope, stored)
     if media_type == MARKDOWN:
         writer = MarkdownWriter(renderer.document.page_count, page_markers=page_markers)
         chunks = renderer.pages(writer)
@@ -65,9 +66,9 @@ async def result_response(
 
 
 async def chunks_response(
-    service: Service, account_id: int, stored: StoredResult, tokens_max: int
+    service: Service, scope: Scope, stored: StoredResult, tokens_max: int
 ) -> Response:
-    renderer = Renderer(service, account_id, stored)
+    renderer = Renderer(service, scope, stored)
     writer = ChunkWriter(renderer.document.page_count, tokens_max)
     # Loading the tokenizer would stall the server, and stay in its memory.
     body = json_stream.encode({"chunks": renderer.array(writer.as_json, in_worker=True)})
@@ -83,7 +84,7 @@ def result_json(renderer: Renderer) -> dict[str, object]:
         credits=document.paid_millicredits,
         refunded_credits=document.refunded_millicredits,
         lines=document.lines,
-        balance=document.balance_millicredits,
+        balance=renderer.scope.visible_balance(document.balance_millicredits),
         extraction_error=document.extraction_error,
         pages=[],
     )
@@ -97,10 +98,10 @@ def extracted_json(renderer: Renderer) -> dict[str, object]:
 
 
 async def pdf_response(
-    service: Service, account_id: int, charge_id: UUID, headers: dict[str, str] | None = None
+    service: Service, scope: Scope, charge_id: UUID, headers: dict[str, str] | None = None
 ) -> Response:
     async with service.database.connect() as db:
-        artifact, unread_pages = await results.get_pdf(db, account_id, charge_id)
+        artifact, unread_pages = await results.get_pdf(db, scope, charge_id)
     if artifact is None:
         raise Problem(Code.NOT_FOUND, "That charge has no PDF. Ask for one with `include=pdf`.")
     receipt = receipt_headers(StoredResult(charge_id, b"", unread_pages))

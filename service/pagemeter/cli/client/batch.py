@@ -106,7 +106,12 @@ class Batch:
     async def approve(self, quotes: Sequence[QuotedDocument], cap_millicredits: int | None) -> None:
         due = [quoted for quoted in quotes if not (quoted.is_paid or quoted.is_copy)]
         total = sum(quoted.price_millicredits for quoted in due)
-        balance = parse_credits((await self._api.call("GET", "/balance")).json()["balance"])
+        account = (await self._api.call("GET", "/balance")).json()
+        # A restricted key is not told the balance, and a key may have no budget.
+        balance, budget = (
+            parse_credits(account[name]) if account.get(name) else None
+            for name in ("balance", "budget_left")
+        )
         pages, repeats = (
             pluralize(sum(quoted.pages for quoted in due), "page"),
             len(quotes) - len(due),
@@ -116,7 +121,12 @@ class Batch:
         # The price of a model or of extraction is given back for each page that does not use it.
         price = "at most " * ("model" in self._query or self._extracts) + format_credits(total)
         self._reporter.say(f"Price: {price} credits, for {work}{free}.")
-        for name, limit in (("--max-credits", cap_millicredits), ("the balance", balance)):
+        limits = {
+            "--max-credits": cap_millicredits,
+            "the balance": balance,
+            "what is left of the key's budget": budget,
+        }
+        for name, limit in limits.items():
             if limit is not None and total > limit:
                 raise SetupError(
                     f"That is more than {name}, {format_credits(limit)}. Nothing was charged."
