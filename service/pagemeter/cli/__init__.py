@@ -9,6 +9,7 @@ import typer
 
 from pagemeter.cli import accounts, estimate, keys, models, operations, support, topups, trace
 from pagemeter.cli.client import history, ocr
+from pagemeter.cli.client import keys as own_keys
 from pagemeter.cli.flags import name_flags
 from pagemeter.cli.output import command_group, printable, with_cause
 from pagemeter.errors import Problem, SetupError
@@ -22,6 +23,7 @@ app.command()(history.ledger)
 app.command()(history.statement)
 app.command()(history.charges)
 app.command()(history.jobs)
+app.add_typer(own_keys.app, name="keys")
 app.command()(estimate.estimate)
 app.command()(trace.trace)
 app.command()(operations.serve)

@@ -24,5 +24,6 @@ def name_flags(message: str, arguments: Collection[str] = ()) -> str:
             return field.upper()
         return _FLAGS.get(field, "--" + field.replace("_", "-"))
 
+    message = message.replace("`force=true`", "--force")
     message = _SUBJECT.sub(lambda match: flag(match[1]), message)
     return _MENTION.sub(lambda match: f"{flag(match[1])} {match[2] or ''}".rstrip(), message)

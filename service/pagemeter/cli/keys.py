@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pagemeter.cli.output import AsJson, command_group, print_json, print_model, print_models
+from pagemeter.cli.key_options import (
+    Budget,
+    BudgetPeriod,
+    ExpiresAt,
+    Name,
+    Role,
+    given_settings,
+    print_keys,
+    print_new_key,
+)
+from pagemeter.cli.output import AsJson, command_group, print_model
 
 if TYPE_CHECKING:
     from pagemeter.db import Connection
 
-app = command_group("Create, find, list and revoke API keys.")
+app = command_group("As the operator, create, find, change and revoke any API key.")
 
 AccountName = Annotated[str | None, Argument(help="The account.")]
 IdOrKey = Annotated[str, Argument(help="The key's id, which is its prefix, or the key itself.")]
@@ -20,40 +30,30 @@ IdOrKey = Annotated[str, Argument(help="The key's id, which is its prefix, or th
 def create(
     account: AccountName = None,
     admin: Annotated[bool, Option("--admin", help="Make an admin key instead.")] = False,
-    name: Annotated[str | None, Option(help="What the key is for.")] = None,
-    expires_at: Annotated[
-        str | None, Option(metavar="TIME", help="When it stops working; UTC by default.")
-    ] = None,
-    budget: Annotated[str | None, Option(metavar="CREDITS", help="The most it may spend.")] = None,
-    budget_period: Annotated[
-        str | None, Option(metavar="PERIOD", help="total (the default), day or month.")
-    ] = None,
+    name: Name = None,
+    role: Role = "member",
+    expires_at: ExpiresAt = None,
+    budget: Budget = None,
+    budget_period: BudgetPeriod = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once."""
     from pagemeter.accounts import accounts, keys
     from pagemeter.cli.database import run_in_transaction
-    from pagemeter.cli.validation import validate_options
+    from pagemeter.cli.validation import validate_fields
 
     if admin == (account is not None):
         raise typer.BadParameter("give either an account's name or --admin")
-    settings = validate_options(
-        keys.KeySettings,
-        name=name,
-        expires_at=expires_at,
-        budget=budget,
-        budget_period=budget_period,
+    given = given_settings(
+        name=name, role=role, expires_at=expires_at, budget=budget, budget_period=budget_period
     )
+    settings = validate_fields(keys.KeySettings, given)
 
     async def make(tx: "Connection") -> keys.NewKey:
         owner = None if account is None else await accounts.get(tx, account)
         return await keys.create(tx, owner, settings)
 
-    key = run_in_transaction(make, may_create=admin)
-    if as_json:
-        print_json(key.model_dump(mode="json"))
-    else:
-        typer.echo(key.api_key)
+    print_new_key(run_in_transaction(make, may_create=admin).model_dump(mode="json"), as_json)
 
 
 @app.command("list")
@@ -65,7 +65,7 @@ def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
     async def find(tx: "Connection") -> list[keys.Key]:
         return await keys.list_all(tx, None if name is None else await accounts.get(tx, name))
 
-    print_models(run_in_transaction(find), as_json)
+    print_keys([key.model_dump(mode="json") for key in run_in_transaction(find)], as_json)
 
 
 @app.command()
@@ -75,6 +75,25 @@ def show(key: IdOrKey, as_json: AsJson = False) -> None:
     from pagemeter.cli.database import run_in_transaction
 
     print_model(run_in_transaction(lambda tx: keys.get(tx, key)), as_json)
+
+
+@app.command("set")
+def change(
+    key: IdOrKey,
+    name: Name = None,
+    role: Role = None,
+    expires_at: ExpiresAt = None,
+    budget: Budget = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change the settings that are given. A budget or an expiry also binds the keys it makes."""
+    from pagemeter.accounts import keys
+    from pagemeter.cli.database import run_in_transaction
+    from pagemeter.cli.validation import validate_fields
+
+    given = given_settings(name=name, role=role, expires_at=expires_at, budget=budget)
+    changes = validate_fields(keys.KeyChanges, given)
+    print_model(run_in_transaction(lambda tx: keys.change(tx, key, changes)), as_json)
 
 
 @app.command()

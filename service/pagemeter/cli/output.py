@@ -90,11 +90,14 @@ def mention_older(cursor: object) -> None:
 
 
 def print_model(model: "BaseModel", as_json: bool) -> None:
-    (print_json if as_json else _print_record)(model.model_dump(mode="json"))
+    print_record(model.model_dump(mode="json"), as_json)
 
 
-def _print_record(row: Mapping[str, Any]) -> None:
+def print_record(row: Mapping[str, Any], as_json: bool) -> None:
     """A field that lists records, such as a receipt's lines, follows as a table."""
+    if as_json:
+        print_json(row)
+        return
     tables = {k: v for k, v in row.items() if v and isinstance(v, list) and isinstance(v[0], dict)}
     print_columns([(_heading(k), _cell(k, v)) for k, v in row.items() if k not in tables])
     for rows in tables.values():

@@ -1,5 +1,6 @@
 """Validates a command's options with the same models as the API."""
 
+from collections.abc import Mapping
 from typing import Final, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -24,7 +25,11 @@ def validate_options(model: type[Model], /, *arguments: str, **options: object) 
     """
     given = {name: value for name, value in options.items() if value is not None}
     cleared = {name: None for name in given if given[name] == "none" and name in _CLEARABLE}
+    return validate_fields(model, given | cleared, *arguments)
+
+
+def validate_fields(model: type[Model], fields: Mapping[str, object], *arguments: str) -> Model:
     try:
-        return model.model_validate(given | cleared)
+        return model.model_validate(fields)
     except ValidationError as error:
         raise SetupError(name_flags(explain(error), arguments)) from None

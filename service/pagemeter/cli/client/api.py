@@ -36,8 +36,10 @@ class ApiClient:
     on_wait: Callable[[str], None]
     has_connected: bool = False
 
-    async def call(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Every call that pays has an Idempotency-Key, so any call is safe to repeat."""
+    async def call(
+        self, method: str, path: str, *, can_repeat: bool = True, **options: Any
+    ) -> httpx.Response:
+        """Every call that pays has an Idempotency-Key, so it is safe to repeat."""
         down_since, backoff = None, 0.5
         while True:
             try:
@@ -61,6 +63,8 @@ class ApiClient:
                 failure = self._transient_error(response)
                 is_busy = response.status_code in (409, 429)
                 retry_after = response.headers.get("Retry-After", "")
+            if not (can_repeat or is_busy):
+                raise SetupError("The server gave no answer, but may have made the change. Check.")
             down_since = None if is_busy else down_since or time.monotonic()
             if down_since and time.monotonic() - down_since > OUTAGE_SECONDS_MAX:
                 raise failure
@@ -80,6 +84,8 @@ class ApiClient:
         if problem.get("code") == Code.PASSWORD_REQUIRED:
             raise Problem(Code.PASSWORD_REQUIRED)
         failure = ApiError(problem["detail"], problem.get("refunded") is True)
+        if problem.get("code") == Code.CONFLICT:  # Unlike the other 409, waiting does not end it.
+            raise failure
         # A proxy's 502 or 504 says nothing of the charge. Ours comes with its refund.
         if status in (409, 429, 503) or (status in (502, 504) and not is_ours):
             return failure
