@@ -10,6 +10,7 @@ from pagemeter.engine.layout.graph import pair_features
 from pagemeter.engine.layout.neighbours import Indexes
 from pagemeter.engine.layout.network import Role
 from pagemeter.engine.layout.text_features import describe_text
+from training.graph_network import fill
 from training.layout.examples import TRUTH, Example
 
 NODES_MIN: Final = 1450
@@ -32,13 +33,8 @@ class Batch(NamedTuple):
 
 def batches(examples: Sequence[Example], rng: np.random.Generator) -> Iterator[Batch]:
     """Without end."""
-    chosen: list[Example] = []
-    while True:
-        for index in rng.permutation(len(examples)):
-            chosen.append(examples[index])
-            if sum(len(example.truth) for example in chosen) >= NODES_MIN:
-                yield _pack(chosen, rng)
-                chosen = []
+    for chosen in fill(examples, lambda example: len(example.truth), NODES_MIN, rng):
+        yield _pack(chosen, rng)
 
 
 def _pack(examples: Sequence[Example], rng: np.random.Generator) -> Batch:

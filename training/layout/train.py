@@ -1,58 +1,22 @@
 """Generates pages, trains the layout network on them, and writes its weights into the package."""
 
-import argparse
 import pickle
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Final
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from pagemeter.engine.layout.neighbours import RANKS
-from pagemeter.engine.layout.network import LAYERS, Flag, Network, Relation, Role
-from pagemeter.engine.layout.prediction import WEIGHTS_FILE, load_network
+from pagemeter.engine.layout.network import Flag, Network, Relation, Role
+from pagemeter.engine.layout.prediction import WEIGHTS_FILE
 from training import CACHE, fonts
+from training.graph_network import fit, initial_weights, parse_options, stored_weights
 from training.layout.batches import Batch, batches
 from training.layout.examples import Example, make_examples
-from training.optimizer import Schedule, optimize
 
-STATE: Final = 80
-HIDDEN: Final = 160
-MESSAGE: Final = 40
-PAIR: Final = 32
-RELATION: Final = 64
 SHARD: Final = 250
-
-
-def initial_weights(node_features: int, pair_features: int) -> dict[str, torch.Tensor]:
-    dense = {
-        "node.in": (node_features, HIDDEN),
-        "node.out": (HIDDEN, STATE),
-        "pair.in": (pair_features, RELATION),
-        "pair.out": (RELATION, PAIR),
-        "role.in": (STATE, STATE),
-        "role.out": (STATE, len(Role) + len(Flag)),
-        "relation.first": (STATE, RELATION),
-        "relation.hidden": (RELATION, PAIR),
-        "relation.out": (PAIR, len(Relation)),
-    }
-    plain = {"relation.second": (STATE, RELATION), "relation.pair": (PAIR, RELATION)}
-    for n in range(LAYERS):
-        dense |= {
-            f"{n}.target": (STATE, MESSAGE),
-            f"{n}.own": (STATE, HIDDEN),
-            f"{n}.out": (HIDDEN, STATE),
-        }
-        plain |= {f"{n}.edge": (PAIR, MESSAGE), f"{n}.source": (STATE, MESSAGE)}
-        plain[f"{n}.gathered"] = len(RANKS) * MESSAGE, HIDDEN
-    weights = {
-        name: torch.randn(shape) / (2 * shape[0]) ** 0.5 for name, shape in (dense | plain).items()
-    }
-    weights |= {f"{name}.bias": torch.zeros(outputs) for name, (_, outputs) in dense.items()}
-    return {name: tensor.requires_grad_() for name, tensor in weights.items()}
 
 
 def losses(network: Network, batch: Batch) -> torch.Tensor:
@@ -89,42 +53,16 @@ def generate(seeds: range, resume: bool) -> list[Example]:
     return examples
 
 
-def stored_weights() -> dict[str, torch.Tensor]:
-    weights = load_network().weights
-    return {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
-
-
-def train(
-    examples: list[Example], steps: int, rate: float, resume: bool
-) -> dict[str, torch.Tensor]:
+def main() -> None:
+    options = parse_options(__doc__, WEIGHTS_FILE, seeds=5000, steps=7000)
+    examples = generate(range(*options.seeds), options.resume)
     torch.manual_seed(0)
     stream = batches(examples, np.random.default_rng(0))
     first = next(stream)
-    sizes = first.features.shape[-1], first.pairs.shape[-1]
-    weights = stored_weights() if resume else initial_weights(*sizes)
-    matrices = [
-        tensor for tensor in weights.values() if min(tensor.shape) >= PAIR and tensor.ndim == 2
-    ]
-    parts = (losses(Network(weights, torch.relu, torch.cat), batch) for batch in stream)
-    optimize(list(weights.values()), matrices, parts, Schedule(steps, rate, weight_decay=0.08))
-    return weights
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(0, 5000), metavar=("FIRST", "STOP"))
-    parser.add_argument("--rate", type=float, default=0.004, help="the learning rate")
-    parser.add_argument("--steps", type=int, default=7000)
-    parser.add_argument(
-        "--resume", action="store_true", help="go on from the last weights and pages"
-    )
-    parser.add_argument("--out", type=Path, default=WEIGHTS_FILE)
-    options = parser.parse_args()
-    examples = generate(range(*options.seeds), options.resume)
-    weights = train(examples, options.steps, options.rate, options.resume)
-    np.savez_compressed(
-        options.out, **{name: tensor.detach().half().numpy() for name, tensor in weights.items()}
-    )
+    sizes = first.features.shape[-1], first.pairs.shape[-1], len(Role) + len(Flag), len(Relation)
+    weights = stored_weights(WEIGHTS_FILE) if options.resume else initial_weights(*sizes)
+    network = Network(weights, torch.relu, torch.cat)
+    fit(weights, (losses(network, batch) for batch in stream), options)
 
 
 if __name__ == "__main__":

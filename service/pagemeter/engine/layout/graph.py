@@ -101,9 +101,9 @@ class Graph:
                 styles,
                 (3 * log_size).clip(-4, 4),
                 (width / sizes * em / lengths).clip(0, 3),
-                _squash(np.column_stack([width, first_word, margins, alignments, rules])),
+                squash(np.column_stack([width, first_word, margins, alignments, rules])),
                 corners.reshape(-1, 4),
-                np.tile([*usual, *_squash(page[2:] - page[:2])], (len(nodes), 1)),
+                np.tile([*usual, *squash(page[2:] - page[:2])], (len(nodes), 1)),
             ]
         )
         values = [int(n.text) if re.fullmatch(r"\d{1,5}", n.text) else _NO_VALUE for n in nodes]
@@ -144,7 +144,7 @@ def pair_features(traits: Floats, first: Indexes, second: Indexes) -> Floats:
     spare = np.where(is_down, a.room - b.first_word, b.room - a.first_word)
     steps = np.nan_to_num(b.order - a.order)
     features = [
-        *_squash(np.array([*shifts, dx, dy, gap_x, gap_y, spare, steps])),
+        *squash(np.array([*shifts, dx, dy, gap_x, gap_y, spare, steps])),
         *(np.exp(-4 * abs(shift)) for shift in (shifts[0], shifts[2], dx, dy)),
         (-gap_x / narrower).clip(0, 1),
         gap_y.clip(-1, 2),
@@ -164,7 +164,7 @@ def pair_features(traits: Floats, first: Indexes, second: Indexes) -> Floats:
     return np.array(features, np.float32).T
 
 
-def _squash(distances: Floats) -> Floats:
+def squash(distances: Floats) -> Floats:
     """Keeps a tenth of an em distinct, and a hundred within reach."""
     # This is half of arcsinh, which NumPy computes several times more slowly.
     doubled = 2 * abs(distances)

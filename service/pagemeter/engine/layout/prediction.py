@@ -22,8 +22,8 @@ BOLD_WEIGHT_MIN: Final = 0.25
 
 
 @cache
-def load_network() -> Network:
-    with np.load(WEIGHTS_FILE) as stored:
+def load_network(path: Path = WEIGHTS_FILE) -> Network:
+    with np.load(path) as stored:
         weights = {name: array.astype(np.float32) for name, array in stored.items()}
     return Network(weights, lambda array: np.maximum(array, 0, out=array), np.concatenate)
 
