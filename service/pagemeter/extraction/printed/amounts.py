@@ -13,6 +13,8 @@ AMOUNT_CHARACTERS_MAX: Final = 64
 
 _PLAIN: Final = str.maketrans("\u2212\u2013\u2014\u2019\xa0\u202f\u2009", "---'   ")
 _NO_CENTS: Final = re.compile(r"(?<=\d)(?:[.,]-+|/-)")
+# In a font of fixed width, OCR may see a space beside the point.
+_LOOSE_CENTS: Final = re.compile(r"(?<=\d) ?([.,]) ?(?=\d\d(?!\d))")
 _AMOUNT: Final = re.compile(
     r"(?P<before>\D*?)"
     r"(?P<number>(?:\d{1,3}(?P<group>[.,' ])(?:\d\d,)*\d{3}(?:(?P=group)\d{3})*|\d+|(?<![^\W\d]))"
@@ -31,7 +33,8 @@ def parse_amount(text: str, decimal_separator: DecimalSeparator = ".") -> Decima
     """
     if len(text) > AMOUNT_CHARACTERS_MAX:
         return None
-    found = _AMOUNT.fullmatch(_NO_CENTS.sub("", text.translate(_PLAIN).strip()))
+    text = _LOOSE_CENTS.sub(r"\1", text.translate(_PLAIN).strip())
+    found = _AMOUNT.fullmatch(_NO_CENTS.sub("", text))
     if not found or (found["group"] and found["group"] == found["point"]):
         return None
     number, point = found["number"], found["point"]

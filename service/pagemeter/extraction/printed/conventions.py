@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Final, NamedTuple, TypeVar
 
 from pagemeter.extraction.printed.amounts import DecimalSeparator
@@ -14,8 +14,8 @@ _T = TypeVar("_T")
 class _Region(NamedTuple):
     date_order: DateOrder | None
     decimal_separator: DecimalSeparator
-    dollar: str | None
-    """What `$` means there."""
+    currency: str | None
+    """If its sign, such as `$`, is also another's."""
     words: str
     """Its currencies, taxes, legal forms and common words, in lower case."""
     pattern: str | None = None
@@ -41,12 +41,13 @@ _REGIONS: Final = (
     _Region("DMY", ".", "NZD", "zealand nzd auckland"),
     _Region("DMY", ".", "SGD", "singapore sgd pte uen"),
     _Region("DMY", ".", "MXN", "méxico mexico mxn rfc cfdi"),
+    _Region("DMY", ".", "INR", "₹ inr india gstin cgst sgst igst pvt ifsc"),
     _Region(
         "DMY",
         ".",
         None,
-        "£ gbp vat kingdom ireland ₹ inr rs india gstin cgst sgst igst pvt gst rm myr malaysia sdn "
-        "bhd sst selangor johor kuala jalan chf aed zar thb baht",
+        "£ gbp vat kingdom ireland rs gst rm myr malaysia sdn bhd sst selangor johor kuala jalan "
+        "chf aed zar thb baht",
         r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}\b",
     ),
     _Region(
@@ -114,10 +115,10 @@ class Conventions:
                 votes[region.decimal_separator] += weight
         return "," if votes[","] > votes["."] else "."
 
-    @property
-    def dollar(self) -> str | None:
-        """The ISO 4217 code of the currency that `$` stands for."""
-        return _majority(Counter({r.dollar: weight for r, weight in self._evidence() if r.dollar}))
+    def local_currency(self, codes: Container[str]) -> str | None:
+        """Of some ISO 4217 codes, that of the place where it was written."""
+        votes = {r.currency: n for r, n in self._evidence() if r.currency and r.currency in codes}
+        return _majority(Counter(votes)) if votes else None
 
     def _evidence(self) -> Iterable[tuple[_Region, int]]:
         for region, clues, address in zip(_REGIONS, self._clues, self._addresses, strict=True):

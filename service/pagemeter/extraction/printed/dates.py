@@ -14,14 +14,14 @@ LANGUAGES: Final = ("en", "de", "fr", "es", "it", "nl", "pt")
 # A date with its weekday and time is shorter. Longer text would only be slow to refuse.
 DATE_CHARACTERS_MAX: Final = 80
 
-_MONTHS: Final = (
+MONTHS: Final = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
 _MONTH_BY_NAME: Final = {
     name: month
     for language in LANGUAGES
-    for month in _MONTHS
+    for month in MONTHS
     for name in default_loader.get_locale(language).info[month]
     if len(name) > 2 and name.isalpha()
 }
@@ -30,12 +30,12 @@ _DAY: Final = r"[0-3]?\d(?:st|nd|rd|th|er|[º°])?"
 # OCR may lose the space before a time.
 _YEAR: Final = r"(?:(?:19|20)\d\d|\d\d(?!:))(?=\d\d?:\d\d|\D|$)"
 _GAP: Final = r"[-./,' ]{0,3}"
-NUMERIC_DATE: Final = (
-    rf"(?<![\d.,/-])(?:[0-3]?\d ?(?P<mark>[-./]) ?[0-3]?\d ?(?P=mark) ?{_YEAR}"
+_NUMERIC_DATE: Final = (
+    rf"(?<!\d)(?<!\d[.,/-])(?:[0-3]?\d ?(?P<mark>[-./]) ?[0-3]?\d ?(?P=mark) ?{_YEAR}"
     r"|(?:19|20)\d\d(?P<iso>[-./])[01]?\d(?P=iso)[0-3]?\d(?=\d\d:\d\d|\D|$))(?![-./]\d{3})"
 )
 DATE: Final = (
-    rf"{NUMERIC_DATE}|(?i:(?<!\d){_DAY}{_GAP}(?:de |of )?{_MONTH}{_GAP}(?:del? )?{_YEAR}"
+    rf"{_NUMERIC_DATE}|(?i:(?<!\d){_DAY}{_GAP}(?:de |of )?{_MONTH}{_GAP}(?:del? )?{_YEAR}"
     rf"|\b{_MONTH}{_GAP}{_DAY}[-./,' ]{{1,3}}{_YEAR}|(?<!\d)(?:19|20)\d\d[- ]{_MONTH}[- ]\d\d?\b)"
 )
 _DATE: Final = re.compile(DATE)
@@ -77,9 +77,9 @@ def date_readings(text: str) -> dict[DateOrder, date]:
 def _parse(day: str, month: str, year: str) -> date | None:
     if month.isdigit():
         # Given a number that is no month, the library would try another order.
-        if not 1 <= int(month) <= len(_MONTHS):
+        if not 1 <= int(month) <= len(MONTHS):
             return None
-        month = _MONTHS[int(month) - 1]
+        month = MONTHS[int(month) - 1]
     parsed = _parser().get_date_data(f"{day} {month} {year}").date_obj
     return parsed.date() if parsed and parsed.day == int(day) else None
 
