@@ -29,7 +29,7 @@ def milliseconds(phrases, image):
 
 def real_pages():
     for sample in list_samples(Path(os.environ["PAGEMETER_TEST_DATA"])):
-        if sample.kind not in ("cases", "reports"):
+        if sample.kind not in ("cases", "reports", "fields"):
             yield from (transcript for transcript, *_ in transcripts(sample)[:1])
 
 

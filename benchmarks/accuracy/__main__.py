@@ -19,6 +19,7 @@ from rich.table import Table
 
 from benchmarks.accuracy.reading import read
 from benchmarks.accuracy.samples import list_samples
+from tests.support.rendering import render
 
 BASELINE = Path(__file__).with_name("baseline.json")
 # Processors round differently, which moves a kind's mean by less than this many points.
@@ -41,12 +42,14 @@ def parse_arguments():
 
 
 def evaluate(sample, options):
-    pages = read(sample, frozenset(options.without))
+    packed = read(sample, frozenset(options.without))
+    pages = packed and [page.model_dump() for page in render(packed)]
     if options.keep:
         path = options.keep / f"{sample.name}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n\n".join(page["markdown"] for page in pages or []))
-    scores = {measure: round(score, 2) for measure, score in sample.score(pages).items()}
+    scores = sample.score(pages) | sample.score_fields(packed or [])
+    scores = {measure: round(score, 2) for measure, score in scores.items()}
     return scores, sample.faults(pages) if "passed" in scores else []
 
 

@@ -20,7 +20,7 @@ from pagemeter.engine.state import PageState
 from pagemeter.errors import Problem
 from pagemeter.pipeline.assemble import summarize, verify_legibility
 from pagemeter.settings import Settings
-from tests.support.rendering import pack, render
+from tests.support.rendering import pack
 
 PP_OCR = "engine/ocr/networks/graphs.py", "engine/ocr/networks/quantization.py"
 DETECTOR = "engine/ocr/**/detector*", "engine/ocr/detection/tiling.py"
@@ -54,7 +54,7 @@ def transcripts(sample, skipped=frozenset()):
 
 
 def read(sample, skipped):
-    """The pages as the API gives them, or None if the document is refused."""
+    """The pages as a provider gives them, or None if the document is refused."""
     options, pages = OcrOptions(mode=sample.mode), []
     try:
         for transcript, links, headings in transcripts(sample, skipped):
@@ -62,8 +62,8 @@ def read(sample, skipped):
             state.declared_headings = headings
             stages.run_stages(state, (s for s in stages.LAYOUT if s.name not in skipped))
             pages.append(to_page(state, len(pages) + 1))
-        verify_legibility(summarize(packed := pack(pages)))
-        return [page.model_dump() for page in render(packed)]
+        verify_legibility(summarize(packed := pack(pages, with_words=sample.is_extracted)))
+        return packed
     except Problem:
         return None
 

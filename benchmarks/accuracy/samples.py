@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from benchmarks.accuracy import checks, measures
+from benchmarks.accuracy import checks, fields, measures
 from benchmarks.accuracy.rendering import Rendering
 from pagemeter.datamodel.page import ILLEGIBLE
+from pagemeter.extraction.invoices import extract_invoices
 
 # Others would change what is read, so the baseline is made with just these.
 TESSERACT_LANGUAGES = frozenset({"ara", "rus"})
@@ -53,6 +54,8 @@ class Sample:
         """By measure. `pages` are as the API gives them, or None if the document was refused."""
         if self.kind in ("cases", "reports"):
             return {"passed": 0 if self.faults(pages) else 100}
+        if self.kind == "fields":
+            return {}
         pages = pages or []
         text = "\n".join(page["text"] for page in pages)
         if self.kind == "pages":
@@ -67,17 +70,34 @@ class Sample:
             scores["no false superscripts"] = measures.without_false_superscripts(text, self.truth)
         return scores
 
+    @property
+    def is_extracted(self):
+        return self.kind in ("fields", "invoices")
+
+    def score_fields(self, packed):
+        """Of the first entry that built-in extraction gives."""
+        if not self.is_extracted:
+            return {}
+        kind = self.row["kind"].removesuffix("s")
+        entries = extract_invoices((page.unpack() for page in packed), kind)
+        values = entries[0].values if entries else {}
+        if self.kind == "invoices":
+            return {"item amounts": fields.item_amounts(values, json.loads(self.truth))}
+        return fields.score(values, self.row["truth"])
+
     def faults(self, pages):
         paid = PRICE_PER_PAGE * sum(page["charged"] for page in pages or [])
         return checks.find_faults(self.row, pages, paid)
 
     def weight(self, measure):
-        """Pairs are pooled, since some documents have one and others dozens."""
+        """Pairs and items are pooled, since some documents have one and others dozens."""
+        if measure == "item amounts":
+            return len(json.loads(self.truth))
         return len(json.loads(self.truth)["pairs"]) if measure == "pairs kept" else 1
 
 
 def list_samples(root):
-    for collection in ("pages", "markdown", "wide", "cases", "reports"):
+    for collection in ("pages", "markdown", "wide", "cases", "reports", "fields"):
         folder = root / collection
         for row in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
             needed, unwanted = (set(row.get(k, [])) for k in ("tesseract", "without_tesseract"))
@@ -85,7 +105,8 @@ def list_samples(root):
                 continue
             kind = {"markdown": row.get("set"), "wide": row.get("kind")}.get(collection, collection)
             name, path = f"{collection}/{row['file']}", folder / row["file"]
-            truth = (folder / row["truth"]).read_text() if "truth" in row else ""
+            has_file = isinstance(row.get("truth"), str)
+            truth = (folder / row["truth"]).read_text() if has_file else ""
             yield Sample(name, kind, path, "ocr" if kind == "pages" else "auto", row, truth)
             if kind == "financial":
                 yield Sample(f"{name}, ocr", f"{kind}, ocr", path, "ocr", row, truth)
