@@ -49,6 +49,7 @@ CREATE INDEX accounts_folded_name_name_idx ON accounts USING btree (folded_name,
 CREATE INDEX accounts_next_allowance_at_idx ON accounts USING btree (next_allowance_at) WHERE ((monthly_millicredits > 0) AND (NOT suspended));
 CREATE TRIGGER clear_erased_account BEFORE UPDATE ON accounts FOR EACH ROW WHEN (((old.erased_at IS NOT NULL) OR (new.erased_at IS NOT NULL))) EXECUTE FUNCTION clear_erased_account();
 CREATE TRIGGER enqueue_low_balance_webhook BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH ROW WHEN ((new.low_balance_sent OR (new.balance_millicredits < new.low_balance_millicredits))) EXECUTE FUNCTION enqueue_low_balance_webhook();
+CREATE TRIGGER erase_file_names AFTER UPDATE OF erased_at ON accounts FOR EACH ROW WHEN ((new.erased_at IS NOT NULL)) EXECUTE FUNCTION erase_file_names();
 CREATE TRIGGER forbid_direct_balance_update BEFORE UPDATE OF balance_millicredits ON accounts FOR EACH STATEMENT WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
 CREATE TRIGGER require_distinct_name BEFORE INSERT OR UPDATE OF name ON accounts FOR EACH ROW EXECUTE FUNCTION require_distinct_name();
 CREATE TRIGGER require_zero_opening_balance BEFORE INSERT ON accounts FOR EACH ROW WHEN ((new.balance_millicredits <> 0)) EXECUTE FUNCTION forbid('only a ledger entry moves a balance');
@@ -232,10 +233,12 @@ ALTER TABLE ONLY daily_usage
 
 CREATE TABLE file_names (
     charge_id uuid NOT NULL,
-    name text NOT NULL
+    name text NOT NULL,
+    refunded_at timestamp with time zone
 );
 ALTER TABLE ONLY file_names
     ADD CONSTRAINT file_names_pkey PRIMARY KEY (charge_id);
+CREATE INDEX file_names_refunded_at_idx ON file_names USING btree (refunded_at) WHERE (refunded_at IS NOT NULL);
 ALTER TABLE ONLY file_names
     ADD CONSTRAINT file_names_charge_id_fkey FOREIGN KEY (charge_id) REFERENCES charges(id);
 
@@ -1021,7 +1024,7 @@ BEGIN
     PERFORM use_cpu_allowance(job.account_id, 'waste', refill * wasted_share(job));
     IF job.state = 'refunded' THEN
         DELETE FROM result_pages WHERE charge_id = job.id;
-        DELETE FROM file_names WHERE charge_id = job.id;
+        UPDATE file_names SET refunded_at = now() WHERE charge_id = job.id;
     END IF;
 END $$;
 
@@ -1097,6 +1100,14 @@ BEGIN
         WHERE account_id = account AND coalesce(tag, detail) IS NOT NULL;
     UPDATE ledger_entries SET reason = NULL, reference = NULL
         WHERE account_id = account AND kind <> 'refund' AND coalesce(reason, reference) IS NOT NULL;
+END $$;
+
+CREATE FUNCTION erase_file_names() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM file_names USING charges c WHERE c.id = charge_id AND c.account_id = NEW.id;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION expire_grants(account bigint, moment timestamp with time zone) RETURNS bigint

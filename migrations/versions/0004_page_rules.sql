@@ -63,7 +63,7 @@ BEGIN
     PERFORM use_cpu_allowance(job.account_id, 'waste', refill * wasted_share(job));
     IF job.state = 'refunded' THEN
         DELETE FROM result_pages WHERE charge_id = job.id;
-        DELETE FROM file_names WHERE charge_id = job.id;
+        UPDATE file_names SET refunded_at = now() WHERE charge_id = job.id;
     END IF;
 END $$;
 

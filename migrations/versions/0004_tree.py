@@ -42,7 +42,7 @@ def upgrade() -> None:
     _convert_results()
     run_sql("ALTER TABLE results ENABLE TRIGGER USER")
     _convert_batches()
-    _run("page_rules", "lines", "account_prices", "model_calls", "workers", "roles")
+    _run("page_rules", "lines", "account_prices", "model_calls", "workers", "roles", "file_names")
 
 
 def _run(*parts: str) -> None:

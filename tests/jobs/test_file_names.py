@@ -1,11 +1,11 @@
-"""A job's file name is kept exactly as long as its result."""
+"""A job's file name is kept as long as its result, or for a while if the job failed."""
 
 from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
 
-from pagemeter.storage import results
+from pagemeter.storage import file_names, results
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
@@ -44,7 +44,39 @@ def test_the_name_expires_with_the_result(short_lease_server):
     eventually(lambda: stored(server, job_id) == [])  # The server's own purge may hold the row.
 
 
-def test_a_refund_deletes_the_name(server, client, gate):
+@pytest.mark.parametrize("end", ["purge", "delete", "erase"])
+def test_a_failed_job_keeps_its_name_for_a_while(server, client, end):
+    dsn, week = server.settings["database_url"], timedelta(days=7)
+    job_id = client.submit(scripted(build_pdf(1), fail="unreadable_document"), NAMED)
+    assert client.ended(job_id).items() >= {"state": "refunded", "file_name": NAME}.items()
+    in_transaction(dsn, lambda tx: file_names.purge(tx, week))
+    assert client.get("/jobs").json()["jobs"][0]["file_name"] == NAME
+    if end == "purge":
+        query = (
+            "UPDATE file_names SET refunded_at = refunded_at - $2::interval WHERE charge_id = $1"
+        )
+        sql(dsn, query, job_id, week)
+        in_transaction(dsn, lambda tx: file_names.purge(tx, week))
+    elif end == "delete":
+        client.delete(f"/jobs/{job_id}").raise_for_status()
+    else:
+        server.admin().delete(f"/admin/accounts/{client.name}").raise_for_status()
+    assert stored(server, job_id) == []
+
+
+def test_a_receipt_tells_of_its_pdf_and_of_what_a_fetch_will_do(client):
+    def status(charge_id):
+        receipt = client.get(f"/charges/{charge_id}").json()
+        return receipt["has_pdf"], receipt["result_hours_once_fetched"]
+
+    assert status(client.ocr(build_pdf(1), include="pdf").json()["id"]) == (True, None)
+    job_id = client.submit(build_pdf(1))
+    eventually(lambda: status(job_id) == (False, 24))
+    client.job(job_id)
+    assert status(job_id) == (False, None)
+
+
+def test_a_cancel_deletes_the_name(server, client, gate):
     job_id = client.submit(scripted(build_pdf(1), gate=gate), NAMED)
     assert client.job(job_id)["file_name"] == NAME
     assert client.delete(f"/jobs/{job_id}").json()["file_name"] is None

@@ -135,6 +135,10 @@ class ResultStatus(BaseModel):
     result_expires_at: datetime | None = Field(
         None, description="While it is available. The first fetch of a result changes this."
     )
+    result_hours_once_fetched: float | None = Field(
+        None, description="Until its first fetch: how long it will be kept from then."
+    )
+    has_pdf: bool = Field(False, description="Whether `/charges/{id}/pdf` has a searchable PDF.")
 
 
 class Job(ResultStatus):
@@ -152,7 +156,8 @@ class Job(ResultStatus):
     created_at: datetime
     closed_at: datetime | None
     file_name: str | None = Field(
-        None, description="Its `Pagemeter-File-Name`, while it is open or its result is kept."
+        None,
+        description="Its `Pagemeter-File-Name`, which is deleted with its result. "
+        "A job that failed keeps it as long as a result that is never fetched.",
     )
-    has_pdf: bool = Field(False, description="Whether `/charges/{id}/pdf` has a searchable PDF.")
     result: Result | None = Field(None, description="Once settled, for as long as it is kept.")

@@ -193,6 +193,7 @@ file_names = Table(
     metadata,
     Column("charge_id", Uuid),
     Column("name", Text),
+    Column("refunded_at", Timestamp),
 )
 
 idempotency_keys = Table(

@@ -12,8 +12,9 @@ from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection
 from pagemeter.db.scope import Scope
 from pagemeter.db.tables import charges, job_batches
-from pagemeter.jobs import retained, store
+from pagemeter.jobs import store
 from pagemeter.jobs.service import job_from
+from pagemeter.storage import file_names
 
 _HAS_STARTED: Final = exists().where(
     job_batches.c.charge_id == charges.c.id, job_batches.c.attempts > 0
@@ -39,12 +40,12 @@ async def list_jobs(snapshot: Connection, scope: Scope, query: JobQuery) -> JobP
     """`snapshot` is a REPEATABLE READ transaction, so each job is in the state asked for."""
     state = [_STATES[query.state]] if query.state else []
     page = await history.find(snapshot, scope, query, charges.c.is_job, *state)
-    kept = await retained.find(snapshot, page.charges)
+    names = await file_names.find(snapshot, [receipt.id for receipt in page.charges])
     jobs = []
     for receipt in page.charges:
         is_open = receipt.state == "open"
         progress = (
             await store.progress(snapshot, receipt.id) if is_open else store.Progress(0, 0, 0)
         )
-        jobs.append(job_from(receipt, progress, kept.get(receipt.id)))
+        jobs.append(job_from(receipt, progress, names.get(receipt.id)))
     return JobPage(jobs=jobs, next=page.next)

@@ -11,13 +11,12 @@ from pagemeter.datamodel.responses import Job
 from pagemeter.db import Connection, Database, DatabaseUnavailable
 from pagemeter.db.scope import Scope
 from pagemeter.errors import Code, Problem
-from pagemeter.jobs import retained, store
-from pagemeter.jobs.retained import Retained
+from pagemeter.jobs import store
 from pagemeter.jobs.watcher import JobWatcher
 from pagemeter.pipeline.admit import Admission, RequestParams
 from pagemeter.pipeline.context import RequestContext
 from pagemeter.pipeline.refund import outcome_unknown
-from pagemeter.storage import results
+from pagemeter.storage import file_names, results
 from pagemeter.storage.results import GONE_DETAILS, StoredResult
 
 
@@ -48,7 +47,7 @@ class JobService:
                 raise Problem(Code.TOO_MANY_REQUESTS, detail, retry_after=5)
             await store.add(tx, charge, request)
             if params.file_name:
-                await retained.add_file_name(tx, charge.request.id, params.file_name)
+                await file_names.add(tx, charge.request.id, params.file_name)
             context.raise_if_interrupted()  # A client that has gone would never learn the job's id.
 
         job_id, outage = context.id, None
@@ -84,10 +83,11 @@ class JobService:
                 try:
                     result = await results.get(db, scope, job_id)
                     receipt.result_expires_at = await results.expiry_once_fetched(db, job_id)
+                    receipt.result_hours_once_fetched = None
                 except Problem:  # It has just been deleted, or has expired.
                     receipt = await get_receipt(db, scope, job_id)
-            kept = await retained.find(db, [receipt])
-        return job_from(receipt, progress, kept.get(job_id)), result
+            names = await file_names.find(db, [job_id])
+        return job_from(receipt, progress, names.get(job_id)), result
 
     async def cancel(self, scope: Scope, job_id: UUID) -> Job:
         async with self.database.connect() as db:
@@ -99,16 +99,19 @@ class JobService:
         if receipt.state == "settled":
             raise Problem(Code.CONFLICT, "The job has settled, so it cannot be cancelled.")
         await self.watcher.announce_closed(job_id)
+        async with self.database.connect() as db:
+            await file_names.delete(db, job_id)
         return job_from(receipt, progress)
 
 
-def job_from(receipt: Receipt, progress: store.Progress, kept: Retained | None = None) -> Job:
+def job_from(receipt: Receipt, progress: store.Progress, file_name: str | None = None) -> Job:
     done = {"open": progress.done_pages, "settled": receipt.page_count, "refunded": 0}
     open_state = "running" if progress.started_pages else "queued"
     return Job.model_validate(
         vars(receipt)
-        | (vars(kept) if kept else {})
         | {
+            # An expired result may not be purged yet.
+            "file_name": None if receipt.result_state in GONE_DETAILS else file_name,
             "state": open_state if receipt.state == "open" else receipt.state,
             "pages_done": done[receipt.state],
             "detail": GONE_DETAILS.get(receipt.result_state or "", receipt.detail),

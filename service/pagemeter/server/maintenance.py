@@ -16,7 +16,7 @@ from pagemeter.observability.logs import log
 from pagemeter.pipeline.context import ActiveRequests
 from pagemeter.server.metrics import Metrics
 from pagemeter.settings import Settings
-from pagemeter.storage import files, results, usage
+from pagemeter.storage import file_names, files, results, usage
 
 Action = Callable[[], Awaitable[None]]
 
@@ -46,6 +46,7 @@ async def run_maintenance(
         async with database.connect(timeout=None) as db:
             # A download is recorded at least once in each lease.
             await results.purge(db, idle=timedelta(seconds=2 * settings.lease_seconds))
+            await file_names.purge(db, timedelta(hours=settings.unfetched_result_hours))
             for clean_up in (leases.purge, files.purge, queue.clean_up):
                 await clean_up(db)
             await usage.compact(db)

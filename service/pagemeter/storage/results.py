@@ -10,12 +10,13 @@ from datetime import datetime, timedelta
 from typing import Final
 from uuid import UUID
 
-from sqlalchemy import case, func, select, text, update
+from sqlalchemy import case, exists, func, select, text, update
 
 from pagemeter.datamodel.charge_lines import Item
 from pagemeter.datamodel.packing import PackedPage
 from pagemeter.db import Connection
 from pagemeter.db.scope import Scope
+from pagemeter.db.tables import artifacts as stored_pdfs
 from pagemeter.db.tables import charges, idempotency_keys, results
 from pagemeter.errors import Code, Problem
 from pagemeter.storage import artifacts
@@ -34,6 +35,7 @@ _PURGE: Final = text("""
 
 _IS_CURRENT: Final = results.c.expires_at > func.now()
 _IS_AVAILABLE: Final = _IS_CURRENT & results.c.body.is_not(None)
+_HOURS_ONCE_FETCHED: Final = func.extract("epoch", results.c.kept_after_fetch) / 3600
 # The columns of `ResultStatus`, for a query of charges with an outer join to their results.
 RESULT_STATUS: Final = (
     case(
@@ -42,6 +44,10 @@ RESULT_STATUS: Final = (
         (charges.c.state == "settled", "expired"),
     ).label("result_state"),
     case((_IS_AVAILABLE, results.c.expires_at)).label("result_expires_at"),
+    case((_IS_AVAILABLE, _HOURS_ONCE_FETCHED)).label("result_hours_once_fetched"),
+    case(
+        (_IS_AVAILABLE, exists().where(stored_pdfs.c.charge_id == charges.c.id)), else_=False
+    ).label("has_pdf"),
 )
 GONE_DETAILS: Final = {"deleted": "The result was deleted.", "expired": "The result has expired."}
 

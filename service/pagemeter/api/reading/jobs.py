@@ -112,7 +112,7 @@ async def get_job(
 
 @routes.add("DELETE", "/jobs/{id}", ACCOUNT, response=Job, errors=[Code.CONFLICT])
 async def cancel_job(service: Service, caller: Caller, *, id: Path[UUID]) -> Job:
-    """Cancel and refund a job that has not settled."""
+    """Cancel and refund a job that has not settled, and delete its file's name."""
     return await service.jobs.cancel(caller.scope, id)
 
 

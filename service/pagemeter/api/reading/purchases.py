@@ -101,7 +101,7 @@ class ReadHeaders(QuoteHeaders):
     file_name: Label | None = Field(
         None,
         alias="Pagemeter-File-Name",
-        description="The document's name, percent-encoded. A job keeps it as long as its result.",
+        description="The document's name, percent-encoded. A job keeps it as `file_name`.",
     )
 
     @field_validator("file_name", mode="before")
