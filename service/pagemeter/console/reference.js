@@ -11,6 +11,8 @@ Scalar.createApiReference("#reference", {
   showDeveloperTools: "never",
   hideClientButton: true,
   hideModels: true,
+  // Its generated snippets cannot send a file. Each route has its own samples.
+  hiddenClients: true,
   documentDownloadType: "direct",
   orderSchemaPropertiesBy: "preserve",
 });

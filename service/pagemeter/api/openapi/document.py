@@ -18,6 +18,7 @@ from pagemeter.api.openapi.errors import error_responses
 from pagemeter.api.openapi.examples import EXAMPLES, TEXT_EXAMPLES
 from pagemeter.api.openapi.guide import TAGS, introduction
 from pagemeter.api.openapi.headers import HEADERS, header_refs
+from pagemeter.api.openapi.samples import code_samples
 from pagemeter.api.openapi.webhooks import describe_webhooks
 from pagemeter.credits import AMOUNT_PATTERN, format_credits
 from pagemeter.datamodel.responses import Result
@@ -109,7 +110,20 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
         fields = [p.type.model_fields for p in endpoint.parameters if p.source is Source.BODY]
         is_required = not fields or any(field.is_required() for field in fields[0].values())
         operation["requestBody"] = {"required": is_required, "content": content}
-    return operation
+    if len(answers := operation["responses"][str(endpoint.status)].get("content", ())) > 1:
+        operation["parameters"].insert(0, _accept(list(answers)))
+    return operation | {"x-codeSamples": code_samples(endpoint.method, endpoint.path, operation)}
+
+
+def _accept(media_types: list[str]) -> Schema:
+    """Code generators ignore it. Without it, the viewer always asks for all of the types."""
+    return {
+        "name": "Accept",
+        "in": "header",
+        "required": False,
+        "description": "The format of the answer.",
+        "schema": {"type": "string", "enum": media_types, "default": media_types[0]},
+    }
 
 
 def _title(handler_name: str) -> str:
@@ -163,6 +177,8 @@ def _fields(model: Schema, source: Source) -> Iterator[Schema]:
     for name, field in model["properties"].items():
         # An optional parameter is left out, and is never null.
         [non_null] = [k for k in field.pop("anyOf", [{}]) if k.get("type") != "null"]
+        # The viewer would send the example, and a cap of 6.5 credits refuses a second page.
+        non_null.pop("examples", None)
         yield {
             "name": name,
             "in": source,
