@@ -27,6 +27,10 @@ def test_keys_are_found_by_any_prefix_and_paged(admin, client):
     assert ids(prefix=key_id[:11]) == ids(prefix=key_id[3:].upper()) == [key_id]
     assert ids(prefix=key_id, admin=True) == ids(prefix="%") == []
     assert admin.key[:13] in ids(admin=True)
+    admin.patch(f"/admin/keys/{key_id}", json={"name": f"Büro {key_id[::-1]}"})
+    for typed in (client.name[1:].upper(), f"BÜRO {key_id[::-1]}", key_id[4:]):
+        assert ids(search=typed) == [key_id]
+    assert ids(search=f"{client.name[:-1]}.") == ids(search="(a[ \\ß*") == []
     first = admin.get("/admin/keys", params={"limit": 1}).json()
     assert [first["next"], *ids(cursor=first["next"])] == ids() == ids(prefix="p")
 

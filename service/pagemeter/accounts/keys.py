@@ -1,6 +1,7 @@
 """API keys: random, shown once, and stored only as a hash. Postgres keeps what each has spent."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from datetime import datetime
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Row, any_, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Row, any_, func, insert, or_, select, tuple_, update
 
 from pagemeter.accounts.accounts import PRICE_COLUMNS, Account
 from pagemeter.credits import Amount, Millicredits
@@ -56,6 +57,7 @@ class KeyChanges(BaseModel, extra="forbid"):
 
 class KeyQuery(BaseModel, extra="forbid"):
     prefix: Label | None = Field(None, description="The start of the id, with or without `pm_`.")
+    search: Label | None = Field(None, description="A part of its id, name or account's name.")
     admin: bool | None = Field(None, description="Only admin keys, or only those of accounts.")
     revoked: bool | None = Field(None, description="Only revoked keys, or only the others.")
     limit: int | None = Field(None, ge=1, le=KEYS_MAX, description="By default, all.")
@@ -201,6 +203,13 @@ async def search(db: Connection, query: KeyQuery, account_id: int | None = None)
         typed = query.prefix.lower()
         prefix = typed if "pm_".startswith(typed[:3]) else f"pm_{typed}"
         found = found.where(api_keys.c.id.startswith(prefix, autoescape=True))
+    if query.search:
+        texts = api_keys.c.id, api_keys.c.name, accounts.c.name
+        # ILIKE folds only ASCII in a database whose locale is C.
+        pattern = "".join(
+            f"(?:{re.escape(c.lower())}|{re.escape(c.upper())})" for c in query.search
+        )
+        found = found.where(or_(*(text.regexp_match(pattern) for text in texts)))
     if query.admin is not None:
         found = found.where(api_keys.c.is_admin == query.admin)
     if query.revoked is not None:
