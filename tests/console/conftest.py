@@ -1,7 +1,14 @@
 import shutil
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from pagemeter.billing.audit import audit
+from tests.support.postgres import create_database
+from tests.support.servers import Server, in_transaction
+from tests.support.stripe import Stripe, deliver
+from tests.support.topups import PAGE_CREDITS, spend
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -45,3 +52,26 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def shop(postgres):
+    dsn = create_database(postgres)
+    with (
+        Stripe() as stripe,
+        Server(database_url=dsn, price_per_page=PAGE_CREDITS, **stripe.settings) as server,
+    ):
+        server.stripe = stripe
+        yield server
+    assert not in_transaction(dsn, lambda tx: audit(tx, timedelta(minutes=1))).faults
+
+
+@pytest.fixture
+def debtor(shop):
+    """It bought 1,000 credits, spent 800, and disputed the payment."""
+    client = shop.account("0")
+    client.payment = shop.stripe.buy(client, "1000")
+    deliver(client, client.payment.complete())
+    spend(client, 800)
+    deliver(client, client.payment.dispute(1000))
+    return client

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.pdf import build_pdf
+from tests.support.console import enter, follow, lose_answer, press
 from tests.support.lines import Books, call
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
@@ -29,26 +30,14 @@ def account_page(visit, server, admin, client):
     return lambda section: visit(server, admin.key, f"/#accounts/{client.name}/{section}")
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
-
-
 def test_credits_are_added_once_after_a_lost_answer(visit, account_page, client):
-    def lose_answer(route):
-        route.fetch()
-        route.abort()
-
     page = account_page("credits")
     page.route("**/credits", lose_answer, times=1)
     enter(page, "Amount", "1,000")
     expect(page.get_by_role("alert")).to_contain_text("will not be added twice")
     page.reload()
     enter(page, "Amount", "1000")
+    press(page, "The same: add nothing")
     expect(page.get_by_text("Already applied")).to_be_visible()
     assert client.balance() == "2000"
     enter(page, "Amount", "1 000")
@@ -69,6 +58,31 @@ def test_credits_are_added_once_after_a_lost_answer(visit, account_page, client)
     expect(page.get_by_text("The balance is 2,105.")).to_be_visible()
 
 
+@pytest.mark.parametrize("reference", ["", "wire 2"])
+def test_another_payment_of_a_lost_answers_amount_is_added(visit, account_page, client, reference):
+    page = account_page("credits")
+    page.route("**/credits", lose_answer, times=1)
+    page.get_by_label("Note, which the customer sees").fill("March")
+    enter(page, "Amount", "50")
+    expect(page.get_by_role("alert")).to_contain_text("will not be added twice")
+    page.get_by_label("Reference").fill(reference)
+    enter(page, "Amount", "50")
+    expect(page.get_by_role("dialog")).to_contain_text("“March” of +50 credits was applied")
+    press(page, "Close")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was added")
+    press(page, "Add credits")
+    press(page, "Another one: add it too")
+    expect(page.get_by_text("The balance is 1,100.")).to_be_visible()
+
+    page.route("**/credits", lambda route: route.abort(), times=1)  # This one never arrives.
+    enter(page, "Amount", "50")
+    expect(page.get_by_role("alert")).to_contain_text("will not be added twice")
+    press(page, "Add credits")
+    expect(page.get_by_text("The balance is 1,150.")).to_be_visible()
+    assert client.balance() == "1150"
+    visit.faults[:] = [fault for fault in visit.faults if "ERR_FAILED" not in fault]
+
+
 def test_two_tabs_keep_each_others_settings_and_the_secret(account_page, admin, client):
     home = f"/admin/accounts/{client.name}"
     page = account_page("settings")
@@ -79,7 +93,7 @@ def test_two_tabs_keep_each_others_settings_and_the_secret(account_page, admin, 
         expect(page.get_by_label("Price of a page")).to_have_value("2")
         press(page, "Save URL")
         press(page, "Send a test event")
-        expect(page.get_by_text("The test event was delivered.")).to_be_visible()
+        expect(page.get_by_text(f"The test event was delivered to {receiver.url}.")).to_be_visible()
     expected = elsewhere.json() | {"concurrency": 3}
     assert admin.get(home).json() == expected
 
@@ -139,15 +153,17 @@ def test_a_key_is_made_found_and_given_another_budget(account_page, admin):
     enter(page, "Name", "Scanner")
     key = page.locator(".secret").inner_text()
     press(page, "Close")
-    page.get_by_role("banner").get_by_role("link", name="Keys").click()
-    enter(page, "Prefix", key)
+    follow(page, "Keys")
+    enter(page, "Search", key)
     expect(page.locator("tbody tr")).to_have_text([re.compile("Scanner.*0 of 1,500 a month")])
-    assert page.url.endswith(f"prefix={key[:13]}")
+    assert page.url.endswith(f"search={key[:13]}")
     press(page, f"Edit {key[:13]}")
     enter(page, "Budget, a month", "20")
     expect(page.get_by_text("0 of 20 a month")).to_be_visible()
 
-    enter(page, "Name", "On call")
+    press(page, "New admin key")
+    page.get_by_role("dialog").get_by_label("Name").fill("On call")
+    press(page, "Create admin key")
     made = admin.get(f"/admin/keys/{page.locator('.secret').inner_text()[:13]}").json()
     assert (made["name"], made["account"]) == ("On call", None)
 
@@ -161,7 +177,18 @@ def test_a_receipt_is_credited_back_and_shows_in_the_month(visit, server, admin,
     page.goto(f"{server.url}/#month?search={client.name}")
     expect(page.locator("td[data-label=Adjusted]")).to_have_text("+13")
     page.get_by_role("link", name=client.name).click()
+    expect(page.get_by_role("heading", name="Statement")).to_be_visible()
     expect(page.locator(".sums")).to_contain_text("Closing balance1,000")
+
+    client.ocr(build_pdf(1))
+    page = visit(server, client.key, "/#billing")
+    expect(page.locator(".sums")).to_contain_text("Spent 6.5 credits on 1 page")
+    page.get_by_role("link", name=client.key[:13]).click()
+    expect(page.locator(".figures")).to_contain_text("Spent in 30 days6.5")
+    expect(page.get_by_role("img", name="6.5 spent, 0 refunded, 13 credited back")).to_be_visible()
+    expect(page.locator("td[data-label=Amount]")).to_have_text(
+        [re.compile("6.5"), "+13", re.compile("13")]
+    )
 
 
 def test_a_model_has_an_own_price_a_line_and_a_margin(visit, account_page, server, admin, client):

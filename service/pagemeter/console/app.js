@@ -10,6 +10,7 @@ import { credits } from "./format.js";
 import { readView } from "./read.js";
 import { resultView } from "./result.js";
 import { startRouter } from "./router.js";
+import { standing } from "./standing.js";
 import { usageView } from "./usage.js";
 import { button, card, field, form, loader, notice, submit } from "./widgets.js";
 
@@ -55,7 +56,7 @@ function enter(account) {
     const view = Object.hasOwn(views, name) ? name : Object.keys(tabs)[0];
     const tab = ([to, text]) => h("a", { href: `#${to}`, "aria-current": to === view && "page" }, text);
     fill(nav, Object.entries(tabs).map(tab), h("a", { href: "docs" }, "API"));
-    fill(main, views[view](argument)).focus({ preventScroll: true });
+    fill(main, account && withBalance(standing), views[view](argument)).focus({ preventScroll: true });
     refreshBalance();
   });
 }

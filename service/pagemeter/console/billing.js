@@ -3,28 +3,21 @@
 import { api } from "./api.js";
 import { account, refreshBalance, withBalance } from "./balance.js";
 import { h } from "./dom.js";
-import { credits, millis, moment, money, parseAmount } from "./format.js";
+import { credits, millis, money, parseAmount } from "./format.js";
 import { pagedTable } from "./lists.js";
 import { expiringCard, statementCard } from "./statement.js";
-import { amountField, card, figures, form, hint, loader, notice, row, submit, tag } from "./widgets.js";
+import { TOPUP_COLUMNS } from "./topups.js";
+import { amountField, card, figures, form, hint, loader, notice, row, submit } from "./widgets.js";
 
 // Stripe's report of a payment can arrive after the customer has come back.
 const POLL_MS = 2000;
-const STATES = {
-  open: ["Not paid yet"],
-  processing: ["Payment on its way"],
-  paid: ["Paid", "grant"],
-  failed: ["Payment failed", "failed"],
-  expired: ["Not paid", "plain"],
-  uncredited: ["Wrong amount: ask the operator", "failed"],
-};
 
 export function billingView() {
-  const statement = statementCard("statement");
+  const statement = statementCard("statement", "#usage");
   const purchases = loader(async () => {
     const [newest] = (await api("GET", "topups", { query: { limit: 1 } })).topups;
     if (!newest) return null;
-    const list = await pagedTable("topups", {}, "topups", PURCHASE_COLUMNS);
+    const list = await pagedTable("topups", {}, "topups", TOPUP_COLUMNS);
     if (["open", "processing"].includes(newest.state)) watch(newest);
     return card("Purchases", list);
   });
@@ -64,20 +57,7 @@ function checkout({ credit_price: price, currency, payment_mode: mode }) {
   }
   return [
     form(buy, row(amountField("Credits to buy", "credits", { required: true, placeholder: "1,000" }), submit("Continue to payment"))),
+    withBalance(({ shortfall }) => millis(shortfall) > 0n && notice("info", `The first ${credits(shortfall)} credits that you buy pay what is owed, and only the rest reach the balance.`)),
     hint(`A credit costs ${money(price, currency)}. You see the total and pay at Stripe.`, mode === "live" && " Bought credits never expire."),
   ];
 }
-
-const PURCHASE_COLUMNS = {
-  When: (topup) => moment(topup.created_at),
-  State: (topup) => tag(...STATES[topup.state]),
-  Details: (topup) => [
-    topup.mode === "test" && (topup.credits_expired_at ? "Test payment, expired" : "Test payment"),
-    Number(topup.refunded) && `${money(topup.refunded, topup.currency)} refunded`,
-    Number(topup.disputed) && `${money(topup.disputed, topup.currency)} disputed`,
-    millis(topup.taken_back) && `${credits(topup.taken_back)} credits taken back`,
-    millis(topup.shortfall) && `${credits(topup.shortfall)} credits owed`,
-  ].filter(Boolean).join(" · "),
-  "#Credits": (topup) => credits(topup.credits),
-  "#Price": (topup) => money(topup.amount, topup.currency),
-};

@@ -12,7 +12,7 @@ export function credits(amount) {
   return (value < 0n ? "−" : "") + (size / 1000n).toLocaleString("en") + (fraction && `.${fraction}`);
 }
 
-export const signed = (amount) => (millis(amount) > 0n ? "+" : "") + credits(amount);
+export const signed = (amount) => (Number(amount) > 0 ? "+" : "") + credits(amount);
 
 /** An amount as a person types or pastes it, as the API takes it. */
 export function parseAmount(text) {

@@ -2,9 +2,9 @@
 
 import { api } from "./api.js";
 import { h } from "./dom.js";
-import { credits, moment, monthName, signed } from "./format.js";
+import { count, credits, moment, monthName, signed } from "./format.js";
 import { itemsTable } from "./lines.js";
-import { csvButton, filtered } from "./lists.js";
+import { csvButton, filtered, longTable } from "./lists.js";
 import { card, clipped, empty, figures, hint, table, titleBar } from "./widgets.js";
 
 const MONTHS_LISTED = 36;
@@ -18,16 +18,25 @@ export function monthField() {
   return h("label", { class: "month" }, "Month, in UTC", h("select", { name: "month" }, months.map((value) => h("option", { value }, monthName(value)))));
 }
 
-export function statementCard(path) {
+/** How a month's balance moved, and what was spent in it. */
+export function sums(summary) {
+  const totals = Object.entries(TOTALS).map(([kind, label]) => [label, signed(summary.totals[kind])]);
+  return h("div", { class: "sums stack" },
+    figures({ "Opening balance": credits(summary.opening_balance), ...Object.fromEntries(totals), "Closing balance": credits(summary.closing_balance) }),
+    hint(`Spent ${credits(summary.credits)} credits on ${count(summary.pages, "page")}.`,
+      Number(summary.credited_back) > 0 && ` That leaves out ${credits(summary.credited_back)} that were credited back, as adjustments.`));
+}
+
+/** `ledgerView` is the address of the same account's ledger. */
+export function statementCard(path, ledgerView) {
   const spending = { "#Charges": (each) => each.charges.toLocaleString("en"), "#Pages": (each) => each.pages.toLocaleString("en"), "#Credits": (each) => credits(each.credits) };
-  const key = (each) => (each.key_id ? [each.key_name && clipped(each.key_name), h("code", { class: "quiet" }, each.key_id)] : "Not recorded");
+  const key = (each) => (each.key_id ? [each.key_name && clipped(each.key_name), h("a", { href: `${ledgerView}?key=${each.key_id}` }, h("code", {}, each.key_id))] : "Not recorded");
   const month = filtered(monthField(), async (query) => {
     const statement = await api("GET", path, { query });
-    const totals = Object.entries(TOTALS).map(([kind, label]) => [label, signed(statement.totals[kind])]);
     return [
-      h("div", { class: "sums" }, figures({ "Opening balance": credits(statement.opening_balance), ...Object.fromEntries(totals), "Closing balance": credits(statement.closing_balance) })),
+      sums(statement),
       statement.by_key.length ? table({ Key: key, ...spending }, statement.by_key) : empty("Nothing was charged in this month."),
-      statement.by_tag.some((each) => each.tag) && table({ Tag: (each) => clipped(each.tag ?? "No tag"), ...spending }, statement.by_tag),
+      statement.by_tag.some((each) => each.tag) && (await longTable(`tags of ${query.month}`, statement.by_tag, { Tag: (each) => clipped(each.tag ?? "No tag"), ...spending })),
       itemsTable(statement.by_item),
     ];
   });

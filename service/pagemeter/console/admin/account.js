@@ -1,61 +1,55 @@
-// One account: its balance, suspension, and a section at a time.
+// One account: its summary, and a section at a time.
 
 import { api } from "../api.js";
-import { h } from "../dom.js";
-import { credits } from "../format.js";
+import { fill, h } from "../dom.js";
 import { ledger } from "../ledger.js";
 import { expiringCard, statementCard } from "../statement.js";
-import { button, card, field, figures, form, formDialog, loader, notice } from "../widgets.js";
-import { pagePrice } from "./accounts.js";
+import { loader, notice } from "../widgets.js";
 import { creditsCard } from "./credits.js";
 import { accountKeysCard } from "./keys.js";
-import { accountPath } from "./links.js";
-import { showReceipt } from "./receipts.js";
-import { termsCard, webhookCard } from "./settings.js";
-import { failuresCard } from "./webhooks.js";
+import { accountAddress, accountPath, isErased } from "./links.js";
+import { accountReceiptsCard, showReceipt } from "./receipts.js";
+import { erasureCard, termsCard } from "./settings.js";
+import { summaryCard } from "./summary.js";
+import { topupsCard } from "./topups.js";
+import { failuresCard, webhookCard } from "./webhooks.js";
 
 export function accountView(name) {
-  const path = accountPath(name);
-  const summary = loader(async () => {
-    const account = await api("GET", path);
-    return card(null,
-      account.suspended && notice("error", "Suspended, so it can start no new work.", account.suspension_reason && ` Reason: ${account.suspension_reason}`),
-      h("div", { class: "summary" },
-        figures({ Balance: credits(account.balance), "Price of a page": pagePrice(account), "Monthly credits": credits(account.monthly_credits), "Requests at once": account.concurrency }),
-        account.suspended ? form(() => change({ suspended: false }), h("button", {}, "Resume")) : button("Suspend", suspend)));
-  });
+  const page = loader(async () => (isErased(name) ? erasedAccount(name) : liveAccount(await api("GET", accountPath(name)), onerase)));
+  const onerase = () => fill(page, notice("good", `${name} is erased. Its amounts stay in `, h("a", { href: "#month?search=erased:" }, "Month"), ", under a number."));
+  return [h("h1", { class: "path", title: name }, h("a", { href: "#accounts" }, "Accounts"), ` / ${name}`), page];
+}
 
-  async function change(json) {
-    await api("PATCH", path, { json });
-    await summary.reload();
-  }
+function liveAccount(account, onerase) {
+  const [name, path] = [account.name, accountPath(account.name)];
+  const reload = () => parts.forEach((part) => part.reload?.());
+  const parts = [summaryCard(name, reload), ...sections(name, {
+    Credits: () => [
+      creditsCard(path, reload),
+      loader(async () => expiringCard((await api("GET", `${path}/expiring`)).expiring)),
+      ledger(`${path}/ledger`, (id) => showReceipt(id, reload), `${path}/keys`),
+    ],
+    Keys: () => accountKeysCard(name),
+    "Top-ups": () => topupsCard({ account: name }, reload),
+    Receipts: () => accountReceiptsCard(path, `${path}/keys`, reload),
+    Statement: () => statementCard(`${path}/statement`, accountAddress(name, "/credits")),
+    Settings: () => [termsCard(path, account, reload), webhookCard(path, account, reload), failuresCard({ account: name }), erasureCard(name, onerase)],
+  })];
+  return parts;
+}
 
-  const suspend = () =>
-    formDialog("Suspend this account?", "Suspend account", (given) => change({ suspended: true, ...given }),
-      h("p", {}, "It can start no new work until it is resumed. It keeps its credits and results."),
-      field("Reason, which only admins see", { name: "suspension_reason", maxlength: 200 }));
+const erasedAccount = (name) => [
+  notice("info", "This account was erased. Only its amounts are kept."),
+  sections(name, {
+    Statement: () => statementCard(`${accountPath(name)}/statement`, accountAddress(name, "/receipts")),
+    Receipts: () => accountReceiptsCard(accountPath(name)),
+  }),
+];
 
-  const sections = {
-    Credits() {
-      const reload = () => [summary, expiring, entries].forEach((part) => part.reload());
-      const expiring = loader(async () => expiringCard((await api("GET", `${path}/expiring`)).expiring));
-      const entries = ledger(`${path}/ledger`, (id) => showReceipt(id, reload));
-      return [creditsCard(path, reload), expiring, entries];
-    },
-    Keys: () => accountKeysCard(path),
-    Statement: () => statementCard(`${path}/statement`),
-    Settings: () => loader(async () => {
-      const account = await api("GET", path);
-      return [termsCard(path, account, summary.reload), webhookCard(path, account), failuresCard({ account: name })];
-    }),
-  };
-  const named = location.hash.split("?")[0].split("/")[2];
-  const current = Object.keys(sections).find((title) => title.toLowerCase() === named) ?? "Credits";
-  const link = (title) => h("a", { href: `#accounts/${encodeURIComponent(name)}/${title.toLowerCase()}`, "aria-current": title === current && "page" }, title);
-  return [
-    h("h1", { class: "path", title: name }, h("a", { href: "#accounts" }, "Accounts"), ` / ${name}`),
-    summary,
-    h("nav", { class: "sections", "aria-label": "Account" }, Object.keys(sections).map(link)),
-    sections[current](),
-  ];
+/** Links to the sections, and the one that the address names. */
+function sections(name, byTitle) {
+  const [titles, slug] = [Object.keys(byTitle), (title) => title.toLowerCase().replace("-", "")];
+  const current = titles.find((title) => slug(title) === location.hash.split("?")[0].split("/")[2]) ?? titles[0];
+  const link = (title) => h("a", { href: accountAddress(name, `/${slug(title)}`), "aria-current": title === current && "page" }, title);
+  return [h("nav", { class: "sections", "aria-label": "Account" }, titles.map(link)), byTitle[current]()].flat();
 }

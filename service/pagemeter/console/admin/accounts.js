@@ -2,17 +2,21 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { credits, moment, parseAmount } from "../format.js";
-import { filtered, pagedTable } from "../lists.js";
-import { amountField, card, choice, field, form, hint, loader, notice, row, submit, tag } from "../widgets.js";
+import { credits, millis, moment, parseAmount } from "../format.js";
+import { filtered, pagedTable, searchField } from "../lists.js";
+import { amountField, card, choice, field, form, loader, row, submit, tag } from "../widgets.js";
 import { showKey } from "./keys.js";
 import { accountLink } from "./links.js";
+import { paymentMode } from "./topups.js";
 
 export const pagePrice = (account) => (account.price_per_page === null ? "Default" : credits(account.price_per_page));
 
 const COLUMNS = {
   Name: (account) => accountLink(account.name),
-  State: (account) => (account.suspended ? tag("Suspended", "failed") : tag("Active", "grant")),
+  State: (account) => h("div", { class: "tags" },
+    account.suspended ? tag("Suspended", "failed") : tag("Active", "grant"),
+    millis(account.shortfall) > 0n && tag(`Owes ${credits(account.shortfall)}`, "refund"),
+    account.webhook_disabled_at && tag("Webhook stopped", "refund")),
   Created: (account) => moment(account.created_at),
   "#Price of a page": pagePrice,
   "#Balance": (account) => credits(account.balance),
@@ -20,13 +24,14 @@ const COLUMNS = {
 
 export function accountsView() {
   const list = filtered([
-    field("Search", { name: "search", type: "search", placeholder: "Any part of a name", maxlength: 100 }),
+    searchField("Any part of a name"),
     choice("State", "suspended", { "": "All", false: "Active", true: "Suspended" }),
+    choice("Debt", "shortfall", { "": "All", true: "Credits are owed" }),
   ], (query) => pagedTable("admin/accounts", query, "accounts", COLUMNS, Object.keys(query).length ? "No account fits this search." : "There are no accounts yet."));
 
   async function create({ name = "", ...amounts }, element) {
     const json = { name: checkName(name), ...Object.fromEntries(Object.entries(amounts).map(([key, text]) => [key, parseAmount(text)])) };
-    showKey((await api("POST", "admin/accounts", { json })).api_key);
+    showKey((await api("POST", "admin/accounts", { json })).api_key, name);
     element.reset();
     list.reload();
     return h("div", { class: "notice good", role: "status" }, "Created ", accountLink(name));
@@ -41,12 +46,6 @@ export function accountsView() {
     loader(paymentMode),
     card(null, list),
   ];
-}
-
-async function paymentMode() {
-  const { payment_mode: mode } = await api("GET", "admin/topups", { query: { limit: 1 } });
-  if (mode !== "test") return mode && hint("Stripe is in live mode.");
-  return notice("warning", "Stripe is in test mode, so any account can get credits without paying. They expire once the keys are live.");
 }
 
 /** The server has the same rule, but suggests no name. */

@@ -3,6 +3,6 @@
 import { clipped } from "../widgets.js";
 
 export const accountPath = (name) => `admin/accounts/${encodeURIComponent(name)}`;
-
-/** An erased account has no page. */
-export const accountLink = (name, section = "") => clipped(name, !name.startsWith("erased:") && `#accounts/${encodeURIComponent(name)}${section}`);
+export const accountAddress = (name, section = "") => `#accounts/${encodeURIComponent(name)}${section}`;
+export const accountLink = (name, section) => clipped(name, accountAddress(name, section));
+export const isErased = (name) => name.startsWith("erased:");

@@ -1,30 +1,41 @@
-// Finds any account's receipt, and credits its charge back.
+// Finds and lists receipts, and credits a charge back.
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
 import { credits, millis, moment, reason } from "../format.js";
-import { chargeButton } from "../ledger.js";
+import { chargeButton, keyField } from "../ledger.js";
 import { linesTable, partialRefund } from "../lines.js";
-import { filtered } from "../lists.js";
-import { card, dialog, empty, field, figures, form, loader, notice, row, submit, table, tag } from "../widgets.js";
-import { accountLink } from "./links.js";
+import { filtered, pagedTable } from "../lists.js";
+import { card, choice, clipped, dialog, empty, field, figures, form, loader, notice, row, submit, table, tag } from "../widgets.js";
+import { noteField } from "./credits.js";
+import { accountLink, isErased } from "./links.js";
 import { costsTable } from "./margins.js";
 
 const STATES = { open: ["Open"], settled: ["Settled", "grant"], refunded: ["Refunded", "refund"] };
 
+/** `more` are the columns that follow the first. */
+const columns = (more, onchange) => ({
+  Charge: (receipt) => chargeButton(receipt.id, (id) => showReceipt(id, onchange)),
+  ...more,
+  When: (receipt) => moment(receipt.created_at),
+  State: (receipt) => tag(...STATES[receipt.state]),
+  "#Pages": (receipt) => receipt.page_count,
+  "#Credits": (receipt) => credits(receipt.credits),
+});
+
+export function accountReceiptsCard(path, keysPath, onchange) {
+  const states = { "": "All", ...Object.fromEntries(Object.entries(STATES).map(([state, [label]]) => [state, label])) };
+  const shown = columns({ Key: (receipt) => receipt.key_id && h("code", {}, receipt.key_id), Tag: (receipt) => receipt.tag && clipped(receipt.tag) }, onchange);
+  return card(null, filtered([choice("State", "state", states), keyField(keysPath), field("Tag", { name: "tag", type: "search", placeholder: "The whole tag" })], (query) =>
+    pagedTable(`${path}/charges`, query, "charges", shown, Object.keys(query).length ? "No receipt fits these filters." : "Nothing has been charged.")));
+}
+
 export function receiptsView() {
   const found = filtered(field("Charge", { name: "id", type: "search", placeholder: "Its id, or the start of it" }), async (query) => {
-    if (!query.id) return empty("Enter a charge's id, as a ledger or the Pagemeter-Charge-Id header shows it.");
+    if (!query.id) return empty("Enter a charge's id, as a ledger or the Pagemeter-Charge-Id header shows it. An account's page lists all of its receipts.");
     const { charges } = await api("GET", "admin/charges", { query });
     if (!charges.length) return empty("No charge has that id.");
-    return table({
-      Charge: (receipt) => chargeButton(receipt.id, showReceipt),
-      Account: (receipt) => accountLink(receipt.account),
-      When: (receipt) => moment(receipt.created_at),
-      State: (receipt) => tag(...STATES[receipt.state]),
-      "#Pages": (receipt) => receipt.page_count,
-      "#Credits": (receipt) => credits(receipt.credits),
-    }, charges);
+    return table(columns({ Account: (receipt) => accountLink(receipt.account, "/receipts") }), charges);
   });
   return [h("h1", {}, "Receipts"), card(null, found)];
 }
@@ -48,8 +59,8 @@ export function showReceipt(id, onchange) {
       refund && notice("info", refund),
       millis(receipt.credited_back) > 0n
         ? notice("good", `${credits(receipt.credited_back)} credits were credited back.`)
-        : receipt.state === "settled" && millis(receipt.credits) > 0n &&
-          form(creditBack, row(field("Note for the ledger", { name: "reason", maxlength: 200 }), submit(`Credit ${credits(receipt.credits)} back`))),
+        : receipt.state === "settled" && millis(receipt.credits) > 0n && !isErased(receipt.account) &&
+          form(creditBack, row(noteField(), submit(`Credit ${credits(receipt.credits)} back`))),
     ];
   });
   dialog("Receipt", content);

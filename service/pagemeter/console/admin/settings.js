@@ -1,9 +1,10 @@
-// An account's terms and webhook.
+// An account's terms, and its erasure.
 
-import { api } from "../api.js";
-import { fill, h } from "../dom.js";
-import { moment, parseAmount } from "../format.js";
-import { amountField, card, field, form, formDialog, hint, notice, row, submit } from "../widgets.js";
+import { api, send } from "../api.js";
+import { h } from "../dom.js";
+import { credits, millis, parseAmount } from "../format.js";
+import { amountField, card, field, form, formDialog, notice, row, submit } from "../widgets.js";
+import { accountPath } from "./links.js";
 
 /** Only the fields that were edited, so that a change made elsewhere is kept. An emptied one is null. */
 export function edits(element) {
@@ -13,7 +14,7 @@ export function edits(element) {
 }
 
 /** Saves a form's edits, and then shows the server's values in it. */
-async function save(path, element, json = edits(element)) {
+export async function save(path, element, json = edits(element)) {
   const account = await api("PATCH", path, { json });
   for (const input of element.querySelectorAll("input")) input.defaultValue = account[input.name] ?? "";
   element.reset();
@@ -36,36 +37,21 @@ export function termsCard(path, account, onchange) {
     submit("Save terms"))));
 }
 
-export function webhookCard(path, account) {
-  const status = h("div", { class: "stack" });
-  const address = form(saveUrl, row(
-    field("Webhook URL", { name: "webhook_url", type: "url", value: account.webhook_url, placeholder: "https://" }),
-    submit("Save URL")));
-
-  async function saveUrl() {
-    const apply = async () => show(await save(path, address));
-    if (edits(address).webhook_url === null) {
-      return formDialog("Remove the webhook?", "Remove URL and secret", apply,
-        h("p", {}, "Its secret is destroyed too, and events that are still waiting are dropped. A new URL gets a new secret, which the receiver must be given."));
-    }
-    await apply();
-    return notice("good", "Saved.");
+export function erasureCard(name, onerase) {
+  async function erase({ confirmation }) {
+    if (confirmation !== name) throw new Error("That is not the account's name, so nothing was erased.");
+    await send("DELETE", accountPath(name));
+    onerase();
   }
-
-  async function test() {
-    const { delivered, cause } = await api("POST", `${path}/webhook-test`);
-    return delivered ? notice("good", "The test event was delivered.") : notice("error", `The test event was not delivered: ${cause}.`);
+  async function confirm() {
+    const { balance, shortfall } = await api("GET", accountPath(name));
+    formDialog("Erase this account?", "Erase it for good", erase,
+      notice("error", "This cannot be undone.",
+        millis(balance) > 0n && ` Its ${credits(balance)} credits can never be spent, and no money is refunded.`,
+        millis(shortfall) > 0n && ` It owes ${credits(shortfall)} credits, for which no payment can be recorded afterwards.`),
+      field(`Type ${name} to confirm`, { name: "confirmation", required: true }));
   }
-
-  function show({ webhook_url: url, webhook_secret: secret, webhook_disabled_at: disabledAt }) {
-    const enable = async () => show(await save(path, address, { webhook_url: (await api("GET", path)).webhook_url }));
-    if (!url) return void fill(status, hint("No events are sent until a URL is set."));
-    fill(status,
-      disabledAt && form(enable, notice("error", `The URL answered 410 on ${moment(disabledAt)}, so its events are dropped.`), row(h("button", {}, "Send events again"))),
-      h("details", {}, h("summary", { class: "quiet small" }, "Webhook secret"), h("code", {}, secret)),
-      form(test, row(h("button", {}, "Send a test event"))));
-  }
-
-  show(account);
-  return card("Webhook", address, status);
+  return card("Erasure",
+    h("p", {}, "This refunds its open charges, and deletes its name, keys, files, results, tags and notes. Its amounts stay in the books."),
+    form(confirm, row(h("button", {}, "Erase account"))));
 }
