@@ -82,7 +82,9 @@ def _fonts() -> tuple[list[Font], dict[str, list[Font]]]:
 
 @cache
 def _having(character: str) -> list[Font]:
-    return [font for font in _fonts()[0] if character in font.characters]
+    """A missing sign comes from a common font more often than from another script's."""
+    every, choices = _fonts()
+    return [font for font in every + choices["any"] if character in font.characters]
 
 
 @dataclass

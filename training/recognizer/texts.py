@@ -167,7 +167,7 @@ class Texts:
         if rng.random() < 0.15:  # Like digits in a row are the easiest to miscount.
             number = re.sub(r"\d", lambda digit: rng.choice(["1", "1", "0", digit[0]]), number)
         sign = rng.choice(
-            [""] * 10 + ["$", "$", "$ ", "€", "£", "£"] + rng.choices(CURRENCY_SIGNS, k=5)
+            [""] * 10 + ["$", "$", "$ ", "€", "£", "£"] + rng.choices(CURRENCY_SIGNS, k=9)
         )
         form = rng.choice(["{c}{n}"] * 14 + ["{n} {c}", "{n}{c}", "{n}%", *_NEGATIVES])
         return form.format(c=sign, n=number.replace(",", "'") if rng.random() < 0.02 else number)
@@ -182,7 +182,7 @@ class Texts:
         ]
         kinds += [lambda: re.sub(r"[_^⁵]", "", values.numbers(words)())] * 2
         return " ".join(
-            rng.choice(kinds)() + self._mark(0.07) for _ in range(rng.choice([1, 1, 1, 2, 3, 5]))
+            rng.choice(kinds)() + self._mark(0.1) for _ in range(rng.choice([1, 1, 1, 2, 3, 5]))
         )
 
     def _receipt(self) -> str:

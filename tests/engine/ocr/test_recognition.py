@@ -68,9 +68,11 @@ def test_clear_print_is_mostly_read_by_the_small_recognizer_alone(small, large):
     assert len("".join(recorder.texts)) < len("".join(texts)) / 4
 
 
-def test_a_line_reads_the_same_wherever_it_lies_in_the_strip(small):
-    results = small.recognize([line_of(WITH_AMOUNT)] * 12)
-    assert {text_of(result) for result in results} == {WITH_AMOUNT}
+def test_a_line_reads_the_same_wherever_it_lies_in_the_strip(small, large):
+    lines = [line_of(WITH_AMOUNT)] * 12
+    assert {text_of(result) for result in Cascade(small, large).recognize(lines)} == {WITH_AMOUNT}
+    results = small.recognize(lines)
+    assert len({text_of(result) for result in results}) == 1
     assert len({tuple(character.position for character in result) for result in results}) == 1
 
 

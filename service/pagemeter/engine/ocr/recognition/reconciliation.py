@@ -49,10 +49,13 @@ def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[
     if any(c.text in CURRENCY_SIGNS and c.confidence >= Confidence.SURE for c in theirs):
         wanted = _UNKNOWN
     signs = [c for c in ours if (c.text in wanted or c.level) and c.confidence >= Confidence.SURE]
-    if not any(character.text.isascii() for character in theirs):
-        # PP-OCR has nothing better to offer, so less is enough.
-        likely = (c for c in ours if c.confidence >= Confidence.WORN and c not in signs)
-        signs += [c for c in likely if c.text in _UNKNOWN or (c.level and c.text.isdigit())]
+    # PP-OCR's reading is no evidence against a sign that it does not know, so less is enough.
+    has_rival = any(character.text.isascii() for character in theirs)
+    needed = Confidence.LIKELY if has_rival else Confidence.NOISE
+    likely = (c for c in ours if c.confidence >= needed and c not in signs)
+    signs += [
+        c for c in likely if c.text in _UNKNOWN or (c.level and c.text.isdigit() and not has_rival)
+    ]
     printed, kept = [character for character in ours if character.text != " "], []
     for character in theirs:
         nearest = min(printed or ours, key=lambda c: abs(c.position - character.position))

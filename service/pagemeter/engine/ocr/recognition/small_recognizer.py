@@ -9,6 +9,7 @@ import numpy as np
 
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.networks.line_network import (
+    CURRENCY_SIGNS,
     FRAME_PIXELS,
     GAP_LEVEL,
     GAP_PIXELS,
@@ -28,6 +29,8 @@ CONTEXT_PIXELS: Final = 48
 # A speck passes for punctuation, but seldom for a letter. A rival's probability still counts whole.
 LETTER_DOUBT_SHARE: Final = 0.25
 _IS_LETTER: Final = np.array([symbol.isalpha() for symbol in SYMBOLS])
+# Two of these cannot stand as close as two `l` or two `1` can.
+_IS_WIDE: Final = np.isin(SYMBOLS, [*f"023456789{CURRENCY_SIGNS}"])
 # Only a font tells these apart, so each is written in its plain form. A minus stays a minus.
 _PLAIN: Final = [s.translate(str.maketrans("\u2018\u2019“”\u2013", "''\"\"-")) for s in SYMBOLS]
 _ALIKE: Final = ctc.number_alike(_PLAIN)
@@ -43,6 +46,7 @@ class SmallRecognizer:
         parts = [_with_gap(line) for line in lines]
         edges = [0, *accumulate(part.shape[1] // FRAME_PIXELS for part in parts)]
         steps, attributes = map(np.concatenate, zip(*self._read(np.hstack(parts)), strict=True))
+        _join_split_characters(steps)
         _discount_blanks(steps)
         results = []
         for line, start, stop in zip(lines, edges, edges[1:], strict=False):
@@ -71,6 +75,13 @@ class SmallRecognizer:
             logits, attributes = np.split(frames, [len(SYMBOLS)], axis=1)
             pieces.append((ctc.best_steps(logits, _ALIKE), attributes.copy()))
         return pieces
+
+
+def _join_split_characters(steps: ctc.Steps) -> None:
+    """One blank frame within a character would make two of it."""
+    before, middle, after = (steps["symbol"][n : len(steps) - 2 + n] for n in range(3))
+    places = np.flatnonzero((middle == 0) & (before == after) & _IS_WIDE[before])
+    steps[places + 1] = steps[places]
 
 
 def _discount_blanks(steps: ctc.Steps) -> None:
