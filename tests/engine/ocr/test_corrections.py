@@ -83,3 +83,17 @@ def test_a_dash_beside_a_rule_replaces_an_unsure_reading_of_both(confidence, exp
         "Cable",
         expected,
     ]
+
+
+def test_one_box_around_the_signs_of_two_rows_is_dropped_but_not_a_large_letter():
+    image = Image.new("L", (500, 140), "white")
+    for y in (50, 86):
+        write(image, (40, y), "$", 26, "mm")
+    write(image, (150, 68), "?", 80, "mm")
+    write(image, (350, 50), "493.79", 26, "mm")
+    pixels = np.asarray(image.convert("RGB"))
+    reader = BoxReader(pixels, Silent())
+    stack = reader.known(RotatedBox(40, 68, 24, 72, 0), "$")
+    large = reader.known(RotatedBox(150, 68, 50, 90, 0), "?")
+    ink = Ink(pixels, 0, [RotatedBox(350, 50, 100, 33, 0)])
+    assert drop_false_lines(ink, [stack, large]) == [large]

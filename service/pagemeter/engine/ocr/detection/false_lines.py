@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Final
 
 import cv2
@@ -15,10 +16,13 @@ from pagemeter.engine.ocr.recognition.lines import Recognition
 OWN_INK_SHARE_MIN: Final = 0.1
 # Of its longer side. The strokes of the boldest letters are thinner than this.
 SOLID_THICKNESS_MIN: Final = 0.45
+# In line heights. A digit or a sign is higher than this, and the dot of a large `?` is not.
+GLYPH_HEIGHT_MIN: Final = 0.4
 
 
 def drop_false_lines(ink: Ink, lines: Sequence[Recognition]) -> list[Recognition]:
-    places = {line: ink.upright(line.box).slices for line in lines if not _is_solid_shape(line)}
+    kept = (line for line in lines if not (_is_solid_shape(line) or _is_stack(ink, line)))
+    places = {line: ink.upright(line.box).slices for line in kept}
     coverage = np.zeros(ink.mask.shape, np.uint8)
     for place in places.values():
         coverage[place] += 1
@@ -42,6 +46,15 @@ def _without_repeats(lines: Sequence[Recognition]) -> list[Recognition]:
         return any(bounds.contains(end.x, end.y) for end in ends[line.text.lower()])
 
     return [line for line in lines if len(line.text) != 1 or not is_repeated(line)]
+
+
+def _is_stack(ink: Ink, line: Recognition) -> bool:
+    """Lone signs of several rows may share a box. As missed text, each is then read alone."""
+    if len(line.text) != 1 or not line.box.runs_along(ink.angle):
+        return False
+    is_inked = ink.mask[ink.upright(line.box).slices].any(axis=1)
+    heights = [len(list(run)) / ink.line_height for has_ink, run in groupby(is_inked) if has_ink]
+    return sum(height >= GLYPH_HEIGHT_MIN for height in heights) > 1 and max(heights) < 1
 
 
 def _is_solid_shape(line: Recognition) -> bool:
