@@ -43,6 +43,14 @@ async def test_every_number_stays_in_its_cell(read, change, seed):
     assert page.text.count("[illegible]") <= 1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("change", "seed"), [("stamped", 1017), ("photographed", 1021)])
+async def test_no_character_is_struck_out_by_a_stamp_or_read_twice(read, change, seed):
+    sheet, data = changed_sheet(change, seed)
+    [page] = await read(data)
+    assert misplaced_numbers(sheet, page) == []
+
+
 @pytest.mark.parametrize(
     ("text", "wrong"),
     [

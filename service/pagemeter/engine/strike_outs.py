@@ -20,6 +20,8 @@ BEYOND: Final = 1.0, 2.2
 CONTRAST_MIN: Final = 30
 # At this size, the letters of a word beyond still have paper between them.
 SAMPLE_PIXELS: Final = 48
+# In line heights. A watermark's letters are higher, and their strokes too wide to mislead.
+STAMP_HEIGHT_MAX: Final = 3
 
 
 def confirm_strike_outs(transcript: Transcript) -> Transcript:
@@ -28,7 +30,7 @@ def confirm_strike_outs(transcript: Transcript) -> Transcript:
     marked = [phrase for phrase in phrases if any(word.is_struck for word in phrase.words)]
     confirmed = set[Word]()
     for line in find_lines(marked):
-        struck = [word for word in line.words if word.is_struck]
+        struck = [w for w in line.words if w.is_struck and not _is_stamped(w, transcript)]
         if all(len(word.text) == 1 and word.text.isalpha() for word in struck):
             continue  # Something behind the text happens to cross a few of its letters.
         if any(map(str.isalnum, "".join(w.text for w in struck))) and not _is_rule(struck, image):
@@ -46,6 +48,16 @@ def _with_struck(phrase: Phrase, struck: set[Word]) -> Phrase:
         has_space = word.has_space_before or (before in struck) != (word in struck)
         words.append(replace(word, is_struck=word in struck, has_space_before=has_space))
     return Phrase(words, phrase.box)
+
+
+def _is_stamped(word: Word, transcript: Transcript) -> bool:
+    """On a scan, the strokes of a stamp's letters and of its frame cross words too."""
+    boxes = (stamp.box for stamp in transcript.stamps)
+    return word.font is None and any(
+        box.bounds.padded(box.height, box.height).contains(word.box.x, word.box.y)
+        for box in boxes
+        if box.height < STAMP_HEIGHT_MAX * word.box.height
+    )
 
 
 def _is_rule(struck: Sequence[Word], image: PageImage) -> bool:
