@@ -111,6 +111,9 @@ def store_accounts(seed, server):
     revoked = post("/acme/keys")
     admin.delete(f"/admin/keys/{revoked['id']}").raise_for_status()
     seed.api_keys["revoked"] = revoked["api_key"]
+    if not seed.is_first_release:
+        limits = {"budget": "10", "expires_at": "2900-01-01"}
+        seed.api_keys["limited"] = post("/acme/keys", **limits)["api_key"]
 
 
 def store_file_and_results(seed, server):

@@ -88,7 +88,7 @@ def test_a_revoked_key_stays_revoked(upgraded):
     assert problem(upgraded.client("revoked").get("/balance")) == (401, "unauthorized")
 
 
-def test_old_keys_are_members_until_the_operator_promotes_one(upgraded):
+def test_old_keys_are_members_until_the_operator_promotes_one(seed, upgraded):
     acme, admin = upgraded.client("acme"), upgraded.client("admin")
     keys = admin.get("/admin/keys", params={"admin": False}).json()["keys"]
     assert {key["role"] for key in keys} == {"member"}
@@ -96,6 +96,10 @@ def test_old_keys_are_members_until_the_operator_promotes_one(upgraded):
     admin.patch(f"/admin/keys/{acme.id}", json={"role": "owner"}).raise_for_status()
     assert upgraded.server.key_from(acme).get("/v1/files").json()["data"] == []
     assert acme.get("/v1/files").json()["data"]
+    if not seed.is_first_release:  # An old key's limits were set by the operator.
+        path = f"/keys/{upgraded.client('limited').id}"
+        for raised in ({"budget": "11"}, {"expires_at": None}):
+            assert problem(acme.patch(path, json=raised)) == (403, "forbidden")
 
 
 def test_a_payment_reference_is_not_credited_again(upgraded):

@@ -24,6 +24,10 @@ export class ApiError extends Error {
     Object.assign(this, { status, problem, code: problem?.code });
   }
 
+  get isKeyExpired() {
+    return this.status === 401 && this.message.includes("expired");
+  }
+
   /** Whether the same request may succeed later. */
   get isPassing() {
     return [0, 408, 429].includes(this.status) || this.status >= 500 || this.code === "request_in_progress";
@@ -40,8 +44,11 @@ export async function send(method, path, { query = {}, json, body, headers, key 
     headers: { Authorization: `Bearer ${key}`, ...(json && { "Content-Type": "application/json" }), ...headers },
   }).catch(unreachable);
   if (response.ok) return response;
-  if (response.status === 401 && key === session.key) session.end("You were signed out, because your key was revoked or has expired.");
-  throw new ApiError(response.status, await response.json().catch(() => null));
+  const error = new ApiError(response.status, await response.json().catch(() => null));
+  if (error.status === 401 && key === session.key) {
+    session.end(`You were signed out, because your key ${error.isKeyExpired ? "has expired" : "was revoked or rotated"}.`);
+  }
+  throw error;
 }
 
 export const api = async (method, path, options) => (await send(method, path, options)).json().catch(unreachable);

@@ -7,6 +7,7 @@ import { billingView } from "./billing.js";
 import { documentsView } from "./documents.js";
 import { fill, h } from "./dom.js";
 import { credits } from "./format.js";
+import { keysView } from "./keys.js";
 import { readView } from "./read.js";
 import { resultView } from "./result.js";
 import { startRouter } from "./router.js";
@@ -27,7 +28,7 @@ function signInView() {
   async function signIn({ key }) {
     const wrong = new Error("That key is not valid, or it has been revoked.");
     if (!/^[!-~]+$/.test(key)) throw wrong;
-    const account = await accountOf(key).catch((error) => Promise.reject(error.status === 401 ? wrong : error));
+    const account = await accountOf(key).catch((error) => Promise.reject(error.status === 401 && !error.isKeyExpired ? wrong : error));
     session.begin(key);
     enter(account);
   }
@@ -42,12 +43,14 @@ function signInView() {
 
 function enter(account) {
   setAccount(account);
+  const seesMoney = account?.role !== "restricted";
   const views = account
-    ? { read: readView, documents: documentsView, usage: usageView, billing: billingView, result: resultView }
+    ? { read: readView, documents: documentsView, usage: usageView, ...(seesMoney && { billing: billingView }), keys: keysView, result: resultView }
     : adminViews;
-  const tabs = account ? { read: "Read", documents: "Documents", usage: "Usage", billing: "Billing" } : adminTabs;
+  const tabs = account ? { read: "Read", documents: "Documents", usage: "Usage", ...(seesMoney && { billing: "Billing" }), keys: "Keys" } : adminTabs;
 
-  const balance = (now) => [h("span", { class: "quiet" }, now.account), h("strong", {}, `${credits(now.balance)} credits`)];
+  const amount = (now) => (now.balance === null ? now.budget_left && `${credits(now.budget_left)} credits left` : `${credits(now.balance)} credits`);
+  const balance = (now) => [h("span", { class: "quiet" }, now.account), h("strong", {}, amount(now))];
   fill(corner, h("div", { class: "who" }, account ? withBalance(balance) : "Admin"), button("Sign out", () => session.end()));
   // A program may have spent or added credits while this tab was in the background.
   addEventListener("focus", refreshBalance);

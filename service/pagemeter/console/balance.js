@@ -8,6 +8,8 @@ export let account = null;
 let [asked, shown] = [0, 0];
 
 export function setAccount(latest) {
+  // A restricted key has other screens, so a change to or from that role starts the console again.
+  if (account && (account.balance === null) !== (latest.balance === null)) return location.reload();
   if (JSON.stringify(latest) !== JSON.stringify(account)) account = latest;
   for (const element of document.querySelectorAll(".live")) if (element.account !== account) element.update();
 }

@@ -1,6 +1,7 @@
 // A ledger with its filters, for an account or for an admin.
 
 import { api } from "./api.js";
+import { account } from "./balance.js";
 import { fill, h } from "./dom.js";
 import { credits, midnight, moment, reason, signed } from "./format.js";
 import { csvButton, filtered, pagedTable } from "./lists.js";
@@ -35,7 +36,7 @@ export function ledger(path, openCharge, keysPath) {
     Details: details,
     Charge: (entry) => entry.charge_id && chargeButton(entry.charge_id, openCharge),
     "#Amount": (entry) => signed(entry.amount),
-    "#Balance": (entry) => credits(entry.balance_after),
+    ...(account?.role !== "restricted" && { "#Balance": (entry) => credits(entry.balance_after) }),
   };
   const entries = filtered([
     choice("Kind", "kind", KINDS),

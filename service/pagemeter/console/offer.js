@@ -64,17 +64,20 @@ export function offer(files, { onsent, onleave }) {
     (details.querySelector("input") ?? buy).focus();
   }
 
-  function summarize({ balance }) {
+  function summarize({ balance, budget_left: budget }) {
     const { priced, total } = shown;
-    const left = millis(balance) - total;
+    // A restricted key is not told the balance.
+    const left = balance === null ? null : millis(balance) - total;
+    const isOverBudget = budget && total > millis(budget);
     const pages = priced.reduce((sum, { quote }) => sum + (quote?.page_count ?? 0), 0);
     const isPaid = priced.every(({ quote }) => quote?.isPaid);
     const isShort = total > 0n && left < 0n;
     const price = `${shown.hasModel && !isPaid ? "at most " : ""}${credits(total)} credits`;
-    buy.hidden = !priced.length || isShort;
+    buy.hidden = !priced.length || isShort || isOverBudget;
     buy.textContent = isPaid ? "Open at no charge" : `Read ${count(pages, "page")} for ${price}`;
     return priced.length > 0 && [
-      figures({ Pages: pages, Price: price, "Balance after": isShort ? "—" : credits(left) }),
+      figures({ Pages: pages, Price: price, ...(balance && { "Balance after": isShort ? "—" : credits(left) }) }),
+      isOverBudget && notice("error", `This key's budget has ${credits(budget)} credits left. Choose fewer pages, or ask for a larger budget.`),
       shown.hasModel && !isPaid && hint("Images of what OCR cannot read are sent to the model. Its price is refunded for each page that it does not help to read."),
       isPaid && notice("good", "You have already paid for this, with the same options."),
       isShort && notice("error", `The balance is ${credits(-left)} credits short. Choose fewer pages, or add credits.`),

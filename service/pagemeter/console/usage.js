@@ -17,7 +17,7 @@ export function usageView() {
     const sum = (name) => days.reduce((total, each) => total + millis(each[name]), 0n);
     return [
       card(null, figures({
-        Balance: withBalance((now) => credits(now.balance)),
+        ...(account.balance && { Balance: withBalance((now) => credits(now.balance)) }),
         "Price of a page": withBalance((now) => credits(now.price_per_page)),
         "Spent in 30 days": credits(sum("charged") - sum("refunded") - sum("credited_back")),
         "Refunded in 30 days": credits(sum("refunded")),

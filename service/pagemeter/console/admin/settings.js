@@ -2,16 +2,10 @@
 
 import { api, send } from "../api.js";
 import { h } from "../dom.js";
-import { credits, millis, parseAmount } from "../format.js";
+import { edits } from "../edits.js";
+import { credits, millis } from "../format.js";
 import { amountField, card, field, form, formDialog, notice, row, submit } from "../widgets.js";
 import { accountPath } from "./links.js";
-
-/** Only the fields that were edited, so that a change made elsewhere is kept. An emptied one is null. */
-export function edits(element) {
-  const parse = ({ inputMode, value }) => (inputMode === "decimal" ? parseAmount(value.trim()) : value.trim());
-  const edited = [...element.querySelectorAll("input")].filter((input) => input.value.trim() !== input.defaultValue);
-  return Object.fromEntries(edited.map((input) => [input.name, input.value.trim() ? parse(input) : null]));
-}
 
 /** Saves a form's edits, and then shows the server's values in it. */
 export async function save(path, element, json = edits(element)) {

@@ -2,11 +2,12 @@
 
 import { api } from "../api.js";
 import { fill, h } from "../dom.js";
+import { edits } from "../edits.js";
 import { moment } from "../format.js";
 import { pagedTable } from "../lists.js";
 import { button, card, choice, copyButton, dialog, field, form, formDialog, hint, loader, notice, row, submit, titleBar } from "../widgets.js";
 import { accountLink } from "./links.js";
-import { edits, save } from "./settings.js";
+import { save } from "./settings.js";
 
 // The first is the default. An object would list whole numbers in their own order.
 const OVERLAP_HOURS = { "24.0": "For a day", "168.0": "For a week", "720.0": "For 30 days", "0.0": "Not at all, since it has leaked" };
