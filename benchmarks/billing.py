@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from importlib.metadata import distribution
@@ -203,8 +204,28 @@ def used_up_grants(postgres):
     print(f"billing: {few:.2f} ms with one grant, {many:.2f} with 1,000 used up; {many / few:.2f}x")
 
 
+def many_tags(postgres):
+    dsn = create_database(postgres)
+    with Server(database_url=dsn) as server, ThreadPoolExecutor(1) as thread:
+        client, other = server.account(10**6), server.account()
+        sql(dsn, HISTORY, 102_000, unguarded=True)
+        sql(dsn, "UPDATE charges SET tag = id", unguarded=True)
+        sql(dsn, "VACUUM ANALYZE")
+        for media_type in ("application/json", "text/csv"):
+            answer = thread.submit(client.get, "/statement", headers={"Accept": media_type})
+            waits = []
+            while not answer.done():
+                waits.append(other.get("/balance").elapsed.total_seconds())
+            seconds = answer.result().raise_for_status().elapsed.total_seconds()
+            print(
+                f"a statement of 100,000 tags as {media_type}: {seconds:.1f} s; "
+                f"the slowest of {len(waits)} other requests took {max(waits):.2f} s"
+            )
+
+
 if __name__ == "__main__":
-    parser, parts = argparse.ArgumentParser(description=__doc__), ["throughput", "growth", "grants"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = ["throughput", "growth", "grants", "tags"]
     parser.add_argument("--part", nargs="+", choices=parts, default=parts)
     chosen = parser.parse_args().part
     with (
@@ -218,3 +239,5 @@ if __name__ == "__main__":
             growth(server)
         if "grants" in chosen:
             used_up_grants(server)
+        if "tags" in chosen:
+            many_tags(server)

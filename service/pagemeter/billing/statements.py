@@ -4,14 +4,15 @@ An entry counts in the UTC month in which it was made. The refund of an earlier 
 therefore lowers this month's figures, and a month that has ended never changes.
 """
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from typing import Annotated, Any, Final, get_args
+from typing import Annotated, Any, Final, NamedTuple, get_args
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Row, select, text
+from sqlalchemy import ColumnElement, select, text
 
 from pagemeter.accounts import accounts
 from pagemeter.accounts.accounts import AccountQuery
@@ -24,6 +25,8 @@ from pagemeter.datamodel.fields import matching
 from pagemeter.db import Connection
 from pagemeter.db.scope import Scope
 from pagemeter.db.tables import added_line_entries, api_keys
+
+_KINDS: Final[tuple[Kind, ...]] = get_args(Kind)
 
 # The LIMITs keep each lateral subquery an index lookup, so that no other month is ever scanned.
 _OPENING_BALANCES: Final = text("""
@@ -39,7 +42,7 @@ _MOVEMENTS: Final = text("""
         SELECT e.kind, e.charge_id IS NOT NULL AS has_charge,
                CASE WHEN :itemize THEN c.key_id END AS key_id,
                CASE WHEN :itemize THEN c.tag END AS tag,
-               count(*) AS entries, sum(e.amount_millicredits) AS millicredits,
+               count(*) AS entries, CAST(sum(e.amount_millicredits) AS bigint) AS millicredits,
                sum(CASE WHEN e.kind = 'charge' THEN c.page_count
                         WHEN e.kind = 'adjustment' THEN cardinality(c.unread_pages) - c.page_count
                         WHEN c.state = 'refunded' THEN -c.page_count
@@ -49,6 +52,20 @@ _MOVEMENTS: Final = text("""
         WHERE e.account_id = a.id AND e.created_at >= :start AND e.created_at < :end
         GROUP BY 1, 2, 3, 4) AS moved
 """)
+
+
+class _Movement(NamedTuple):
+    """A row of `_MOVEMENTS`."""
+
+    account_id: int
+    kind: Kind
+    has_charge: bool
+    key_id: str | None
+    tag: str | None
+    entries: int
+    millicredits: int
+    pages: int
+
 
 YearMonth = Annotated[
     str, matching(r"^[2-8][0-9]{3}-(0[1-9]|1[0-2])$", "write a year and month, such as 2027-01")
@@ -123,25 +140,28 @@ class MonthlyUsage(BaseModel):
 async def statement(db: Connection, scope: Scope, name: str, month: Month) -> Statement:
     account_id = scope.account_id
     opening, movements = await _read(db, [account_id], month, itemize=True)
-    if scope.key_id:
-        movements = [row for row in movements if row.key_id == scope.key_id]
-    of_charges = [row for row in movements if row.has_charge]
-    by_key, by_tag = _group(of_charges, "key_id"), _group(of_charges, "tag")
     keys = select(api_keys.c.id, api_keys.c.name).where(api_keys.c.account_id == account_id)
     key_names = {key.id: key.name for key in await db.execute(keys)}
     added = await added_items(db, month.line_entries, scope.covers(added_line_entries))
-    summary = _summary(name, opening.get(account_id, 0), movements, added[account_id])
-    if scope.key_id:
-        summary.opening_balance = summary.closing_balance = None
-    return Statement(
-        **vars(summary),
-        month=month.month,
-        by_key=[
-            KeySpending(**vars(_spending(rows)), key_id=key_id, key_name=key_names.get(key_id))
-            for key_id, rows in by_key.items()
-        ],
-        by_tag=[TagSpending(**vars(_spending(rows)), tag=tag) for tag, rows in by_tag.items()],
-    )
+
+    def add_up() -> Statement:
+        seen = [row for row in movements if scope.key_id in (None, row.key_id)]
+        summary = _summary(name, opening.get(account_id, 0), seen, added[account_id])
+        if scope.key_id:
+            summary.opening_balance = summary.closing_balance = None
+        of_charges = [row for row in seen if row.has_charge]
+        by_key, by_tag = _group(of_charges, "key_id"), _group(of_charges, "tag")
+        return Statement(
+            **vars(summary),
+            month=month.month,
+            by_key=[
+                KeySpending(**_spending(rows), key_id=key_id, key_name=key_names.get(key_id))
+                for key_id, rows in by_key.items()
+            ],
+            by_tag=[TagSpending(**_spending(rows), tag=tag) for tag, rows in by_tag.items()],
+        )
+
+    return await asyncio.to_thread(add_up)  # Every charge may have a tag of its own.
 
 
 async def monthly_usage(db: Connection, query: UsageQuery) -> MonthlyUsage:
@@ -165,48 +185,51 @@ async def monthly_usage(db: Connection, query: UsageQuery) -> MonthlyUsage:
 
 async def _read(
     db: Connection, account_ids: list[int], month: Month, *, itemize: bool
-) -> tuple[dict[int, int], Sequence[Row[Any]]]:
+) -> tuple[dict[int, int], list[_Movement]]:
     """The opening balances by account, and the month's sums; by key and tag if `itemize`."""
     values = {"ids": account_ids, "itemize": itemize, **month.bounds}
     opening = {row[0]: row[1] for row in await db.execute(_OPENING_BALANCES, values)}
-    return opening, (await db.execute(_MOVEMENTS, values)).all()
+    rows = await db.execute(_MOVEMENTS, values)
+    return opening, await asyncio.to_thread(lambda: [_Movement(*row) for row in rows])
 
 
-def _group(movements: Iterable[Row[Any]], column: str) -> dict[Any, list[Row[Any]]]:
+def _group(movements: Iterable[_Movement], column: str) -> dict[Any, list[_Movement]]:
     """In the column's order, with null last."""
     groups = defaultdict(list)
     for row in movements:
         groups[getattr(row, column)].append(row)
-    return dict(sorted(groups.items(), key=lambda group: (group[0] is None, group[0])))
+    named = sorted(name for name in groups if name is not None)
+    return {name: groups[name] for name in (*named, None) if name in groups}
 
 
-def _totals(movements: Sequence[Row[Any]]) -> dict[Kind, int]:
-    totals = dict.fromkeys(get_args(Kind), 0)
+def _totals(movements: Sequence[_Movement]) -> dict[Kind, int]:
+    totals = dict.fromkeys(_KINDS, 0)
     for row in movements:
-        totals[row.kind] += int(row.millicredits)
+        totals[row.kind] += row.millicredits
     return totals
 
 
-def _spending(movements: Sequence[Row[Any]]) -> Spending:
+def _spending(movements: Sequence[_Movement]) -> dict[str, int]:
+    """The fields of `Spending`."""
     of_charges = [row for row in movements if row.has_charge]
     totals = _totals(of_charges)
-    return Spending(
-        charges=sum(row.entries for row in of_charges if row.kind == "charge"),
-        pages=sum(row.pages for row in of_charges),
-        charged=-totals["charge"],
-        refunded=totals["refund"],
-        credited_back=totals["adjustment"],
-        credits=-sum(totals.values()),
-    )
+    return {
+        "charges": sum(row.entries for row in of_charges if row.kind == "charge"),
+        "pages": sum(row.pages for row in of_charges),
+        "charged": -totals["charge"],
+        "refunded": totals["refund"],
+        "credited_back": totals["adjustment"],
+        "credits": -sum(totals.values()),
+    }
 
 
 def _summary(
-    name: str, opening_millicredits: int, movements: Sequence[Row[Any]], added: list[ItemTotal]
+    name: str, opening_millicredits: int, movements: Sequence[_Movement], added: list[ItemTotal]
 ) -> Summary:
     totals, spending = _totals(movements), _spending(movements)
     return Summary(
-        **vars(spending),
-        by_item=with_ocr(spending.pages, spending.credits, added),
+        **spending,
+        by_item=with_ocr(spending["pages"], spending["credits"], added),
         account=name,
         opening_balance=opening_millicredits,
         totals=totals,

@@ -54,7 +54,7 @@ async def report_response(
     request: Request, report: BaseModel, to_rows: Callable[[Json], list[Json]], file_stem: str
 ) -> Response:
     if best_type(request, [JSON, CSV]) != CSV:
-        return json_response(report)
+        return await asyncio.to_thread(json_response, report)
     table = await asyncio.to_thread(lambda: as_csv(to_rows(report.model_dump(mode="json"))))
     download = {"Content-Disposition": f'attachment; filename="{file_stem}.csv"'}
     return Response(table, 200, download, CSV)
