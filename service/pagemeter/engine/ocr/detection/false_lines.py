@@ -52,7 +52,7 @@ def _is_stack(ink: Ink, line: Recognition) -> bool:
     """Lone signs of several rows may share a box. As missed text, each is then read alone."""
     if len(line.text) != 1 or not line.box.runs_along(ink.angle):
         return False
-    is_inked = ink.mask[ink.upright(line.box).slices].any(axis=1)
+    is_inked = np.asarray(ink.mask[ink.upright(line.box).slices].any(axis=1))
     heights = [len(list(run)) / ink.line_height for has_ink, run in groupby(is_inked) if has_ink]
     return sum(height >= GLYPH_HEIGHT_MIN for height in heights) > 1 and max(heights) < 1
 
