@@ -170,8 +170,11 @@ async def test_a_receipts_place_settles_its_date_and_its_dollar(extract):
     assert entries[2].citations["/date"][0].text == "03/04/2026"
 
 
-async def test_a_page_of_prose_gives_nothing(extract):
-    assert await extract(TERMS) == extract_invoices([], "invoice") == []
+async def test_prose_and_a_report_with_a_total_give_nothing(extract):
+    table = [("Region", "2025", "2024"), ("North", "1,204", "1,150"), ("South", "980", "1,010")]
+    report = text(72, 730, "Harbour Lane Joinery Ltd", 16, "B") + text(72, 700, "Sales by region")
+    report += rows([*table, ("Total", "2,184", "2,160")], 660, (72, 300, 400))
+    assert await extract(TERMS) == await extract(report) == extract_invoices([], "invoice") == []
 
 
 @pytest.mark.parametrize("mark", ["[deleted: 360.00]", "[illegible]", "[redacted]", "stamp"])

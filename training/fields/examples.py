@@ -16,6 +16,7 @@ from pagemeter.extraction.invoices.tagger import Tag
 from training.fields.blocks import Block, Line, Typesetter
 from training.fields.invoices import Invoice
 from training.fields.receipts import Receipt
+from training.fields.reports import Report
 from training.fields.writer import Writer
 
 Label = tuple[Tag, bool]
@@ -86,11 +87,11 @@ class Reader:
 
 def make_examples(seed: int) -> list[Example]:
     rng = random.Random(seed)
-    w = Writer(rng, is_receipt=rng.random() < 0.5)
-    document = Receipt(w) if w.is_receipt else Invoice(w)
-    is_other = isinstance(document, Invoice) and w.chance(0.05)
-    pages, reader = [document.prose()] if is_other else document.pages(), Reader(w, document.t)
-    examples = (_example(page, reader, n == 0 and not is_other) for n, page in enumerate(pages))
+    [kind] = rng.choices([Invoice, Receipt, Report], [42, 43, 15])
+    w = Writer(rng, is_receipt=kind is Receipt)
+    document = kind(w)
+    pages, reader = document.pages(), Reader(w, document.t)
+    examples = (_example(p, reader, n == 0 and kind is not Report) for n, p in enumerate(pages))
     return [example for example in examples if example]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pagemeter.extraction.invoices.tagger import Tag
 from training.fields.blocks import Block, Span, Text, Typesetter, join, space
 from training.fields.item_tables import ItemTable
+from training.fields.reports import prose
 from training.fields.sales import Sale
 from training.fields.writer import Writer
 
@@ -52,25 +53,9 @@ class Invoice:
             parts.insert(w.rng.choice([0, 2, len(parts), len(parts)]), number)
             pages.append(self._spaced(parts))
         if w.chance(0.05):
-            pages.append(self._spaced([self._running_head(), self.prose(), footer]))
+            terms = [prose(w, t, self._width) for _ in range(w.rng.randint(1, 5))]
+            pages.append(self._spaced([self._running_head(), *terms, footer]))
         return pages
-
-    def prose(self) -> Block:
-        """Terms and conditions, or a page that is no invoice."""
-        w, t = self.w, self.t
-        parts = [t.line(w.words.phrase(1, 5, "title"), size=w.rng.uniform(1, 2))]
-        for _ in range(w.rng.randint(1, 5)):
-            parts.append(t.line(w.draw("§. ") * w.chance(0.5), w.words.phrase(1, 4)))
-            parts.append(t.wrap(join(w.words.paragraph(1, 4).replace("\xad", "")), self._width))
-            if w.chance(0.25):
-                columns, decimals = w.rng.randint(1, 4), w.rng.randint(0, 3)
-                rows = [
-                    [t.line(w.words.phrase(1, 3))]
-                    + [t.line(w.number(w.rng.uniform(0, 200), decimals)) for _ in range(columns)]
-                    for _ in range(w.rng.randint(2, 6))
-                ]
-                parts.append(t.stack(t.rows(rows, [0] + [1] * columns, 3)))
-        return self._spaced(parts)
 
     def _spaced(self, parts: Sequence[Block]) -> Block:
         gaps = (space(self.w.rng.uniform(0.3, 3)) for _ in parts)

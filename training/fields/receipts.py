@@ -84,7 +84,11 @@ class Receipt:
             parts += [self._centered([join(w.words.phrase(2, 4))])] * w.chance(0.2)
             name = join(f"{w.say('owner')} " * (is_company and w.chance(0.08)), name)
         names, words = [name], sale.vendor.split()
-        if name[0].text == sale.vendor and len(words) > 2 and w.chance(0.15):
+        if (
+            name[0].text == sale.vendor
+            and len(words) > 2
+            and w.chance(0.35 if "&" in words else 0.15)
+        ):
             cut = words.index("&") if "&" in words[1:] else w.rng.randint(2, len(words) - 1)
             halves = " ".join(words[:cut]), " ".join(words[cut:])
             names = [[Span(half, Tag.VENDOR, n > 0)] for n, half in enumerate(halves)]

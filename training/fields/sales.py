@@ -54,7 +54,8 @@ class Sale:
         self.items = [self._item(rng.choice(rates)) for _ in range(item_count)]
         for n in range(item_count - 1, -1, -1):
             if w.chance(0.04):  # A discount on one item, in a row of its own.
-                off, label = -self._round(self.items[n].amount / 10), self.label("discount")
+                off = -self._round(self.items[n].amount / 10)
+                label = self.label("discount", base=w.money(self.items[n].amount, False))
                 text = "".join(span.text for span in label)
                 self.items.insert(n + 1, Item(text, 0, 0, 0, self.items[n].rate, off))
         self._add_up()
@@ -149,7 +150,7 @@ class Sale:
             )
         taxes = self._tax_lines() if self.has_tax and not (has_summary and w.chance(0.4)) else []
         if (self.adjustments and not is_gross) or (taxes and is_gross):
-            taxes[:0] = [Sum(self.label("subtotal"), self.net, Tag.SUBTOTAL)] * w.chance(0.35)
+            taxes[:0] = [Sum(self.label("subtotal"), self.net, Tag.SUBTOTAL)] * w.chance(0.5)
         is_tax_last = self.is_tax_included and w.chance(0.6)
         sums += [] if is_tax_last else taxes
         if self.rounds:

@@ -66,7 +66,7 @@ def initial_weights(graph: Graph) -> dict[str, torch.Tensor]:
 
 
 def main() -> None:
-    options = graph_network.parse_options(__doc__, WEIGHTS_FILE, seeds=26000, steps=5500)
+    options = graph_network.parse_options(__doc__, WEIGHTS_FILE, seeds=24000, steps=4400)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         documents = pool.map(make_examples, range(*options.seeds), chunksize=100)
         examples = [example for document in documents for example in document]

@@ -105,6 +105,7 @@ class Writer:
         forms = {"{name}": 5, "{name} {name}": 4, "{name} {name} {name}": 1, "¤¤¤": 1}
         forms |= {"{name} & {name}": 0.7, "¤¤ {name}": 0.7, "{name}'s": 0.7, "§§ {name}": 0.3}
         forms |= {"¤.¤. {name}": 0.3, "{name}-{name}": 0.3, "{name} §§": 0.2, "{name}§§": 0.1}
+        forms |= {"The {name} {name}": 0.5, "{name} {name} & {name} {name}": 0.5}
         name = self.draw(self.pick(forms))
         if "prefixes" in self.region and self.chance(0.2):
             return f"{self.say('prefixes')} {name}"

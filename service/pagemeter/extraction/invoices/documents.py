@@ -58,6 +58,7 @@ class Document:
     signs: CurrencySigns = field(default_factory=CurrencySigns)
     numbers: set[str] = field(default_factory=set)
     has_total: bool = False
+    has_first_page: bool = False
 
     def add(self, page: TaggedPage) -> None:
         self.pages.append(page.number)
@@ -65,6 +66,7 @@ class Document:
             self.candidates[candidate.tag].append(candidate)
         self.conventions.add("\n".join({s.phrase: s.line for s in page.segments}.values()))
         self.signs.add(page.number, page.segments)
+        self.has_first_page |= page.first_page_logit > 0
         self.numbers |= page.sure(Tag.NUMBER)
         self.has_total |= bool(page.sure(Tag.TOTAL))
 

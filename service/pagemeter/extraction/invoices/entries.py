@@ -51,7 +51,7 @@ def _entry(document: Document, embedded: EmbeddedInvoice | None) -> Extracted | 
     checks = reconcile(embedded, document, fields) if embedded else {}
     totals = replace(totals, fields={name: fields[name] for name in AMOUNTS})
     items = find_items(document, totals)
-    if not _is_invoice(fields, bool(items)):
+    if not _is_invoice(document, fields, bool(items)):
         return None
     checks = (
         items_check(items, totals) | totals.check() | iban_check(document, fields["iban"]) | checks
@@ -65,11 +65,14 @@ def _entry(document: Document, embedded: EmbeddedInvoice | None) -> Extracted | 
     return Extracted(document.pages, values, citations, checks)
 
 
-def _is_invoice(fields: Mapping[str, Value | None], has_items: bool) -> bool:
+def _is_invoice(document: Document, fields: Mapping[str, Value | None], has_items: bool) -> bool:
     """Any letter has a sender and a date, and any table may have a total."""
-    has_money = has_items or any(fields[name] for name in AMOUNTS)
-    heading = sum(bool(fields[name]) for name in ("vendor", "number", "date"))
-    return heading == 3 or (has_money and heading > 0) or (has_items and bool(fields["total"]))
+    found = {name for name, value in fields.items() if value} | ({"items"} if has_items else set())
+    if not document.has_first_page:
+        return found >= {"number", "total"} and bool(found & {"date", "currency"})
+    return len(found & {"vendor", "number", "date", "total", "items"}) > 1 and bool(
+        found & {"number", "items", *AMOUNTS}
+    )
 
 
 def _values(fields: Mapping[str, Value | None]) -> dict[str, Any]:

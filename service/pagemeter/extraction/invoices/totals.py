@@ -14,7 +14,7 @@ from pagemeter.extraction.invoices.tagger import Tag
 CHOICES_MAX: Final = 5
 # Each sum that arrives at a value multiplies its probability by this.
 CONFIRMATION_WEIGHT: Final = 3
-# A total that no sum confirms must be this likely, since a null is better than a wrong amount.
+# An amount that no sum confirms must be this likely, since a null is better than a wrong amount.
 UNCONFIRMED_MIN: Final = 0.5
 ZERO: Final = Decimal(0)
 
@@ -59,7 +59,12 @@ def find_totals(document: Document) -> Totals:
         {abs(p) - abs(c) for p in _sure(paid) for c in _sure(change) or [ZERO]}
         | {abs(p) + b for p in _sure(paid) for b in _sure(balance)},
     ]
-    total = _choose(_likeliest(document.amounts(Tag.TOTAL)), sums, UNCONFIRMED_MIN)
+    total = _choose(_likeliest(document.amounts(Tag.TOTAL)), sums)
+    # One print is not two fields, which would then always add up.
+    subtotals, taxes = (
+        {amount: v for amount, v in values.items() if not total or v.citations != total.citations}
+        for values in (subtotals, taxes)
+    )
     ends = [Decimal(total.value)] if total and total.value else []
     tax = _choose(taxes, [{e - s - a for e in ends for s in subtotals for a in adjustments}])
     nets = {end - Decimal(tax.value if tax and tax.value else 0) for end in ends}
@@ -94,15 +99,13 @@ def _sum_of_rates(document: Document) -> dict[Decimal, Value]:
         return {}
     citations = [citation for value in values for citation in value.citations]
     # Unless a sum confirms it, this is too unlikely to be given.
-    return {Decimal(tax): Value(f"{tax:f}", citations, SCORE_MIN * 0.9)}
+    return {Decimal(tax): Value(f"{tax:f}", citations, UNCONFIRMED_MIN / 2)}
 
 
-def _choose(
-    values: Mapping[Decimal, Value], sums: Iterable[set[Decimal]], score_min: float = SCORE_MIN
-) -> Value | None:
+def _choose(values: Mapping[Decimal, Value], sums: Iterable[set[Decimal]]) -> Value | None:
     scores = {amount: value.probability for amount, value in values.items()}
     for results in sums:
         for amount in results & scores.keys():
             scores[amount] *= CONFIRMATION_WEIGHT
     best = max(scores, key=lambda amount: scores[amount], default=None)
-    return values[best] if best is not None and scores[best] >= score_min else None
+    return values[best] if best is not None and scores[best] >= UNCONFIRMED_MIN else None
