@@ -183,3 +183,5 @@ def test_a_refund_rate_has_a_period_and_leads_to_its_receipts(visit, server, adm
     press(page, "Close")
     page.get_by_label("To, in UTC").fill("2020-01-31")
     expect(page.get_by_text("Nothing was refunded")).to_be_visible()
+    page.get_by_label("To, in UTC").fill("2019-01-31")
+    expect(page.get_by_role("alert")).to_have_text("The period ends before it starts.")

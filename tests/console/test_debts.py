@@ -88,6 +88,10 @@ def test_every_screen_tells_the_customer_what_ends_the_suspension(visit, shop, d
         follow(page, tab)
         expect(alert).to_contain_text(told)
 
+    limited = shop.admin().post(f"/admin/accounts/{debtor.name}/keys", json={"role": "restricted"})
+    limited_page = visit(shop, limited.json()["api_key"])
+    expect(limited_page.get_by_role("alert")).to_contain_text(re.compile("suspended.*its owner"))
+
     secret = {"suspended": True, "suspension_reason": "Looks like fraud"}
     shop.admin().patch(f"/admin/accounts/{debtor.name}", json=secret)
     follow(page, "Billing")

@@ -14,8 +14,12 @@ const DAY_MS = 24 * 3600 * 1000;
 
 const percent = (rate) => (rate === null ? "—" : rate.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 }));
 const addDays = (moment, days) => new Date(+new Date(moment) + days * DAY_MS).toISOString().slice(0, 10);
+
 /** The API's `until` is the day after the last. */
-const toQuery = ({ since, until }) => ({ ...(since && { since }), ...(until && { until: addDays(until, 1) }) });
+function toQuery({ since, until }) {
+  if (since > until) throw new Error("The period ends before it starts.");
+  return { ...(since && { since }), ...(until && { until: addDays(until, 1) }) };
+}
 
 const REFUND_COLUMNS = {
   When: (refund) => moment(refund.created_at),
