@@ -99,6 +99,7 @@ CREATE FUNCTION post_charge_entry(charge charges, entry_kind text, amount bigint
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     is_over_budget boolean;
+    maker_ids text[];
 BEGIN
     INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
         VALUES (charge.account_id, entry_kind,
@@ -113,16 +114,32 @@ BEGIN
         -- A refund of an earlier period's charge does not add to this period's budget.
         UPDATE api_keys SET spent_millicredits = spent_millicredits - amount
             WHERE id = charge.key_id AND spent_since <= charge.created_at;
+        UPDATE api_keys m SET delegated_millicredits = m.delegated_millicredits - amount FROM api_keys k
+            WHERE k.id = charge.key_id AND m.id = ANY (k.makers) AND m.spent_since <= charge.created_at;
     ELSIF charge.key_id IS NOT NULL THEN
         -- With `=`, the plan may go through all of the account's keys.
         UPDATE api_keys k
             SET spent_millicredits = key_spent(k, charge.created_at) + amount,
+                delegated_millicredits = key_delegated(k, charge.created_at),
                 spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
             WHERE id = charge.key_id AND account_id IS NOT DISTINCT FROM charge.account_id
-            RETURNING amount > 0 AND spent_millicredits > budget_millicredits INTO is_over_budget;
+            RETURNING spent_millicredits > budget_millicredits OR operator_budget_left(k, charge.created_at) < 0,
+                      makers
+            INTO is_over_budget, maker_ids;
         IF NOT FOUND THEN
             RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';
-        ELSIF is_over_budget THEN
+        END IF;
+        IF maker_ids <> '{}' THEN
+            WITH moved AS (
+                UPDATE api_keys m
+                    SET spent_millicredits = key_spent(m, charge.created_at),
+                        delegated_millicredits = key_delegated(m, charge.created_at) + amount,
+                        spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
+                    WHERE id = ANY (maker_ids)
+                    RETURNING operator_budget_left(m, charge.created_at) AS remaining)
+            SELECT is_over_budget OR min(remaining) < 0 INTO is_over_budget FROM moved;
+        END IF;
+        IF amount > 0 AND is_over_budget THEN
             RAISE check_violation USING MESSAGE = 'a charge stays within the budget of its key';
         END IF;
     END IF;

@@ -65,57 +65,6 @@ BEGIN
     RETURN CASE WHEN remaining < 0 THEN 0 ELSE remaining END;
 END $$;
 
-CREATE OR REPLACE FUNCTION post_charge_entry(
-    charge charges, entry_kind text, amount bigint, page_total integer, why text) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    is_over_budget boolean;
-    maker_ids text[];
-BEGIN
-    INSERT INTO ledger_entries (account_id, kind, amount_millicredits, charge_id, reason)
-        VALUES (charge.account_id, entry_kind,
-                CASE entry_kind WHEN 'charge' THEN -amount ELSE amount END, charge.id, why);
-    INSERT INTO daily_usage AS u
-        VALUES (charge.account_id,
-                (coalesce(charge.closed_at, charge.created_at) AT TIME ZONE 'UTC')::date,
-                coalesce(why, ''), 1, page_total, amount)
-        ON CONFLICT (account_id, day, reason) DO UPDATE
-            SET count = u.count + 1, pages = u.pages + page_total, millicredits = u.millicredits + amount;
-    IF entry_kind = 'refund' THEN
-        -- A refund of an earlier period's charge does not add to this period's budget.
-        UPDATE api_keys SET spent_millicredits = spent_millicredits - amount
-            WHERE id = charge.key_id AND spent_since <= charge.created_at;
-        UPDATE api_keys m SET delegated_millicredits = m.delegated_millicredits - amount FROM api_keys k
-            WHERE k.id = charge.key_id AND m.id = ANY (k.makers) AND m.spent_since <= charge.created_at;
-    ELSIF charge.key_id IS NOT NULL THEN
-        -- With `=`, the plan may go through all of the account's keys.
-        UPDATE api_keys k
-            SET spent_millicredits = key_spent(k, charge.created_at) + amount,
-                delegated_millicredits = key_delegated(k, charge.created_at),
-                spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
-            WHERE id = charge.key_id AND account_id IS NOT DISTINCT FROM charge.account_id
-            RETURNING spent_millicredits > budget_millicredits OR operator_budget_left(k, charge.created_at) < 0,
-                      makers
-            INTO is_over_budget, maker_ids;
-        IF NOT FOUND THEN
-            RAISE foreign_key_violation USING MESSAGE = 'a charge needs a key of its own account';
-        END IF;
-        IF maker_ids <> '{}' THEN
-            WITH moved AS (
-                UPDATE api_keys m
-                    SET spent_millicredits = key_spent(m, charge.created_at),
-                        delegated_millicredits = key_delegated(m, charge.created_at) + amount,
-                        spent_since = greatest(spent_since, period_start(budget_period, charge.created_at))
-                    WHERE id = ANY (maker_ids)
-                    RETURNING operator_budget_left(m, charge.created_at) AS remaining)
-            SELECT is_over_budget OR min(remaining) < 0 INTO is_over_budget FROM moved;
-        END IF;
-        IF amount > 0 AND is_over_budget THEN
-            RAISE check_violation USING MESSAGE = 'a charge stays within the budget of its key';
-        END IF;
-    END IF;
-END $$;
-
 -- Authentication
 
 DROP FUNCTION authenticate, take_lease;

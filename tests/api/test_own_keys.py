@@ -6,12 +6,14 @@ from functools import partial
 
 import pytest
 
+from pagemeter.accounts import delegation, keys
 from pagemeter.accounts.delegation import KEYS_PER_DAY_MAX, MAKERS_MAX, UNREVOKED_KEYS_MAX
 from pagemeter.accounts.rotation import OLD_SECRETS_MAX
+from tests.billing.test_budgets import WAITING
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
-from tests.support.servers import eventually, pagemeter, problem
+from tests.support.servers import eventually, in_transaction, pagemeter, problem
 
 PAGE = build_pdf(pages=1)
 FORBIDDEN, CONFLICT, UNAUTHORIZED = (403, "forbidden"), (409, "conflict"), (401, "unauthorized")
@@ -234,19 +236,23 @@ def test_the_last_owner_is_removed_only_by_force(server, owner):
     assert owner.delete(f"/keys/{owner.id}", params={"force": True}).json()["revoked_at"]
 
 
-def test_owners_who_remove_each_other_at_once_leave_one(server, admin, owner, threads):
-    owners = [owner, *(server.key_from(owner, role="owner") for _ in range(5))]
-    pairs = [(client, target) for client in owners for target in owners]
+@pytest.mark.parametrize(
+    ("first", "second", "refusal"),
+    [("a", "b", CONFLICT), ("b", "a", UNAUTHORIZED)],
+    ids=["each revokes itself", "each revokes the other"],
+)
+def test_two_owners_cannot_both_go_at_once(server, owner, threads, first, second, refusal):
+    dsn, owners = server.settings["database_url"], {"a": owner}
+    owners["b"] = server.key_from(owner, role="owner")
 
-    def remove(number):
-        client, target = pairs[number]
-        if number % 2:
-            return client.delete(f"/keys/{target.id}").status_code
-        return patch(client, target, role="member").status_code
+    async def revoke_slowly(tx):
+        caller = await delegation.lock_as(tx, await keys.authenticate(tx, owner.key, 0), owner.key)
+        await delegation.revoke(tx, caller, owners[first].id, force=False)
+        answer = threads.submit(owners["b"].delete, f"/keys/{owners[second].id}")
+        eventually(lambda: answer.done() or sql(dsn, WAITING))
+        return answer
 
-    assert set(threads.map(remove, range(len(pairs)))) <= {200, 401, 403, 409}
-    keys = admin.get(f"/admin/accounts/{owner.name}/keys").json()["keys"]
-    assert [key for key in keys if key["role"] == "owner" and not key["revoked_at"]]
+    assert problem(in_transaction(dsn, revoke_slowly).result()) == refusal
 
 
 def test_the_number_of_keys_is_bounded(owner, change, threads):
