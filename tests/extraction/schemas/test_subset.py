@@ -50,12 +50,13 @@ def doubling(levels):
         (record(a="null"), "`type` may join"),
         (record("b", a="string"), "`required` names 'b'"),
         (record(a={"allOf": [{"type": "string"}]}), "keyword `allOf`"),
-        (record(a=list_of("string") | {"uniqueItems": True}), "keyword `uniqueItems`"),
+        (record(a={"anyOf": [{"type": "string"}, {"type": "null", "not": {}}]}), "keyword `not`"),
+        (record(a=record(b={"$ref": "#/properties/a"})), "recursive"),
         (record(a={"type": "string", "$id": "a"}), r"keyword `\$id`"),
         (record(a={"type": "string", "format": "date-time"}), "`format`"),
-        (record(a={"type": "string", "pattern": "("}), "a/pattern, this is not valid"),
+        (record(a={"type": "string", "pattern": "("}), "at /properties/a, `pattern`"),
         (record(a={"type": "string", "pattern": "a{99999999999999999999}"}), "`pattern`"),
-        (record(a="string") | {"additionalProperties": {}}, "`additionalProperties`"),
+        (record(a="string") | {"additionalProperties": record()}, "`additionalProperties`"),
         (record(a={"anyOf": [record(b="string"), {"type": "string"}]}), "`anyOf` may join"),
         (record(a={"anyOf": [{"type": "string"}], "maxLength": 1}), "beside `anyOf`"),
         (record(a={"enum": [[1]]}), "`enum` may have"),
@@ -89,6 +90,13 @@ def test_a_schema_is_the_same_however_it_is_saved(encoding):
     dialect = {"$schema": "http://json-schema.org/draft-07/schema#"}
     saved = json.dumps(dialect | schema, indent=4, ensure_ascii=False).replace("\n", "\r\n")
     assert accept(saved.encode(encoding)) == accept(schema)
+
+
+def test_what_zod_writes_for_a_reused_loose_or_optional_type_is_accepted():
+    optional = {"anyOf": [{"not": {}}, {"type": "string"}]}
+    party = record(names=list_of(optional)) | {"additionalProperties": {}}
+    root = to_fields(json.loads(accept(record(a=party, b={"$ref": "#/properties/a"}))))
+    assert prompts.instructions(root).count("- names (list of text)") == 2
 
 
 class Party(BaseModel):

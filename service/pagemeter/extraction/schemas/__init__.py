@@ -5,7 +5,8 @@ prompts     ask for each value as it is printed
 parts       divide the text to fit the model's context
 search      find what the model copied among the pages' words
 grounding   choose among the places of a print, and cite it after its `conversion`
-merging     join the parts' values, and validate the whole
+numbers     read a number with the signs and digits around it
+merging     join the parts' values, for `validation` of the whole
 
 Nothing here calls the model. `pipeline/extract` does.
 """

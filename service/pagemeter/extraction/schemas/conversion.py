@@ -6,18 +6,11 @@ from typing import Final
 
 from pagemeter.extraction.printed import Conventions, parse_amount, parse_date
 from pagemeter.extraction.schemas.fields import Printed, Schema
+from pagemeter.extraction.schemas.numbers import read_number
 from pagemeter.extraction.schemas.search import Extent
-from pagemeter.extraction.schemas.subset import validator_for
-
-# What stands this near to a number can change it.
-CONTEXT_CHARACTERS: Final = 16
+from pagemeter.extraction.schemas.validation import validator_for
 
 _BROKEN_WORD: Final = re.compile(r"(?<=[^\W\d])[-\u2010]\n(?=[^\W\d])")
-_SIGNS_BEFORE: Final = re.compile(r"(?<!\S)[^\w\s]+\Z")
-_SIGNS_AFTER: Final = re.compile(r"[^\w\s]+(?!\S)")
-# Within a sentence, as in "thirty (30) days". Elsewhere brackets make an amount negative.
-_ASIDE: Final = re.compile(r"(?<= )\((\d+)\)(?:[.,;:]| [^\W\d])")
-_SCALE: Final = re.compile(r"\d(?:[kKMB]\b| ?(?i:thousand|[mb]ill[io]|trilli|mio\b|mrd\b|bn\b))")
 
 
 class Converter:
@@ -27,16 +20,16 @@ class Converter:
 
     def convert(self, field: Printed, extent: Extent, answer: str) -> str | float | None:
         """None if the print is ambiguous, or its value breaks the field's constraints."""
-        for schema in field.alternatives:
+        for schema in _alternatives(field, self._text[extent.start : extent.end]):
             value = self._convert(schema, extent, answer)
             if value is not None and validator_for(schema).is_valid(value):
                 return value
         return None
 
     def _convert(self, schema: Schema, extent: Extent, answer: str) -> str | float | None:
-        printed = self._text[extent.start : extent.end]
         if schema["type"] != "string":
-            return _as_json(self._amount(printed, extent))
+            return _as_json(read_number(self._text, extent, self._separator))
+        printed = self._text[extent.start : extent.end]
         # The model's copy shows whether a hyphen at a line's end belongs to the word.
         hyphen = "-" if answer.count("-") >= printed.count("-") else ""
         text = " ".join(_BROKEN_WORD.sub(hyphen, printed).split())
@@ -45,21 +38,17 @@ class Converter:
         day = parse_date(text, self._order)
         return day.isoformat() if day else None
 
-    def _amount(self, printed: str, extent: Extent) -> Decimal | None:
-        """None also if the model left out a sign, or the number is scaled, as in 1.5 million."""
-        start, end = extent
-        if _SCALE.search(printed) or _SCALE.match(self._text, end - 1):
-            return None
-        before = _SIGNS_BEFORE.search(self._text, max(0, start - CONTEXT_CHARACTERS), start)
-        after = _SIGNS_AFTER.match(self._text, end)
-        start, end = before.start() if before else start, after.end() if after else end
-        aside = _ASIDE.match(self._text, start)
-        if aside and aside[1] == printed.strip("()"):
-            return parse_amount(aside[1])
-        amount = parse_amount(printed, self._separator)
-        if amount and parse_amount(self._text[start:end], self._separator) == -amount:
-            return None
-        return amount
+
+def _alternatives(field: Printed, printed: str) -> list[Schema]:
+    """Where text and a number are both allowed, the print decides which it is."""
+    texts = [each for each in field.alternatives if each["type"] == "string"]
+    numbers = [each for each in field.alternatives if each["type"] != "string"]
+    if not (texts and numbers):
+        return field.alternatives
+    # A Decimal is a number or a string, and would parse a print that was refused as a number.
+    if any(each["type"] == "number" for each in numbers):
+        return texts if parse_amount(printed) is None else numbers
+    return field.alternatives if printed.isdigit() else texts
 
 
 def _as_json(amount: Decimal | None) -> float | None:

@@ -27,6 +27,7 @@ class Choice:
 class Array:
     description: str
     item: "Field"
+    is_unique: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Final, NamedTuple
 
 from pagemeter.datamodel import tree
@@ -63,12 +63,30 @@ def rows_of(page: tree.Page) -> Iterator[Row]:
 
 
 def cells_by_row(page: tree.Page) -> Iterator[Cells]:
-    """In reading order. A line outside a table is a row of one cell."""
+    """In reading order, without struck-out words. A line outside a table is a row too."""
     for block in page.blocks:
         words = [word for line in block.lines for word in line.words]
         table = [
             [[words[index] for index in cell.words] for cell in row]
             for _, row in groupby(block.cells, lambda cell: cell.row)
         ]
-        rows = table or [[line.words] for line in block.lines]
-        yield from (cells for cells in rows if any(cells))
+        for row in table or [_split_at_gaps(line.words) for line in block.lines]:
+            cells = [[w for w in cell if tree.unmark_deleted(w.text) == w.text] for cell in row]
+            if any(cells):
+                yield cells
+
+
+def _split_at_gaps(words: list[tree.Word]) -> Cells:
+    """Only a gap tells a quantity of 2 and a price of 100.00 from 2 100.00."""
+    cells = [words[:1]]
+    for last, word in pairwise(words):
+        if _are_apart(last.box, word.box):
+            cells.append([])
+        cells[-1].append(word)
+    return cells
+
+
+def _are_apart(a: tree.PixelBox, b: tree.PixelBox) -> bool:
+    """By more than the height of their letters, whichever way the line runs."""
+    gap = max(b[0] - a[2], a[0] - b[2], b[1] - a[3], a[1] - b[3])
+    return gap > max(min(right - left, bottom - top) for left, top, right, bottom in (a, b))

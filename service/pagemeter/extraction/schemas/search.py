@@ -18,7 +18,7 @@ _MARKS: Final = "|".join(map(regex.escape, (FORMULA, ILLEGIBLE, REDACTED)))
 _UNSPACED: Final = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 # A match is made of whole tokens, so 360 is found neither in 1,360 nor in 360.50.
 _TOKEN: Final = regex.compile(
-    rf"(?P<mark>{_MARKS}|\[deleted: .*?\](?!\S))"
+    rf"(?P<mark>{_MARKS})"
     r"|(?:(?<![^\s\p{Sc}(-])[.,])?\d+(?:[.,'\u2019]\d+)*"
     r"|(?P<hyphen>(?<=\p{L})[-\u2010\u2011](?=\s?\p{L}))"
     rf"|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\S",
@@ -27,6 +27,10 @@ _TOKEN: Final = regex.compile(
 _PLAIN: Final = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 # It stands for a mark in the searched text, and no answer can match it.
 _BARRIER: Final = "\n"
+# A label is at most this long.
+LABEL_CHARACTERS_MAX: Final = 80
+_JOINED_BEFORE: Final = regex.compile(r"(?<=\w[-/]?|\d:)")
+_JOINED_AFTER: Final = regex.compile(r"[-/]?\w|:\d")
 
 
 class Extent(NamedTuple):
@@ -44,7 +48,7 @@ class _PlacedWord(NamedTuple):
 
 
 class PrintedText:
-    """Case, spaces and the hyphens within words are ignored. Marks and struck print never match."""
+    """Case, spaces and the hyphens within words are ignored. Marks never match."""
 
     def __init__(self, rows: Iterable[tuple[int, Cells]]) -> None:
         """Each row comes with its page's number."""
@@ -80,6 +84,16 @@ class PrintedText:
 
     def row_of(self, extent: Extent) -> int:
         return self._words[self._word_at(extent.start)].row
+
+    def stands_alone(self, extent: Extent) -> bool:
+        """As 12 does not in 12/03/2026."""
+        start, end = extent
+        return not (_JOINED_BEFORE.match(self.text, start) or _JOINED_AFTER.match(self.text, end))
+
+    def words_before(self, extent: Extent) -> set[str]:
+        """In its row, and in lower case."""
+        before = self.text[max(0, extent.start - LABEL_CHARACTERS_MAX) : extent.start]
+        return set(regex.findall(r"\p{L}+", before.rpartition("\n")[2].casefold()))
 
     def cite(self, extent: Extent) -> list[Citation]:
         """One citation for each row. Its box is that of whole words."""

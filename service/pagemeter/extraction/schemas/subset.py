@@ -1,15 +1,15 @@
 """The subset of JSON Schema that can be extracted. The rest is refused, with its keyword."""
 
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Final, NoReturn
 from urllib.parse import unquote
 
 import msgspec
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
-from referencing import Registry
 
 from pagemeter.errors import Code, Problem
 from pagemeter.extraction.schemas.fields import (
@@ -21,6 +21,7 @@ from pagemeter.extraction.schemas.fields import (
     Schema,
     pointer_to,
 )
+from pagemeter.extraction.schemas.validation import compile_pattern, validator_for
 
 # Counted with references expanded, since a few of them can describe millions of fields.
 FIELDS_MAX: Final = 300
@@ -35,11 +36,14 @@ _ANNOTATIONS: Final = {
 _ROOT_KEYWORDS: Final = ("$schema", "$id", "$defs", "definitions")
 _KEYWORDS: Final = _ANNOTATIONS | {
     *("type", "enum", "const", "anyOf", "$ref"),
-    *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
+    *("properties", "required", "additionalProperties"),
+    *("items", "minItems", "maxItems", "uniqueItems"),
     *("format", "pattern", "minLength", "maxLength"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
 }
 _FORMATS: Final = ("date", "email")
+# Zod writes the second for a value that may be undefined.
+_NOTHING: Final[tuple[Schema, ...]] = ({"type": "null"}, {"not": {}})
 
 
 def load_schema(raw: bytes) -> Schema:
@@ -48,7 +52,7 @@ def load_schema(raw: bytes) -> Schema:
         schema = msgspec.json.decode(raw.decode(json.detect_encoding(raw)))
         if not isinstance(schema, dict):
             _refuse("", "the schema must be a JSON object")
-        Draft202012Validator.check_schema(schema)
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     except UnicodeDecodeError:
         _refuse("", "save it as UTF-8")
     except msgspec.DecodeError as error:
@@ -57,15 +61,9 @@ def load_schema(raw: bytes) -> Schema:
         place = "".join(pointer_to("", key) for key in error.path)
         message = (best_match(error.context or []) or error).message
         _refuse(place, f"this is not valid JSON Schema: {message[-200:]}")
-    except (RecursionError, OverflowError):
-        _refuse("", "it is nested too deeply, or a `pattern` is too large")
+    except RecursionError:
+        _refuse("", "it is nested too deeply")
     return {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
-
-
-def validator_for(schema: Schema) -> Validator:
-    """Its registry is empty, since the default one fetches a remote `$ref`."""
-    checker = Draft202012Validator.FORMAT_CHECKER
-    return Draft202012Validator(schema, registry=Registry(), format_checker=checker)
 
 
 def to_fields(schema: Schema) -> Object:
@@ -79,11 +77,7 @@ def to_fields(schema: Schema) -> Object:
 class _Reader:
     def __init__(self, root: Schema) -> None:
         self._count = 0
-        self._definitions = {
-            pointer_to(f"#/{group}", name): definition
-            for group in ("$defs", "definitions")
-            for name, definition in root.get(group, {}).items()
-        }
+        self._definitions = dict(_subschemas(root, "#"))
 
     def read(self, schema: Any, place: str, depth: int, references: tuple[str, ...]) -> Field:
         """`references` are those that were followed to reach it."""
@@ -93,6 +87,8 @@ class _Reader:
             _refuse(place, f"the keyword `{unknown[0][:100]}` is not supported")
         if depth > DEPTH_MAX or len(references) > 2 * DEPTH_MAX:
             _refuse(place, f"a schema may be nested at most {DEPTH_MAX} levels deep")
+        if "pattern" in schema:
+            _check_pattern(schema["pattern"], place)
         for keyword in schema.keys() & {"$ref", "anyOf"}:
             if others := sorted(schema.keys() - _ANNOTATIONS - {keyword}):
                 _refuse(place, f"`{others[0]}` is not supported beside `{keyword}`")
@@ -119,7 +115,7 @@ class _Reader:
             fields = [
                 self.read(branch, f"{place}/anyOf/{index}", depth, references)
                 for index, branch in enumerate(branches)
-                if not (isinstance(branch, dict) and branch.get("type") == "null")
+                if not _is_nothing(branch)
             ]
         elif "enum" in schema or "const" in schema:
             return self._read_one(schema, place, depth, references)
@@ -136,6 +132,9 @@ class _Reader:
                 return replace(only, is_nullable=True)
             case [only]:
                 return only
+        choices = [field for field in fields if isinstance(field, Choice)]
+        if choices and len(choices) == len(fields):
+            return _read_enum({"enum": [each for one in choices for each in one.values]}, place)
         printed = [field for field in fields if isinstance(field, Printed)]
         if not printed or len(printed) < len(fields):
             _refuse(place, f"`{keyword}` may join only one type with null, or strings and numbers")
@@ -156,7 +155,7 @@ class _Reader:
                 return Choice("", [True, False])
             case "array":
                 item = self.read(schema.get("items"), f"{place}/items", depth + 1, references)
-                return Array("", item)
+                return Array("", item, schema.get("uniqueItems", False))
             case "object":
                 return self._read_object(schema, place, depth, references)
         if schema.get("format", "date") not in _FORMATS:
@@ -166,7 +165,7 @@ class _Reader:
     def _read_object(
         self, schema: Schema, place: str, depth: int, references: tuple[str, ...]
     ) -> Object:
-        if not isinstance(schema.get("additionalProperties", False), bool):
+        if schema.get("additionalProperties", False) not in (True, False, {}):
             _refuse(place, "`additionalProperties` may be only true or false")
         if not schema.get("properties"):
             _refuse(place, "an object needs `properties`")
@@ -180,13 +179,41 @@ class _Reader:
         return Object("", properties, frozenset(required))
 
 
+def _subschemas(schema: Any, place: str) -> Iterator[tuple[str, Any]]:
+    """By pointer. Zod refers to a type that it repeats by the place of its first use."""
+    if not isinstance(schema, dict):
+        return
+    children = {f"{place}/anyOf/{n}": each for n, each in enumerate(schema.get("anyOf", ()))}
+    if "items" in schema:
+        children[f"{place}/items"] = schema["items"]
+    for group in ("$defs", "definitions", "properties"):
+        named = schema.get(group, {}).items()
+        children |= {pointer_to(f"{place}/{group}", name): each for name, each in named}
+    for pointer, child in children.items():
+        yield pointer, child
+        yield from _subschemas(child, pointer)
+
+
+def _is_nothing(schema: Any) -> bool:
+    keys = schema.keys() - _ANNOTATIONS if isinstance(schema, dict) else ()
+    return {key: schema[key] for key in keys} in _NOTHING
+
+
+def _check_pattern(pattern: str, place: str) -> None:
+    try:
+        compile_pattern(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        _refuse(place, f"`pattern` cannot be compiled: {str(error)[:100]}")
+
+
 def _read_enum(schema: Schema, place: str) -> Choice:
     keyword = "const" if "const" in schema else "enum"
     listed = [schema["const"]] if keyword == "const" else schema["enum"]
     if len(listed) > ENUM_VALUES_MAX or any(isinstance(each, list | dict) for each in listed):
         _refuse(place, f"`{keyword}` may have up to {ENUM_VALUES_MAX} strings, numbers or booleans")
-    if not (values := [each for each in listed if each is not None]):
-        _refuse(place, f"`{keyword}` needs a value other than null")
+    is_valid = validator_for(schema).is_valid
+    if not (values := [each for each in listed if each is not None and is_valid(each)]):
+        _refuse(place, f"`{keyword}` needs a valid value other than null")
     return Choice("", values)
 
 

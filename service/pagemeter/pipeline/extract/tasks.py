@@ -107,7 +107,7 @@ def ground_answer(
     text = PrintedText(islice(rows, first, first + len(part.rows)))
     grounder = Grounder(text, pickle.loads(conventions))
     grounded = grounder.ground(to_fields(json.loads(schema)), values)
-    return CheckedAnswer(pickle.dumps(grounded), has_value(grounded))
+    return CheckedAnswer(pickle.dumps(grounded), has_value(grounded.values))
 
 
 def merge_parts(schema: str, parts: Sequence[bytes], numbers: list[int]) -> Entries:
