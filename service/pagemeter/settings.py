@@ -117,7 +117,7 @@ class Settings(BaseSettings):
 
     @property
     def has_word_boxes(self) -> bool:
-        """A remote provider gives none. A searchable PDF and extraction need them."""
+        """A remote provider gives none. A searchable PDF needs them."""
         return self.provider == "local"
 
     @model_validator(mode="after")

@@ -8,7 +8,10 @@ import pytest
 from mistralai.client import Mistral
 from PIL import Image
 
+from tests.api.test_azure import analyze
 from tests.api.test_mistral import MODEL, inline, ocr
+from tests.fixtures.digital import digital_pdf
+from tests.fixtures.invoices import invoice_page
 from tests.fixtures.report import ROWS, report
 from tests.support.postgres import create_database
 from tests.support.servers import DETECT_RETRIES, PAGEMETER, Server, pagemeter
@@ -36,6 +39,16 @@ def server(request):
 def sdk(server, client):
     with Mistral(api_key=client.key, server_url=server.url) as mistral:
         yield mistral
+
+
+def test_an_invoice_is_extracted_from_a_remote_providers_text(reseller):
+    client, file = reseller.account(), digital_pdf(invoice_page())
+    result = client.ocr(file, extract="invoice").json()
+    [entry] = result["extracted"]
+    [citation] = entry["citations"]["/total"]
+    assert (entry["values"]["total"], citation["box"], result["credits"]) == ("360.00", None, "10")
+    [document] = analyze(client, file, "prebuilt-invoice").documents
+    assert document.fields["InvoiceTotal"].value_currency.amount == 360
 
 
 def decode(url):

@@ -23,7 +23,7 @@ class OfferedExtraction(BaseModel):
 
 class OfferedModels(BaseModel):
     models: list[OfferedModel]
-    extraction: OfferedExtraction | None = Field(description="Null if this server has none.")
+    extraction: OfferedExtraction
 
 
 @routes.add("GET", "/models", ACCOUNT, response=OfferedModels)
@@ -37,4 +37,4 @@ async def list_models(service: Service, caller: Caller) -> OfferedModels:
         price_per_page=extractor.rate(caller).price_millicredits,
         takes_schemas=bool(extractor.model),
     )
-    return OfferedModels(models=models, extraction=extraction if extractor.is_offered else None)
+    return OfferedModels(models=models, extraction=extraction)

@@ -53,7 +53,6 @@ class Extractor:
         self._clients, self.model = clients, settings.extraction_model
         self._allowances = CpuAllowances(database, settings)
         self._listed_millicredits = settings.extraction_price_per_page
-        self.is_offered = settings.has_word_boxes
 
     def rate(self, caller: Caller, *, has_schema: bool = False) -> pricing.Rate:
         model = self.model if has_schema else None
@@ -61,8 +60,6 @@ class Extractor:
 
     async def accept(self, options: OcrOptions, schema: bytes | None) -> OcrOptions:
         """Add a caller's schema to the options, or refuse what this server cannot extract."""
-        if options.extract and not self.is_offered:
-            raise _refusal("extract: this server's provider gives no word boxes, which it needs.")
         if schema is None:
             return options
         if options.extract:
