@@ -15,13 +15,18 @@ from pagemeter.settings import MIB
 # An invoice's XML takes about a kilobyte for each item.
 XML_BYTES_MAX: Final = 8 * MIB
 FILES_MAX: Final = 100
+# qpdf cannot limit what the others expand to. PDF/A, which Factur-X requires, forbids LZW.
+_FILTERS: Final = {
+    "/FlateDecode",
+    "/RunLengthDecode",
+    "/ASCII85Decode",
+    "/ASCIIHexDecode",
+    "/Crypt",
+}
 
 
 def embedded_xml(document: Document) -> list[bytes]:
-    """Those of its first `FILES_MAX` files that fit in `XML_BYTES_MAX` together.
-
-    qpdf has no limit for LZW, which is left to the worker's limit on memory.
-    """
+    """Those of its first `FILES_MAX` files that fit in `XML_BYTES_MAX` together."""
     files, room = [], XML_BYTES_MAX
     with open_in_qpdf(document) as pdf, _decoding_limit(XML_BYTES_MAX):
         for name in islice(pdf.attachments, FILES_MAX):
@@ -29,10 +34,17 @@ def embedded_xml(document: Document) -> list[bytes]:
                 attachment = pdf.attachments[name]
                 if not attachment.filename.lower().endswith(".xml"):
                     continue
-                if len(content := attachment.get_file().read_bytes()) <= room:
+                file = attachment.get_file()
+                if _is_bounded(file.obj) and len(content := file.read_bytes()) <= room:
                     files.append(content)
                     room -= len(content)
     return files
+
+
+def _is_bounded(stream: pikepdf.Object) -> bool:
+    filters = stream.get("/Filter", pikepdf.Array())
+    listed = filters if isinstance(filters, pikepdf.Array) else [filters]
+    return all(str(name) in _FILTERS for name in listed)
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from pagemeter.datamodel.packing import PackedPage
 from pagemeter.documents.attachments import XML_BYTES_MAX, embedded_xml
 from tests.fixtures.digital import digital_pdf
 from tests.fixtures.invoices import TERMS, invoice_page
-from tests.fixtures.locked import lock
 from tests.fixtures.pdf import build_pdf
 from tests.support.extraction import paid, read
 from tests.support.postgres import sql
@@ -96,6 +95,7 @@ def test_only_xml_attachments_within_the_limit_are_read():
         "a.png": b"picture",
         "b.xml": b" " * (XML_BYTES_MAX + 1),
         "c.xml": b"damaged",
+        "d.xml": b"",
         "factur-x.XML": b"<invoice/>",
     }
     with pikepdf.open(io.BytesIO(INVOICE)) as pdf:
@@ -103,6 +103,9 @@ def test_only_xml_attachments_within_the_limit_are_read():
             pdf.attachments[name] = pikepdf.AttachedFileSpec(pdf, content, filename=name)
         damaged = pdf.attachments["c.xml"].get_file().obj
         damaged.write(zlib.compress(b"<a/>")[::-1], filter=pikepdf.Name.FlateDecode)
-        pdf.save(saved := io.BytesIO())
-    locked = Document(lock(saved.getvalue(), user="open"), Format.PDF, 1, password=b"open")
+        lzw = pdf.attachments["d.xml"].get_file().obj
+        lzw.write(bytes.fromhex("800B6050220C0C8501"), filter=[pikepdf.Name.LZWDecode])
+        encryption = pikepdf.Encryption(user="open", owner="owner")
+        pdf.save(saved := io.BytesIO(), encryption=encryption, compress_streams=False)
+    locked = Document(saved.getvalue(), Format.PDF, 1, password=b"open")
     assert embedded_xml(locked) == [b"<invoice/>"]
