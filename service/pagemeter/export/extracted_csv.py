@@ -31,13 +31,13 @@ def extracted_csv(entries: Iterable[tuple[str, Entry]], list_name: str | None = 
 
 
 def _rows(entry: Entry, list_name: str | None) -> Iterator[dict[Path, Any]]:
-    """An item's row repeats its document's fields."""
+    """An item's row repeats its document's fields. A document with no items still has a row."""
     values = entry["values"]
     if list_name is None:
         yield dict(_flatten(values, ()))
         return
     others = {name: value for name, value in values.items() if name != list_name}
-    for item in values[list_name] or ():
+    for item in values[list_name] or [None]:
         yield dict(_flatten(others | {list_name: item}, ()))
 
 
@@ -53,7 +53,8 @@ def _cell(value: Any) -> object:
     """A list of objects is given as its length."""
     if isinstance(value, list):
         is_nested = any(isinstance(each, dict | list) for each in value)
-        value = len(value) if is_nested else ", ".join(map(str, value))
+        texts = ("" if each is None else str(each) for each in value)
+        value = len(value) if is_nested else ", ".join(texts)
     if isinstance(value, str) and not _DECIMAL.fullmatch(value):
         return text_cell(value)
     return value
