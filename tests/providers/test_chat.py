@@ -107,6 +107,16 @@ def test_the_command_says_which_models_can_lose_money(tmp_path):
     assert "tiled, hosted." in done.stderr
 
 
+def test_the_command_gives_the_worst_cost_of_a_schema(tmp_path):
+    path = models_file(tmp_path, writer=entry(URL, price_per_page=None, context_tokens=128_000))
+    settings = {"models_file": path, "extraction_model": "writer"}
+    [row] = json.loads(pagemeter("models", "--json", "--usd-per-credit=1", **settings).stdout)
+    # The page is sent whole, then in 2, 4 and 8 parts.
+    assert (row["input_tokens"], row["output_tokens"]) == (15 * 12_200 + 4 * 10_000, 15 * 16_000)
+    assert (row["item"], row["price_per_page"]) == ("extraction", "3.5")
+    assert (Decimal(row["worst_cost_usd"]), row["can_lose_money"]) == (Decimal("1.183"), False)
+
+
 @pytest.fixture
 def model():
     with Upstream() as upstream:

@@ -1,6 +1,8 @@
 """What a caller's schema may send to the model and ask of it. These bound what a page costs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from typing import Final
 
 from pagemeter.errors import Code, Problem
@@ -27,7 +29,7 @@ class Budget:
     prompt_tokens: int
 
     def check(self) -> None:
-        tokens_max = min(PROMPT_TOKENS_MAX, self.context_tokens // 3)
+        tokens_max = prompt_tokens_max(self.context_tokens)
         if self.prompt_tokens > tokens_max:
             raise Problem(
                 Code.INVALID_REQUEST,
@@ -48,3 +50,21 @@ class Budget:
     def answer_tokens(self, text_tokens: int) -> int:
         needed = OVERHEAD_TOKENS + self.prompt_tokens + ANSWER_TOKENS_PER_TEXT_TOKEN * text_tokens
         return min(needed, self.answer_tokens_max)
+
+
+def prompt_tokens_max(context_tokens: int) -> int:
+    return min(PROMPT_TOKENS_MAX, context_tokens // 3)
+
+
+def costliest_calls(context_tokens: int) -> Iterator[tuple[int, int]]:
+    """The input and output tokens of each call for a full page, with the longest schema.
+
+    Its rows are of equal length, and each part is halved as often as it may be.
+    """
+    budget, parts = Budget(context_tokens, prompt_tokens_max(context_tokens)), 1
+    while parts * budget.part_tokens_max < PAGE_TOKENS_MAX:
+        parts *= 2
+    for count in (parts * 2**halvings for halvings in range(HALVINGS_MAX + 1)):
+        text_tokens = ceil(PAGE_TOKENS_MAX / count)
+        input_tokens = OVERHEAD_TOKENS + budget.prompt_tokens + text_tokens
+        yield from [(input_tokens, budget.answer_tokens(text_tokens))] * count
