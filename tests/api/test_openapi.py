@@ -69,7 +69,7 @@ def test_the_document_names_what_the_routes_really_take(server):
         "language",
         "include",
         "page_markers",
-        "Accept",
+        "accept",
         "Max-Credits",
         "Idempotency-Key",
         "Pagemeter-Tag",

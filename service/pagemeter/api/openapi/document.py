@@ -118,7 +118,7 @@ def _operation(endpoint: Endpoint, refs: dict[Any, Schema]) -> Schema:
 def _accept(media_types: list[str]) -> Schema:
     """Code generators ignore it. Without it, the viewer always asks for all of the types."""
     return {
-        "name": "Accept",
+        "name": "accept",  # In capitals, the viewer would add it to its own and not replace that.
         "in": "header",
         "required": False,
         "description": "The format of the answer.",
