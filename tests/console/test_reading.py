@@ -218,7 +218,7 @@ def test_blocks_are_rendered_and_their_text_stays_text(visit, server, client):
 
     text = page.get_by_role("region", name="Text")
     expect(text.locator("h4")).to_have_text("Terms * <b>")
-    expect(text.locator("p")).to_have_text(f"See [1] {MARKUP}")
+    expect(text.locator("p:visible")).to_have_text(f"See [1] {MARKUP}")
     expect(text.locator("ol > li[value='3'] > ul > li")).to_have_text("Inner more")
     expect(text.locator("ol > li[value='4']")).to_have_text("Four")
     expect(text.locator("th[colspan='2']")).to_have_text(MARKUP)

@@ -8,6 +8,7 @@ import { documentsView } from "./documents.js";
 import { fill, h } from "./dom.js";
 import { credits } from "./format.js";
 import { keysView } from "./keys.js";
+import { isSending } from "./outbox.js";
 import { readView } from "./read.js";
 import { resultView } from "./result.js";
 import { startRouter } from "./router.js";
@@ -41,6 +42,10 @@ function signInView() {
     h("p", { class: "quiet small" }, "The key is kept in this tab only. Writing a program? See the ", h("a", { href: "docs" }, "API reference"), ".")));
 }
 
+function signOut() {
+  if (!isSending() || confirm("Some files are still being sent. Sign out without them?")) session.end();
+}
+
 function enter(account) {
   setAccount(account);
   const seesMoney = account?.role !== "restricted";
@@ -51,7 +56,7 @@ function enter(account) {
 
   const amount = (now) => (now.balance === null ? now.budget_left && `${credits(now.budget_left)} credits left` : `${credits(now.balance)} credits`);
   const balance = (now) => [h("span", { class: "quiet" }, now.account), h("strong", {}, amount(now))];
-  fill(corner, h("div", { class: "who" }, account ? withBalance(balance) : "Admin"), button("Sign out", () => session.end()));
+  fill(corner, h("div", { class: "who" }, account ? withBalance(balance) : "Admin"), button("Sign out", signOut));
   // A program may have spent or added credits while this tab was in the background.
   addEventListener("focus", refreshBalance);
 

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { formula } from "./formulas.js";
+import { scroller } from "./widgets.js";
 
 const LIST_ITEM = /^( *)(?:[-*]|(\d+)[.)]) (.*)$/;
 // The inline syntax that the service writes: an escape, an entity, a link with its label, or a strike-out.
@@ -50,7 +51,7 @@ function grid({ cells, header_rows }) {
     while (rows.length < row + row_span) rows.push(h("tr"));
     rows[row].append(h(row < header_rows ? "th" : "td", { rowspan: row_span, colspan: column_span, dir: "auto" }, text));
   }
-  return h("table", {}, h("tbody", {}, rows));
+  return scroller(h("table", { class: "grid" }, h("tbody", {}, rows)));
 }
 
 function list(markdown) {

@@ -3,14 +3,21 @@
 import { api } from "./api.js";
 import { refreshBalance } from "./balance.js";
 import { fill, h } from "./dom.js";
-import { count } from "./format.js";
-import { button, notice } from "./widgets.js";
+import { count, moment } from "./format.js";
+import { button, failure, hint, notice } from "./widgets.js";
 
 export const POLL_MS = 700;
 // A server that is failing is asked less often.
 const RETRY_MS = 2000;
 
-export const nameOf = (job) => job.file_name ?? `Document ${job.id.slice(0, 8)}`;
+/** The server deletes a cancelled job's name at once. */
+const cancelledNames = new Map();
+
+export const nameOf = (job) => job.file_name ?? cancelledNames.get(job.id) ?? `Document ${job.id.slice(0, 8)}`;
+
+/** To open a result for the first time shortens its life, so that is said beforehand. */
+export const keptUntil = ({ result_expires_at: expiry, result_hours_once_fetched: hours }) =>
+  [h("p", {}, "Kept until ", h("time", { datetime: expiry }, moment(expiry))), hours !== null && hint(`or for ${count(hours, "hour")} once opened`)];
 
 /** Calls `step` until it returns false or `status` leaves the page. `status` shows any error meanwhile. */
 export async function poll(status, step) {
@@ -22,7 +29,7 @@ export async function poll(status, step) {
       fill(status);
       if (!isOpen) return;
     } catch (error) {
-      if (!error.isPassing) return void fill(status, notice("error", error.message));
+      if (!error.isPassing) return void fill(status, failure(error));
       fill(status, notice("warning", `${error.message} Still trying…`));
       due = performance.now() + RETRY_MS;
     }
@@ -38,6 +45,7 @@ export const progress = (job) => [
 /** The next poll shows the refund. `outcome` says why if there is none. */
 export function cancelButton(text, job, outcome) {
   async function cancel() {
+    cancelledNames.set(job.id, job.file_name);
     try {
       await api("DELETE", `jobs/${job.id}`);
       fill(outcome);

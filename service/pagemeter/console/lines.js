@@ -1,6 +1,6 @@
 // A charge's lines, and spending by item. They are shown only if there is more than OCR.
 
-import { count, credits } from "./format.js";
+import { count, credits, millis } from "./format.js";
 import { table } from "./widgets.js";
 
 const ITEMS = { ocr: "OCR", model: "Model", extraction: "Extraction" };
@@ -14,6 +14,17 @@ export const linesTable = (lines) =>
     "#Price of a page": (line) => credits(line.price_per_page),
     "#Credits": (line) => credits(line.credits),
   }, lines);
+
+/** The lines of several quotes, with one for each item. */
+export const sumLines = (lines) =>
+  [...Map.groupBy(lines, itemName).values()].map((alike) => ({
+    ...alike[0],
+    pages: alike.reduce((sum, line) => sum + line.pages, 0),
+    credits: alike.reduce((sum, line) => sum + millis(line.credits), 0n),
+  }));
+
+/** Whether a charge asked for extraction, and had all of it refunded. */
+export const lacksFields = ({ lines }) => lines.some((line) => line.item === "extraction" && !line.pages);
 
 export const itemsTable = (totals) =>
   totals.length > 1 && table({ Item: itemName, "#Pages": pages, "#Credits": (each) => credits(each.credits) }, totals);

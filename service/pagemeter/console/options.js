@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { credits } from "./format.js";
 import { choice, field, row, values } from "./widgets.js";
 
+const SCHEMA_KIB_MAX = 60; // The API's limit.
 const LANGUAGE_CODE = /^[a-z]{2,3}([-_][a-z0-9]{2,8}){0,2}$/;
 
 export function optionsForm(offersPdf, onchange) {
@@ -13,11 +14,14 @@ export function optionsForm(offersPdf, onchange) {
     choice("Mode", "mode", { auto: "Automatic", ocr: "Always OCR" }),
     field("Language", { name: "language", placeholder: "Detected, or English, Russian" }));
   // If this fails, so does the quote, which says why.
-  api("GET", "models").then(({ models }) => models.length && fields.append(modelChoice(models)), () => {});
-  return h("form", { onchange, onsubmit: (event) => event.preventDefault() },
+  api("GET", "models").then(({ models, extraction }) => {
+    if (models.length) fields.append(modelChoice(models));
+    if (extraction) fields.append(...extractionChoice(extraction));
+  }, () => {});
+  return h("form", { class: "options", onchange, onsubmit: (event) => event.preventDefault() },
     fields,
     offersPdf && h("label", { class: "check" },
-      h("input", { type: "checkbox", name: "include", value: "pdf", checked: true }), "Also make a searchable PDF, at no extra cost"));
+      h("input", { type: "checkbox", name: "include", value: "pdf", checked: true }), "Include a searchable PDF in this read"));
 }
 
 /** No model is chosen at first, since a document goes to one only on request. */
@@ -28,11 +32,31 @@ function modelChoice(models) {
   return element;
 }
 
-export function queryOf(form) {
+function extractionChoice({ price_per_page: price, takes_schemas: takesSchemas }) {
+  const kinds = { invoice: "Invoice", receipt: "Receipt", ...(takesSchemas && { schema: "My schema" }) };
+  const offers = Object.entries(kinds).map(([kind, name]) => [kind, `${name}, ${credits(price)} credits a page`]);
+  const kind = choice("Extract fields", "extract", { "": "None", ...Object.fromEntries(offers) });
+  const schema = Object.assign(field("JSON Schema file", { name: "schema", type: "file", accept: ".json,application/json" }), { hidden: true });
+  kind.addEventListener("change", ({ target }) => (schema.hidden = target.value !== "schema"));
+  return [kind, schema];
+}
+
+/** `{ query, schema }`, where `schema` is the text of the caller's own, if that was chosen. */
+export async function optionsOf(form) {
   const { pages, language, ...query } = values(form);
   if (pages && !/^all( pages)?$/i.test(pages)) query.pages = pageRanges(pages);
   if (language && !/^(all|any|auto|automatic|detected)$/i.test(language)) query.language = languageCodes(language);
-  return query;
+  if (query.extract !== "schema") return { query };
+  delete query.extract;
+  return { query, schema: await schemaText(form.elements.schema.files[0]) };
+}
+
+async function schemaText(file) {
+  if (!file) throw new Error("Choose a JSON Schema file. The documents' text is sent to this server's model with it.");
+  if (file.size > SCHEMA_KIB_MAX * 1024) throw new Error(`A JSON Schema file may be at most ${SCHEMA_KIB_MAX} KiB.`);
+  const text = await file.text().catch(() => Promise.reject(new Error("The JSON Schema file was changed or moved. Choose it again.")));
+  if (!text) throw new Error("The JSON Schema file is empty.");
+  return text;
 }
 
 function pageRanges(text) {

@@ -4,6 +4,7 @@ import { refreshBalance } from "./balance.js";
 import { recentDocuments } from "./documents.js";
 import { fill, h } from "./dom.js";
 import { offer } from "./offer.js";
+import { outboxCard } from "./outbox.js";
 import { notice } from "./widgets.js";
 
 // Each file is copied and priced before any is bought. Larger batches are for `pagemeter ocr`.
@@ -14,7 +15,7 @@ const step = h("div", { class: "stack" });
 
 export function readView() {
   if (!step.hasChildNodes()) choose();
-  return [h("h1", {}, "Read documents"), step, recentDocuments()];
+  return [h("h1", {}, "Read documents"), step, outboxCard(), recentDocuments()];
 }
 
 function show(...content) {
@@ -42,7 +43,7 @@ function take(files) {
   show(offer(files, { onsent, onleave: () => choose() }));
 }
 
-function onsent(jobs) {
-  if (step.isConnected) location.hash = jobs.length === 1 ? `result/${jobs[0].id}` : "documents";
+function onsent(jobIds, isAnyLeftOut) {
+  if (step.isConnected) location.hash = jobIds.length === 1 && !isAnyLeftOut ? `result/${jobIds[0]}` : "documents";
   choose();
 }

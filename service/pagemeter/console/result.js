@@ -4,7 +4,8 @@ import { api } from "./api.js";
 import { refreshBalance } from "./balance.js";
 import { fill, h, patch } from "./dom.js";
 import { credits, moment, reason } from "./format.js";
-import { cancelButton, nameOf, poll, POLL_MS, progress } from "./jobs.js";
+import { cancelButton, keptUntil, nameOf, poll, POLL_MS, progress } from "./jobs.js";
+import { withLabels } from "./labels.js";
 import { linesTable, partialRefund } from "./lines.js";
 import { viewer } from "./viewer.js";
 import { card, dialog, figures, loader, notice, row, waiting } from "./widgets.js";
@@ -20,6 +21,7 @@ export function showReceipt(id) {
       receipt.reason && refundNotice(receipt, `Refunded in full. ${reason(receipt.reason)}.`),
       refund && notice(receipt.unread_pages.length ? "warning" : "info", refund),
       receipt.result_state === "available" && h("a", { href: `#result/${id}`, onclick: () => box.close() }, "Open the result"),
+      receipt.result_expires_at && keptUntil(receipt),
     ];
   }));
 }
@@ -37,7 +39,7 @@ export function resultView(id) {
     }
     refreshBalance();
     // A request to `/ocr` has a charge and a result, but no job.
-    fill(content, job ? ended(job) : loader(async () => viewer(await api("GET", `charges/${path}/result`), nameOf({ id }))));
+    fill(content, job ? ended(job) : loader(async () => viewer(await api("GET", `charges/${path}/result`), nameOf({ id }), await api("GET", `charges/${path}`))));
     return false;
   });
   return [h("div", { class: "bar" }, h("h1", {}, "Result"), h("a", { href: "#read" }, "Read another")), status, outcome, content];
@@ -50,4 +52,4 @@ function ended(job) {
 }
 
 /** A refund is no success. It is an error, unless the user asked for it. */
-const refundNotice = ({ reason: code, detail }, text) => (code === "cancelled" ? notice("warning", text) : [notice("error", text), h("p", {}, detail)]);
+const refundNotice = ({ reason: code, detail }, text) => (code === "cancelled" ? notice("warning", text) : [notice("error", text), detail && h("p", {}, withLabels(detail))]);

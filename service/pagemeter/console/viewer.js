@@ -3,58 +3,101 @@
 import { api, send } from "./api.js";
 import { blocksOf, renderBlock } from "./blocks.js";
 import { fill, h, svg } from "./dom.js";
+import { fieldsPanel } from "./fields.js";
 import { count, credits, moment } from "./format.js";
 import { unusedPages } from "./lines.js";
 import { jobPasswords, passwordHeader, unlockingLoader } from "./passwords.js";
 import { sentFiles } from "./upload.js";
-import { button, card, copyButton, download, empty, hint, notice, row, tag } from "./widgets.js";
+import { button, card, copyButton, download, empty, failure, hint, notice, row, tag } from "./widgets.js";
 
 // Each call for images sends the file again, and gets at most this many.
 const IMAGES_AT_ONCE = 8;
+// As a share of the page's width. It keeps a value's outline off its print.
+const MARK_MARGIN = 0.007;
 
 const isUnread = (page) => !page.charged;
 const isFromModel = (block) => block.source === "model";
 
-/** `job` is left out for the result of a request to `/ocr`. */
-export function viewer(result, name, job) {
-  const { pages } = result;
-  const imageOf = pageImages(result, job);
-  const spread = h("div", { class: "spread" });
+/** `status` is the result's job or receipt. */
+export function viewer(result, name, status) {
+  const { pages, extracted = [], extraction_error: extractionError } = result;
+  const imageOf = pageImages(result, status.has_pdf);
+  const [picture, marks] = [h("div", { hidden: !imageOf }), svg("g")];
+  const text = h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 });
+  const fields = extracted.length > 0 && fieldsPanel(extracted, cite);
+  const spread = h("div", { class: "spread" }, picture, fields, text);
   const picker = h("select", { "aria-label": "Page", onchange: () => turnTo(picker.selectedIndex) },
     pages.map((page) => h("option", {}, `Page ${page.number}${isUnread(page) ? " (unread)" : ""}`)));
   const back = button("←", () => turnTo(picker.selectedIndex - 1), { "aria-label": "Previous page" });
   const next = button("→", () => turnTo(picker.selectedIndex + 1), { "aria-label": "Next page" });
+  let [cited, owesScroll] = [[], false];
 
   function turnTo(index) {
     const page = pages[index];
     if (!page) return;
     [picker.selectedIndex, back.ariaDisabled, next.ariaDisabled] = [index, index === 0, index === pages.length - 1];
     const { outlines, contents } = linked(blocksOf(page), page);
-    const image = async () => h("figure", {},
-      h("img", { src: await imageOf(index), alt: `Page ${page.number}` }),
-      page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, outlines));
-    fill(spread,
-      imageOf && unlockingLoader(result.id, image),
-      h("div", { class: "transcript", role: "region", "aria-label": "Text", tabindex: 0 },
-        h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text"),
-          page.blocks.some(isFromModel) && [" ", tag(`Marked blocks read by ${page.model}`, "model")]),
-        explanation(page) || (!contents.length && empty("This page is blank.")),
-        contents));
+    const image = async () => {
+      const img = h("img", { src: await imageOf(index), alt: `Page ${page.number}`, onload: revealMarks });
+      if (index !== picker.selectedIndex) return null; // `marks` belongs to another page by now.
+      return h("figure", {}, img,
+        page.width && svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, outlines, marks));
+    };
+    fill(picture, imageOf && unlockingLoader(result.id, image));
+    fill(text,
+      h("div", {}, isUnread(page) ? tag("Not read", "refund") : tag(page.source === "ocr" ? "Read by OCR" : "The PDF's own text"),
+        page.blocks.some(isFromModel) && [" ", tag(`Marked blocks read by ${page.model}`, "model")]),
+      explanation(page) || (!contents.length && empty("This page is blank.")),
+      contents).scrollTo(0, 0);
+    if (fields) fields.follow(page.number);
+    drawMarks();
   }
 
-  turnTo(0);
+  function cite(pageNumber, citations) {
+    [cited, owesScroll] = [citations, true];
+    const index = pages.findIndex((page) => page.number === pageNumber);
+    if (index !== picker.selectedIndex) return turnTo(index);
+    drawMarks();
+    revealMarks();
+  }
+
+  function drawMarks() {
+    const { number, width } = pages[picker.selectedIndex];
+    const widened = (box) => box.map((edge, side) => edge + (side < 2 ? -1 : 1) * width * MARK_MARGIN);
+    fill(marks, cited.filter(({ page, box }) => page === number && box).map(({ box }) => rectangle(widened(box), { class: "cited" })));
+  }
+
+  function revealMarks() {
+    if (!owesScroll || !marks.isConnected) return;
+    owesScroll = false;
+    marks.firstChild?.scrollIntoView({ block: "nearest" });
+  }
+
+  const tabs = fields && Object.entries({ Fields: fields, Text: text }).map(([label, panel]) => button(label, () => showPanel(panel)));
+  function showPanel(panel) {
+    [fields, text].forEach((each, index) => (tabs[index].ariaPressed = !(each.hidden = each !== panel)));
+  }
+
+  if (fields) showPanel(fields);
+  turnTo(Math.max(0, pages.findIndex((page) => page.number === extracted[0]?.pages[0])));
   const unused = unusedPages(result.lines);
   const refund = unused && `, after a refund of ${credits(result.refunded_credits)} for ${unused}`;
-  const kept = job ? ` Kept until ${moment(job.result_expires_at)}.` : "";
+  const kept = status.result_expires_at ? ` Kept until ${moment(status.result_expires_at)}.` : "";
   const outcome = h("div", { class: "outcome" });
   const copy = copyButton("Copy page", () => pages[picker.selectedIndex].markdown);
   return card(null,
     h("div", {}, h("h2", {}, name), h("p", { class: "quiet" }, `${count(result.page_count, "page")} for ${credits(result.credits)} credits${refund}.${kept}`)),
-    h("div", { class: "bar" }, row(back, picker, next, copy), downloads(result.id, name, job?.has_pdf, outcome)),
+    extractionError && notice("warning", `${extractionError.detail} The price of extraction was refunded.`),
+    h("div", { class: "bar" },
+      row(back, picker, next, copy, tabs && h("div", { class: "switch", role: "group", "aria-label": "Show" }, tabs)),
+      downloads(result.id, name, status.has_pdf, outcome)),
     outcome,
     spread,
     !imageOf && hint("There are no page images, because the server deletes a document once it is read."));
 }
+
+const rectangle = ([x, y, right, bottom], attributes, ...children) =>
+  svg("rect", { x, y, width: right - x, height: bottom - y, ...attributes }, children);
 
 function explanation(page) {
   const advice = "It may be blurred, handwritten or in a script that was not detected. Try a sharper scan, or name its language.";
@@ -76,7 +119,7 @@ function downloads(id, name, hasPdf, outcome) {
       download(stem + suffix, await (type ? fetchResult(id, type) : fetchChunks(id)));
       fill(outcome);
     } catch (error) {
-      fill(outcome, notice("error", error.message));
+      fill(outcome, failure(error));
     }
   }, { "aria-label": `Download ${label}` });
   return h("div", { class: "row downloads" },
@@ -89,9 +132,9 @@ function downloads(id, name, hasPdf, outcome) {
 }
 
 /** A function from a page's index to its image. It draws this tab's copy of the file, or else the searchable PDF. */
-function pageImages({ id, pages }, job) {
+function pageImages({ id, pages }, hasPdf) {
   let file = sentFiles.get(id);
-  if (!file && !job?.has_pdf) return null;
+  if (!file && !hasPdf) return null;
   // The searchable PDF holds only the pages that were selected.
   const numbers = pages.map((page, index) => (file ? page.number : index + 1));
   const groups = new Map();
@@ -121,11 +164,10 @@ function continuation({ continues }, page) {
 function linked(blocks, page) {
   const [outlines, contents] = [[], []];
   for (const block of blocks) {
-    const [x, y, right, bottom] = block.box ?? [0, 0, 0, 0];
     const light = (on) => () => [outline, content].forEach((element) => element.classList.toggle("lit", on));
     const shared = { "data-type": block.type, "data-source": block.source, onpointerenter: light(true), onpointerleave: light(false) };
     const onclick = () => content.scrollIntoView({ block: "nearest" });
-    const outline = svg("rect", { x, y, width: right - x, height: bottom - y, onclick, ...shared }, svg("title", {}, isFromModel(block) ? `${block.type}, read by the model` : block.type));
+    const outline = rectangle(block.box ?? [0, 0, 0, 0], { onclick, ...shared }, svg("title", {}, isFromModel(block) ? `${block.type}, read by the model` : block.type));
     const content = h("div", { class: "block", ...shared }, block.continues && continuation(block, page), renderBlock(block));
     outlines.push(outline);
     contents.push(content);

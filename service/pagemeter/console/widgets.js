@@ -1,9 +1,16 @@
 // UI components that the views share.
 
 import { fill, h } from "./dom.js";
+import { withLabels } from "./labels.js";
+
+const CLIPPED_CHARACTERS_MAX = 120;
+// Longer text in a cell, such as a date with its time, is given room for several words a line.
+const WORD_CHARACTERS_MAX = 14;
 
 export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
 export const notice = (kind, ...text) => h("p", { class: `notice ${kind}`, role: kind === "error" ? "alert" : "status" }, text);
+/** Any field that the error names is given its label in `scope`. */
+export const failure = (error, scope) => notice("error", withLabels(error.message, scope));
 export const waiting = (text = "Loading…") => h("p", { class: "waiting", role: "status" }, text);
 export const empty = (text) => h("p", { class: "empty" }, text);
 export const row = (...children) => h("div", { class: "row" }, children);
@@ -18,8 +25,20 @@ export const hint = (...text) => h("p", { class: "quiet small" }, text);
 /** A heading with its actions beside it. */
 export const titleBar = (title, ...actions) => h("div", { class: "bar" }, h("h2", {}, title), row(actions));
 
-/** Text of any length in a table's cell. What does not fit is cut, and shown on hover. */
-export const clipped = (text, href) => h(href ? "a" : "span", { class: "clipped", title: text, href }, text);
+/** Text of any length in a table's cell. It wraps. A very long one loses its middle, since names often differ only at the end. */
+export function clipped(text, href) {
+  const [characters, half] = [[...text], CLIPPED_CHARACTERS_MAX / 2];
+  const shown = characters.length > CLIPPED_CHARACTERS_MAX ? [...characters.slice(0, half), "…", ...characters.slice(-half)].join("") : text;
+  return h(href ? "a" : "span", { class: "name", title: text, href, "aria-label": href && shown !== text && text }, shown);
+}
+
+/** Holds a table that may be too wide, and says so when it is. */
+export function scroller(content) {
+  const cue = Object.assign(hint("Scroll sideways for more columns →"), { hidden: true });
+  const area = h("div", { class: "scroller" }, content);
+  new ResizeObserver(() => (cue.hidden = area.scrollWidth <= area.clientWidth)).observe(area);
+  return h("div", {}, cue, area);
+}
 
 export const choice = (label, name, options) =>
   h("label", {}, label, h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))));
@@ -31,7 +50,8 @@ export const figures = (values) =>
 export function table(columns, records) {
   const kind = (heading) => (heading.startsWith("#") ? "number" : null);
   const name = (heading) => heading.replace("#", "");
-  const cell = (record, [heading, show]) => h("td", { class: kind(heading), "data-label": name(heading) }, h("div", {}, show(record)));
+  const box = (content) => h("div", { class: typeof content === "string" && content.length > WORD_CHARACTERS_MAX && "phrase" }, content);
+  const cell = (record, [heading, show]) => h("td", { class: kind(heading), "data-label": name(heading) }, box(show(record)));
   return h("table", {},
     h("thead", {}, h("tr", {}, Object.keys(columns).map((heading) => h("th", { scope: "col", class: kind(heading) }, name(heading))))),
     h("tbody", {}, records.map((record) => h("tr", {}, Object.entries(columns).map((column) => cell(record, column))))));
@@ -44,7 +64,7 @@ export function loader(load) {
   place.reload = async () => {
     const mine = (latest = {});
     if (!place.hasChildNodes()) fill(place, waiting());
-    const content = await load().catch((error) => [notice("error", error.message), error.isPassing && row(button("Try again", place.reload))]);
+    const content = await load().catch((error) => [failure(error, place.parentElement), error.isPassing && row(button("Try again", place.reload))]);
     if (mine === latest) fill(place, content);
   };
   place.reload();
@@ -59,15 +79,15 @@ export function form(act, ...children) {
     event.preventDefault();
     if (element.ariaBusy === "true") return;
     element.ariaBusy = "true";
-    fill(outcome, await act(values(element), element).catch((error) => notice("error", error.message)));
+    fill(outcome, await act(values(element), element).catch((error) => failure(error, element)));
     element.ariaBusy = "false";
   }
   return element;
 }
 
-/** The fields that are filled in. */
+/** The fields that are filled in, other than files. */
 export const values = (element) =>
-  Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
+  Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim?.()]).filter(([, value]) => value));
 
 export function dialog(title, ...children) {
   const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
