@@ -198,6 +198,7 @@ def test_a_schema_is_quoted_or_refused_for_free(buyer, client, model):
 class Bill(BaseModel):
     total: float
     payee: str | None = None
+    currency: str = "EUR"
 
 
 class Unsupported(BaseModel):
@@ -216,6 +217,7 @@ def test_mistrals_sdk_gets_its_annotation(schema_server, buyer, model):
     model.will(TOTAL, says("{}"))
     found = annotate(Bill, document_annotation_prompt="Include the tax.")
     assert Bill.model_validate_json(found.document_annotation) == Bill(total=1360.5)
+    assert json.loads(found.document_annotation) == {"total": 1360.5, "payee": None}
     assert "Include the tax." in model.calls[0]["body"]["messages"][0]["content"]
     missed = annotate(Bill)
     assert (bool(missed.document_annotation), len(missed.pages)) == (False, 2)

@@ -30,7 +30,6 @@ from pagemeter.db.engine import BULK_SECONDS
 from pagemeter.errors import Code
 from pagemeter.pipeline.admit import RequestParams
 from pagemeter.pipeline.context import RequestContext
-from pagemeter.process_pool.threads import to_thread_if_large
 from pagemeter.storage import files
 
 routes = Routes("Mistral's API")
@@ -91,10 +90,9 @@ async def mistral_ocr(
         refunded_credits=document.refunded_millicredits,
         extraction_error=document.extraction_error,
     )
-    if parsed.options.schema:
-        extracted = document.extracted
-        answer.document_annotation = await to_thread_if_large(
-            len(extracted), schemas.annotation_of, extracted
+    if schema := parsed.options.schema:
+        answer.document_annotation = await pipeline.admission.extractor.parseable_values(
+            schema, bytes(document.extracted), document.page_count
         )
     pages = renderer.array(PageWriter(shape).as_json)
     chunks = json_stream.encode(

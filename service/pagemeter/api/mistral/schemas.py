@@ -6,7 +6,6 @@ from typing import Annotated, Any, Final, Literal
 from urllib.parse import unquote_to_bytes
 from uuid import UUID
 
-import msgspec
 from pydantic import (
     BaseModel,
     Discriminator,
@@ -151,16 +150,6 @@ def _schema_of(request: OcrRequest) -> bytes | None:
     texts = (prompt, named.description, named.definition.get("description"))
     description = "\n".join(str(text) for text in texts if text)
     return to_json(named.definition | ({"description": description} if description else {}))
-
-
-class _Entry(msgspec.Struct):
-    values: msgspec.Raw
-
-
-def annotation_of(extracted: msgspec.Raw) -> str | None:
-    """The values of a schema's one entry, as JSON."""
-    entries = msgspec.json.decode(extracted, type=list[_Entry])
-    return bytes(entries[0].values).decode() if entries else None
 
 
 def _decode(encoded: str) -> bytes:

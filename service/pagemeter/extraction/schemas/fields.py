@@ -1,5 +1,6 @@
 """A caller's schema as a tree, with its references resolved."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -34,7 +35,8 @@ class Array:
 class Object:
     description: str
     properties: dict[str, "Field"]
-    required: frozenset[str]
+    optional: Mapping[str, Callable[[Any], bool]]
+    """For each property that is not required, whether a value is valid for it."""
     is_nullable: bool = False
 
 

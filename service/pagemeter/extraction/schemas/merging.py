@@ -21,7 +21,7 @@ def merge(schema: Schema, parts: Sequence[GroundedAnswer], pages: list[int]) -> 
     """Lists are joined in order. Any other value is that of the first part that has one."""
     root, merger = to_fields(schema), _Merger({})
     values = merger.merge(root, [part.values for part in parts], "")
-    checks = {"matches_schema": validator_for(schema).is_valid(_without_optional(root, values))}
+    checks = {"matches_schema": validator_for(schema).is_valid(without_missing(root, values))}
     if len(parts) > 1:
         checks["parts_agree"] = merger.parts_agree
     if any(part.has_lost_items for part in parts):
@@ -69,14 +69,14 @@ class _Merger:
                     yield item
 
 
-def _without_optional(field: Field, value: Any) -> Any:
-    """An optional property that was not found counts as absent, whatever its type."""
+def without_missing(field: Field, value: Any) -> Any:
+    """An optional property that was not found is left out, unless its schema allows it to stay."""
     if isinstance(field, Array):
-        return [_without_optional(field.item, item) for item in value]
+        return [without_missing(field.item, item) for item in value]
     if not isinstance(field, Object) or value is None:
         return value
-    return {
-        name: _without_optional(each, value[name])
-        for name, each in field.properties.items()
-        if name in field.required or holds_value(value[name])
-    }
+    kept = {name: without_missing(each, value[name]) for name, each in field.properties.items()}
+    for name, is_valid in field.optional.items():
+        if not (holds_value(kept[name]) or is_valid(kept[name])):
+            del kept[name]
+    return kept

@@ -76,7 +76,7 @@ def to_fields(schema: Schema) -> Object:
 
 class _Reader:
     def __init__(self, root: Schema) -> None:
-        self._count = 0
+        self._count, self._validator = 0, validator_for(root)
         self._definitions = dict(_subschemas(root, "#"))
 
     def read(self, schema: Any, place: str, depth: int, references: tuple[str, ...]) -> Field:
@@ -176,7 +176,12 @@ class _Reader:
         required = schema.get("required", [])
         if missing := [name for name in required if name not in properties]:
             _refuse(place, f"`required` names {missing[0][:100]!r}, which is not in `properties`")
-        return Object("", properties, frozenset(required))
+        optional = {
+            name: self._validator.evolve(schema=each).is_valid
+            for name, each in schema["properties"].items()
+            if name not in required
+        }
+        return Object("", properties, optional)
 
 
 def _subschemas(schema: Any, place: str) -> Iterator[tuple[str, Any]]:

@@ -35,7 +35,7 @@ class SchemaCalls:
 
     async def extract(self, context_tokens: int) -> Entries:
         """Every part must be answered, since a list with a part missing would look whole."""
-        seconds = tasks.cpu_seconds_max(self.pages)
+        seconds = tasks.cpu_seconds_max(len(self.pages))
         plan = await self.pool.run(
             tasks.plan_calls, self.pages, self.schema, context_tokens, cpu_seconds=seconds
         )
@@ -101,5 +101,5 @@ class SchemaCalls:
         first, last = part.rows[0], part.rows[-1]
         pages = [page for page in self.pages if first.page <= page.number <= last.page]
         arguments = pages, part, self.schema, plan.conventions, answer.text
-        seconds = tasks.cpu_seconds_max(pages)
+        seconds = tasks.cpu_seconds_max(len(pages))
         return await self.pool.run(tasks.ground_answer, *arguments, cpu_seconds=seconds)

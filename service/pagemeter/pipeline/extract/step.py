@@ -84,6 +84,10 @@ class Extractor:
                 await self._account_for(meter, outer, extraction.error)
         return extraction
 
+    async def parseable_values(self, schema: bytes, extracted: bytes, pages: int) -> str | None:
+        seconds = tasks.cpu_seconds_max(pages)
+        return await self.pool.run(tasks.parseable_values, schema, extracted, cpu_seconds=seconds)
+
     async def _account_for(self, meter: Meter, outer: Meter, error: ExtractionError | None) -> None:
         """Work that failed or was cancelled is waste, unless the cause was the model's outage."""
         assert meter.account_id is not None
@@ -130,7 +134,7 @@ class Extractor:
 
     async def _extract_built_in(self, request: OcrRequest, pages: Sequence[PackedPage]) -> Entries:
         arguments = pages, request.options.extract, await self._attachments(request.document)
-        seconds = tasks.cpu_seconds_max(pages)
+        seconds = tasks.cpu_seconds_max(len(pages))
         return await self.pool.run(tasks.extract_built_in, *arguments, cpu_seconds=seconds)
 
     async def _attachments(self, document: Document) -> list[bytes]:

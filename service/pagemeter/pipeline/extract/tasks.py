@@ -52,8 +52,8 @@ class CheckedAnswer(NamedTuple):
     has_value: bool
 
 
-def cpu_seconds_max(pages: Sequence[PackedPage] = ()) -> float:
-    return CPU_SECONDS_MAX + PAGE_CPU_SECONDS_MAX * len(pages)
+def cpu_seconds_max(page_count: int = 0) -> float:
+    return CPU_SECONDS_MAX + PAGE_CPU_SECONDS_MAX * page_count
 
 
 def read_attachments(document: Document) -> list[bytes]:
@@ -114,6 +114,17 @@ def merge_parts(schema: str, parts: Sequence[bytes], numbers: list[int]) -> Entr
     from pagemeter.extraction.schemas.merging import merge
 
     return Entries.of([merge(json.loads(schema), list(map(pickle.loads, parts)), numbers)])
+
+
+def parseable_values(schema: bytes, extracted: bytes) -> str | None:
+    """Those of a schema's one entry, as JSON that the type it was made from can parse."""
+    from pagemeter.extraction.schemas.merging import without_missing
+    from pagemeter.extraction.schemas.subset import load_schema, to_fields
+
+    if not (entries := json.loads(extracted)):
+        return None
+    values = without_missing(to_fields(load_schema(schema)), entries[0]["values"])
+    return msgspec.json.encode(values).decode()
 
 
 def _unpacked(pages: Sequence[PackedPage]) -> Iterator[tree.Page]:
