@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from pagemeter.accounts import delegation, keys
+from pagemeter.accounts import authentication, delegation
 from pagemeter.accounts.delegation import KEYS_PER_DAY_MAX, MAKERS_MAX, UNREVOKED_KEYS_MAX
 from pagemeter.accounts.rotation import OLD_SECRETS_MAX
 from tests.billing.test_budgets import WAITING
@@ -246,7 +246,8 @@ def test_two_owners_cannot_both_go_at_once(server, owner, threads, first, second
     owners["b"] = server.key_from(owner, role="owner")
 
     async def revoke_slowly(tx):
-        caller = await delegation.lock_as(tx, await keys.authenticate(tx, owner.key, 0), owner.key)
+        caller = await authentication.authenticate(tx, owner.key, 0)
+        caller = await delegation.lock_as(tx, caller, owner.key)
         await delegation.revoke(tx, caller, owners[first].id, force=False)
         answer = threads.submit(owners["b"].delete, f"/keys/{owners[second].id}")
         eventually(lambda: answer.done() or sql(dsn, WAITING))

@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 from sqlalchemy import select
 
-from pagemeter.accounts import accounts, keys
+from pagemeter.accounts import accounts, authentication, key_models, keys
 from pagemeter.billing import charges, erasure, grants, ledger, onboarding, statements, support
 from pagemeter.billing.audit import audit
 from pagemeter.billing.charges import ChargeRequest, OpenCharge
@@ -131,7 +131,7 @@ class BillingMachine(RuleBasedStateMachine):
             onboarding.open_account, onboarding.NewAccount(name=uuid4().hex, credits="40")
         )
         self.key = self.do(
-            keys.create, self.account, keys.KeySettings(budget=format_credits(BUDGET))
+            keys.create, self.account, key_models.KeySettings(budget=format_credits(BUDGET))
         )
         [opening] = self.do(ledger.read, Scope(self.account.id), ledger.LedgerQuery()).entries
         self.grants, self.year, self.suspended_by = [Grant(opening.id, 40_000)], 3000, None
@@ -475,7 +475,10 @@ class BillingMachine(RuleBasedStateMachine):
     @invariant()
     def credits_match_the_model(self):
         """Nothing here expires a grant, so that the next rule may meet one that is not swept."""
-        assert self.do(keys.authenticate, self.key.api_key, 0).balance_millicredits == self.balance
+        assert (
+            self.do(authentication.authenticate, self.key.api_key, 0).balance_millicredits
+            == self.balance
+        )
         assert self.do(keys.get, self.key.id).spent == self.spent_by_key
         held = select(tables.grants.c.id, tables.grants.c.remaining_millicredits).where(
             tables.grants.c.account_id == self.account.id

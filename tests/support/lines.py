@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from uuid import uuid4
 
-from pagemeter.accounts import keys
+from pagemeter.accounts import authentication
 from pagemeter.billing import charges, model_calls, pricing
 from pagemeter.billing.charges import ChargeRequest
 from pagemeter.billing.model_calls import ModelCall
@@ -26,7 +26,7 @@ class Books:
 
     def open(self, pages, model="strong", extraction=False, cap=None):
         async def open_charge(tx):
-            caller = await keys.authenticate(tx, self.key, 6500)
+            caller = await authentication.authenticate(tx, self.key, 6500)
             rates = [pricing.rate("extraction", 3500, caller.own_prices)] * extraction
             rates.append(pricing.rate("model", 20_000, caller.own_prices, model))
             terms = uuid4(), caller.id, pages, caller.price_millicredits, "pdf", "p", cap

@@ -16,8 +16,9 @@ from typing import Final
 from pydantic import Field
 from sqlalchemy import func, select
 
-from pagemeter.accounts import keys, rotation
-from pagemeter.accounts.keys import Caller, Key, KeyChanges, KeySettings, NewKey, Role
+from pagemeter.accounts import authentication, key_models, keys, rotation
+from pagemeter.accounts.authentication import Caller
+from pagemeter.accounts.key_models import Key, KeyChanges, KeySettings, NewKey, Role
 from pagemeter.credits import format_credits
 from pagemeter.db import Connection
 from pagemeter.db.tables import api_keys
@@ -33,13 +34,13 @@ OWNER_TIME_LEFT_MIN: Final = timedelta(days=1)
 
 
 class OwnKeySettings(KeySettings):
-    role: Role = Field("restricted", description=keys.ROLE_DESCRIPTION)
+    role: Role = Field("restricted", description=key_models.ROLE_DESCRIPTION)
 
 
 async def lock_as(tx: Connection, caller: Caller, api_key: str) -> Caller:
     """Lock the account, and return the caller as it is now. Every change starts with this."""
     await keys.lock_account(tx, caller.name)
-    return await keys.authenticate(tx, api_key, caller.price_millicredits)
+    return await authentication.authenticate(tx, api_key, caller.price_millicredits)
 
 
 async def get(db: Connection, caller: Caller, key_id: str) -> Key:

@@ -1,136 +1,27 @@
 """API keys: random, shown once, and stored only as a hash. Postgres keeps what each has spent."""
 
-import hashlib
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Annotated, Any, Final, Literal
+from typing import Any
 
-from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Row, any_, func, insert, or_, select, tuple_, update
 
-from pagemeter.accounts.accounts import PRICE_COLUMNS, Account
-from pagemeter.credits import Amount, Millicredits
-from pagemeter.datamodel.charge_lines import Item
-from pagemeter.datamodel.fields import matching
-from pagemeter.datamodel.inputs import Label, Timestamp, require_future
+from pagemeter.accounts.accounts import Account
+from pagemeter.accounts.authentication import digest
+from pagemeter.accounts.key_models import (
+    Key,
+    KeyChanges,
+    KeyPage,
+    KeyQuery,
+    KeySettings,
+    NewKey,
+    Role,
+)
+from pagemeter.datamodel.inputs import require_future
 from pagemeter.db import Connection
-from pagemeter.db.engine import Record, fetch_row
-from pagemeter.db.scope import Scope
 from pagemeter.db.tables import accounts, api_keys, rotated_keys
 from pagemeter.errors import Code, Problem
-
-# Only an id, since a whole key in a URL would end up in a proxy's log.
-KeyId = Annotated[
-    str, matching(r"^pm_[0-9a-f]{10}$", "give a key's first 13 characters, such as pm_3f2b8c1e7a")
-]
-BudgetPeriod = Literal["total", "day", "month"]
-# A page of keys stays under a megabyte.
-KEYS_MAX: Final = 1000
-EXPIRED: Final = "This API key has expired."
-
-Role = Literal["owner", "member", "restricted"]
-ROLE_DESCRIPTION: Final = (
-    "An `owner` manages the account's keys. A `member` does everything else. A `restricted` key "
-    "reads documents, and sees only its own charges, results, jobs and files."
-)
-
-
-class KeySettings(BaseModel, extra="forbid"):
-    name: Label | None = Field(None, description="What the key is for.")
-    expires_at: Timestamp | None = Field(
-        None, description="Without a zone, UTC. By default, never."
-    )
-    budget: Amount | None = Field(None, description="The most that it may spend in a period.")
-    budget_period: BudgetPeriod = Field("total", description="Days and months are those of UTC.")
-    role: Role = Field("member", description=ROLE_DESCRIPTION)
-
-
-class KeyChanges(BaseModel, extra="forbid"):
-    name: Label | None = Field(None, description="What the key is for.")
-    budget: Amount | None = Field(None, description="For the key's own period. Null removes it.")
-    expires_at: Timestamp | None = Field(None, description="Without a zone, UTC. Null is never.")
-    role: Role | None = Field(None, description=ROLE_DESCRIPTION)
-
-
-class KeyQuery(BaseModel, extra="forbid"):
-    prefix: Label | None = Field(None, description="The start of the id, with or without `pm_`.")
-    search: Label | None = Field(None, description="A part of its id, name or account's name.")
-    admin: bool | None = Field(None, description="Only admin keys, or only those of accounts.")
-    revoked: bool | None = Field(None, description="Only revoked keys, or only the others.")
-    limit: int | None = Field(None, ge=1, le=KEYS_MAX, description="By default, all.")
-    cursor: KeyId | None = Field(None, description="The `next` of the page before.")
-
-
-class Key(BaseModel):
-    id: str = Field(description="The key's prefix.")
-    account: str | None = Field(description="Null for an admin key.")
-    created_at: datetime
-    revoked_at: datetime | None
-    expires_at: datetime | None
-    last_used_at: datetime | None = Field(description="Up to a minute behind.")
-    spent: Millicredits = Field(description="Its charges in this period, less their refunds.")
-    budget: Millicredits | None
-    budget_period: BudgetPeriod
-    name: str | None
-    role: Role | None = Field(description="Null for an admin key.")
-    created_by: str | None = Field(description="The owner key that made it; null for the operator.")
-    rotated_at: datetime | None
-    budget_left: Millicredits | None = Field(
-        description="What it may still spend, under its own budget and the operator's."
-    )
-    operator_budget: Millicredits | None = Field(
-        description="The operator's limit for this key and those made with it, together."
-    )
-    operator_expires_at: datetime | None = Field(
-        description="The operator's limit for this key and those made with it."
-    )
-    makers: list[str] = Field([], exclude=True)
-    """`created_by`, then the key that made that one, and so on."""
-
-
-class KeyPage(BaseModel):
-    keys: list[Key]
-    next: str | None = Field(description="The `cursor` for more keys, or null at the end.")
-
-
-class NewKey(Key):
-    api_key: str = Field(description="Shown only this once.", repr=False)
-
-
-@dataclass(frozen=True)
-class Caller:
-    """The account that owns a key, as it was when the key was checked."""
-
-    id: int
-    name: str
-    balance_millicredits: int
-    price_millicredits: int
-    """What it pays for `ocr`: its own price, or else the server's."""
-    own_prices: Mapping[Item, int]
-    """In millicredits, for the items whose price is not the server's."""
-    key_id: str
-    is_suspended: bool
-    role: Role
-    first_digest: bytes = field(repr=False)
-    """That of the key's first secret, so it stays the same through rotations."""
-
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.id, self.key_id if self.role == "restricted" else None)
-
-    def require_role(self, *roles: Role) -> None:
-        if self.role not in roles:
-            detail = f"This needs a key whose role is {' or '.join(roles)}. Yours is {self.role}."
-            raise Problem(Code.FORBIDDEN, detail)
-
-    def refuse_if_suspended(self) -> None:
-        """For free work. Paid work is checked as its charge opens, so that replays skip it."""
-        if self.is_suspended:
-            raise Problem(Code.ACCOUNT_SUSPENDED)
-
 
 _KEYS = select(
     api_keys,
@@ -141,12 +32,6 @@ _KEYS = select(
     api_keys.c.operator_budget_millicredits.label("operator_budget"),
     api_keys.c.makers[1].label("created_by"),
 ).select_from(api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id))
-_AUTHENTICATE = "SELECT * FROM authenticate($1)"
-
-
-def digest(key: str) -> bytes:
-    # A key holds 192 random bits, so a slow hash would add nothing but delay.
-    return hashlib.sha256(key.encode()).digest()
 
 
 def new_secret(key_id: str) -> str:
@@ -267,35 +152,6 @@ async def revoke(db: Connection, id_or_key: str) -> Key:
     return await get(db, id_or_key)
 
 
-async def authenticate(db: Connection, key: str, default_price_millicredits: int) -> Caller:
-    owner = await fetch_row(db, _AUTHENTICATE, digest(key))
-    return caller_from(owner, default_price_millicredits)
-
-
-async def authenticate_admin(db: Connection, key: str) -> None:
-    owner = await fetch_row(db, _AUTHENTICATE, digest(key))
-    if _require_valid(owner)["id"] is not None:
-        raise Problem(Code.FORBIDDEN, "This route needs an admin key.")
-
-
-def caller_from(owner: Record | None, default_price_millicredits: int) -> Caller:
-    owner = _require_valid(owner)
-    if owner["id"] is None:
-        raise Problem(Code.FORBIDDEN, "An admin key has no balance. Use an account's key.")
-    own = {item: owner[name] for item, name in PRICE_COLUMNS.items() if owner[name] is not None}
-    return Caller(
-        id=owner["id"],
-        name=owner["name"],
-        balance_millicredits=owner["balance_millicredits"],
-        price_millicredits=own.get("ocr", default_price_millicredits),
-        own_prices=own,
-        key_id=owner["key_id"],
-        is_suspended=owner["suspended"],
-        role=owner["role"],
-        first_digest=owner["first_hash"],
-    )
-
-
 def _key(row: Row[Any]) -> Key:
     return Key(**{**row._mapping, "role": None if row.is_admin else row.role})
 
@@ -311,14 +167,6 @@ def _refuse_for_admin(budget_millicredits: int | None, role: Role | None) -> Non
         raise Problem(Code.INVALID_REQUEST, "An admin key spends nothing, so it has no budget.")
     if role:
         raise Problem(Code.INVALID_REQUEST, "Only an account's key has a role.")
-
-
-def _require_valid(owner: Record | None) -> Record:
-    if owner is None:
-        raise Problem(Code.UNAUTHORIZED)
-    if owner["is_expired"]:
-        raise Problem(Code.UNAUTHORIZED, EXPIRED)
-    return owner
 
 
 def _named(id_or_key: str) -> ColumnElement[bool]:

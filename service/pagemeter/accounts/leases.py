@@ -6,7 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import delete, func
 
-from pagemeter.accounts import keys
+from pagemeter.accounts import authentication
 from pagemeter.db import Connection, Database
 from pagemeter.db.engine import fetch_row
 from pagemeter.db.expiry import extend_expiry
@@ -22,10 +22,10 @@ async def take(
     lease_id: UUID,
     ttl: timedelta,
     default_price_millicredits: int,
-) -> keys.Caller:
+) -> authentication.Caller:
     """Check the key and take a lease on its account, in one round trip."""
-    owner = await fetch_row(db, _TAKE, keys.digest(key), lease_id, ttl)
-    caller = keys.caller_from(owner, default_price_millicredits)
+    owner = await fetch_row(db, _TAKE, authentication.digest(key), lease_id, ttl)
+    caller = authentication.caller_from(owner, default_price_millicredits)
     if not (owner and owner["granted"]):
         raise Problem(Code.TOO_MANY_REQUESTS, retry_after=1)
     return caller

@@ -5,8 +5,8 @@ from typing import Final
 
 from sqlalchemy import delete, func, insert, select, update
 
-from pagemeter.accounts import keys
-from pagemeter.accounts.keys import Key, NewKey
+from pagemeter.accounts import authentication, keys
+from pagemeter.accounts.key_models import Key, NewKey
 from pagemeter.db import Connection
 from pagemeter.db.tables import api_keys, rotated_keys
 from pagemeter.errors import Code, Problem
@@ -37,7 +37,7 @@ async def rotate(tx: Connection, key: Key, grace: timedelta) -> NewKey:
         update(api_keys)
         .where(is_key)
         .values(
-            hash=keys.digest(api_key),
+            hash=authentication.digest(api_key),
             first_hash=func.coalesce(api_keys.c.first_hash, api_keys.c.hash),
             rotated_at=func.now(),
         )

@@ -12,7 +12,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import func, select, text, update
 
-from pagemeter.accounts import keys
+from pagemeter.accounts import authentication
 from pagemeter.billing import pricing
 from pagemeter.billing.pricing import Bill, Rate
 from pagemeter.credits import Millicredits, format_credits
@@ -168,7 +168,7 @@ async def mark_as_job(tx: Connection, charge_id: UUID) -> None:
 
 def _refusal(request: ChargeRequest, row: Record) -> Problem:
     if row["outcome"] == "key_expired":
-        return Problem(Code.UNAUTHORIZED, keys.EXPIRED)
+        return Problem(Code.UNAUTHORIZED, authentication.EXPIRED)
     code = Code(row["outcome"])
     price, balance = map(format_credits, (request.quote.millicredits, row["balance_millicredits"]))
     match code:

@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, literal, select, tuple_
 
-from pagemeter.accounts.keys import KeyId
+from pagemeter.accounts.key_models import KeyId
 from pagemeter.billing.charges import RECEIPTS, Receipt, receipt_from
 from pagemeter.datamodel.inputs import Label
 from pagemeter.db import Connection

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import Row, insert, select
 
-from pagemeter.accounts.keys import KeyId
+from pagemeter.accounts.key_models import KeyId
 from pagemeter.billing import grants
 from pagemeter.billing.grants import Category
 from pagemeter.credits import Millicredits, SignedAmount, format_credits

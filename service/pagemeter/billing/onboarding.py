@@ -4,6 +4,7 @@ from pydantic import Field
 
 from pagemeter.accounts import accounts, keys
 from pagemeter.accounts.accounts import Account, AccountSettings, Name
+from pagemeter.accounts.key_models import KeySettings
 from pagemeter.billing import ledger
 from pagemeter.credits import Amount
 from pagemeter.db import Connection
@@ -23,5 +24,5 @@ async def open_account(tx: Connection, new: NewAccount) -> OpenedAccount:
     if new.credits:
         await ledger.post(tx, account_id, ledger.Credit.model_construct(amount=new.credits))
     account = await accounts.get_by_id(tx, account_id)
-    key = await keys.create(tx, account, keys.KeySettings.model_construct(role="owner"))
+    key = await keys.create(tx, account, KeySettings.model_construct(role="owner"))
     return OpenedAccount(**vars(account), api_key=key.api_key)

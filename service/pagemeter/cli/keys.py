@@ -38,7 +38,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once."""
-    from pagemeter.accounts import accounts, keys
+    from pagemeter.accounts import accounts, key_models, keys
     from pagemeter.cli.database import run_in_transaction
     from pagemeter.cli.validation import validate_fields
 
@@ -47,9 +47,9 @@ def create(
     given = given_settings(
         name=name, role=role, expires_at=expires_at, budget=budget, budget_period=budget_period
     )
-    settings = validate_fields(keys.KeySettings, given)
+    settings = validate_fields(key_models.KeySettings, given)
 
-    async def make(tx: "Connection") -> keys.NewKey:
+    async def make(tx: "Connection") -> key_models.NewKey:
         owner = None if account is None else await accounts.get(tx, account)
         return await keys.create(tx, owner, settings)
 
@@ -59,10 +59,10 @@ def create(
 @app.command("list")
 def list_keys(name: AccountName = None, as_json: AsJson = False) -> None:
     """List keys by their ids. A key with no account is an admin key."""
-    from pagemeter.accounts import accounts, keys
+    from pagemeter.accounts import accounts, key_models, keys
     from pagemeter.cli.database import run_in_transaction
 
-    async def find(tx: "Connection") -> list[keys.Key]:
+    async def find(tx: "Connection") -> list[key_models.Key]:
         return await keys.list_all(tx, None if name is None else await accounts.get(tx, name))
 
     print_keys([key.model_dump(mode="json") for key in run_in_transaction(find)], as_json)
@@ -87,12 +87,12 @@ def change(
     as_json: AsJson = False,
 ) -> None:
     """Change the settings that are given. A budget or an expiry also binds the keys it makes."""
-    from pagemeter.accounts import keys
+    from pagemeter.accounts import key_models, keys
     from pagemeter.cli.database import run_in_transaction
     from pagemeter.cli.validation import validate_fields
 
     given = given_settings(name=name, role=role, expires_at=expires_at, budget=budget)
-    changes = validate_fields(keys.KeyChanges, given)
+    changes = validate_fields(key_models.KeyChanges, given)
     print_model(run_in_transaction(lambda tx: keys.change(tx, key, changes)), as_json)
 
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
+from pagemeter.accounts.authentication import Caller
 from pagemeter.accounts.cpu_allowances import CpuAllowances
-from pagemeter.accounts.keys import Caller
 from pagemeter.billing import pricing
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.billing.charges import ChargeRequest, OpenCharge

@@ -11,9 +11,9 @@ from uuid import UUID, uuid4
 
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts import keys, leases
+from pagemeter.accounts import authentication, leases
+from pagemeter.accounts.authentication import Caller
 from pagemeter.accounts.cpu_allowances import CpuAllowances, Kind
-from pagemeter.accounts.keys import Caller
 from pagemeter.billing.charge_service import ChargeService
 from pagemeter.db import Database, DatabaseUnavailable
 from pagemeter.errors import WRONG_PASSWORD, Code, Problem, as_problem
@@ -94,7 +94,7 @@ class ActiveRequests:
         )
         bind_contextvars(account=caller.name)
         with metered(caller.id) as meter, self._bytes.reserve() as buffered:
-            context = RequestContext(lease_id, caller, buffered, keys.digest(key))
+            context = RequestContext(lease_id, caller, buffered, authentication.digest(key))
             self._active[lease_id] = context
             allowance: Kind = "free" if is_free else "waste"
             unpaid_tokens = 0

@@ -10,7 +10,8 @@ from starlette.responses import Response
 
 from pagemeter.accounts import accounts, keys
 from pagemeter.accounts.accounts import Shortfall, SuspendedForShortfall
-from pagemeter.accounts.keys import Caller, Role
+from pagemeter.accounts.authentication import Caller
+from pagemeter.accounts.key_models import Role
 from pagemeter.api.account.ledger_export import CSV, ledger_response
 from pagemeter.api.http.auth import ACCOUNT
 from pagemeter.api.http.parameters import Path, Query

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 
 from pagemeter.accounts import delegation, keys
+from pagemeter.accounts.authentication import Caller
 from pagemeter.accounts.delegation import OwnKeySettings
-from pagemeter.accounts.keys import (
+from pagemeter.accounts.key_models import (
     KEYS_MAX,
-    Caller,
     Key,
     KeyChanges,
     KeyId,

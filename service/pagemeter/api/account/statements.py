@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.account.ledger_export import CSV
 from pagemeter.api.http.auth import ACCOUNT
 from pagemeter.api.http.negotiation import best_type

@@ -6,7 +6,7 @@ from uuid import UUID
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http.auth import MEMBER, PUBLIC
 from pagemeter.api.http.parameters import Body, Path, Query, validate
 from pagemeter.api.http.routing import Routes

@@ -13,7 +13,15 @@ from pagemeter.accounts.accounts import (
     Name,
     Rotation,
 )
-from pagemeter.accounts.keys import Key, KeyChanges, KeyId, KeyPage, KeyQuery, KeySettings, NewKey
+from pagemeter.accounts.key_models import (
+    Key,
+    KeyChanges,
+    KeyId,
+    KeyPage,
+    KeyQuery,
+    KeySettings,
+    NewKey,
+)
 from pagemeter.api.account.ledger_export import CSV, ledger_response
 from pagemeter.api.http.auth import ADMIN, bearer_key
 from pagemeter.api.http.parameters import Body, Path, Query

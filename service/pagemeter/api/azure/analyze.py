@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.azure.requests import (
     AnalyzeDocumentRequest,
     AnalyzeQuery,

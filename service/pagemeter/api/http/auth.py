@@ -9,8 +9,9 @@ from typing import Final, Generic, TypeVar
 from starlette.requests import Request
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts import keys
-from pagemeter.accounts.keys import Caller, Role
+from pagemeter.accounts import authentication
+from pagemeter.accounts.authentication import Caller
+from pagemeter.accounts.key_models import Role
 from pagemeter.api.services import Service
 from pagemeter.errors import Code, Problem
 from pagemeter.pipeline.context import RequestContext
@@ -48,7 +49,7 @@ async def _account(
 ) -> AsyncIterator[Caller]:
     key = read_key(request)
     async with service.database.connect() as db:
-        caller = await keys.authenticate(db, key, service.settings.price_per_page)
+        caller = await authentication.authenticate(db, key, service.settings.price_per_page)
     bind_contextvars(account=caller.name)
     yield caller
 
@@ -76,7 +77,7 @@ def _free_lease(request: Request, service: Service) -> AbstractAsyncContextManag
 async def _admin(request: Request, service: Service) -> AsyncIterator[None]:
     key = bearer_key(request)
     async with service.database.connect() as db:
-        await keys.authenticate_admin(db, key)
+        await authentication.authenticate_admin(db, key)
     yield
 
 

@@ -19,7 +19,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http.auth import Auth, Principal
 from pagemeter.api.http.delivery import Deliveries
 from pagemeter.api.http.parameters import NoOptions, Parameter, Source, refuse_body

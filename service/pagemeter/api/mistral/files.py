@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pagemeter.accounts import keys
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts import authentication
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http.auth import ACCOUNT, LEASE, PUBLIC, bearer_key
 from pagemeter.api.http.parameters import Path, Query, validate, validate_pairs
 from pagemeter.api.http.routing import BYTES, DOCUMENT, Routes
@@ -185,7 +185,8 @@ async def sign_url(
     async with service.database.connect() as db:
         file = await files.get(db, caller.scope, id)
     until = int(min(time.time() + query.expiry * 3600, file.expires_at.timestamp()))
-    signed = f"until={until}&signature={file.signature(until, keys.digest(bearer_key(request)))}"
+    signature = file.signature(until, authentication.digest(bearer_key(request)))
+    signed = f"until={until}&signature={signature}"
     return SignedUrl(url=f"{request.base_url}v1/files/{id}/signed?{signed}")
 
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from structlog.contextvars import bind_contextvars
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http import json_stream
 from pagemeter.api.http.auth import ACCOUNT, LEASE
 from pagemeter.api.http.delivery import LongPoll

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http.auth import ACCOUNT
 from pagemeter.api.http.routing import Routes
 from pagemeter.api.services import Service

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pagemeter.accounts.keys import Caller
+from pagemeter.accounts.authentication import Caller
 from pagemeter.api.http.auth import ACCOUNT, FREE_LEASE, LEASE
 from pagemeter.api.http.negotiation import PDF, RESULT_TYPES, result_type
 from pagemeter.api.http.parameters import Headers, Path, Query

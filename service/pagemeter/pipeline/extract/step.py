@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Final, NamedTuple
 
+from pagemeter.accounts.authentication import Caller
 from pagemeter.accounts.cpu_allowances import CpuAllowances
-from pagemeter.accounts.keys import Caller
 from pagemeter.billing import pricing
 from pagemeter.billing.charges import ChargeRequest
 from pagemeter.datamodel.document import Document, Format
