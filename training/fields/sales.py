@@ -52,6 +52,11 @@ class Sale:
         rates = [float(w.say("rates")) * self.has_tax for _ in range(w.pick({1: 3, 2: 1}))]
         self._size = rng.gauss(2.8 if w.is_receipt else 3.7, 0.45)
         self.items = [self._item(rng.choice(rates)) for _ in range(item_count)]
+        repeats = w.pick({0: 7, 0.3: 1.5, 0.8: 1.5})  # Equal amounts are not always sums.
+        for n in range(1, item_count):
+            if w.chance(repeats):
+                text = rng.choice(self.items[n - 1 : n + 1]).description
+                self.items[n] = self.items[n - 1]._replace(description=text)
         for n in range(item_count - 1, -1, -1):
             if w.chance(0.04):  # A discount on one item, in a row of its own.
                 off = -self._round(self.items[n].amount / 10)
