@@ -106,6 +106,17 @@ async def test_a_coloured_heading_and_highlighted_print_are_no_stamps(read):
     assert page.text.splitlines() == ["Corner Shop", *RECEIPT]
 
 
+async def test_a_pie_chart_is_one_figure(read):
+    image, pie = Image.new("RGB", (1000, 900), "white"), (330, 280, 680, 630)
+    for top in (100, 146, 192, 690, 736):
+        write(image, (80, top), "The boats lay at anchor while their crews mended the nets", 28)
+    for start, stop, colour in ((-90, 20, "red"), (20, 160, "blue"), (160, 270, "green")):
+        ImageDraw.Draw(image).pieslice(pie, start, stop, colour)
+    [page] = await read(encode(image))
+    [figure] = [block for block in page.blocks if block.type == "figure"]
+    assert figure.box == pytest.approx(pie, abs=10)
+
+
 async def test_print_far_smaller_than_the_rest_is_found(read):
     image = Image.new("L", (3500, 4900), "white")
     for row in range(4):

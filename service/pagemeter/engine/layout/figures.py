@@ -1,5 +1,6 @@
 """Joins a page's drawings, and the text that the network takes for their labels, into figures."""
 
+from collections.abc import Iterator
 from typing import Final
 
 import numpy as np
@@ -25,7 +26,26 @@ def find_drawings(graphics: Graphics, groups: list[Group]) -> list[Box]:
     drawn, written = (np.reshape(boxes, (-1, 4)) for boxes in (graphics.drawings, text))
     ruled = touching_groups(graphics.horizontal + graphics.vertical, graphics.em / 2)
     frames = [b for b in ruled if touching(drawn, b).any() and not touching(written, b).any()]
-    return graphics.drawings + [box for box in frames if min(box.width, box.height) > graphics.em]
+    frames = [box for box in frames if min(box.width, box.height) > graphics.em]
+    arcs = [arc for arc in _flat_arcs(graphics, drawn) if not touching(written, arc).any()]
+    return graphics.drawings + frames + arcs
+
+
+def _flat_arcs(graphics: Graphics, drawn: np.ndarray) -> Iterator[Box]:
+    """Where a curve runs level or upright it passes for a rule, which would cut a pie in four.
+
+    Such a rule leads from one drawing to another, and is shorter than the two together.
+    """
+    reach = 2 * graphics.em
+    sizes = (drawn[:, 2:] - drawn[:, :2]).max(axis=1)
+    for rule in graphics.horizontal + graphics.vertical:
+        ends = (Box.centered(x, y, reach, reach) for x, y in (rule[:2], rule[2:]))
+        at_start, at_stop = (touching(drawn, end) for end in ends)
+        if (at_start & at_stop).any():
+            continue
+        first, last = sizes[at_start].max(initial=0), sizes[at_stop].max(initial=0)
+        if first and last and max(rule.width, rule.height) < first + last:
+            yield rule
 
 
 def add_figures(groups: list[Group], drawings: list[Box], em: float) -> list[Group]:
