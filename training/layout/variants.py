@@ -64,12 +64,12 @@ def digital(page: LabelledPage, rng: random.Random) -> LabelledPage:
         places = {label.block: rng.random() for _, label in labels.values()}
         phrases.sort(key=lambda phrase: places[labels[phrase.words[0]][1].block])
     elif order < 0.4:
-        phrases.sort(
-            key=lambda phrase: (
-                label := labels[phrase.words[0]][1],
-                (label.block, label.columns.start),
-            )[1]
-        )
+
+        def by_column(phrase: Phrase) -> tuple[int, int]:
+            _, label = labels[phrase.words[0]]
+            return label.block, label.columns.start
+
+        phrases.sort(key=by_column)
     return replace(page, phrases=phrases, labels=labels)
 
 
@@ -91,35 +91,15 @@ def scanned(page: LabelledPage, rng: random.Random) -> LabelledPage:
                 continue
             box = word.box if word.box.angle else replace(word.box, y=y)
             trimmed = em * abs(rng.gauss(0.1, jitter))
-            box = replace(
-                box,
-                length=max(em / 5, box.length * len(read) / len(word.text) - trimmed),
-                height=height,
-            )
-            box = replace(
-                box, x=box.x - (word.box.length - box.length - trimmed) / 2 * (not box.angle)
-            )
-            words.append(
-                Word(
-                    _misread(read, errors, rng),
-                    _moved(box, warp),
-                    has_space_before=word.has_space_before,
-                )
-            )
+            length = max(em / 5, box.length * len(read) / len(word.text) - trimmed)
+            # A level word that lost its leaders still starts where it did.
+            shift = 0 if box.angle else (box.length - length - trimmed) / 2
+            box = _moved(replace(box, x=box.x - shift, length=length, height=height), warp)
+            read = _misread(read, errors, rng)
+            words.append(Word(read, box, has_space_before=word.has_space_before))
             labels[words[-1]] = page.labels[word]
         if words:
-            first, last = words[0].box, words[-1].box
-            length = (
-                math.hypot(last.x - first.x, last.y - first.y) + (first.length + last.length) / 2
-            )
-            phrases.append(
-                Phrase(
-                    words,
-                    RotatedBox(
-                        (first.x + last.x) / 2, (first.y + last.y) / 2, length, height, first.angle
-                    ),
-                )
-            )
+            phrases.append(Phrase(words, _spanning(words[0].box, words[-1].box)))
     for number in range(-1, -1 - rng.choice([0, 0, 0, 1, 2, 6]), -1):
         speck = _speck(page, rng)
         if not any(
@@ -129,6 +109,11 @@ def scanned(page: LabelledPage, rng: random.Random) -> LabelledPage:
             labels[speck] = number, Label(Role.PARAGRAPH, number)
     image = replace(page.printed, pixels=_worn(page.printed, warp, rng))
     return LabelledPage(phrases, labels, image, image)
+
+
+def _spanning(first: RotatedBox, last: RotatedBox) -> RotatedBox:
+    length = math.hypot(last.x - first.x, last.y - first.y) + (first.length + last.length) / 2
+    return replace(first, x=(first.x + last.x) / 2, y=(first.y + last.y) / 2, length=length)
 
 
 def _speck(page: LabelledPage, rng: random.Random) -> Word:
@@ -178,27 +163,22 @@ def _moved(box: RotatedBox, warp: np.ndarray) -> RotatedBox:
 
 
 def _worn(image: PageImage, warp: np.ndarray, rng: random.Random) -> Pixels:
-    grey, zoom = (
-        cv2.cvtColor(image.pixels, cv2.COLOR_BGR2GRAY),
-        np.diag([image.scale, image.scale, 1]),
-    )
+    grey = cv2.cvtColor(image.pixels, cv2.COLOR_BGR2GRAY)
+    zoom = np.diag([image.scale, image.scale, 1])
     height, width = grey.shape
     outside = rng.choice([255, 255, 255, 20, 120])
     grey = cv2.warpPerspective(
         grey, np.linalg.inv(zoom) @ warp @ zoom, (width, height), borderValue=outside
     )
     for _ in range(rng.choice([0, 0, 0, 1, 3])):  # A black edge, a fold or a scratch.
-        x, y = (
-            rng.choice([0, 4, width - 4, rng.randrange(width)]),
-            rng.choice([0, height - 3, rng.randrange(height)]),
-        )
-        ends = rng.choice(
-            [((x, 0), (x + rng.randint(-4, 4), height)), ((0, y), (rng.randrange(width), y + 2))]
-        )
-        is_edge = min(ends[0]) == 0 and max(min(x, width - x), 0) < 5
-        cv2.line(
-            grey, *ends, 30 if is_edge else 225, rng.randint(1, 12) if is_edge and ends[0][0] else 1
-        )
+        x = rng.choice([0, 4, width - 4, rng.randrange(width)])
+        y = rng.choice([0, height - 3, rng.randrange(height)])
+        down = (x, 0), (x + rng.randint(-4, 4), height)
+        across = (0, y), (rng.randrange(width), y + 2)
+        start, end = rng.choice([down, across])
+        is_edge = min(x, width - x) < 5
+        thickness = rng.randint(1, 12) if is_edge and start[0] else 1
+        cv2.line(grey, start, end, 30 if is_edge else 225, thickness)
     grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 0.9))
     if rng.random() < 0.25:  # A copier loses pale rules and shading.
         grey = cv2.convertScaleAbs(

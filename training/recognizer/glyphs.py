@@ -51,10 +51,8 @@ class Glyph(NamedTuple):
 
 class Font:
     def __init__(self, path: Path) -> None:
-        self.name, self._font = (
-            path.name,
-            ImageFont.truetype(path, EM, layout_engine=ImageFont.Layout.BASIC),
-        )
+        self.name = path.name
+        self._font = ImageFont.truetype(path, EM, layout_engine=ImageFont.Layout.BASIC)
         with TTFont(path, lazy=True) as tables:
             self.characters = frozenset(map(chr, tables.getBestCmap() or ()))
         self._glyphs: dict[str, Glyph] = {}
@@ -105,16 +103,10 @@ def set_line(text: str, kind: str, width_max: int, rng: random.Random) -> Line:
     is_comb = kind == "cells" and rng.random() < 0.05
     tracking = EM * rng.choice([0] * 5 + [rng.uniform(-0.045, 0.03)] * 4 + [rng.uniform(0, 0.12)])
     space = max(0.24 * EM, font.glyph(" ").advance * rng.uniform(0.85, 1.3)) + 2 * max(0, tracking)
-    small, rise, jitter = (
-        rng.uniform(0.55, 0.75),
-        rng.uniform(0.3, 0.48),
-        rng.choice([0, 0, 0, 0.6]),
-    )
-    line, x, opened = (
-        Line(np.zeros((HEIGHT, width_max + 4 * EM + MARGIN), np.uint8), [], [], [], []),
-        float(MARGIN),
-        {},
-    )
+    small, rise = rng.uniform(0.55, 0.75), rng.uniform(0.3, 0.48)
+    jitter = rng.choice([0, 0, 0, 0.6])
+    line = Line(np.zeros((HEIGHT, width_max + 4 * EM + MARGIN), np.uint8), [], [], [], [])
+    x, opened = float(MARGIN), {}
     leader, fallback = re.search(r"\.{4,}", text), rng.randrange(1000)
     for index, character in enumerate(text):
         if character in _ATTRIBUTES:
@@ -129,11 +121,8 @@ def set_line(text: str, kind: str, width_max: int, rng: random.Random) -> Line:
             if line.symbols and line.symbols[-1] != _NUMBERS[" "]:
                 line.symbols.append(_NUMBERS[" "])
                 line.centers.append(x + 0.12 * EM)
-            x += space * (
-                rng.uniform(1, 4)
-                if rng.random() < (0.3 if kind in ("cells", "receipt") else 0.04)
-                else 1
-            )
+            is_wide = rng.random() < (0.3 if kind in ("cells", "receipt") else 0.04)
+            x += space * (rng.uniform(1, 4) if is_wide else 1)
             if rng.random() < 0.02 and not (opened or is_comb):
                 font = rng.choice(choices["any"])
             continue
@@ -142,10 +131,8 @@ def set_line(text: str, kind: str, width_max: int, rng: random.Random) -> Line:
         shift = -rise * EM if RAISE in opened else 0.4 * rise * EM if LOWER in opened else 0
         glyph = _scaled(glyph, small) if shift else glyph
         padding = (1.05 * EM - glyph.advance) / 2 if is_comb else 0
-        left, top = (
-            round(x + padding + glyph.left),
-            round(BASELINE + glyph.top + shift + rng.gauss(0, jitter)),
-        )
+        left = round(x + padding + glyph.left)
+        top = round(BASELINE + glyph.top + shift + rng.gauss(0, jitter))
         area = line.ink[
             max(0, top) : top + len(glyph.ink), max(0, left) : left + glyph.ink.shape[1]
         ]

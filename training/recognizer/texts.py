@@ -53,6 +53,17 @@ _NEGATIVES: Final = (
     "+{c}{n}",
     "\u2212{n}",
 )
+# What may stand around a word of prose. Most words have nothing.
+_PUNCTUATED: Final = (
+    *["{}"] * 60,
+    *("“{}”", '"{}"', "({})", "{};", "{}:", "{}\u2019s", "{}'s", "{}-", "{}—", "\u2018{}\u2019"),
+    *("{}!", "«{}»", "{}/", "{} &", "{},", "{},", "{}.,", "{}).", "l\u2019{}", "[{}]", "{}."),
+)
+# Each # becomes a digit.
+_RECEIPT_NUMBERS: Final = (
+    *("##:##", "##:##:##", "# x", "#x#.##", "@ #.##"),
+    *("########", "****####", "#", "No.##", "##/##/##"),
+)
 _LONE: Final = (
     *string.digits * 3,
     *"111111",
@@ -103,9 +114,9 @@ class Texts:
         [kind] = self.rng.choices(list(kinds), list(kinds.values()))
         [self.words] = self.rng.choices(list(self._words.values()), list(_LATIN.values()))
         text = " ".join(kind().replace("\xad", "").split())
-        return kind.__name__.strip("_"), self._with_strikes(
-            text
-        ) if self.rng.random() < 0.18 else text
+        if self.rng.random() < 0.18:
+            text = self._with_strikes(text)
+        return kind.__name__.strip("_"), text
 
     def _word(self) -> str:
         is_rare = self.words.locale == "en_US" and self.rng.random() < 0.5
@@ -119,27 +130,7 @@ class Texts:
     def _prose(self) -> str:
         rng, parts = self.rng, self.words.sentence(4, 12).split()
         for n in range(len(parts)):
-            form = rng.choice(
-                ["{}"] * 60
-                + [
-                    "“{}”",
-                    '"{}"',
-                    "({})",
-                    "{};",
-                    "{}:",
-                    "{}\u2019s",
-                    "{}'s",
-                    "{}-",
-                    "{}—",
-                    "\u2018{}\u2019",
-                    "{}!",
-                    "«{}»",
-                    "{}/",
-                    "{} &",
-                    *("{},", "{},", "{}.,", "{}).", "l\u2019{}", "[{}]"),
-                    "{}.",
-                ]
-            )
+            form = rng.choice(_PUNCTUATED)
             word = rng.choice(
                 [parts[n]] * 12 + [self._word()] * 7 + [self._word().title()] * 2 + [""]
             )
@@ -188,24 +179,7 @@ class Texts:
     def _receipt(self) -> str:
         rng = self.rng
         kinds = [lambda: self._word()[: rng.randint(2, 12)].upper()] * 5 + [self._amount] * 2
-        kinds += [
-            lambda: self.words.fake.numerify(
-                rng.choice(
-                    [
-                        "##:##",
-                        "##:##:##",
-                        "# x",
-                        "#x#.##",
-                        "@ #.##",
-                        "########",
-                        "****####",
-                        "#",
-                        "No.##",
-                        "##/##/##",
-                    ]
-                )
-            )
-        ] * 2
+        kinds += [lambda: self.words.fake.numerify(rng.choice(_RECEIPT_NUMBERS))] * 2
         return " ".join(
             rng.choice(kinds)() + rng.choice(["", "", "", "", ":", " :", ".", " #"])
             for _ in range(rng.randint(1, 5))

@@ -78,9 +78,8 @@ def printed(ink: Ink, kind: str, rng: random.Random) -> Ink:
             dots[patch(NOISE, dots.shape, rng) > rng.uniform(0.8, 2)] = 0
         ink = cv2.resize(dots, ink.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     if rng.random() < (0.3 if kind == "receipt" else 0.05):  # Thermal print fades in streaks.
-        streaks = patch(CLOUDS, ink.shape, rng) * 0.2 + patch(
-            NOISE, (1, ink.shape[1]), rng
-        ) * rng.uniform(0, 0.25)
+        streaks = patch(CLOUDS, ink.shape, rng) * 0.2
+        streaks += patch(NOISE, (1, ink.shape[1]), rng) * rng.uniform(0, 0.25)
         ink = (ink * (0.8 + streaks).clip(0.2, 1)).astype(np.uint8)
     return ink
 
@@ -124,10 +123,8 @@ def _with_marks(ink: Ink, line: Line, neighbour: Ink, rng: random.Random) -> Ink
         draw(x, BASELINE + 6, x - 1.05 * EM, BASELINE + 6)
     for direction in (-1, 1):
         if rng.random() < 0.3:
-            shift, shared = (
-                round(direction * EM * rng.uniform(1, 1.35)),
-                min(width, neighbour.shape[1]),
-            )
+            shift = round(direction * EM * rng.uniform(1, 1.35))
+            shared = min(width, neighbour.shape[1])
             area = ink[max(0, shift) : HEIGHT + min(0, shift), :shared]
             np.maximum(area, neighbour[max(0, -shift) : HEIGHT - max(0, shift), :shared], out=area)
     for _ in range(rng.choice([0] * 8 + [2, 10])):
