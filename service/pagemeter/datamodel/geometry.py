@@ -50,6 +50,10 @@ class Box(NamedTuple):
         left, top, right, bottom = (max(0, round(edge)) for edge in self)
         return slice(top, bottom), slice(left, right)
 
+    def as_rotated(self) -> "RotatedBox":
+        """The same rectangle, read from left to right."""
+        return RotatedBox(self.x, self.y, self.width, self.height, 0)
+
     def scaled(self, factor: float) -> "Box":
         return Box(*(edge * factor for edge in self))
 
@@ -106,6 +110,11 @@ class RotatedBox:
         dx = (self.length * cos + self.height * sin) / 2
         dy = (self.length * sin + self.height * cos) / 2
         return Box(self.x - dx, self.y - dy, self.x + dx, self.y + dy)
+
+    @property
+    def opencv_rectangle(self) -> tuple[tuple[float, float], tuple[float, float], float]:
+        """As `cv2.boxPoints` takes it."""
+        return (self.x, self.y), (self.length, self.height), math.degrees(self.angle)
 
     def center(self, axis: float) -> tuple[float, float]:
         """The center, along and across an axis at the given angle."""

@@ -141,7 +141,8 @@ def _encode_frame(document: Document, number: int, stored_bytes: int) -> bytes:
         is_plain = sample.pixels.mode in ("1", "P") and sample.alpha is None
         pixels = frame.whole() if is_plain else flatten(frame, downscale_to_fit(frame.size))
     pixels = upright(pixels, orientation)
-    dpi = TIFF_DPI, TIFF_DPI * aspect if orientation in SIDEWAYS_ORIENTATIONS else TIFF_DPI / aspect
+    dpi_down = TIFF_DPI * aspect if orientation in SIDEWAYS_ORIENTATIONS else TIFF_DPI / aspect
+    dpi = TIFF_DPI, dpi_down
     if pixels.mode == "L" and not any(pixels.histogram()[1:255]):
         pixels = pixels.convert("1", dither=Image.Dither.NONE)
     if pixels.mode == "1":

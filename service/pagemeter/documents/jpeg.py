@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 SOI, EOI, SOS, DRI = 0xD8, 0xD9, 0xDA, 0xDD
+APP0, APP14 = 0xE0, 0xEE  # JFIF's header, and Adobe's
 _PROGRESSIVE_FRAME, _DHT, _DQT = 0xC2, 0xC4, 0xDB
 # Table B.1. Within a scan, 0xFF is followed by zero, a restart marker or more 0xFF.
 _MARKER: Final = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")

@@ -95,7 +95,8 @@ class OutlineReader:
             if heading:
                 for index in range(min(count, SIBLINGS_MAX)):
                     content_id = raw.FPDF_StructElement_GetChildMarkedContentID(element, index)
-                    yield from [(content_id, heading)] if content_id >= 0 else []
+                    if content_id >= 0:
+                        yield content_id, heading
 
     def _children(self, get_child: Callable[[int], Any], count: int) -> list[Any]:
         """Those on this page. The others are counted too, and are null.

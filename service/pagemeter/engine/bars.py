@@ -48,6 +48,10 @@ SPACE_MIN: Final = 0.12
 LABEL_SHARE_MIN: Final = 0.1
 # Of its rows' rectangles. A marker's wavy edge takes the rest, and a label as much again.
 SOLID_SHARE_MIN: Final = 0.88
+# Of the page's area. A larger dark shape is its background, or the table under it.
+AREA_SHARE_MAX: Final = 0.5
+# The paper is sampled in a ring this wide around a shape.
+RING_PIXELS: Final = 4
 
 
 def find_bars(pixels: Pixels, lines: Sequence[RotatedBox], angle: float) -> list[RotatedBox]:
@@ -74,8 +78,8 @@ def erase_bars(pixels: Pixels, bars: Sequence[RotatedBox]) -> None:
     paper = np.median(pixels[::8, ::8], axis=(0, 1)).tolist() if bars else []
     for bar in bars:
         margin = 2 + SPACE_MIN * bar.height
-        size = bar.length + margin, bar.height + margin
-        corners = cv2.boxPoints(((bar.x, bar.y), size, math.degrees(bar.angle)))
+        grown = replace(bar, length=bar.length + margin, height=bar.height + margin)
+        corners = cv2.boxPoints(grown.opencv_rectangle)
         cv2.fillConvexPoly(pixels, np.rint(corners).astype(np.int32), paper)
 
 
@@ -102,7 +106,8 @@ class _Search:
             points = np.array([rotate(x + 0.5, y + 0.5, -self.frame.angle) for x, y in corners])
             low, high = points.min(axis=0) - 0.5, points.max(axis=0) + 0.5
             whole = Box(*low, *high).scaled(step)
-            if whole.width < LENGTH_MIN * self.line_height or whole.area > self.pixels.size / 6:
+            is_background = whole.area > AREA_SHARE_MAX * math.prod(self.pixels.shape[:2])
+            if is_background or whole.width < LENGTH_MIN * self.line_height:
                 continue
             shape = np.zeros(np.rint(high - low).astype(int)[::-1], np.uint8)
             cv2.fillPoly(shape, [np.rint(points - low - 0.5).astype(np.int32)], 1)
@@ -188,12 +193,13 @@ def _rows(shape: Mask, count: int) -> list[Box]:
 
 def _is_black_on_paper(pixels: Pixels, outline: Mask) -> bool:
     left, top, width, height = cv2.boundingRect(outline)
-    ring = np.zeros((height + 8, width + 8), np.uint8)
-    cv2.polylines(ring, [outline - (left - 4, top - 4)], True, 1, thickness=7)
-    cv2.fillPoly(ring, [outline], 0, offset=(4 - left, 4 - top))
+    left, top = left - RING_PIXELS, top - RING_PIXELS
+    ring = np.zeros((height + 2 * RING_PIXELS, width + 2 * RING_PIXELS), np.uint8)
+    cv2.polylines(ring, [outline - (left, top)], True, 1, thickness=2 * RING_PIXELS - 1)
+    cv2.fillPoly(ring, [outline], 0, offset=(-left, -top))
     rows, columns = np.nonzero(ring)
-    rows = (rows + top - 4).clip(0, len(pixels) - 1)
-    around = pixels[rows, (columns + left - 4).clip(0, pixels.shape[1] - 1)]
+    rows = (rows + top).clip(0, len(pixels) - 1)
+    around = pixels[rows, (columns + left).clip(0, pixels.shape[1] - 1)]
     chroma = np.median(np.ptp(_inside(pixels, outline), axis=1))
     return bool(np.median(around.mean(axis=1)) >= PAPER_MIN and chroma <= CHROMA_MAX)
 

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from pagemeter.datamodel.page import NAMED_PAGE, Block, BlockType, Font, Line, Passage
 from pagemeter.documents.outline import DeclaredHeading
 from pagemeter.engine.layout.roles import HEADING_CHARACTERS_MAX
-from pagemeter.engine.layout.segments import DETECTED_BOX_EMS, around
+from pagemeter.engine.layout.segments import DETECTED_BOX_EMS, bounds_of_lines
 from pagemeter.engine.state import PageState
 
 HEADING_LINES_MAX: Final = 3
@@ -112,7 +112,7 @@ def _split(block: Block, headings: dict[_Place, DeclaredHeading]) -> Iterator[Bl
         yield Block(
             BlockType.HEADING,
             lines,
-            around(lines),
+            bounds_of_lines(lines),
             font=block.font if block.font and len(headings) == 1 else _font(lines[0]),
             bookmark_level=declared.bookmark_level,
             tag_level=declared.tag_level,
@@ -129,7 +129,7 @@ def _part(block: Block, lines: Sequence[Line]) -> Block:
             passages.append(replace(passage, lines=kept) if is_start else Passage(kept))
     is_prose = block.type is BlockType.LIST and passages[0].marker is None
     kind = BlockType.PARAGRAPH if is_prose else block.type
-    return replace(block, type=kind, lines=lines, box=around(lines), passages=passages)
+    return replace(block, type=kind, lines=lines, box=bounds_of_lines(lines), passages=passages)
 
 
 def _font(line: Line) -> Font:

@@ -35,11 +35,14 @@ _COMMON_WORD: Final = re.compile(
 
 def join_drop_caps(transcript: Transcript) -> Transcript:
     phrases = transcript.phrases
-    initials = [p for p in phrases if _INITIAL.fullmatch(p.words[0].text)]
+    if not (initials := [p for p in phrases if _INITIAL.fullmatch(p.words[0].text)]):
+        return transcript
+    lower_quartile = sorted(map(em_of, phrases))[len(phrases) // 4]
+    initials = [p for p in initials if _size(p) >= SIZE_MIN * lower_quartile]
+    if len(initials) > CANDIDATES_MAX:
+        return transcript
     joined = list(phrases)
-    sizes = sorted(map(em_of, phrases)) if initials else []
-    initials = [p for p in initials if _size(p) >= SIZE_MIN * sizes[len(sizes) // 4]]
-    for phrase in initials if len(initials) <= CANDIDATES_MAX else ():
+    for phrase in initials:
         if phrase in joined:
             joined = _join(phrase, joined)
     return replace(transcript, phrases=joined)

@@ -44,16 +44,17 @@ def is_oblique(angle: float, page_angle: float) -> bool:
 def set_stamps_aside(transcript: Transcript) -> Transcript:
     found = _find_stamps(transcript)
     body = [phrase for phrase in transcript.phrases if phrase not in found]
-    return replace(transcript, phrases=body, stamps=[*transcript.stamps, *found])
+    stamps = [phrase for phrase in transcript.phrases if phrase in found]
+    return replace(transcript, phrases=body, stamps=[*transcript.stamps, *stamps])
 
 
 def _find_stamps(transcript: Transcript) -> set[Phrase]:
     copies = defaultdict(list)
     for phrase in transcript.phrases:
         copies[phrase.text].append(phrase)
-    # A tiled watermark may have more letters than the page, so repeated text does not count.
     if not copies:
         return set()
+    # A tiled watermark may have more letters than the page, so repeated text does not count.
     repeated = "\n".join(text for text, same in copies.items() if len(same) >= TILES_MIN)
     once = [p for p in transcript.phrases if p.text not in repeated or ILLEGIBLE in p.text]
     once = once or transcript.phrases

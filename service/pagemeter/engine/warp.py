@@ -35,7 +35,8 @@ class Warp:
         height, width = ((count - 1) * MESH_STEP_PIXELS for count in self.mesh.shape)
         xs = (np.arange(width) + 0.5) / MESH_STEP_PIXELS
         shares = (np.arange(MESH_STEP_PIXELS, dtype=np.float32) + 0.5) / MESH_STEP_PIXELS
-        rows = (np.interp(xs, range(len(r)), r - (0.5 + 0.5j)).astype("F") for r in self.mesh)
+        mesh = self.mesh - (0.5 + 0.5j)  # OpenCV counts from the center of a pixel.
+        rows = (np.interp(xs, range(len(row)), row).astype(np.complex64) for row in mesh)
         pixels = np.empty((height, width, 3), np.uint8)
         bands = np.split(pixels, len(self.mesh) - 1)
         for band, (top, bottom) in zip(bands, pairwise(rows), strict=True):

@@ -52,11 +52,10 @@ def _section(step: Step, image: PageImage, is_open: bool) -> str:
     kept = [("", mark) for mark in step.marks if mark not in added]
     if len(changes) < len(step.marks):  # A correction's two sides belong together.
         changes.sort(key=lambda change: (change[1].box.y, change[1].box.x))
+    with_text_first = sorted(changes, key=lambda change: not change[1].text)
     listed = "".join(
         f'<li class="{change}">{"+" if change == "added" else "-"} {_describe(mark)}</li>'
-        for change, mark in sorted(changes, key=lambda change: not change[1].text)[
-            :LISTED_CHANGES_MAX
-        ]
+        for change, mark in with_text_first[:LISTED_CHANGES_MAX]
     )
     shapes = "".join(_shape(change, mark) for change, mark in (*kept, *changes))
     return (

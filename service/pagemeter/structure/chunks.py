@@ -62,7 +62,10 @@ class ChunkWriter:
         self._last_page, self._pages_left = page.number, self._pages_left - 1
         blocks = [replace(block, image=None) for block in parsed_blocks(page) if _is_content(block)]
         for item in self._flow.add(blocks):
-            self._add_rows(item) if isinstance(item, Rows) else self._add_block(item)
+            if isinstance(item, Rows):
+                self._add_rows(item)
+            else:
+                self._add_block(item)
         if not self._pages_left:
             self._end_chunk()
         ended, self._ended = self._ended, []
@@ -142,7 +145,10 @@ class ChunkWriter:
         row, header = _Entry(pipe_row(cells), [id], "\n"), self._header
         room = self._tokens_max - (count_tokens(f"{header.text}\n") if header else 0)
         if self._count(row.text) <= room:
-            self._append_under(header, row) if header else self._append(row)
+            if header:
+                self._append_under(header, row)
+            else:
+                self._append(row)
         elif header and room - self._count(pipe_row([""] * len(cells))) >= PIECE_TOKENS_MIN:
             for text in _split_row(cells, room):
                 self._append_under(header, row._replace(text=text))

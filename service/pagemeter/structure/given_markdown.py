@@ -35,6 +35,7 @@ def page_as_block(page: Page) -> Block:
 
 
 def is_in_result(id: str) -> bool:
+    """False for the id that `page_as_block` gives."""
     return not id.endswith("-b0")
 
 
@@ -95,7 +96,8 @@ def _html_cells(markdown: str) -> tuple[list[Cell], int]:
     for row, element in enumerate(table.iter("tr")):
         free = (column for column in count() if (row, column) not in covered)
         own = list(element.iterchildren("td", "th"))
-        header_rows += row == header_rows and all(each.tag == "th" for each in own)
+        if row == header_rows and all(each.tag == "th" for each in own):
+            header_rows += 1
         for each, column in zip(own, free, strict=False):
             height, width = (_span(each.get(name, "")) for name in ("rowspan", "colspan"))
             if (row + height) * (column + width) + len(covered) > GRID_PLACES_MAX:

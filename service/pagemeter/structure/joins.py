@@ -29,6 +29,7 @@ from pagemeter.structure.text_joins import (
 BLOCKS_BETWEEN_MAX: Final = 24
 # How many of those may be text that it does not go on from.
 CANDIDATES_MAX: Final = 4
+# How many open items a part of a list hands on, so that a long list's markers do not pile up.
 MARKERS_MAX: Final = 8
 # A paragraph with more lines is running text, even if one of them says "continued".
 NOTE_LINES_MAX: Final = 2
@@ -56,6 +57,7 @@ def find_joins(pages: Mapping[int, Sequence[Fragment]], marginal: Roles) -> Role
         for number, page in pages.items()
     }
     joiner = _Joiner(retyped, marginal)
+    # Along a run of consecutive pages, a page's number less its index stays the same.
     for _, run in groupby(enumerate(retyped), lambda each: each[1] - each[0]):
         joiner.join([fragment for _, number in run for fragment in retyped[number]])
     return joiner.roles
@@ -80,9 +82,8 @@ class _Joiner:
         for index, later in enumerate(run):
             before = run[max(0, index - BLOCKS_BETWEEN_MAX) : index]
             if later.table and later.type is BlockType.TABLE:
-                tables[later.id] = self._join_table(before, later, tables) or JoinedTable(
-                    later.id, later.table
-                )
+                joined = self._join_table(before, later, tables)
+                tables[later.id] = joined or JoinedTable(later.id, later.table)
             elif later.text and later.type in _PROSE:
                 self._markers[later.id] = later.text.markers[1:]
                 if not self._is_aside(later):

@@ -103,7 +103,9 @@ def _values(text: str) -> list[tuple[str, int]]:
         return [("1", int(text[-4:]))]
     if text[0] in f"{_HAN}百":
         tens, ten, units = text.rpartition("十")
-        value = 10 * bool(ten) * (_HAN.find(tens[-1:]) + 1) + bool(units) * (_HAN.find(units) + 1)
+        value = _HAN.find(units) + 1 if units else 0
+        if ten:  # With no digit before it, `find` gives 0, which is one ten.
+            value += 10 * (_HAN.find(tens[-1:]) + 1)
         return [("一", value)]
     roman, letter = ("i", "a") if text.islower() else ("I", "A")
     values = [(roman, value)] if (value := roman_value(text)) else []

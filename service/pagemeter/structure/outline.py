@@ -181,8 +181,9 @@ def _infer_bookmark_levels(entries: Sequence[_Entry]) -> None:
         kinds[entry.tag_level, entry.style, entry.scheme].append(entry)
     for alike in kinds.values():
         levels = Counter(entry.bookmark_level for entry in alike if entry.bookmark_level)
-        for level, count in levels.most_common(1):
-            for entry in alike if 2 * count >= len(alike) else ():
+        level, count = levels.most_common(1)[0] if levels else (None, 0)
+        if 2 * count >= len(alike):
+            for entry in alike:
                 entry.bookmark_level = entry.bookmark_level or level
 
 

@@ -111,8 +111,8 @@ def _repeated_in_place(texts: Sequence[MarginText], page_count: int) -> dict[str
         aligned = [text for text in found if abs(text.top - median_top) < PLACE_SHARE]
         pages = {text.page_number for text in aligned}
         extent = min(max(pages) - min(pages) + 1, page_count)
-        is_chapters = len(pages) >= max(CHAPTER_REPEATS_MIN, REPEAT_SHARE_MIN * extent)
-        if is_chapters or len(pages) >= max(2, page_count / 2):
+        is_chapter_header = len(pages) >= max(CHAPTER_REPEATS_MIN, REPEAT_SHARE_MIN * extent)
+        if is_chapter_header or len(pages) >= max(2, page_count / 2):
             # The first occurrence of a repeated heading stays a heading.
             running = aligned[1:] if aligned[0].is_heading else aligned
             types |= {text.block_id: side for text in running}

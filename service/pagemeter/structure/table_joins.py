@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 from pagemeter.datamodel.tree import Block, Cell, Join
 from pagemeter.export.markdown import has_spans
 
+# A job holds the shapes of all its tables at once, so only this much of each one's top is kept.
 HEADER_ROWS_MAX: Final = 6
 ROW_CHARACTERS_MAX: Final = 300
 # OCR reads the same header a little differently on each page.

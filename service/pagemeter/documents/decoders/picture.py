@@ -60,7 +60,8 @@ class Picture(ABC):
     def dpi(self) -> tuple[float, float]:
         """Across and down. If the stated two are too far apart, both are the first."""
         across, down = map(float, self.resolution)
-        return across, down if across < STRETCH_MAX * down < STRETCH_MAX**2 * across else across
+        is_plausible = across < STRETCH_MAX * down and down < STRETCH_MAX * across
+        return across, down if is_plausible else across
 
     @property
     def pixel_aspect(self) -> float:

@@ -11,7 +11,7 @@ from pagemeter.engine.layout.formulas import formula_block
 from pagemeter.engine.layout.lines import find_lines
 from pagemeter.engine.layout.network import Role
 from pagemeter.engine.layout.proximity import touching_groups
-from pagemeter.engine.layout.segments import around
+from pagemeter.engine.layout.segments import bounds_of_lines
 from pagemeter.engine.layout.state import Frame, Group
 from pagemeter.engine.layout.table_blocks import form_block, is_table, table_block
 from pagemeter.engine.layout.text_blocks import code_block, list_block, text_block
@@ -37,7 +37,7 @@ def write_blocks(frames: Sequence[Frame], stamps: Sequence[Phrase]) -> list[Bloc
     notes = find_lines([phrase for frame in frames for phrase in _left_over(frame)])
     blocks += [Block(BlockType.PARAGRAPH, [line], line.bounds) for line in notes]
     stamped = (part for _, group in group_by_direction(stamps) for part in _split_stamps(group))
-    return blocks + [Block(BlockType.STAMP, lines, around(lines)) for lines in stamped]
+    return blocks + [Block(BlockType.STAMP, lines, bounds_of_lines(lines)) for lines in stamped]
 
 
 def _split_stamps(phrases: Sequence[Phrase]) -> Iterator[list[Line]]:
@@ -74,7 +74,7 @@ def _blocks_of(frame: Frame) -> list[Block]:
             blocks += [_block(group, frame) for group in groups]
     for lines in (frame.lines(group.nodes) for group in numbers):
         blocks.append(
-            Block(BlockType.LINE_NUMBERS, lines, around(lines), passages=[Passage(lines)])
+            Block(BlockType.LINE_NUMBERS, lines, bounds_of_lines(lines), passages=[Passage(lines)])
         )
     return blocks
 

@@ -3,7 +3,6 @@
 import re
 from typing import Final
 
-from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.datamodel.page import (
     FORMULA,
     ILLEGIBLE,
@@ -15,7 +14,7 @@ from pagemeter.datamodel.page import (
     Word,
 )
 from pagemeter.engine.layout.network import Role
-from pagemeter.engine.layout.segments import around
+from pagemeter.engine.layout.segments import bounds_of_lines
 from pagemeter.engine.layout.state import Frame, Group
 from pagemeter.engine.ocr.confidence import Confidence
 
@@ -38,10 +37,11 @@ def is_formula(group: Group, frame: Frame) -> bool:
     text = " ".join(segment.text for segment in segments).replace(ILLEGIBLE, "?")
     words = [token.word for segment in segments for token in segment.tokens]
     gaps = sum(word.box.length for word in words if word.text == ILLEGIBLE)
+    probability = float(frame.prediction.roles[group.nodes, Role.FORMULA].mean())
+    characters_in_words = sum(map(len, _WORD_OR_AMOUNT.findall(text)))
     return (
-        bool(frame.prediction.roles[group.nodes, Role.FORMULA].mean() >= PROBABILITY_MIN)
-        and sum(map(len, _WORD_OR_AMOUNT.findall(text)))
-        <= WORDS_SHARE_MAX * len("".join(text.split()))
+        probability >= PROBABILITY_MIN
+        and characters_in_words <= WORDS_SHARE_MAX * len("".join(text.split()))
         and gaps <= GAPS_SHARE_MAX * sum(word.box.length for word in words)
         and REDACTED not in text
         and any(other.role is not Role.FORMULA for other in frame.groups)
@@ -50,9 +50,10 @@ def is_formula(group: Group, frame: Frame) -> bool:
 
 def formula_block(group: Group, frame: Frame) -> Block:
     lines = frame.lines(group.nodes)
-    box, is_flat = around(lines), len(lines) == 1 or all(_RELATION.search(n.text) for n in lines)
+    box = bounds_of_lines(lines)
+    is_flat = len(lines) == 1 or all(_RELATION.search(line.text) for line in lines)
     if not (is_flat and all(_is_sure(word) for line in lines for word in line.words)):
-        whole = RotatedBox(box.x, box.y, box.width, box.height, 0)
+        whole = box.as_rotated()
         numbers = [p for line in lines for p in line.phrases if _NUMBER.fullmatch(p.text)]
         lines = [Line([Phrase([Word(FORMULA, whole, 0)], whole), *numbers])]
     return Block(BlockType.FORMULA, lines, box)

@@ -11,8 +11,8 @@ from pagemeter.engine.layout.graphics import find_graphics
 from pagemeter.engine.layout.segments import Segment, group_rows
 from pagemeter.engine.layout.state import Frame
 
-# Turned headings and labels stand one to a row, and are short. A sideways table or article has more
-# rows than this with several phrases, or with a line of prose.
+# Turned headings and labels stand one to a row, and are short. A sideways table or article has at
+# least this many rows with several phrases, or with a line of prose.
 OWN_FRAME_ROWS_MIN: Final = 3
 PROSE_CHARACTERS_MIN: Final = 40
 

@@ -77,7 +77,7 @@ def find_graphics(
     image: PageImage, direction: Direction, segments: Sequence[Segment], other_text: Sequence[Box]
 ) -> Graphics:
     em = text_size(segments) if segments else max(image.width, image.height) / EMS_PER_PAGE
-    page = RotatedBox(image.width / 2, image.height / 2, image.width, image.height, 0)
+    page = Box(0, 0, image.width, image.height).as_rotated()
     frame = _upright_bounds(page, direction)
     scale = min(EM_PIXELS / em, 1 / image.scale, math.sqrt(PIXELS_MAX / frame.area))
     if min(image.width, image.height) * scale < EM_PIXELS:

@@ -33,14 +33,10 @@ def build_grid(nodes: Indexes, boxes: Floats, prediction: Prediction) -> list[Gr
     parts = prediction.group(nodes, singly, Relation.SAME_UNIT, edges[is_level | spans])
     cells = [nodes[indexes] for indexes in members(parts)]
     x, y = (boxes[nodes, :2] + boxes[nodes, 2:]).T / 2
-    rows = _Axis(nodes, parts, (y, x), Relation.SAME_ROW, prediction).ranges(Flag.SPANS_ROWS)
-    columns = _Axis(nodes, parts, (x, y), Relation.SAME_COLUMN, prediction).ranges(
-        Flag.SPANS_COLUMNS
-    )
-    placed = [
-        GridCell(*each) for each in zip((c.tolist() for c in cells), rows, columns, strict=True)
-    ]
-    return _without_overlaps(placed)
+    rows = _Axis(nodes, parts, (y, x), Relation.SAME_ROW, prediction)
+    columns = _Axis(nodes, parts, (x, y), Relation.SAME_COLUMN, prediction)
+    ranges = rows.ranges(Flag.SPANS_ROWS), columns.ranges(Flag.SPANS_COLUMNS)
+    return _without_overlaps(list(map(GridCell, (cell.tolist() for cell in cells), *ranges)))
 
 
 class _Axis:
@@ -90,7 +86,10 @@ class _Axis:
         pairs = [(int(smaller[len(smaller) // 2]), larger) for smaller, larger in by_size]
         joined = lanes[:1]
         for lane, vote in zip(lanes[1:], self._votes(pairs), strict=True):
-            joined += [np.concatenate([joined.pop(), lane])] if vote > 0 else [lane]
+            if vote > 0:
+                joined[-1] = np.concatenate([joined[-1], lane])
+            else:
+                joined.append(lane)
         return joined
 
     def _span(self, cell: int, lanes: list[Indexes], places: Floats) -> range:
@@ -129,12 +128,10 @@ def _without_overlaps(cells: list[GridCell]) -> list[GridCell]:
         if not free:
             owners[cell.rows.start, cell.columns.start].nodes += cell.nodes
             continue
-        row, column = (
-            free[len(free) // 2] if len(free) < len(cell.rows) * len(cell.columns) else free[0]
-        )
-        cell.columns = _free_run(
-            cell.columns, column, {c for c in cell.columns if (row, c) in owners}
-        )
+        is_all_free = len(free) == len(cell.rows) * len(cell.columns)
+        row, column = free[0 if is_all_free else len(free) // 2]
+        taken = {c for c in cell.columns if (row, c) in owners}
+        cell.columns = _free_run(cell.columns, column, taken)
         blocked = {r for r, c in product(cell.rows, cell.columns) if (r, c) in owners}
         cell.rows = _free_run(cell.rows, row, blocked)
         owners |= dict.fromkeys(product(cell.rows, cell.columns), cell)

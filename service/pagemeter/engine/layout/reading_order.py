@@ -96,7 +96,8 @@ def _column_votes(groups: list[Group], boxes: Floats) -> _Votes:
         if len(below) and len(beside):
             spans = is_under & (right > left[beside].min()) & (gaps < PARAGRAPH_GAP_MAX)
             beside = beside[top[beside] > top[spans].max(initial=-np.inf)]
-            pairs += [(below[0], beside[top[beside].argmin()])] if len(beside) else []
+            if len(beside):
+                pairs.append((below[0], beside[top[beside].argmin()]))
     earlier, later = np.array(pairs, np.intp).reshape(-1, 2).T
     return _Votes(earlier, later, np.full(len(pairs), COLUMN_VOTE, np.float32))
 

@@ -31,10 +31,10 @@ def verified_role(group: Group, frame: Frame) -> Role:
             return Role.HEADING
     if group.role is Role.LIST_ITEM and _is_numbered_heading(group, frame):
         return Role.HEADING
-    return group.role if _has_its_role(group, frame) else Role.PARAGRAPH
+    return group.role if _is_role_plausible(group, frame) else Role.PARAGRAPH
 
 
-def _has_its_role(group: Group, frame: Frame) -> bool:
+def _is_role_plausible(group: Group, frame: Frame) -> bool:
     texts = [frame.segments[node].text for node in group.nodes]
     match group.role:
         case Role.FORMULA:

@@ -140,7 +140,7 @@ def bounds(segments: Iterable[Segment]) -> Box:
     return Box.around([segment.box for segment in segments])
 
 
-def around(lines: Iterable[Line]) -> Box:
+def bounds_of_lines(lines: Iterable[Line]) -> Box:
     return Box.around(line.bounds for line in lines)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pagemeter.datamodel.geometry import Box
 from pagemeter.datamodel.page import Block, BlockType, Cell, Passage
 from pagemeter.engine.layout.network import Flag
-from pagemeter.engine.layout.segments import around, bounds, group_rows, to_line
+from pagemeter.engine.layout.segments import bounds, bounds_of_lines, group_rows, to_line
 from pagemeter.engine.layout.state import Frame, GridCell, Group
 
 
@@ -54,7 +54,7 @@ def form_block(group: Group, frame: Frame) -> Block:
             joined = [*joined[:-1], joined[-1] + first, *rest]
         passages.append(Passage([to_line(segments, frame.direction) for segments in joined]))
     lines = [line for passage in passages for line in passage.lines]
-    return Block(BlockType.PARAGRAPH, lines, around(lines), passages=passages)
+    return Block(BlockType.PARAGRAPH, lines, bounds_of_lines(lines), passages=passages)
 
 
 def _rows(cells: Sequence[GridCell]) -> list[list[GridCell]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pagemeter.datamodel.page import ILLEGIBLE, Block, BlockType, Font, Passage
 from pagemeter.engine.layout.network import Relation
-from pagemeter.engine.layout.segments import Row, around, bounds, to_line
+from pagemeter.engine.layout.segments import Row, bounds, bounds_of_lines, to_line
 from pagemeter.engine.layout.state import Frame, Group
 from pagemeter.engine.layout.text_features import BULLET, ENUMERATOR
 
@@ -33,7 +33,7 @@ def text_block(kind: BlockType, group: Group, frame: Frame) -> Block:
     if all(word.text == ILLEGIBLE for line in lines for word in line.words):
         kind = BlockType.ILLEGIBLE
     font = _heading_font(group, frame) if kind is BlockType.HEADING else None
-    return Block(kind, lines, around(lines), passages=passages, font=font)
+    return Block(kind, lines, bounds_of_lines(lines), passages=passages, font=font)
 
 
 def is_item(group: Group, frame: Frame) -> bool:
@@ -57,7 +57,7 @@ def list_block(items: Sequence[Group], frame: Frame) -> Block:
         depth = min(len(lefts) - 1, DEPTH_MAX)
         passages += [Passage(first.lines, depth, marker[0] if marker else ""), *rest]
     lines = [line for passage in passages for line in passage.lines]
-    return Block(BlockType.LIST, lines, around(lines), passages=passages)
+    return Block(BlockType.LIST, lines, bounds_of_lines(lines), passages=passages)
 
 
 def code_block(parts: Sequence[Group], numbers: Sequence[Group], frame: Frame) -> Block:
@@ -73,7 +73,7 @@ def code_block(parts: Sequence[Group], numbers: Sequence[Group], frame: Frame) -
         spaces = min(round((row[0].box.left - left) / advance), INDENT_SPACES_MAX)
         passages.append(Passage([to_line(row, frame.direction)], spaces))
     lines = frame.lines(np.concatenate([group.nodes for group in (*parts, *numbers)]))
-    return Block(BlockType.CODE, lines, around(lines), passages=passages)
+    return Block(BlockType.CODE, lines, bounds_of_lines(lines), passages=passages)
 
 
 def _passages(group: Group, frame: Frame) -> list[Passage]:

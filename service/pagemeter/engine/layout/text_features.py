@@ -1,4 +1,4 @@
-"""What the text of a segment looks like, as numbers. No language's vocabulary is needed."""
+"""What the text of a segment looks like, as numbers. It needs only a few words of any language."""
 
 import math
 import re
@@ -13,10 +13,18 @@ ENUMERATOR: Final = (
     r"(?:\[\d{1,3}\]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})\)|(?:\d{1,3}|[a-z]|[ivx]{2,4})\.)"
 )
 
+# Each pattern is one of the network's inputs, so adding or moving one needs a new training.
 _STARTS: Final = (
-    *(BULLET, rf"(?:{_DASH}|\*|o)(?: |$)", rf"{ENUMERATOR}(?: |$)", "[☐☒✓✔]", r"[(\[]", r"\d"),
+    BULLET,
+    rf"(?:{_DASH}|\*|o)(?: |$)",  # A typed bullet
+    rf"{ENUMERATOR}(?: |$)",
+    "[☐☒✓✔]",
+    r"[(\[]",
+    r"\d",
+    # A section's number
     r"(?:\d{1,2}(?:\.\d{1,2})*\.?|[IVX]{1,5}\.|[A-Z](?:\.\d{1,2})*\.|[A-Z](?:\.\d{1,2})+)(?: |$)",
-    r"[⁰¹²³⁴-⁹ᵃᵇᶜᵈ*\u2217†‡§]",
+    r"[⁰¹²³⁴-⁹ᵃᵇᶜᵈ*\u2217†‡§]",  # A footnote's mark
+    # A caption's label
     r"(?:(?i:tab(?:le|leau|elle|ella|la|el|\.)|exhibit|fig(?:ure|ura|uur|\.)|chart|abb\w*\.?)|[图表図])"
     r"\s*(?:[A-Z]{0,2}[-.]?\d|[IVX]+\b)",
     r"(?i:sources?|notes?|quellen?|fuente|nota|注)\s?[:.\uff1a]",
@@ -24,30 +32,39 @@ _STARTS: Final = (
     r"(?i:page|seite|p[aá]gina) \d",
 )
 _ENDS: Final = (
-    *(
-        r"[.!?。][\"'\u201d)]?",
-        r"[,;\uff0c\u3001]",
-        r"[:\uff1a]",
-        rf"\w{_DASH}",
-        r"[)\]]",
-        r"\d",
-        "%",
-    ),
-    *(r"[{}]|\);?|[=+]", r"[._…] ?[._…]|…"),
+    r"[.!?。][\"'\u201d)]?",  # A sentence
+    r"[,;\uff0c\u3001]",  # A clause
+    r"[:\uff1a]",  # A label
+    rf"\w{_DASH}",  # A broken word
+    r"[)\]]",
+    r"\d",
+    "%",
+    r"[{}]|\);?|[=+]",  # A line of code
+    r"[._…] ?[._…]|…",  # Leaders
 )
 _WHOLE: Final = (
-    *(r"\W*\d[\d\W]*", r"\d{1,3}", r"(?:19|20)\d\d", r"\D{0,4}\d[\d.,' ]*[.,]\d\d\D{0,4}"),
-    *(r"[$€£¥₹]|[A-Z]{3}", rf"{_DASH}+|(?i:n/?a)", r"\W+", r"\(.*\)", r"\d+[-/.]\w+[-/.]\d+"),
+    r"\W*\d[\d\W]*",  # Any number
+    r"\d{1,3}",  # A page's or a line's number
+    r"(?:19|20)\d\d",  # A year
+    r"\D{0,4}\d[\d.,' ]*[.,]\d\d\D{0,4}",  # An amount
+    r"[$€£¥₹]|[A-Z]{3}",  # A currency
+    rf"{_DASH}+|(?i:n/?a)",  # An empty cell
+    r"\W+",
+    r"\(.*\)",
+    r"\d+[-/.]\w+[-/.]\d+",  # A date
 )
 _HOLDS: Final = (
-    *(r"[$€£¥₹]", r"[=≤≥≈]", r"\w: ", r"@|://|www\.", r"\w\(|\w_\w|\w\.[a-z]{2}", r"[a-z]\. [A-Z]"),
-    *(
-        r"[⁰¹²³⁴-⁹₀-₉ₐ-ₜᵢⱼⁿ]|[_^]\(",
-        r"[\u0391-\u03c9\u2200-\u22ff]",
-        r"\ufffd|\[illegible",
-        r"(?:\. ?){4}",
-    ),
-    r"(?:19|20)\d\d",
+    r"[$€£¥₹]",
+    r"[=≤≥≈]",
+    r"\w: ",  # A label and its value
+    r"@|://|www\.",
+    r"\w\(|\w_\w|\w\.[a-z]{2}",  # Code
+    r"[a-z]\. [A-Z]",  # Two sentences
+    r"[⁰¹²³⁴-⁹₀-₉ₐ-ₜᵢⱼⁿ]|[_^]\(",  # A superscript or a subscript
+    r"[\u0391-\u03c9\u2200-\u22ff]",  # Greek, or a mathematical operator
+    r"\ufffd|\[illegible",
+    r"(?:\. ?){4}",  # Leaders
+    r"(?:19|20)\d\d",  # A year
 )
 _TESTS: Final = (
     *(re.compile(pattern).match for pattern in _STARTS),

@@ -32,7 +32,7 @@ class OcrState:
     """Those that have been erased from `image`."""
     boxes: list[RotatedBox] = field(default_factory=list)
     watermark_boxes: list[RotatedBox] = field(default_factory=list)
-    """With `print_boxes`, the same in two parts. A watermark must not set the page's angle."""
+    """`boxes` are divided into these and `print_boxes`, so that a watermark sets no angle."""
     print_boxes: list[RotatedBox] = field(default_factory=list)
     is_clear: bool = True
     """Whether the small recognizer is sure of most of its print."""

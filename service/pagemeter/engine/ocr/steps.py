@@ -7,7 +7,7 @@ from typing import Final
 from pagemeter.documents.raster import PageImage
 from pagemeter.engine import bars
 from pagemeter.engine.ocr.confidence import Confidence
-from pagemeter.engine.ocr.detection import false_lines, marks, second_look
+from pagemeter.engine.ocr.detection import false_lines, marks, redetection
 from pagemeter.engine.ocr.detection.drop_caps import with_drop_caps
 from pagemeter.engine.ocr.detection.ink import Ink
 from pagemeter.engine.ocr.detection.missed_text import find_missed_text
@@ -31,10 +31,10 @@ SIDEWAYS_LINES_MIN: Final = 3
 def detect_lines(state: OcrState) -> None:
     """With the small detector, unless it doubts any line."""
     image = state.image
-    marks = state.models.small_detector.detect(image.pixels, image.dpi, state.first_scale_max)
-    state.set_boxes([mark.box for mark in marks if mark.is_sure])
+    found = state.models.small_detector.detect(image.pixels, image.dpi, state.first_scale_max)
+    state.set_boxes([detection.box for detection in found if detection.is_sure])
     state.spare_boxes = None
-    if not (state.is_clear and 0 < len(state.boxes) == len(marks)):
+    if not (state.is_clear and 0 < len(state.boxes) == len(found)):
         _detect_with_paddle(state)
 
 
@@ -57,7 +57,7 @@ def find_direction(state: OcrState) -> None:
 def straighten(state: OcrState) -> None:
     if state.is_page and (warp := estimate_warp(state.image, state.print_boxes, state.angle)):
         state.warp, state.angle = warp, 0
-        _start_again(state, warp.straighten(state.image))
+        _replace_image(state, warp.straighten(state.image))
 
 
 def lift_stamps(state: OcrState) -> None:
@@ -69,11 +69,12 @@ def lift_stamps(state: OcrState) -> None:
     ):
         pixels, stamps = lifted
         state.stamps = [stamp.transformed(state.image.scale) for stamp in stamps]
-        _start_again(state, replace(state.image, pixels=pixels))
+        _replace_image(state, replace(state.image, pixels=pixels))
         find_direction(state)  # The stamps may have misled it.
 
 
-def _start_again(state: OcrState, image: PageImage) -> None:
+def _replace_image(state: OcrState, image: PageImage) -> None:
+    """Its lines are detected again."""
     state.image, state.reader = image, BoxReader(image.pixels, state.models.recognizer)
     detect_lines(state)
 
@@ -85,7 +86,7 @@ def erase_bars(state: OcrState) -> None:
         labels = state.reader.read([b for b in state.bars if bars.has_label(pixels, b)])
         state.bar_labels = [label for label in labels if label.confidence >= Confidence.PLAUSIBLE]
         bars.erase_bars(erased := pixels.copy(), state.bars)
-        _start_again(state, replace(state.image, pixels=erased))
+        _replace_image(state, replace(state.image, pixels=erased))
 
 
 def recognize_lines(state: OcrState) -> None:
@@ -132,22 +133,22 @@ def add_dashes(state: OcrState) -> None:
         state.lines = marks.with_dashes(ink, state.reader, state.lines)
 
 
-def look_closer(state: OcrState) -> None:
+def redetect_lines(state: OcrState) -> None:
     if state.is_inset:  # It was searched at its own size, and the rest is a picture.
         return
     detector, pixels = state.models.small_detector, state.image.pixels
-    boxes = second_look.find_lines(
+    boxes = redetection.find_lines(
         state.inks[-1], pixels, state.lines, state.spare_boxes or [], detector
     )
     found = read_upright(state.reader, boxes, state.angle)
-    state.lines += [line for line in found if line.text and legibility.is_print_or_sure(line)]
+    state.lines += [line for line in found if line.text and legibility.is_real_text(line)]
 
 
 def add_missed_text(state: OcrState) -> None:
     for ink in state.inks:
         covered = [ink.upright(line.box) for line in state.lines]
         boxes = map(ink.on_page, find_missed_text(ink, ink.rows, covered))
-        state.lines += filter(legibility.is_print_or_sure, state.reader.read(list(boxes)))
+        state.lines += filter(legibility.is_real_text, state.reader.read(list(boxes)))
 
 
 def mark_gaps(state: OcrState) -> None:

@@ -101,8 +101,10 @@ def judge_visibility(page: PdfPage, glyphs: list[Glyph], fields: list[Field]) ->
     field_boxes = to_boxes(to_pixels.bounds(np.array([f.edges for f in fields]).reshape(-1, 4)))
     is_clear = np.ones(len(fields), bool)
     if undrawn or fields:
-        stand_ins = [(glyphs[index].objects[0], boxes[index]) for index in undrawn]
-        changed = _changes(whole, _with_stand_ins(page, whole, stand_ins, fields, field_boxes))
+        placeholders = [(glyphs[index].objects[0], boxes[index]) for index in undrawn]
+        changed = _changes(
+            whole, _with_placeholders(page, whole, placeholders, fields, field_boxes)
+        )
         shows[undrawn] = _fills(changed, boxes[undrawn])
         is_clear = _fills(changed, field_boxes)
 
@@ -203,7 +205,7 @@ def _may_lack_font(glyph: Glyph) -> bool:
     return not (glyph.text.isascii() or pdfium.FPDFFont_GetIsEmbedded(as_font(glyph.style.font)))
 
 
-def _with_stand_ins(
+def _with_placeholders(
     page: PdfPage,
     whole: Pixels,
     glyphs: Sequence[tuple[Handle, Boxes]],

@@ -13,6 +13,7 @@ Once for the document, in another process:
     source_pdf     a PDF's repair, its signatures and its encryption
     image_pages    an image's or a TIFF's pages, and their color profiles through `icc`
     image_streams  their pixels, with `strip_metadata` and `jpeg_strips`
+    flattening     replaces a page that holds text under a bar with a picture of it
     strip_text     removes the old text
     content        draws the new words, in the glyphless `font`
 """

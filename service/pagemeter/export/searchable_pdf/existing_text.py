@@ -13,6 +13,8 @@ from pypdfium2 import PdfMatrix
 
 from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.pdf import PdfPage
+from pagemeter.engine.text_layer import handles
+from pagemeter.engine.text_layer.annotations import open_annotation
 from pagemeter.engine.text_layer.normalize import fold
 from pagemeter.export.searchable_pdf.overlay import Matrix
 
@@ -92,12 +94,12 @@ class ExistingText:
 def _characters(
     page: PdfPage, objects: Sequence[_TextObject], to_pixels: PdfMatrix
 ) -> Iterator[Character]:
-    places = {_address(each.handle): index for index, each in enumerate(objects)}
+    places = {handles.address(each.handle): index for index, each in enumerate(objects)}
     with closing(page.handle.get_textpage()) as text:
         starts_word = True
         for index in range(text.count_chars()):
             character = chr(min(pdfium.FPDFText_GetUnicode(text, index), 0x10FFFF))
-            source = places.get(_address(pdfium.FPDFText_GetTextObject(text, index)))
+            source = places.get(handles.address(pdfium.FPDFText_GetTextObject(text, index)))
             if source is not None and not character.isspace():
                 box = Box(*to_pixels.on_rect(*text.get_charbox(index)))
                 yield Character(character, box, source, starts_word)
@@ -108,10 +110,9 @@ def annotations(page: PdfPage) -> Iterator[tuple[int, Box]]:
     """The subtype of each, and its box in pixels."""
     to_pixels = _inverse(pixels_to_user_space(page))
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.handle)):
-        annotation = pdfium.FPDFPage_GetAnnot(page.handle, index)
-        subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
-        pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
-        pdfium.FPDFPage_CloseAnnot(annotation)
+        with open_annotation(page, index) as annotation:
+            subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
+            pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
         yield subtype, Box(*to_pixels.on_rect(rect.left, rect.bottom, rect.right, rect.top))
 
 
@@ -187,13 +188,6 @@ def _ink(page: PdfPage, texts: Sequence[Any]) -> NDArray[np.bool_]:
             return bitmap.to_numpy()
 
     whole = render()
-    for text in texts:
-        pdfium.FPDFPageObj_SetIsActive(text, False)
-    changed: NDArray[np.bool_] = whole != render()
-    for text in texts:
-        pdfium.FPDFPageObj_SetIsActive(text, True)
+    with handles.hidden(map(handles.address, texts)):
+        changed: NDArray[np.bool_] = whole != render()
     return changed
-
-
-def _address(handle: Any) -> int | None:
-    return ctypes.cast(handle, ctypes.c_void_p).value

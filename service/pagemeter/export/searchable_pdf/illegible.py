@@ -52,7 +52,7 @@ def _text(characters: Sequence[Character]) -> str:
 
 def _on_line(box: Box, line: RotatedBox) -> RotatedBox | None:
     """The box, moved onto the line so that its words share a baseline. None if it is far off."""
-    old = RotatedBox(box.x, box.y, box.width, box.height, 0).facing(line.angle)
+    old = box.as_rotated().facing(line.angle)
     offset = line.center(line.angle)[1] - old.center(line.angle)[1]
     if abs(offset) > line.height + old.height:
         return None

@@ -19,7 +19,7 @@ from pagemeter.documents.decoders.picture import Band, Picture
 from pagemeter.documents.decoders.pillow import PillowPicture
 from pagemeter.documents.flattening import level_scale
 from pagemeter.documents.images import JPEG_SIDE_PIXELS_MAX, encode_bilevel, encode_image
-from pagemeter.documents.jpeg import segment
+from pagemeter.documents.jpeg import APP14, segment
 from pagemeter.export.searchable_pdf.jpeg_strips import join_strips
 from pagemeter.export.searchable_pdf.strip_metadata import strip_jp2, strip_jpeg, strip_png
 
@@ -28,7 +28,6 @@ LOSSLESS_PHOTO_PIXELS_MAX: Final = 100_000_000
 JPEG_QUALITY: Final = 90
 
 _JPEG_BLOCK_ROWS: Final = 16
-_ADOBE_MARKER: Final = 0xEE
 _PNG_UP_FILTER, _PNG_UP_PREDICTOR = 2, 12
 _SPACES: Final = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 # img2pdf's page is thrown away, but must have a size that it accepts.
@@ -100,7 +99,7 @@ def _tiff_as_jpeg(picture: Picture) -> bytes | None:
         return None
     # A TIFF names the color space in a tag, and a JPEG file in Adobe's marker.
     is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR
-    adobe = segment(_ADOBE_MARKER, b"Adobe" + struct.pack(">3HB", 100, 0, 0, is_ycbcr))
+    adobe = segment(APP14, b"Adobe" + struct.pack(">3HB", 100, 0, 0, is_ycbcr))
     strips = [picture.stored(index) for index in range(len(page.dataoffsets))]
     return join_strips(strips, page.imagelength, adobe + (page.jpegtables or b"")[2:-2])
 

@@ -11,11 +11,10 @@ from contextlib import suppress
 from typing import Final
 
 from pagemeter.documents.heif import read_boxes
-from pagemeter.documents.jpeg import EOI, SOI, read_segments, segment
+from pagemeter.documents.jpeg import APP0, APP14, EOI, SOI, read_segments, segment
 from pagemeter.documents.streams import INFLATE_CHUNK_BYTES
 from pagemeter.errors import Problem
 
-_APP0, _APP14 = 0xE0, 0xEE
 # Frames, tables, scans and the restart interval.
 _JPEG_CODING: Final = range(0xC0, 0xE0)
 # These two say how the colors are coded. This JFIF header has no resolution and no thumbnail.
@@ -42,9 +41,9 @@ def strip_jpeg(data: bytes) -> bytes:
     for marker, body, coded in read_segments(data):
         if marker in _JPEG_CODING and marker != EOI:
             parts += [segment(marker, body), coded]
-        elif marker == _APP0 and body.startswith(b"JFIF\0"):
+        elif marker == APP0 and body.startswith(b"JFIF\0"):
             parts.append(segment(marker, _JFIF))
-        elif marker == _APP14 and body.startswith(b"Adobe"):
+        elif marker == APP14 and body.startswith(b"Adobe"):
             parts.append(segment(marker, body[:_ADOBE_BYTES]))
     return b"".join([*parts, segment(EOI)])
 

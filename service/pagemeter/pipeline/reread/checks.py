@@ -135,15 +135,15 @@ def _check_text(text: str, region: Region) -> list[Fill]:
     read = [fill for fill in fills if not _PLACEHOLDER.search(fill.text)]
     length = sum(length_of(fill.words) for fill in read)
     _check_length(sum(_width(fill.text) for fill in read), length, CHARACTERS_MIN, CHARACTERS_MAX)
-    return [fill for fill in read if _is_news(fill) and not _is_scrap(fill)]
+    return [fill for fill in read if _differs_from_ours(fill) and not _is_incomplete(fill)]
 
 
-def _is_scrap(fill: Fill) -> bool:
+def _is_incomplete(fill: Fill) -> bool:
     """Its print would count as read, although most of it is missing."""
     return _is_too_short(_width(fill.text), length_of(fill.words), CHARACTERS_MIN)
 
 
-def _is_news(fill: Fill) -> bool:
+def _differs_from_ours(fill: Fill) -> bool:
     """A model that repeats our doubtful words, in other case or punctuation, has not helped."""
     ours = " ".join(word.text for word in fill.words)
     differs = _folded(fill.text) != _folded(ours)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pagemeter.datamodel.document import Document, Format
-from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.pdf import Pdf
 from pagemeter.documents.raster import PageImage, Pixels, decode_image
 from pagemeter.pipeline.reread import limits
@@ -55,14 +55,13 @@ def _render(document: Document, number: int) -> PageImage:
 
 
 def _crop(image: PageImage, region: Region) -> Crop | None:
+    is_formula = region.task == "formula"
     shown = [
-        _padded(
-            box, FORMULA_PADDING_PIXELS if region.task == "formula" else LINE_PADDING * box.height
-        )
-        for box in map(outline_of, region.rows)
+        _padded(row, FORMULA_PADDING_PIXELS if is_formula else LINE_PADDING * row.height)
+        for row in map(outline_of, region.rows)
     ]
     if region.task == "page":
-        page = RotatedBox(image.width / 2, image.height / 2, image.width, image.height, 0)
+        page = Box(0, 0, image.width, image.height).as_rotated()
         shown = [page.facing(RotatedBox.around(shown).angle)]
     # A bar's padding would take the edges of the words beside it.
     erased = [_padded(outline_of([word]), ERASED_PADDING_PIXELS) for word in region.erased]
@@ -98,8 +97,7 @@ def _cut(image: PageImage, shown: Sequence[RotatedBox], erased: Sequence[Rotated
     for boxes, value in ((shown, 1), (erased, 0)):
         for each in boxes:
             box = each.transformed(zoom, shift * columns.start, shift * rows.start)
-            rectangle = (box.x, box.y), (box.length, box.height), math.degrees(box.angle)
-            corners = cv2.boxPoints(rectangle) @ matrix[:, :2].T + matrix[:, 2]
+            corners = cv2.boxPoints(box.opencv_rectangle) @ matrix[:, :2].T + matrix[:, 2]
             cv2.fillConvexPoly(mask, corners.round().astype(np.int32), [value])
     paper = np.median(pixels[mask > 0], axis=0).tolist() if mask.any() else [255] * 3
     pixels[mask == 0] = paper

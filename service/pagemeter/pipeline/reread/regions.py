@@ -90,8 +90,9 @@ def _regions_of(block: Block, hidden: Sequence[Word]) -> Iterator[Region]:
             yield Region("formula", [block.words[:1]], [*block.words[1:], *hidden])
         return
     for rows in _groups_of_rows(block):
-        for is_doubtful, (*run,) in groupby(rows, lambda row: any(map(_is_doubtful, row))):
-            for start in range(0, len(run), CROP_LINES_MAX) if is_doubtful else ():
+        runs = groupby(rows, lambda row: any(map(_is_doubtful, row)))
+        for run in (list(run) for is_doubtful, run in runs if is_doubtful):
+            for start in range(0, len(run), CROP_LINES_MAX):
                 yield Region("text", run[start : start + CROP_LINES_MAX], hidden)
 
 

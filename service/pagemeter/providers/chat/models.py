@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # Mistral's clients send such a name unasked, and their documents must not go to a model.
 RESERVED_PREFIX: Final = "mistral-ocr"
 # The bounds on a page's cost, and the reading of answers, depend on these.
-_OWN_PARAMETERS: Final = (
+_RESERVED_PARAMETERS: Final = (
     *("model", "messages", "max_tokens", "max_completion_tokens"),
     *("n", "stream", "response_format"),
 )
@@ -75,8 +75,8 @@ class ChatModel(BaseModel, extra="forbid", frozen=True, str_strip_whitespace=Tru
 
     @field_validator("parameters")
     @classmethod
-    def _leaves_ours(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := [name for name in _OWN_PARAMETERS if name in parameters]:
+    def _has_no_reserved_parameter(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := [name for name in _RESERVED_PARAMETERS if name in parameters]:
             raise ValueError(f"{taken[0]} cannot be set here")
         return parameters
 
@@ -156,9 +156,10 @@ def _parse_entry(path: Path, name: str, entry: object) -> ChatModel:
         raise SetupError(f"{place}: Mistral's clients send this name by default. Choose another.")
     if not isinstance(entry, dict):
         raise SetupError(f"{place}: each entry must begin with a line [models.NAME]")
-    if len(entry) == 1 and isinstance(inner := entry[part := next(iter(entry))], dict):
-        whole = f'[models."{name}.{part}"]'
-        if "url" in inner:
+    if len(entry) == 1:  # TOML takes [models.gpt-4.1] for a table within [models.gpt-4].
+        [(part, inner)] = entry.items()
+        if isinstance(inner, dict) and "url" in inner:
+            whole = f'[models."{name}.{part}"]'
             raise SetupError(f"{place}: put a name with a dot in quotes, as in {whole}")
     try:
         return ChatModel.model_validate(entry)

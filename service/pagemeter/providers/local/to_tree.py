@@ -125,8 +125,9 @@ class _Converter:
 def _words(line: Line) -> Iterator[list[Word]]:
     """Each word's parts. It has several if its font changes, or if it is a struck-out stretch."""
     for phrase in line.phrases:
-        for _, (*run,) in groupby(phrase.words, lambda word: word.is_struck):
-            yield from [run] if run[0].is_struck else split_at_spaces(run)
+        for is_struck, group in groupby(phrase.words, lambda word: word.is_struck):
+            run = list(group)
+            yield from [run] if is_struck else split_at_spaces(run)
 
 
 def _word_text(parts: Sequence[Word]) -> str:

@@ -47,6 +47,7 @@ class _Decoding(NamedTuple):
     pixel_probability_min: float
     dilation: tuple[int, int]
     takes_mean_height: bool
+    """A long line's box gets the mean height of its mark, and not the greatest."""
 
 
 _PADDLE: Final = _Decoding(0.3, (2, 2), takes_mean_height=False)
@@ -54,11 +55,12 @@ _PADDLE: Final = _Decoding(0.3, (2, 2), takes_mean_height=False)
 _SMALL: Final = _Decoding(0.46, (1, 2), takes_mean_height=True)
 
 
-class Mark(NamedTuple):
+class Detection(NamedTuple):
     box: RotatedBox
     """It lies along its longer side. Which way it reads is not yet known."""
     probability: float
     fill: float
+    """The share of its rectangle that the network marked."""
 
     @property
     def is_sure(self) -> bool:
@@ -73,7 +75,7 @@ class SmallDetector:
 
     def detect(
         self, pixels: Pixels, dpi: float | None, first_scale_max: float = SCALE_MAX
-    ) -> list[Mark]:
+    ) -> list[Detection]:
         grey = cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY))
         scale = _first_scale(grey, dpi, first_scale_max)
         if not (marks := self.search(grey, scale)):
@@ -82,7 +84,7 @@ class SmallDetector:
         is_near = 1 / SMALL_SCALE_TOLERANCE <= best / scale <= SMALL_SCALE_TOLERANCE
         return marks if is_near else self.search(grey, best)
 
-    def search(self, grey: Pixels, scale: float) -> list[Mark]:
+    def search(self, grey: Pixels, scale: float) -> list[Detection]:
         return _search(self._network, grey, scale, _SMALL)
 
 
@@ -119,7 +121,7 @@ def _first_scale(pixels: Pixels, dpi: float | None, limit: float) -> float:
     return min(scale, largest_scale(pixels), limit)
 
 
-def _search(network: Network, pixels: Pixels, scale: float, decoding: _Decoding) -> list[Mark]:
+def _search(network: Network, pixels: Pixels, scale: float, decoding: _Decoding) -> list[Detection]:
     if min(pixels.shape[:2]) * scale < BOX_PIXELS_MIN:
         return []
     probabilities = probability_map(network, _resized(pixels, scale))
@@ -138,7 +140,7 @@ def _search(network: Network, pixels: Pixels, scale: float, decoding: _Decoding)
         unclip = UNCLIP_RATIO * length * height / (length + height)
         x, y, length, height = (n / scale for n in (x, y, length + unclip, height + unclip))
         box = RotatedBox(x, y, length, height, math.radians(degrees))
-        marks.append(Mark(box if length >= height else box.turned(1), probability, fill))
+        marks.append(Detection(box if length >= height else box.turned(1), probability, fill))
     return marks
 
 

@@ -16,6 +16,7 @@ WIDTHS: Final = 0.25, 6
 HEIGHTS: Final = 1.15, 5
 # In line heights. The lines beside it are of a paragraph.
 LINE_LENGTH_MIN: Final = 4
+# Of its height. Only an `I` is narrower.
 STEM_ASPECT_MAX: Final = 0.5
 # A page with more ink of that size has a drawing.
 CANDIDATES_MAX: Final = 20

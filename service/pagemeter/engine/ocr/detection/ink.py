@@ -85,10 +85,11 @@ class Ink:
         is_explained = np.zeros(len(self._stats), bool)
         is_explained[0] = True
         # A box's margins reach into the rows above and below, where a lone digit may stand.
-        inner = [Box.centered(b.x, b.y, b.width, b.height / BOX_HEIGHT_RATIO) for b in lines]
+        inner = list(map(without_margins, lines))
         for box in inner:
             is_explained[np.asarray(self._labels[box.slices][::2], np.intp)] = True
-        heights, is_long = self._stats[:, 3], self._stats[:, 2] >= RULE_LINES_MIN * self.line_height
+        _, _, widths, heights, _ = self._stats.T
+        is_long = widths >= RULE_LINES_MIN * self.line_height
         is_long[0] = False
         pieces = _to_boxes(self._stats[~is_explained & ~is_long & (heights >= self._glyph_min)])
         # An entry in a form stands on its rule, which may also touch the label.
@@ -166,6 +167,11 @@ class Ink:
 
 def _to_boxes(stats: cv2.typing.MatLike) -> list[Box]:
     return [Box(x, y, x + width, y + height) for x, y, width, height, _ in stats.tolist()]
+
+
+def without_margins(line: Box) -> Box:
+    """A detected box, as high as its ink."""
+    return Box.centered(line.x, line.y, line.width, line.height / BOX_HEIGHT_RATIO)
 
 
 def row_of(box: Box, lines: Sequence[Box], tolerance: float) -> Box | None:

@@ -14,6 +14,7 @@ GLYPH_HEIGHTS: Final = 0.25, 1.2
 WORD_GAP_LINES_MAX: Final = 0.7
 # Print has paper around it. Parts of a drawing or a photo have more ink than this nearby.
 NEARBY_INK_SHARE_MAX: Final = 0.2
+# A row of pixels with this much ink is a rule, and is not counted.
 RULE_SHARE_MIN: Final = 0.9
 # Less print than this, in its own heights, counts only where it is level with other text.
 LINE_ASPECT_MIN: Final = 4
@@ -35,9 +36,8 @@ def find_missed_text(ink: Ink, lines: Sequence[Box], covered: Sequence[Box]) -> 
         padding = (BOX_HEIGHT_RATIO - 1) * piece.height
         box = Box.centered(piece.x, piece.y, piece.width + padding, piece.height + padding)
         is_placed = piece.width >= LINE_ASPECT_MIN * piece.height or _fits_a_row(piece, lines, ink)
-        if is_placed and _count_without_rules(ink, box) <= (1 + NEARBY_INK_SHARE_MAX) * ink.count(
-            piece
-        ):
+        ink_max = (1 + NEARBY_INK_SHARE_MAX) * ink.count(piece)
+        if is_placed and _count_without_rules(ink, box) <= ink_max:
             found.append(box)
     return found if len(found) <= PIECES_MAX else []
 

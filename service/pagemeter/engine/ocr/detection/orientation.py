@@ -108,7 +108,9 @@ def read_upright(
     if all(line.runs_along(page_angle) for line in lines):
         return best
     rows = np.array([(complex(b.x, b.y), cmath.rect(1, b.angle), b.height) for b in lines]).T
-    return reader.read([r.box if _shows_direction(r) else _as_its_row(r.box, *rows) for r in best])
+    return reader.read(
+        [r.box if _shows_direction(r) else _turned_like_its_row(r.box, *rows) for r in best]
+    )
 
 
 def _other_directions(default: Recognition) -> list[RotatedBox]:
@@ -133,7 +135,7 @@ def _shows_direction(recognition: Recognition) -> bool:
     return is_long and recognition.confidence >= Confidence.PLAUSIBLE
 
 
-def _as_its_row(
+def _turned_like_its_row(
     box: RotatedBox, centers: Points, directions: Points, heights: Points
 ) -> RotatedBox:
     """The box, in the direction of the lines whose row it lies in. The page's own come first."""

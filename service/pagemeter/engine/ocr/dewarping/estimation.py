@@ -26,7 +26,9 @@ COLUMN_DRIFT_MIN: Final = 0.7
 GROWTH_MAX: Final = 0.25
 # OpenCV remaps no longer side.
 SIDE_PIXELS_MAX: Final = 24_000
+# Each step of inverting the map makes this share of its correction, which keeps it from swinging.
 INVERSION_STEPS: Final = 16
+INVERSION_DAMPING: Final = 0.7
 # A cell of the mesh that grows or shrinks more than this shows that the fit has failed.
 STRETCH_MAX: Final = 4
 
@@ -83,9 +85,8 @@ def _invert(
     wanted = xs + 1j * ys[:, None]
     mesh = wanted + fixed
     for _ in range(INVERSION_STEPS):
-        mesh += 0.7 * (wanted - straighten(mesh))
+        mesh += INVERSION_DAMPING * (wanted - straighten(mesh))
     areas = (np.diff(mesh, axis=1)[1:].conj() * np.diff(mesh, axis=0)[:, 1:]).imag
     stretches = areas / MESH_STEP_PIXELS**2
-    return (
-        mesh if 1 / STRETCH_MAX**2 < stretches.min() <= stretches.max() < STRETCH_MAX**2 else None
-    )
+    is_sound = stretches.min() > 1 / STRETCH_MAX**2 and stretches.max() < STRETCH_MAX**2
+    return mesh if is_sound else None

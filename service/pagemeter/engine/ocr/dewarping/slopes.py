@@ -19,6 +19,7 @@ from pagemeter.engine.warp import Points
 PATCH_LENGTHS: Final = 1.6, 5
 # More add time and no precision.
 PATCHES_MAX: Final = 300
+# A patch is resampled to this many rows, and cut into upright strips that are shifted singly.
 ROWS: Final = 24
 STRIPS: Final = 6
 STRIP_PIXELS: Final = 10
@@ -55,7 +56,8 @@ def _edge_profiles(pixels: Pixels, centers: Points, across: Points, down: Points
     width = STRIPS * STRIP_PIXELS
     starts = centers[:, None] + np.outer(down, np.linspace(-0.5, 0.5, ROWS + 1))
     steps = np.outer(across, (np.arange(width) + 0.5) / width - 0.5)
-    places = (starts.astype("F")[..., None] + steps.astype("F")[:, None]).reshape(-1, width)
+    places = starts.astype(np.complex64)[..., None] + steps.astype(np.complex64)[:, None]
+    places = places.reshape(-1, width)
     sampled = cv2.remap(
         pixels, places.real, places.imag, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )

@@ -1,6 +1,8 @@
-"""Runs our own recognizer and the PP-OCR networks of the `rapidocr` wheel on OpenVINO.
+"""Runs our own networks, and the PP-OCR networks of the `rapidocr` wheel, on OpenVINO.
 
-line_network  our recognizer, which `convolutions` builds
+page_network  our detector
+line_network  our recognizer
+convolutions  builds those two from their layers
 graphs        loads the PP-OCR networks, and rewrites their costly last layers
 quantization  turns their convolutions to 8-bit integers, by the ranges in the `.npz` files
 runtime       compiles a graph and runs it on pixels

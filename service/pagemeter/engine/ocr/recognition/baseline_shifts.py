@@ -19,9 +19,8 @@ RAISED_BOTTOM_MIN: Final = 0.33
 def raise_footnote_marks(line: Recognition) -> Recognition:
     """A mark that the small recognizer overlooked would become the last digit of its amount."""
     characters = list(line.characters)
-    for found in re.finditer(
-        r"\d\d[)%]?\d(?!\S)", "".join(character.text[0] for character in characters)
-    ):
+    text = "".join(character.text[0] for character in characters)
+    for found in re.finditer(r"\d\d[)%]?\d(?!\S)", text):
         last = characters[found.end() - 1]
         if _is_raised(last.position * line.image.width, line.image.glyphs):
             characters[found.end() - 1] = last._replace(level=1)

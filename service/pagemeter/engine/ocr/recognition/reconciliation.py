@@ -12,6 +12,7 @@ from pagemeter.engine.ocr.recognition.lines import Character
 _MISREAD: Final = frozenset(f"{CURRENCY_SIGNS}☐☒°")
 # Those of them that it seldom or never reads right.
 _UNKNOWN: Final = frozenset(f"{CURRENCY_SIGNS}°") - set("$€£¥")
+# It may give nothing at all in the place of these.
 _DROPPED: Final = frozenset("- ")
 
 
@@ -23,8 +24,9 @@ def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Itera
     """PP-OCR's reading, with the levels and the sure signs that only the draft has."""
     drafted, read = ([character.text for character in each] for each in (draft, reading))
     is_useless = is_foreign(draft)
-    for tag, a, b, c, d in SequenceMatcher(None, drafted, read, autojunk=False).get_opcodes():
-        ours, theirs = draft[a:b], reading[c:d]
+    changes = SequenceMatcher(None, drafted, read, autojunk=False).get_opcodes()
+    for tag, start, stop, their_start, their_stop in changes:
+        ours, theirs = draft[start:stop], reading[their_start:their_stop]
         if tag == "equal":
             for our, their in zip(ours, theirs, strict=True):
                 confidence = max(their.confidence, 0 if is_useless else our.confidence)
@@ -35,8 +37,11 @@ def reconcile(draft: Sequence[Character], reading: Sequence[Character]) -> Itera
             yield from ours
         elif ours:
             yield from _with_signs(ours, theirs)
-        elif not (b < len(draft) and draft[b].level and read[c:d] == [" "]):
-            yield from theirs  # The paper under a superscript is no space.
+        else:
+            # The paper under a superscript is no space.
+            precedes_shift = stop < len(draft) and draft[stop].level
+            if not (precedes_shift and read[their_start:their_stop] == [" "]):
+                yield from theirs
 
 
 def _overrules(ours: Character, theirs: Character) -> bool:

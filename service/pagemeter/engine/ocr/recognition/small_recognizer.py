@@ -11,6 +11,7 @@ from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.networks.line_network import (
     CURRENCY_SIGNS,
     FRAME_PIXELS,
+    FRAMES_PER_STEP,
     GAP_LEVEL,
     GAP_PIXELS,
     HEIGHT_PIXELS,
@@ -102,6 +103,7 @@ def _with_gap(line: Pixels) -> Pixels:
     """Grey and at full contrast. Its width is whole steps of the network, wherever it lies."""
     width = _width(line)
     grey = cv2.resize(cv2.cvtColor(line, cv2.COLOR_BGR2GRAY), (width, HEIGHT_PIXELS))
-    part = np.full((HEIGHT_PIXELS, width + GAP_PIXELS + -width % 4), GAP_LEVEL, np.uint8)
+    padding = GAP_PIXELS + -width % (FRAME_PIXELS * FRAMES_PER_STEP)
+    part = np.full((HEIGHT_PIXELS, width + padding), GAP_LEVEL, np.uint8)
     part[:, :width] = cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX)
     return part

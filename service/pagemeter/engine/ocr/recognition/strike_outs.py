@@ -33,9 +33,8 @@ HINTS_ENOUGH: Final = 5
 def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> list[Character]:
     """Another reading of the draft's ink, struck out where the draft is."""
     # The small recognizer takes the strokes of a script that it does not know for strike-outs.
-    if not any(c.is_struck for c in draft) or CHINESE_OR_JAPANESE.search(
-        "".join(c.text for c in reading)
-    ):
+    text = "".join(character.text for character in reading)
+    if not any(c.is_struck for c in draft) or CHINESE_OR_JAPANESE.search(text):
         return reading
     drafted, read = ([character.text for character in each] for each in (draft, reading))
     matcher = SequenceMatcher(None, drafted, read, autojunk=False)
@@ -50,14 +49,15 @@ def with_strike_outs(draft: Sequence[Character], reading: list[Character]) -> li
     ]
 
 
-def set_apart(line: Recognition) -> Recognition:
+def separate_struck_words(line: Recognition) -> Recognition:
     """Makes words of each stretch in which the recognizer sees a stroke, if the ink has one."""
     if not any(character.is_struck for character in line.characters):
         return line
     has_stroke = _stroked_columns(line.image)
     runs = groupby(line.characters, lambda c: has_stroke[round(c.position * (len(has_stroke) - 1))])
     characters: list[Character] = []
-    for is_stroked, (*run,) in runs:
+    for is_stroked, group in runs:
+        run = list(group)
         seen = [n for n, c in enumerate(run) if is_stroked and c.is_struck and c.text != " "]
         start, stop = (seen[0], seen[-1] + 1) if seen else (0, 0)
         plain = [character._replace(is_struck=False) for character in run]

@@ -69,7 +69,7 @@ def _is_guess(token: Token) -> bool:
     return sum(map(str.isalpha, token.text)) > 1 and token.confidence < Confidence.GUESS
 
 
-def is_print_or_sure(line: Recognition) -> bool:
+def is_real_text(line: Recognition) -> bool:
     """Whether to keep a line that the first search missed. Most are of pictures or dirt."""
     text = line.text
     if len(text) > 3 and 2 * Counter(text).most_common(1)[0][1] > len(text):

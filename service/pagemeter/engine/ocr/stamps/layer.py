@@ -1,6 +1,5 @@
 """Divides a page's ink into its print, and what is paler than that or of another colour."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -108,9 +107,9 @@ class StampLayer:
 
     def mask_of(self, boxes: Sequence[RotatedBox]) -> Mask:
         mask = np.zeros_like(self.levels)
-        for box in (box.transformed(1 / self.step) for box in boxes):
-            rectangle = (box.x, box.y), (box.length, box.height), math.degrees(box.angle)
-            cv2.fillConvexPoly(mask, cv2.boxPoints(rectangle).astype(np.int32), 1)
+        for box in boxes:
+            corners = cv2.boxPoints(box.transformed(1 / self.step).opencv_rectangle)
+            cv2.fillConvexPoly(mask, corners.astype(np.int32), 1)
         return mask
 
     def sampled(self, image: Mask) -> Mask:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Final
 
-from pagemeter.datamodel.geometry import RotatedBox
+from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.datamodel.page import Phrase
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.ocr.confidence import Confidence
@@ -47,7 +47,7 @@ def lift_stamps(
     areas = [stamp.box for stamp in main + others]
     if len(watermark) >= TILES_MIN:  # Some of its tiles will not have been detected.
         height, width = pixels.shape[:2]
-        areas = [RotatedBox(width / 2, height / 2, width, height, 0)]
+        areas = [Box(0, 0, width, height).as_rotated()]
         main, others = [max(main, key=_sure_length)], []
     erased = erase(pixels, layer, areas)
     reaches = [area.bounds.padded(area.height, area.height) for area in areas]
@@ -73,7 +73,7 @@ def _read_stamps(
     """The lines that show themselves to be stamps, and those that only stand beside one."""
     if not rendering:
         return [], []
-    image, place, scale = rendering
+    image, place = rendering.pixels, rendering.place
     to_page = place.width / image.shape[1], place.left, place.top
     alone, on_page = (BoxReader(each, models.recognizer) for each in (image, pixels))
 
@@ -90,7 +90,8 @@ def _read_stamps(
     def is_apart(box: RotatedBox) -> bool:
         return (is_oblique(box.angle, angle) or layer.crosses_print(box)) and layer.is_own_ink(box)
 
-    found = [box for box in models.large_detector.search(image, scale) if box.aspect >= ASPECT_MIN]
+    detected = models.large_detector.search(image, rendering.search_scale)
+    found = [box for box in detected if box.aspect >= ASPECT_MIN]
     found = sorted(found, key=lambda box: -box.height)[:LINES_MAX]
     readings = {box: read(box) for box in found if is_apart(box.transformed(*to_page))}
     main = {

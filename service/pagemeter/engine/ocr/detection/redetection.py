@@ -12,7 +12,7 @@ from pagemeter.datamodel.geometry import Box, RotatedBox
 from pagemeter.documents.raster import Pixels
 from pagemeter.engine.masks import components
 from pagemeter.engine.ocr.detection.detector import SMALL_LINE_PIXELS, SmallDetector, largest_scale
-from pagemeter.engine.ocr.detection.ink import BOX_HEIGHT_RATIO, Ink
+from pagemeter.engine.ocr.detection.ink import Ink, without_margins
 from pagemeter.engine.ocr.recognition.lines import Recognition
 
 # A line's box is this many times as high as its usual glyph.
@@ -23,6 +23,7 @@ SIZE_RATIO: Final = 2.5
 REACH: Final = 4
 # Fewer pieces are no word. `missed_text` finds a lone digit.
 GLYPHS_MIN: Final = 3
+# Small letters run together. A piece that is longer for its height is a dash or a part of a rule.
 WORD_ASPECT_MAX: Final = 6
 # Each search has a cost of its own, so more areas are searched as one.
 AREAS_MAX: Final = 8
@@ -45,16 +46,12 @@ def find_lines(
             candidates += _search(ink, pixels, members, detector)
     is_taken = np.zeros_like(ink.mask)
     for place in taken:
-        is_taken[_core(place).slices] = True
+        is_taken[without_margins(place).slices] = True
     for box in candidates:
-        if not (area := is_taken[_core(ink.upright(box)).slices]).any():
+        if not (area := is_taken[without_margins(ink.upright(box)).slices]).any():
             found.append(box)
             area[:] = True
     return found
-
-
-def _core(line: Box) -> Box:
-    return Box.centered(line.x, line.y, line.width, line.height / BOX_HEIGHT_RATIO)
 
 
 def _in_words(glyphs: Sequence[Box]) -> list[Box]:
@@ -68,7 +65,6 @@ def _in_words(glyphs: Sequence[Box]) -> list[Box]:
 
 
 def _letters_in(glyph: Box) -> float:
-    """Small letters run together. A longer piece is a dash or a part of a rule."""
     aspect = glyph.width / glyph.height
     return max(1, aspect) if aspect <= WORD_ASPECT_MAX else 0
 
