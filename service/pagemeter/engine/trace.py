@@ -4,14 +4,16 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pagemeter.datamodel.geometry import Box, RotatedBox
+from pagemeter.datamodel.geometry import RotatedBox
 from pagemeter.engine.layout.segments import bounds
 from pagemeter.engine.layout.state import Frame
 from pagemeter.engine.ocr.state import OcrState
 from pagemeter.engine.stages import STAGES
 from pagemeter.engine.state import PageState
+from pagemeter.engine.steps import undo_warp
 from pagemeter.engine.text_layer.state import LayerState
 from pagemeter.engine.text_layer.transform import PageTransform
+from pagemeter.engine.warp import Warp
 
 
 class Mark(NamedTuple):
@@ -32,28 +34,38 @@ class Step(NamedTuple):
 
 
 def trace(state: PageState) -> Iterator[Step]:
+    """The marks are placed on the page as it was sent, even while a straightened copy is read."""
     before: list[Mark] = []
     for stage in STAGES:
         began = time.process_time()
         stage.run(state)
         seconds, marks = time.process_time() - began, list(_marks(state))
+        if (warp := _warp(state)) and stage.name != undo_warp.__name__:
+            marks = [mark._replace(box=warp.restore(mark.box)) for mark in marks]
+        marks += [Mark("link", link.url, link.box.as_rotated()) for link in state.links]
         old, new = set(before), set(marks)
         removed, added = [m for m in before if m not in new], [m for m in marks if m not in old]
         yield Step(stage.name, seconds, marks, removed, added)
         before = marks
 
 
+def _warp(state: PageState) -> Warp | None:
+    if state.transcript:
+        return state.transcript.warp
+    return next((region.ocr.warp for region in state.regions if region.ocr), None)
+
+
 def _marks(state: PageState) -> Iterator[Mark]:
     """Of each part of the page, the latest form."""
     if state.blocks:
         for block in state.blocks:
-            yield Mark(block.type, "\n".join(line.text for line in block.lines), _level(block.box))
-            yield from (Mark("cell", "", _level(cell.box)) for cell in block.cells)
+            text = "\n".join(line.text for line in block.lines)
+            yield Mark(block.type, text, block.box.as_rotated())
+            yield from (Mark("cell", "", cell.box.as_rotated()) for cell in block.cells)
     elif state.frames:
         yield from (mark for frame in state.frames for mark in _frame_marks(frame))
     elif state.transcript:
         yield from (Mark("phrase", phrase.text, phrase.box) for phrase in state.transcript.phrases)
-    yield from (Mark("link", link.url, _level(link.box)) for link in state.links)
     if state.layer:
         yield from _layer_marks(state.layer)
     for region in state.regions:
@@ -62,7 +74,7 @@ def _marks(state: PageState) -> Iterator[Mark]:
 
 
 def _layer_marks(layer: LayerState) -> Iterator[Mark]:
-    yield from (Mark("region", "", _level(box)) for box in layer.ocr_regions)
+    yield from (Mark("region", "", box.as_rotated()) for box in layer.ocr_regions)
     if layer.phrases:
         yield from (Mark("phrase", phrase.text, phrase.box) for phrase in layer.phrases)
     elif layer.words:
@@ -95,7 +107,3 @@ def _frame_marks(frame: Frame) -> Iterator[Mark]:
         for cell in group.cells:
             place = f"row {cell.rows.start}, column {cell.columns.start}"
             yield Mark("cell", place, on_page(bounds(frame.segments[n] for n in cell.nodes)))
-
-
-def _level(box: Box) -> RotatedBox:
-    return RotatedBox(box.x, box.y, box.width, box.height, 0)
