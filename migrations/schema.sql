@@ -113,6 +113,7 @@ CREATE TABLE api_keys (
     spent_millicredits bigint DEFAULT 0 NOT NULL,
     spent_since timestamp with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
     role key_role DEFAULT 'member'::text NOT NULL,
+    created_by text,
     makers text[] DEFAULT '{}'::text[] NOT NULL,
     operator_budget_millicredits bigint,
     operator_expires_at timestamp with time zone,

@@ -1,12 +1,14 @@
--- Keys that customers manage: roles, rotation, and the operator's limits. accounts/delegation.py explains them.
+-- Keys that customers manage: roles, rotation, and the operator's limits. accounts/limits.py explains those.
 
 CREATE DOMAIN key_role AS text CHECK (VALUE IN ('owner', 'member', 'restricted'));
 
--- `makers` holds the key that made this one, then the key that made that one, and so on.
+-- `makers` holds the keys whose limits from the operator this one shares: the key that made it, that
+-- key's makers, and a limited key that it replaces. `created_by` is null for the operator's keys.
 -- `delegated_millicredits` is what the keys that have this one among their makers have spent since
 -- `spent_since`. `first_hash` is set by the first rotation, so that retries are still recognized.
 ALTER TABLE api_keys
     ADD role key_role NOT NULL DEFAULT 'member',
+    ADD created_by text,
     ADD makers text[] NOT NULL DEFAULT '{}',
     ADD operator_budget_millicredits bigint,
     ADD operator_expires_at timestamptz,

@@ -9,11 +9,12 @@ import pytest
 from pagemeter.accounts import authentication, delegation
 from pagemeter.accounts.delegation import KEYS_PER_DAY_MAX, MAKERS_MAX, UNREVOKED_KEYS_MAX
 from pagemeter.accounts.rotation import OLD_SECRETS_MAX
+from pagemeter.billing.audit import audit
 from tests.billing.test_budgets import WAITING
 from tests.fixtures.pdf import build_pdf
 from tests.support.postgres import sql
 from tests.support.scripted import scripted
-from tests.support.servers import eventually, in_transaction, pagemeter, problem
+from tests.support.servers import eventually, in_transaction, problem
 
 PAGE = build_pdf(pages=1)
 FORBIDDEN, CONFLICT, UNAUTHORIZED = (403, "forbidden"), (409, "conflict"), (401, "unauthorized")
@@ -52,6 +53,11 @@ def shown(client):
     return client.get(f"/keys/{client.id}").raise_for_status().json()
 
 
+def audit_faults(server):
+    report = in_transaction(server.settings["database_url"], lambda tx: audit(tx, timedelta(1)))
+    return "\n".join(report.faults)
+
+
 def patch(client, key, **changes):
     return client.patch(f"/keys/{key.id}", json=changes)
 
@@ -81,6 +87,7 @@ def test_an_admin_key_takes_no_role_and_cannot_extend_itself(server, admin):
 def test_other_accounts_keys_and_admin_keys_do_not_exist(owner, client, admin):
     for path in (f"/keys/{client.id}", f"/keys/{admin.id}"):
         answers = owner.get(path), owner.patch(path), owner.post(f"{path}/rotate")
+        answers += (owner.delete(f"{path}/old-secrets"),)
         assert {problem(a) for a in (*answers, owner.delete(path))} == {(404, "not_found")}
     assert owner.get("/keys", params={"cursor": client.id}).status_code == 404
 
@@ -96,8 +103,7 @@ def test_keys_made_with_a_limited_key_share_its_budget(server, from_operator, th
     assert {shown(client)["budget_left"] for client in clients} == {"2.5"}
     second.delete(f"/keys/{limited.id}").raise_for_status()
     assert problem(server.key_from(second).ocr(PAGE)) == (402, "key_budget_exceeded")
-    audit = pagemeter("audit", database_url=server.settings["database_url"])
-    assert limited.id not in audit.stdout + audit.stderr
+    assert limited.id not in audit_faults(server)
 
 
 def test_a_shared_budget_starts_again_with_its_period(server, from_operator, change, gate):
@@ -160,6 +166,78 @@ def test_a_limited_owner_rotates_only_keys_with_its_limits(
         for other in (owner, server.key_from(owner), from_operator(**limit)):
             assert problem(client.post(f"/keys/{other.id}/rotate")) == FORBIDDEN
     assert rotate(rotate(second, limited.id), second.id).ocr(PAGE).is_success
+
+
+@pytest.mark.parametrize("limit", [{"budget": "10"}, {"expires_at": "2900-01-01"}])
+def test_a_limited_owner_loosens_only_keys_with_its_limits(server, owner, from_operator, limit):
+    limited = from_operator(role="owner", **limit)
+    tight = {"budget": "1", "expires_at": "2800-01-01"}
+    looser = [{"budget": None}, {"budget": "2"}, {"role": "owner"}]
+    looser += [{"expires_at": None}, {"expires_at": "2801-01-01"}]
+    other = server.key_from(owner, **tight)
+    for client in (limited, server.key_from(limited, role="owner")):
+        assert {problem(patch(client, other, **changes)) for changes in looser} == {FORBIDDEN}
+        assert patch(client, other, **tight, name="renamed", role="member").is_success
+    assert patch(limited, other, budget="0", expires_at="2700-01-01").is_success
+    assert patch(limited, server.key_from(limited, **tight), budget=None, role="owner").is_success
+
+
+@pytest.mark.parametrize("revokes_first", [True, False])
+def test_a_key_with_a_limited_keys_name_shares_its_limits(
+    server, admin, owner, from_operator, revokes_first
+):
+    capped = from_operator(name="CI", budget="13", expires_at="2900-01-01")
+    capped.ocr(PAGE).raise_for_status()
+    if revokes_first:
+        owner.delete(f"/keys/{capped.id}").raise_for_status()
+    made = server.key_from(owner, name="CI")
+    expected = {"limited_by": [capped.id], "created_by": owner.id, "budget_left": "6.5"}
+    assert shown(made).items() >= (expected | {"expires_at": "2900-01-01T00:00:00Z"}).items()
+    assert [made.ocr(build_pdf(pages)).status_code for pages in (2, 1)] == [402, 200]
+    assert shown(server.key_from(owner, name="CI"))["budget_left"] == "0"
+    assert shown(server.key_from(owner, name="Shop"))["budget_left"] is None
+    admin.patch(f"/admin/keys/{capped.id}", json={"budget": None}).raise_for_status()
+    assert shown(made)["budget_left"] is None
+    from_operator(name="CI")
+    assert shown(server.key_from(owner, name="CI"))["limited_by"] == []
+
+
+def test_a_key_with_its_makers_name_is_counted_once(server, from_operator):
+    limited = from_operator(name="Team", role="owner", budget="13")
+    server.key_from(limited, name="Team").ocr(PAGE).raise_for_status()
+    assert shown(limited)["budget_left"] == "6.5"
+    assert limited.id not in audit_faults(server)
+
+
+def test_an_expiry_that_has_passed_is_not_renewed_by_a_new_key(owner, from_operator, change):
+    trial = from_operator(name="Trial", expires_at="2900-01-01")
+    change("UPDATE api_keys SET operator_expires_at = now() WHERE id = $1", trial.id)
+    refused = owner.post("/keys", json={"name": "Trial"})
+    assert (problem(refused), trial.id in refused.json()["detail"]) == (FORBIDDEN, True)
+
+
+def test_the_operators_replacement_keeps_inherited_limits(
+    server, admin, owner, client, from_operator
+):
+    limited = from_operator(role="owner", budget="6.5", expires_at="2900-01-01")
+    old = server.key_from(limited)
+    new = from_operator(replaces=old.id, budget="100")
+    from_operator(replaces=old.id, name="CI")
+    assert shown(server.key_from(owner, name="CI"))["limited_by"] == [limited.id]
+    expected = {"limited_by": [limited.id], "created_by": None, "operator_budget": "100"}
+    assert shown(new).items() >= (expected | {"expires_at": "2900-01-01T00:00:00Z"}).items()
+    assert new.ocr(PAGE).is_success
+    assert problem(limited.ocr(PAGE)) == (402, "key_budget_exceeded")
+    elsewhere = admin.post(f"/admin/accounts/{client.name}/keys", json={"replaces": old.id})
+    assert problem(elsewhere) == (404, "not_found")
+
+
+def test_a_grace_is_ended_only_by_a_secret_that_stays(server, owner, rotate):
+    rotate(owner, owner.id, grace_seconds=60)  # Its answer is lost.
+    assert problem(owner.delete(f"/keys/{owner.id}/old-secrets")) == CONFLICT
+    new = rotate(owner, owner.id, grace_seconds=60)
+    new.delete(f"/keys/{owner.id}/old-secrets").raise_for_status()
+    assert [client.get("/balance").status_code for client in (owner, new)] == [401, 200]
 
 
 def test_rotation_keeps_the_key_and_ends_its_secret(server, owner, rotate):
@@ -234,6 +312,14 @@ def test_the_last_owner_is_removed_only_by_force(server, owner):
     assert problem(patch(owner, owner, expires_at=soon)) == CONFLICT
     assert (shown(owner)["role"], shown(owner)["expires_at"]) == ("owner", None)
     assert owner.delete(f"/keys/{owner.id}", params={"force": True}).json()["revoked_at"]
+
+
+def test_an_owner_that_expires_sooner_does_not_take_over(server, owner):
+    second = server.key_from(owner, role="owner", expires_at="2800-01-01")
+    assert problem(second.delete(f"/keys/{owner.id}")) == CONFLICT
+    assert problem(patch(owner, owner, role="member")) == CONFLICT
+    patch(owner, owner, expires_at="2800-01-01").raise_for_status()
+    assert second.delete(f"/keys/{owner.id}").is_success
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,10 @@ NO_KEY = [
     *("GET /healthz", "GET /readyz"),
     *("GET /v1/files/{id}/signed", "POST /webhooks/stripe"),
 ]
-FOR_OWNERS = ["GET /keys", "POST /keys", "PATCH /keys/{id}", "POST /keys/{id}/rotate"]
+FOR_OWNERS = [
+    *("GET /keys", "POST /keys", "PATCH /keys/{id}"),
+    *("POST /keys/{id}/rotate", "DELETE /keys/{id}/old-secrets"),
+]
 FOR_ITSELF = ["GET /keys/{id}", "DELETE /keys/{id}"]
 FOR_MEMBERS = ["GET /topups", "POST /topups", "GET /topups/{id}"]
 # Those that delete come last.
@@ -206,6 +209,7 @@ def test_no_filter_or_cursor_widens_a_restricted_keys_lists(busy_team):
         assert own.get(f"/{name}", params={"cursor": job}).status_code == 400
 
 
+@pytest.mark.slow
 def test_other_keys_items_and_credits_back_are_left_out(server, team):
     charge = team.other.ocr(PAGE, extract="invoice").raise_for_status().json()["id"]
     team.other.ocr(PAGE, extract="invoice").raise_for_status()
@@ -249,6 +253,7 @@ def test_a_retry_is_free_after_a_change_of_role(team):
         assert client.ocr(PAGE, once).json()["id"] == paid
 
 
+@pytest.mark.slow
 def test_free_routes_and_refusals_do_not_give_the_balance(server, team):
     for route in FREE:
         answer = send(team.own, route, params={"model": "gpt-4o"} if "estimate" in route else {})

@@ -1,11 +1,15 @@
 """`pagemeter keys`, a customer's commands, and the operator's `pagemeter key set`."""
 
 import json
+from functools import partial
 
 import pytest
 
+from pagemeter.accounts.rotation import OLD_SECRETS_MAX
 from tests.fixtures.pdf import build_pdf
-from tests.support.servers import pagemeter
+from tests.support.servers import eventually, pagemeter
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -31,6 +35,22 @@ def test_the_last_owner_is_told_of_force_at_once(client, run):
     assert (refused.returncode, refused.stderr.endswith("add --force.\n")) == (1, True)
 
 
+def test_an_owner_rotates_itself_in_two_steps(server, client, run):
+    new = server.client(run(client.key, "keys", "rotate", client.id).stdout.strip())
+    assert [key.get("/balance").status_code for key in (client, new)] == [401, 200]
+    eventually(lambda: "old-secrets" in server.logged)
+    for _ in range(OLD_SECRETS_MAX):
+        rotated = new.post(f"/keys/{new.id}/rotate", json={"grace_seconds": 60})
+    last = server.client(run(rotated.json()["api_key"], "keys", "rotate", new.id).stdout.strip())
+    assert [key.get("/balance").status_code for key in (new, last)] == [401, 200]
+
+
+def test_the_operator_is_told_of_an_owner_that_a_limit_leaves_out(server, client):
+    operator = partial(pagemeter, "key", database_url=server.settings["database_url"])
+    assert client.id in operator("create", client.name, "--budget=5").stderr
+    assert operator("set", client.id, "--budget=5").stderr == ""
+
+
 def test_the_operator_promotes_and_limits_a_key(server, client):
     key = server.key_from(client)
     options = "--role=owner", "--budget=5"
@@ -38,7 +58,6 @@ def test_the_operator_promotes_and_limits_a_key(server, client):
     assert server.key_from(key).get("/balance").json()["budget_left"] == "5"
 
 
-@pytest.mark.slow
 def test_a_restricted_key_reads_within_its_budget(server, client, run, tmp_path):
     key = server.key_from(client, budget="13").key
     (tmp_path / "three.pdf").write_bytes(build_pdf(3))

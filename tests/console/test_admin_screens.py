@@ -123,7 +123,7 @@ def test_a_revoked_key_is_replaced_by_one_of_its_account(visit, server, admin, c
         page.get_by_role("button", name=action).click()
     assert made() == first
 
-    page.get_by_role("button", name="Edit pm_").click()
+    page.get_by_role("row", name="Active").get_by_role("button", name="Edit pm_").click()
     page.get_by_role("dialog").get_by_label("Role").select_option("owner")
     page.get_by_role("dialog").get_by_label("Last day").fill("2999-03-04")
     press(page, "Save key")

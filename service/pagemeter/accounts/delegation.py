@@ -1,25 +1,27 @@
 """What an account's own keys may do to its keys.
 
-An owner manages them within the operator's limits. A budget that the operator sets on a key covers
-that key, the keys that it makes, and the keys that those make, all together. An expiry does the
-same. Both hold if they are set later, and after the key is revoked. An owner's own limits cover
-only the one key, so an owner with a budget of 0 can still make keys that spend.
+An owner manages them within the operator's limits, which `limits.py` explains.
 
 Every change takes the account's lock, and only then checks the key that asks for it. So two owners
 cannot remove each other, and a request that was slow to arrive does not outlive its key.
 """
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Final
 
 from pydantic import Field
 from sqlalchemy import func, select
 
-from pagemeter.accounts import authentication, key_models, keys, rotation
+from pagemeter.accounts import authentication, keys, limits, rotation
 from pagemeter.accounts.authentication import Caller
-from pagemeter.accounts.key_models import Key, KeyChanges, KeySettings, NewKey, Role
-from pagemeter.credits import format_credits
+from pagemeter.accounts.key_models import (
+    ROLE_DESCRIPTION,
+    Key,
+    KeyChanges,
+    KeySettings,
+    NewKey,
+    Role,
+)
 from pagemeter.db import Connection
 from pagemeter.db.tables import api_keys
 from pagemeter.errors import Code, Problem
@@ -29,12 +31,12 @@ UNREVOKED_KEYS_MAX: Final = 1000
 KEYS_PER_DAY_MAX: Final = 2 * UNREVOKED_KEYS_MAX
 # Each charge updates all of its key's makers.
 MAKERS_MAX: Final = 50
-# An owner key that is about to expire does not count as one that is left.
+# An expiry this near is as good as a revocation. A later one leaves time to put it off.
 OWNER_TIME_LEFT_MIN: Final = timedelta(days=1)
 
 
 class OwnKeySettings(KeySettings):
-    role: Role = Field("restricted", description=key_models.ROLE_DESCRIPTION)
+    role: Role = Field("restricted", description=ROLE_DESCRIPTION)
 
 
 async def lock_as(tx: Connection, caller: Caller, api_key: str) -> Caller:
@@ -52,30 +54,29 @@ async def get(db: Connection, caller: Caller, key_id: str) -> Key:
 
 async def create(tx: Connection, caller: Caller, settings: OwnKeySettings) -> NewKey:
     caller.require_role("owner")
-    makers = await _with_makers(tx, await keys.get(tx, caller.key_id))
+    makers = (await keys.get(tx, caller.key_id)).lineage
     if len(makers) > MAKERS_MAX:
         detail = f"This key is the last of {len(makers)} that each made the next. Use an older one."
         raise Problem(Code.CONFLICT, detail)
     await _check_count(tx, caller.id)
-    expires_at = settings.expires_at or _latest_expiry(makers)
-    _check_expiry(expires_at, makers)
-    settings = settings.model_copy(update={"expires_at": expires_at})
-    return await keys.add(tx, caller.id, settings, makers=[maker.id for maker in makers])
+    # Otherwise a key that is revoked and made again would lose the operator's limits.
+    if settings.name and (namesake := await limits.find_namesake(tx, caller.id, settings.name)):
+        shared = (await keys.get(tx, namesake)).limiting_ids
+        makers += [key_id for key_id in shared if key_id not in makers]
+    return await keys.add(tx, caller.id, settings, makers, created_by=caller.key_id)
 
 
 async def change(
     tx: Connection, caller: Caller, key_id: str, changes: KeyChanges, *, force: bool
 ) -> Key:
-    caller.require_role("owner")
-    key = await _get_unrevoked(tx, caller, key_id)
-    if "budget" in changes.model_fields_set:
-        _check_budget(changes.budget, key)
-    if "expires_at" in changes.model_fields_set and changes.expires_at != key.expires_at:
-        _check_expiry(changes.expires_at, await _with_makers(tx, key))
-    owned_until = await _owned_until(tx, caller.id)
+    key = await _get_to_change(tx, caller, key_id)
+    await limits.check_change(tx, await keys.get(tx, caller.key_id), key, changes)
+    needed_until = await _owned_until(tx, caller.id)
+    if changes.role in (None, "owner"):
+        needed_until = min(needed_until, datetime.now(UTC) + OWNER_TIME_LEFT_MIN)
     await keys.apply(tx, key_id, changes)
     if not force:
-        await _keep_an_owner(tx, caller.id, owned_until)
+        await _keep_an_owner(tx, caller.id, needed_until)
     return await keys.get(tx, key_id)
 
 
@@ -90,46 +91,25 @@ async def revoke(tx: Connection, caller: Caller, key_id: str, *, force: bool) ->
 
 
 async def rotate(tx: Connection, caller: Caller, key_id: str, grace: timedelta) -> NewKey:
-    caller.require_role("owner")
-    key = await _get_unrevoked(tx, caller, key_id)
-    # The caller gets the new secret, so that key must be bound by all that binds the caller.
-    for maker in await _with_makers(tx, await keys.get(tx, caller.key_id)):
-        is_limited = maker.operator_budget is not None or maker.operator_expires_at is not None
-        if is_limited and maker.id not in (key.id, *key.makers):
-            raise Problem(
-                Code.FORBIDDEN,
-                f"The operator has limited {maker.id}, so you can rotate only that key and those "
-                "made with it. You can revoke this one and make another.",
-            )
+    key = await _get_to_change(tx, caller, key_id)
+    limits.require_same_limits(await keys.get(tx, caller.key_id), key, "rotate")
     return await rotation.rotate(tx, key, grace)
 
 
-async def _get_unrevoked(tx: Connection, caller: Caller, key_id: str) -> Key:
-    key = await get(tx, caller, key_id)
-    if key.revoked_at:
-        raise Problem(Code.CONFLICT, "That key is revoked.")
+async def end_grace(tx: Connection, caller: Caller, key_id: str, api_key: str) -> Key:
+    key = await _get_to_change(tx, caller, key_id)
+    if authentication.digest(api_key) in await rotation.end_old_secrets(tx, key.id):
+        # Its sender may never have got the new one. Raising rolls the change back.
+        raise Problem(Code.CONFLICT, "That would end the secret that you sent. Send the new one.")
     return key
 
 
-async def _with_makers(tx: Connection, key: Key) -> list[Key]:
-    return [key, *[await keys.get(tx, maker_id) for maker_id in key.makers]]
-
-
-def _latest_expiry(lineage: Sequence[Key]) -> datetime | None:
-    return min(filter(None, (key.operator_expires_at for key in lineage)), default=None)
-
-
-def _check_expiry(expires_at: datetime | None, lineage: Sequence[Key]) -> None:
-    if (latest := _latest_expiry(lineage)) and (expires_at is None or expires_at > latest):
-        detail = f"The operator has set the expiry to {latest:%Y-%m-%d %H:%M} UTC at the latest."
-        raise Problem(Code.FORBIDDEN, detail)
-
-
-def _check_budget(millicredits: int | None, key: Key) -> None:
-    most = key.operator_budget
-    if most is not None and (millicredits is None or millicredits > most):
-        detail = f"The operator has set this key's budget to at most {format_credits(most)}."
-        raise Problem(Code.FORBIDDEN, detail)
+async def _get_to_change(tx: Connection, caller: Caller, key_id: str) -> Key:
+    caller.require_role("owner")
+    key = await keys.get(tx, key_id, caller.id)
+    if key.revoked_at:
+        raise Problem(Code.CONFLICT, "That key is revoked.")
+    return key
 
 
 async def _check_count(tx: Connection, account_id: int) -> None:
@@ -146,21 +126,22 @@ async def _check_count(tx: Connection, account_id: int) -> None:
 
 
 async def _owned_until(tx: Connection, account_id: int) -> datetime:
-    """When the account's last owner key stops working, looking no further than the minimum."""
-    ends_at = func.least(api_keys.c.expires_at, func.now() + OWNER_TIME_LEFT_MIN)
-    query = select(func.max(ends_at)).where(
+    """When the account's last owner key stops working."""
+    owners = select(api_keys.c.expires_at).where(
         api_keys.c.account_id == account_id,
         api_keys.c.role == "owner",
         api_keys.c.revoked_at.is_(None),
     )
-    return await tx.scalar(query) or datetime.min.replace(tzinfo=UTC)
+    now, never = datetime.now(UTC), datetime.max.replace(tzinfo=UTC)
+    ends = [expires_at or never for expires_at in await tx.scalars(owners)]
+    return max((end for end in ends if end > now), default=datetime.min.replace(tzinfo=UTC))
 
 
-async def _keep_an_owner(tx: Connection, account_id: int, owned_until: datetime) -> None:
+async def _keep_an_owner(tx: Connection, account_id: int, needed_until: datetime) -> None:
     """Raising rolls the change back."""
-    if await _owned_until(tx, account_id) < owned_until:
+    if await _owned_until(tx, account_id) < needed_until:
         raise Problem(
             Code.CONFLICT,
-            "That would leave the account with no owner key, now or within a day. Rotate the key, "
-            "or make another owner first. To go ahead anyway, add `force=true`.",
+            "That would leave the account with no owner key, now or when the last expires. Rotate "
+            "the key, or make another owner first. To go ahead anyway, add `force=true`.",
         )

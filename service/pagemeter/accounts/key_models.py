@@ -34,6 +34,10 @@ class KeySettings(BaseModel, extra="forbid"):
     role: Role = Field("member", description=ROLE_DESCRIPTION)
 
 
+class AccountKeySettings(KeySettings):
+    replaces: KeyId | None = Field(None, description="The new key gets this one's `limited_by`.")
+
+
 class KeyChanges(BaseModel, extra="forbid"):
     name: Label | None = Field(None, description="What the key is for.")
     budget: Amount | None = Field(None, description="For the key's own period. Null removes it.")
@@ -73,8 +77,19 @@ class Key(BaseModel):
     operator_expires_at: datetime | None = Field(
         description="The operator's limit for this key and those made with it."
     )
+    limited_by: list[str] = Field(description="Other keys, whose operator's limits it shares.")
     makers: list[str] = Field([], exclude=True)
-    """`created_by`, then the key that made that one, and so on."""
+    """The keys that would be in `limited_by` if the operator limited them."""
+
+    @property
+    def lineage(self) -> list[str]:
+        return [self.id, *self.makers]
+
+    @property
+    def limiting_ids(self) -> list[str]:
+        """`limited_by`, and the key itself if the operator has limited it."""
+        has_limit = self.operator_budget is not None or self.operator_expires_at is not None
+        return [self.id, *self.limited_by] if has_limit else self.limited_by
 
 
 class KeyPage(BaseModel):

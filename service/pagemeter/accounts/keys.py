@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, any_, func, insert, or_, select, tuple_, update
 
+from pagemeter.accounts import limits
 from pagemeter.accounts.accounts import Account
 from pagemeter.accounts.authentication import digest
 from pagemeter.accounts.key_models import (
@@ -30,7 +31,7 @@ _KEYS = select(
     func.key_spent(api_keys.table_valued(), func.now()).label("spent"),
     func.key_budget_left(api_keys.table_valued(), func.now()).label("budget_left"),
     api_keys.c.operator_budget_millicredits.label("operator_budget"),
-    api_keys.c.makers[1].label("created_by"),
+    limits.LIMITED_BY,
 ).select_from(api_keys.outerjoin(accounts, accounts.c.id == api_keys.c.account_id))
 
 
@@ -39,22 +40,36 @@ def new_secret(key_id: str) -> str:
 
 
 async def create(
-    db: Connection, account: Account | None, settings: KeySettings | None = None
+    db: Connection,
+    account: Account | None,
+    settings: KeySettings | None = None,
+    replaces: str | None = None,
 ) -> NewKey:
     """For the operator: make a key for an account, or an admin key for None."""
     settings = settings or KeySettings.model_construct()
     if account is None:
         _refuse_for_admin(settings.budget, settings.role if settings.role != "member" else None)
-    return await add(db, account.id if account else None, settings, makers=[])
+        return await add(db, None, settings)
+    makers = (await get(db, replaces, account.id)).makers if replaces else []
+    return await add(db, account.id, settings, makers)
 
 
 async def add(
-    db: Connection, account_id: int | None, settings: KeySettings, makers: Sequence[str]
+    db: Connection,
+    account_id: int | None,
+    settings: KeySettings,
+    makers: Sequence[str] = (),
+    created_by: str | None = None,
 ) -> NewKey:
-    """A key with no makers is the operator's, and so are its limits."""
+    """Without `created_by`, the key is the operator's, and so are its limits."""
     require_future(settings.expires_at)
     key_id = f"pm_{secrets.token_hex(5)}"
     key = new_secret(key_id)
+    given = {name: getattr(settings, name) for name in KeySettings.model_fields}
+    values = _columns(given, is_operator=created_by is None)
+    if makers:
+        wanted = settings.expires_at
+        values["expires_at"] = await limits.expiry_within(db, makers, wanted, may_shorten=True)
     await db.execute(
         insert(api_keys).values(
             id=key_id,
@@ -62,7 +77,8 @@ async def add(
             account_id=account_id,
             is_admin=account_id is None,
             makers=makers,
-            **_columns(vars(settings), is_operator=not makers),
+            created_by=created_by,
+            **values,
         )
     )
     return NewKey(**vars(await get(db, key_id)), api_key=key)
@@ -78,6 +94,17 @@ async def get(db: Connection, id_or_key: str, account_id: int | None = None) -> 
 async def list_all(db: Connection, account: Account | None = None) -> list[Key]:
     query = _KEYS.where(accounts.c.id == account.id) if account else _KEYS
     return [_key(row) for row in await db.execute(query.order_by(api_keys.c.created_at))]
+
+
+async def unlimited_owners(db: Connection, account: str | None) -> list[str]:
+    """The working owner keys that none of the operator's limits binds."""
+    owners = _KEYS.where(
+        accounts.c.name == account,
+        api_keys.c.role == "owner",
+        api_keys.c.revoked_at.is_(None),
+        (api_keys.c.expires_at <= func.now()).is_not(True),
+    )
+    return [row.id for row in await db.execute(owners) if not _key(row).limiting_ids]
 
 
 async def search(db: Connection, query: KeyQuery, account_id: int | None = None) -> KeyPage:
@@ -158,8 +185,8 @@ def _key(row: Row[Any]) -> Key:
 
 def _columns(settings: Mapping[str, object], *, is_operator: bool) -> dict[str, object]:
     values = {"budget_millicredits" if k == "budget" else k: v for k, v in settings.items()}
-    limits = values.keys() & {"budget_millicredits", "expires_at"} if is_operator else ()
-    return values | {f"operator_{name}": values[name] for name in limits}
+    binding = values.keys() & {"budget_millicredits", "expires_at"} if is_operator else ()
+    return values | {f"operator_{name}": values[name] for name in binding}
 
 
 def _refuse_for_admin(budget_millicredits: int | None, role: Role | None) -> None:

@@ -31,7 +31,7 @@ async def rotate(tx: Connection, key: Key, grace: timedelta) -> NewKey:
         current = select(api_keys.c.hash, api_keys.c.id, ends_at).where(is_key)
         await tx.execute(insert(rotated_keys).from_select(["hash", "key_id", "ends_at"], current))
     else:
-        await tx.execute(delete(rotated_keys).where(is_its))
+        await end_old_secrets(tx, key.id)
     api_key = keys.new_secret(key.id)
     await tx.execute(
         update(api_keys)
@@ -43,3 +43,9 @@ async def rotate(tx: Connection, key: Key, grace: timedelta) -> NewKey:
         )
     )
     return NewKey(**vars(await keys.get(tx, key.id)), api_key=api_key)
+
+
+async def end_old_secrets(tx: Connection, key_id: str) -> list[bytes]:
+    """Return their digests."""
+    ended = delete(rotated_keys).where(rotated_keys.c.key_id == key_id)
+    return list(await tx.scalars(ended.returning(rotated_keys.c.hash)))

@@ -19,7 +19,7 @@ BudgetPeriod = Annotated[
 ]
 
 # `show` and `--json` give these.
-_NOT_LISTED: Final = {"rotated_at", "operator_budget", "operator_expires_at"}
+_NOT_LISTED: Final = {"rotated_at", "operator_budget", "operator_expires_at", "limited_by"}
 
 
 def given_settings(**options: str | None) -> dict[str, str | None]:

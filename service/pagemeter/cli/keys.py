@@ -18,6 +18,7 @@ from pagemeter.cli.key_options import (
 from pagemeter.cli.output import AsJson, command_group, print_model
 
 if TYPE_CHECKING:
+    from pagemeter.accounts.key_models import Key
     from pagemeter.db import Connection
 
 app = command_group("As the operator, create, find, change and revoke any API key.")
@@ -51,7 +52,9 @@ def create(
 
     async def make(tx: "Connection") -> key_models.NewKey:
         owner = None if account is None else await accounts.get(tx, account)
-        return await keys.create(tx, owner, settings)
+        made = await keys.create(tx, owner, settings)
+        await _warn_of_unlimited_owners(tx, made)
+        return made
 
     print_new_key(run_in_transaction(make, may_create=admin).model_dump(mode="json"), as_json)
 
@@ -93,7 +96,13 @@ def change(
 
     given = given_settings(name=name, role=role, expires_at=expires_at, budget=budget)
     changes = validate_fields(key_models.KeyChanges, given)
-    print_model(run_in_transaction(lambda tx: keys.change(tx, key, changes)), as_json)
+
+    async def apply(tx: "Connection") -> key_models.Key:
+        changed = await keys.change(tx, key, changes)
+        await _warn_of_unlimited_owners(tx, changed)
+        return changed
+
+    print_model(run_in_transaction(apply), as_json)
 
 
 @app.command()
@@ -103,3 +112,14 @@ def revoke(key: IdOrKey) -> None:
     from pagemeter.cli.database import run_in_transaction
 
     typer.echo(f"Revoked {run_in_transaction(lambda tx: keys.revoke(tx, key)).id}.")
+
+
+async def _warn_of_unlimited_owners(db: "Connection", key: "Key") -> None:
+    from pagemeter.accounts import keys
+
+    if key.limiting_ids and (owners := await keys.unlimited_owners(db, key.account)):
+        typer.echo(
+            "This does not cap the account, since owners with no limit can spend and make keys: "
+            f"{', '.join(owners)}.",
+            err=True,
+        )

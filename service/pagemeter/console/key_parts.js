@@ -11,11 +11,13 @@ const ROLES = { member: "Member", owner: "Owner", restricted: "Restricted" };
 
 export const isOwn = (key) => session.key.startsWith(key.id);
 export const isExpired = (key) => key.expires_at && new Date(key.expires_at) <= new Date();
+export const isLimited = (key) => key.operator_budget !== null || key.operator_expires_at !== null || key.limited_by.length > 0;
+export const sharedLimits = (key) => key.limited_by.length > 0 && hint(`Shares the operator's limits on ${key.limited_by.join(" and ")}`);
 
 /** This is the key's only copy, so neither a second Enter nor Back may dismiss it. */
-export function showSecret(title, key) {
+export function showSecret(title, key, note) {
   const copy = copyButton("Copy key", () => key);
-  dialog(title, h("p", {}, "It is shown only this once."), h("code", { class: "secret" }, key), row(copy)).classList.add("pinned");
+  dialog(title, h("p", {}, "It is shown only this once."), h("code", { class: "secret" }, key), row(copy), note).classList.add("pinned");
   copy.focus();
 }
 
@@ -50,12 +52,14 @@ export const KEY_COLUMNS = {
     key.name && clipped(key.name),
     h("code", { class: key.name && "quiet" }, key.id),
     key.role && hint(ROLES[key.role], key.created_by && `, made by ${key.created_by}`),
+    sharedLimits(key),
   ],
   State: state,
   "Last used": (key) => (key.last_used_at ? moment(key.last_used_at) : "Never"),
 };
 
 export const spending = (key) => [credits(key.spent), key.budget !== null && ` of ${credits(key.budget)}`, ` ${PERIODS[key.budget_period]}`];
+export const budgetLeft = (key) => key.budget_left !== null && !key.revoked_at && hint(`${credits(key.budget_left)} left`);
 export const keyButton = (text, key, act) => button(text, act, { "aria-label": `${text} ${key.id}` });
 
 function state(key) {

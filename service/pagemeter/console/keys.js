@@ -4,11 +4,13 @@ import { api, session } from "./api.js";
 import { account, refreshBalance } from "./balance.js";
 import { h } from "./dom.js";
 import { credits, moment } from "./format.js";
-import { KEY_COLUMNS, PERIODS, editKey, isExpired, isOwn, keyButton, revokeKey, rolesHint, settingsFields, showSecret, spending, toSettings } from "./key_parts.js";
+import { KEY_COLUMNS, PERIODS, budgetLeft, editKey, isExpired, isLimited, isOwn, keyButton, revokeKey, rolesHint, settingsFields, sharedLimits, showSecret, spending, toSettings } from "./key_parts.js";
 import { filtered, pagedTable } from "./lists.js";
 import { card, choice, form, formDialog, hint, loader, notice, row, submit, table } from "./widgets.js";
 
 const GRACE_SECONDS = { 0: "At once", 3600: "In an hour", 86400: "In a day", 604800: "In a week" };
+// The signed-in secret is ended only once the new one has arrived. If that is lost, there is this long to try again.
+const HANDOVER_SECONDS = 3600;
 
 export function keysView() {
   // The role is asked for each time, since an owner may have changed it.
@@ -33,11 +35,14 @@ function ownerCards(own, reloadAll) {
     return !key.revoked_at && row(
       keyButton("Edit", key, () => editKey("keys", key, onchange)),
       !isExpired(key) && keyButton("Rotate", key, () => rotate(key, list.reload)),
-      keyButton("Revoke", key, () => revokeKey("keys", key, onchange, key.role === "owner" && ownerWarning())));
+      keyButton("Revoke", key, () => revokeKey("keys", key, onchange,
+        isLimited(key) && hint("The operator has limited it. To replace its secret, rotate it instead."),
+        key.role === "owner" && ownerWarning())));
   }
 
   async function create(given, element) {
-    showSecret("New key", (await api("POST", "keys", { json: toSettings(given) })).api_key);
+    const made = await api("POST", "keys", { json: toSettings(given) });
+    showSecret("New key", made.api_key, sharedLimits(made));
     element.reset();
     list.reload();
   }
@@ -50,25 +55,35 @@ function ownerCards(own, reloadAll) {
 
 const columns = (actions) => ({
   ...KEY_COLUMNS,
-  "#Spent": (key) => [spending(key), key.budget_left !== null && !key.revoked_at && hint(`${credits(key.budget_left)} left`)],
+  "#Spent": (key) => [spending(key), budgetLeft(key)],
   "#Actions": actions,
 });
 
-const limitsNotice = ({ operator_budget: budget, budget_period: period, operator_expires_at: until }) =>
-  (budget !== null || until) && notice("warning",
+const limitsNotice = ({ operator_budget: budget, budget_period: period, operator_expires_at: until, limited_by: others }) =>
+  (budget !== null || until || others.length > 0) && notice("warning",
+    others.length > 0 && `The keys that you make share the operator's limits on ${others.join(" and ")}. `,
     budget !== null && `The keys that you make share your budget of ${credits(budget)} credits ${PERIODS[period]}, which the operator set. `,
     until && `They work until ${moment(until)} at the latest.`);
 
 const ownerWarning = () => [
   hint("The keys that it made go on working."),
-  h("label", { class: "check" }, h("input", { type: "checkbox", name: "force", value: "true" }), "Even if it is the last owner key. Only the operator could make another."),
+  h("label", { class: "check" }, h("input", { type: "checkbox", name: "force", value: "true" }), "Even if it is the last owner key, or the last to expire. Only the operator could make another."),
 ];
 
 function rotate(key, onchange) {
-  async function send({ grace_seconds: grace }) {
-    const { api_key: secret } = await api("POST", `keys/${key.id}/rotate`, { json: { grace_seconds: Number(grace) } });
+  const post = (seconds) => api("POST", `keys/${key.id}/rotate`, { json: { grace_seconds: seconds } });
+  async function send({ grace_seconds: typed }) {
+    const grace = Number(typed);
+    const isHandover = isOwn(key) && !grace;
+    const { api_key: secret } = await post(isHandover ? HANDOVER_SECONDS : grace).catch((error) => {
+      if (isHandover && error.code === "conflict") return post(0); // It has as many old secrets as it may.
+      if (error.isPassing) error.message += " The key may have a new secret that nobody has seen, so rotate it again now.";
+      throw error;
+    });
     if (isOwn(key)) session.begin(secret);
-    showSecret(`New secret for ${key.id}`, secret);
+    const warning = isHandover && await api("DELETE", `keys/${key.id}/old-secrets`).then(() => null,
+      () => notice("warning", "The old secret could not be ended, and works for another hour. To end it sooner, rotate the key again."));
+    showSecret(`New secret for ${key.id}`, secret, warning);
     onchange();
   }
   formDialog(`Rotate ${key.id}`, "Rotate key", send,

@@ -66,6 +66,7 @@ api_keys = Table(
     Column("spent_millicredits", BigInteger),
     Column("spent_since", Timestamp),
     Column("role", Text),
+    Column("created_by", Text),
     Column("makers", ARRAY(Text)),
     Column("operator_budget_millicredits", BigInteger),
     Column("operator_expires_at", Timestamp),

@@ -59,7 +59,7 @@ async def list_own_keys(service: Service, caller: Caller, *, query: Query[OwnKey
 async def create_own_key(
     service: Service, caller: Caller, *, request: Request, body: Body[OwnKeySettings]
 ) -> NewKey:
-    """Make a key. It shares any budget and expiry that the operator has set on yours."""
+    """Make a key. It shares the operator's limits on your key, and on one of the same name."""
     async with _locked(service, caller, request) as (tx, caller):
         return await delegation.create(tx, caller, body)
 
@@ -99,9 +99,21 @@ async def revoke_own_key(
 async def rotate_own_key(
     service: Service, caller: Caller, *, request: Request, id: Path[KeyId], body: Body[KeyRotation]
 ) -> NewKey:
-    """Give a key a new secret. It keeps its id, settings, spending and history."""
+    """Give a key a new secret. It keeps its id, settings, spending and history.
+
+    Give your own key a grace, so that a lost answer does not lock you out, and then end it.
+    """
     async with _locked(service, caller, request) as (tx, caller):
         return await delegation.rotate(tx, caller, id, timedelta(seconds=body.grace_seconds))
+
+
+@routes.add("DELETE", "/keys/{id}/old-secrets", OWNER, response=Key, errors=[Code.CONFLICT])
+async def end_old_secrets(
+    service: Service, caller: Caller, *, request: Request, id: Path[KeyId]
+) -> Key:
+    """End a rotation's grace now, so that only the newest secret works."""
+    async with _locked(service, caller, request) as (tx, caller):
+        return await delegation.end_grace(tx, caller, id, bearer_key(request))
 
 
 @asynccontextmanager

@@ -14,6 +14,7 @@ from pagemeter.accounts.accounts import (
     Rotation,
 )
 from pagemeter.accounts.key_models import (
+    AccountKeySettings,
     Key,
     KeyChanges,
     KeyId,
@@ -161,10 +162,12 @@ async def list_account_keys(service: Service, *, name: Path[Name]) -> Keys:
 
 
 @routes.add("POST", "/admin/accounts/{name}/keys", ADMIN, response=NewKey, status=201)
-async def create_key(service: Service, *, name: Path[Name], body: Body[KeySettings]) -> NewKey:
+async def create_key(
+    service: Service, *, name: Path[Name], body: Body[AccountKeySettings]
+) -> NewKey:
     """Make a key for an account."""
     async with service.database.connect() as db:
-        return await keys.create(db, await accounts.get(db, name), body)
+        return await keys.create(db, await accounts.get(db, name), body, body.replaces)
 
 
 @routes.add("GET", "/admin/keys", ADMIN, response=KeyPage)
@@ -194,7 +197,7 @@ async def get_key(service: Service, *, id: Path[KeyId]) -> Key:
 
 @routes.add("PATCH", "/admin/keys/{id}", ADMIN, response=Key)
 async def change_key(service: Service, *, id: Path[KeyId], body: Body[KeyChanges]) -> Key:
-    """Change a key's name or budget."""
+    """Change a key's name, role, budget or expiry. Its limits also bind the keys made with it."""
     async with service.database.transaction() as tx:
         return await keys.change(tx, id, body)
 

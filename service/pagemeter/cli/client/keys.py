@@ -1,7 +1,8 @@
 """`pagemeter keys`, for the account of PAGEMETER_API_KEY."""
 
+import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 import typer
 from typer import Argument, Option
@@ -18,6 +19,10 @@ from pagemeter.cli.key_options import (
     print_new_key,
 )
 from pagemeter.cli.output import AsJson, command_group, print_record
+
+# The caller's own secret is ended only once the new one has arrived. If that is lost, there is this
+# long to try again.
+HANDOVER_SECONDS: Final = 3600
 
 app = command_group("Manage your own account's keys, with an owner key in PAGEMETER_API_KEY.")
 
@@ -90,8 +95,26 @@ def rotate(
     as_json: AsJson = False,
 ) -> None:
     """Give a key a new secret and print it, this once."""
+    is_own = os.environ.get("PAGEMETER_API_KEY", "").strip().startswith(key)
+    handover = _start_handover(key) if is_own and not grace_seconds else None
+    print_new_key(handover or _rotate(key, grace_seconds), as_json)
+    if handover:
+        new = {"Authorization": f"Bearer {handover['api_key']}"}
+        call("DELETE", f"/keys/{key}/old-secrets", headers=new)
+
+
+def _rotate(key: str, grace_seconds: int) -> Any:
     grace = {"grace_seconds": grace_seconds}
-    print_new_key(call("POST", f"/keys/{key}/rotate", json=grace, can_repeat=False).json(), as_json)
+    return call("POST", f"/keys/{key}/rotate", json=grace, can_repeat=False).json()
+
+
+def _start_handover(key: str) -> Any:
+    from pagemeter.cli.client.api import ApiError
+
+    try:
+        return _rotate(key, HANDOVER_SECONDS)
+    except ApiError:  # The key has as many old secrets as it may.
+        return None
 
 
 @app.command()

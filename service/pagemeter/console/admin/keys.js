@@ -2,7 +2,8 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { KEY_COLUMNS, editKey, expiryField, isExpired, keyButton, nameField, revokeKey, rolesHint, settingsFields, showSecret, spending, toSettings } from "../key_parts.js";
+import { edits } from "../edits.js";
+import { KEY_COLUMNS, budgetLeft, editKey, expiryField, isExpired, isLimited, keyButton, nameField, revokeKey, rolesHint, settingsFields, showSecret, spending, toSettings } from "../key_parts.js";
 import { filtered, longTable, pagedTable, searchField } from "../lists.js";
 import { button, card, choice, field, form, formDialog, hint, notice, row, submit, tag } from "../widgets.js";
 import { accountAddress, accountLink, accountPath } from "./links.js";
@@ -32,7 +33,8 @@ export function keysView() {
 export function accountKeysCard(account) {
   const list = filtered(choice("Show", "state", { "": "All keys", working: "Those that work" }), async ({ state }) => {
     const { keys } = await api("GET", `${accountPath(account)}/keys`);
-    return longTable("keys", keys.reverse().filter((key) => !state || isWorking(key)), columns(() => list.reload()), "None of its keys works.");
+    const shown = keys.reverse().filter((key) => !state || isWorking(key));
+    return [unlimitedOwners(keys), await longTable("keys", shown, columns(() => list.reload()), "None of its keys works.")];
   });
   return [card("New key", newKeyForm(account, list.reload)), card("Keys", list)];
 }
@@ -55,17 +57,34 @@ function newKeyForm(known, onchange) {
 
 const isWorking = (key) => !key.revoked_at && !isExpired(key);
 
+function unlimitedOwners(keys) {
+  const owners = keys.filter((key) => key.role === "owner" && isWorking(key) && !isLimited(key)).map((key) => key.id);
+  return owners.length > 0 && keys.some((key) => isWorking(key) && isLimited(key)) &&
+    notice("warning", `The account is not capped: no limit binds the owner ${owners.join(" or ")}, which can spend and make keys.`);
+}
+
+/** A revoked key's limits go on binding other keys: those that it made, and those that take its name. */
+const canEdit = (key) => !key.revoked_at || (key.account && (key.role === "owner" || key.operator_budget !== null || key.operator_expires_at));
+
 function columns(onchange) {
   const ledger = (key) => accountAddress(key.account, `/credits?key=${key.id}`);
   return {
     ...KEY_COLUMNS,
-    "#Spent": (key) => key.account && h("a", { href: ledger(key) }, spending(key)),
-    "#Actions": (key) => row(key.revoked_at
-      ? key.account && keyButton("Replace", key, () => replace(key, onchange))
-      : [keyButton("Edit", key, () => editKey("admin/keys", key, onchange)), keyButton("Revoke", key, () => revokeKey("admin/keys", key, onchange))]),
+    "#Spent": (key) => key.account && [h("a", { href: ledger(key) }, spending(key)), budgetLeft(key)],
+    "#Actions": (key) => row(
+      canEdit(key) && keyButton("Edit", key, () => editKey("admin/keys", key, onchange)),
+      key.revoked_at
+        ? key.account && keyButton("Replace", key, () => replace(key, onchange))
+        : keyButton("Revoke", key, () => revokeKey("admin/keys", key, onchange))),
   };
 }
 
-const replace = (key, onchange) =>
-  formDialog(`Replace a key of ${key.account}`, "Create replacement", (given) => create(key.account, given, onchange),
-    row(settingsFields(key)), hint("The new key starts with nothing spent."));
+function replace(key, onchange) {
+  const fields = row(settingsFields(key));
+  // The field holds only a day, so an expiry that was not edited is sent as it was.
+  const send = ({ last_day: lastDay, ...given }) =>
+    create(key.account, { ...given, ...(lastDay && (edits(fields).last_day ? { last_day: lastDay } : { expires_at: key.expires_at })) }, onchange);
+  formDialog(`Replace a key of ${key.account}`, "Create replacement", send, fields, hint("The new key's own budget starts with nothing spent."),
+    key.limited_by.length > 0 && h("label", { class: "check" },
+      h("input", { type: "checkbox", name: "replaces", value: key.id, checked: true }), `Go on sharing the limits on ${key.limited_by.join(" and ")}`));
+}
