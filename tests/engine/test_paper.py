@@ -44,8 +44,17 @@ async def test_every_number_stays_in_its_cell(read, change, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("change", "seed"), [("stamped", 1017), ("photographed", 1021)])
-async def test_no_character_is_struck_out_by_a_stamp_or_read_twice(read, change, seed):
+@pytest.mark.parametrize(
+    ("change", "seed"),
+    [
+        pytest.param("stamped", 1017, id="a stamp's stroke is no strike-out"),
+        pytest.param("stamped", 2007, id="a level stamp over lone digits"),
+        pytest.param("photographed", 1021, id="a sign is read once"),
+        pytest.param("photographed", 2001, id="a footnote mark is read once"),
+        pytest.param("photographed", 2009, id="thin dashes at a slant"),
+    ],
+)
+async def test_every_number_stays_in_its_cell_on_a_hard_page(read, change, seed):
     sheet, data = changed_sheet(change, seed)
     [page] = await read(data)
     assert misplaced_numbers(sheet, page) == []

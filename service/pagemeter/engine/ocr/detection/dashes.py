@@ -25,7 +25,8 @@ def find_dashes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]:
     """Each dash, with a box as high as its row. `lines` hold the text that was read."""
     for component in ink.components(LENGTHS, THICKNESSES):
         box = component.box
-        if box.width < ASPECT_MIN * box.height or component.area < FILLED_SHARE_MIN * box.area:
+        level_area = box.width * (box.height - 1)  # In a photograph, it may step by a pixel.
+        if box.width < ASPECT_MIN * box.height or component.area < FILLED_SHARE_MIN * level_area:
             continue
         row = row_of(box, lines, ROW_OFFSET_LINES_MAX)
         if row and not row.contains(box.x, box.y) and _is_alone(component, row, ink):

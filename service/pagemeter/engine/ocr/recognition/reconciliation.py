@@ -55,12 +55,14 @@ def _with_signs(ours: Sequence[Character], theirs: Sequence[Character]) -> list[
         wanted = _UNKNOWN
     signs = [c for c in ours if (c.text in wanted or c.level) and c.confidence >= Confidence.SURE]
     # PP-OCR's reading is no evidence against a sign that it does not know, so less is enough.
-    has_rival = any(character.text.isascii() for character in theirs)
+    has_rival = any(c.text.isascii() or c.text.isdigit() for c in theirs)
     needed = Confidence.LIKELY if has_rival else Confidence.NOISE
-    likely = (c for c in ours if c.confidence >= needed and c not in signs)
-    signs += [
-        c for c in likely if c.text in _UNKNOWN or (c.level and c.text.isdigit() and not has_rival)
-    ]
+    others = [character for character in ours if character not in signs]
+    signs += [c for c in others if c.text in _UNKNOWN and c.confidence >= needed]
+    if not has_rival:
+        signs += [
+            c for c in others if c.level and c.text.isdigit() and c.confidence >= Confidence.GUESS
+        ]
     printed, kept = [character for character in ours if character.text != " "], []
     for character in theirs:
         nearest = min(printed or ours, key=lambda c: abs(c.position - character.position))

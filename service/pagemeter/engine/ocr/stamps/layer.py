@@ -42,6 +42,10 @@ TEXT_SHARE_MAX: Final = 0.75
 FRINGE_SHARE_MAX: Final = 0.5
 # Of a coloured stamp's ink. The rest is its blurred edge, and any pale print that it crosses.
 COLOURED_SHARE_MIN: Final = 0.25
+# Of a coloured ink's level in its lightest channel. Black print under it has less.
+BLACK_SHARE_MAX: Final = 0.45
+# In square line heights. A `1` covers more, and a speck less.
+BLACK_AREA_MIN: Final = 0.04
 
 
 class StampLayer:
@@ -66,6 +70,7 @@ class StampLayer:
 
         # Taking the darkest pixel nearby loses no thin stroke, and takes in the print's blur.
         nearby = self.sampled(cv2.erode(whole, square(2 * self.step + 1)))
+        self._darkest_nearby = nearby
         self.print = self._find_print(cv2.divide(nearby, self.paper, scale=255), lines)
         self.shown = cv2.subtract((self.levels < INK_LEVEL_MAX).view(np.uint8), self.print)
         """The other ink, where no print hides it."""
@@ -89,6 +94,8 @@ class StampLayer:
         middles = [replace(each, height=each.height / 4) for each in self.ordinary_lines]
         crossing = self.print if size >= HUGE_SIZE_MIN else self.mask_of(middles)
         if self.is_coloured(core):
+            if self._has_black_under_colour(core):
+                return True
             between_letters = cv2.subtract(self.print, cv2.dilate(self.coloured, square(5)))
             crossing = cv2.max(crossing, between_letters)
         crossed, inked = (cv2.mean(mask, self.mask_of([core]))[0] for mask in (crossing, self.ink))
@@ -114,6 +121,13 @@ class StampLayer:
 
     def sampled(self, image: Mask) -> Mask:
         return np.ascontiguousarray(image[:: self.step, :: self.step])
+
+    def _has_black_under_colour(self, line: RotatedBox) -> bool:
+        """Even a lone digit shows, since no part of a coloured letter is so much darker."""
+        is_inside = self.mask_of([line]).view(bool)
+        colour = np.median(self._darkest_nearby[is_inside & self.coloured.view(bool)])
+        is_black = self._darkest_nearby[is_inside] < BLACK_SHARE_MAX * colour
+        return bool(is_black.sum() >= BLACK_AREA_MIN * self.line_height**2)
 
     def _paper_of(self, levels: Mask) -> Mask:
         """With its shadows, highlighter, shaded rows and columns, and rules."""
