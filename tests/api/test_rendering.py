@@ -11,6 +11,7 @@ from pagemeter.api.reading.rendering import WHOLE_PAGES_MAX
 from pagemeter.api.reading.results import result_response
 from pagemeter.datamodel import tree
 from pagemeter.datamodel.packing import pack_document, pack_page
+from pagemeter.db.scope import Scope
 from pagemeter.storage.pages import GROUP_PAGES_MAX
 from pagemeter.storage.results import StoredResult
 from tests.fixtures.digital import ledger
@@ -45,7 +46,7 @@ def test_each_format_has_every_page_once(client, count):
 async def test_a_short_result_that_was_just_settled_is_rendered_without_the_database():
     root = pack_document(tree.Document("pdf", 1, 6500, 0, 0))
     stored = StoredResult(uuid4(), root, [], pages=[pack_page(tree.Page(1, "ocr", given_text="a"))])
-    delivery = await result_response(SimpleNamespace(), 1, stored, "application/json")
+    delivery = await result_response(SimpleNamespace(), Scope(1), stored, "application/json")
     assert json.loads(delivery.response.body)["pages"][0]["text"] == "a"
 
 
