@@ -23,14 +23,25 @@ CLEARANCE_LINES: Final = 0.8, 0.3
 
 def find_dashes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]:
     """Each dash, with a box as high as its row. `lines` hold the text that was read."""
+    found = list(_lone_strokes(ink, lines))
+    solid = [each.box for each, _ in found if each.area >= FILLED_SHARE_MIN * each.box.area]
+    for component, row in found:
+        box = component.box
+        # In a photograph a dash may step by a pixel, and then the others of its column show it.
+        if any(box.shared_width(other) > min(box.width, other.width) / 2 for other in solid):
+            yield "-", Box(box.left, row.top, box.right, row.bottom)
+
+
+def _lone_strokes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[Component, Box]]:
+    """Each with its row."""
     for component in ink.components(LENGTHS, THICKNESSES):
         box = component.box
-        level_area = box.width * (box.height - 1)  # In a photograph, it may step by a pixel.
-        if box.width < ASPECT_MIN * box.height or component.area < FILLED_SHARE_MIN * level_area:
+        is_filled = component.area >= FILLED_SHARE_MIN * box.width * (box.height - 1)
+        if box.width < ASPECT_MIN * box.height or not is_filled:
             continue
         row = row_of(box, lines, ROW_OFFSET_LINES_MAX)
         if row and not row.contains(box.x, box.y) and _is_alone(component, row, ink):
-            yield "-", Box(box.left, row.top, box.right, row.bottom)
+            yield component, row
 
 
 def _is_alone(component: Component, row: Box, ink: Ink) -> bool:
