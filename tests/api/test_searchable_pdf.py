@@ -156,8 +156,7 @@ def test_a_remote_provider_refuses_before_the_charge(postgres, server):
         for path in ("/ocr", "/jobs", "/quote"):
             answer = client.post(path, content=SCAN, params={"include": "pdf"})
             assert problem(answer) == (400, "invalid_request")
-        assert problem(client.ocr(SCAN, extract="invoice")) == (400, "invalid_request")
-        assert client.get("/models").json()["extraction"] is None
+        assert client.get("/models").json()["extraction"]["takes_schemas"] is False
         assert client.movements() == []
 
 

@@ -22,6 +22,7 @@ AZURE_STYLES = (
 )
 _NEW_FIELDS = re.compile(
     rb'"id":"p\d+-b\d+","source":"\w+",|,"header_rows":1|"lines":\[\{"item":"ocr",[^]]*\],'
+    rb'|,"has_pdf":\w+|,"result_hours_once_fetched":[\w.]+'
 )
 
 
