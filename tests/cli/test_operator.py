@@ -26,6 +26,8 @@ def test_an_account_from_creation_to_revocation(server, run):
     )
     client = server.client(json.loads(created)["api_key"])
     assert client.get("/balance").json() == {
+        "key_id": client.id,
+        "role": "owner",
         "account": "acme",
         "balance": "10",
         "price_per_page": "2",
