@@ -15,6 +15,9 @@ from pagemeter.extraction.printed import Conventions, parse_amount, parse_date
         ("₹1,23,456.00", ".", "123456.00"),
         ("Rs.500/-", ".", "500"),
         ("12,- €", ",", "12"),
+        ("€ 1.250,-", ".", "1250"),
+        ("12€50", ".", "12.50"),
+        ("12.50 CR", ".", "-12.50"),
         (".50", ".", "0.50"),
         ("1.234", ".", "1.234"),
         ("1.234", ",", "1234"),
@@ -46,6 +49,7 @@ def test_text_without_exactly_one_number_is_no_amount(printed):
         *("2026-03-14", "14/03/2026", "3/14/26", "14.3.26", "14MAR26", "14-Mar-2026"),
         *("March 14th, 2026", "Saturday, 14 March 2026 10:30", "14. März 2026", "14 mars 2026"),
         *("14 de marzo de 2026", "14 marzo 2026", "14 mrt. 2026", "14/03/202610:30"),
+        *("14. Mrz 2026", "14. MARZ 2026", "February 2 - March 14, 2026"),
     ],
 )
 def test_a_date_with_one_reading_needs_no_order(printed):
@@ -53,7 +57,11 @@ def test_a_date_with_one_reading_needs_no_order(printed):
 
 
 @pytest.mark.parametrize(
-    "printed", ["March 2026", "14 March", "31/02/2026", "tomorrow", "1.3.2026 - 14.3.2026"]
+    "printed",
+    [
+        *("March 2026", "14 March", "31/02/2026", "tomorrow", "1.3.2026 - 14.3.2026"),
+        *("May 1-31, 2026", "15 March 20.00", "Lunch set 10.50", "Take Out 5.00"),
+    ],
 )
 def test_no_part_of_a_date_is_made_up(printed):
     assert parse_date(printed, "DMY") is None

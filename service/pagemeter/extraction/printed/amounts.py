@@ -12,7 +12,9 @@ DecimalSeparator = Literal[".", ","]
 AMOUNT_CHARACTERS_MAX: Final = 64
 
 _PLAIN: Final = str.maketrans("\u2212\u2013\u2014\u2019\xa0\u202f\u2009", "---'   ")
-_NO_CENTS: Final = re.compile(r"(?<=\d)(?:[.,]-+|/-)")
+_NO_CENTS: Final = re.compile(r"(?<=\d)(?:([.,])-+|/-)")
+# In French, the sign may stand for the point.
+_SIGN_AS_POINT: Final = re.compile(r"(?<=\d)€(?=\d\d$)")
 # In a font of fixed width, OCR may see a space beside the point.
 _LOOSE_CENTS: Final = re.compile(r"(?<=\d) ?([.,]) ?(?=\d\d(?!\d))")
 _AMOUNT: Final = re.compile(
@@ -23,7 +25,9 @@ _AMOUNT: Final = re.compile(
     re.ASCII,
 )
 _AMBIGUOUS: Final = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_NEGATIVE: Final = re.compile(r"(?:^|\s|[^\w\s]|\b[A-Z]{2,3})-\s?\S{0,3}\s?#|#\s?-(?!\w)|\(.*#.*\)")
+_NEGATIVE: Final = re.compile(
+    r"(?:^|\s|[^\w\s]|\b[A-Z]{2,3})-\s?\S{0,3}\s?#|#\s?(?:-(?!\w)|CR\b)|\(.*#.*\)"
+)
 
 
 def parse_amount(text: str, decimal_separator: DecimalSeparator = ".") -> Decimal | None:
@@ -34,7 +38,9 @@ def parse_amount(text: str, decimal_separator: DecimalSeparator = ".") -> Decima
     if len(text) > AMOUNT_CHARACTERS_MAX:
         return None
     text = _LOOSE_CENTS.sub(r"\1", text.translate(_PLAIN).strip())
-    found = _AMOUNT.fullmatch(_NO_CENTS.sub("", text))
+    if (dash := _NO_CENTS.search(text)) and dash[1] == ",":
+        decimal_separator = ","
+    found = _AMOUNT.fullmatch(_SIGN_AS_POINT.sub(",", _NO_CENTS.sub("", text)))
     if not found or (found["group"] and found["group"] == found["point"]):
         return None
     number, point = found["number"], found["point"]

@@ -19,9 +19,14 @@ class _Region(NamedTuple):
     words: str
     """Its currencies, taxes, legal forms and common words, in lower case."""
     pattern: str | None = None
-    """Its addresses or telephone numbers."""
+    """Its addresses."""
 
 
+# Canada shares these telephone numbers, so one counts only as a word does, under this name.
+_NANP: Final = "+1"
+_NANP_NUMBER: Final = re.compile(
+    r"(?<![\d-])(?:\([2-9]\d\d\) ?|[2-9]\d\d[-. ] ?)[2-9]\d\d ?[-.] ?\d{4}(?![\d-])"
+)
 _STATES: Final = (
     "A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]"
     "|T[NX]|UT|V[AT]|W[AIVY]"
@@ -31,12 +36,17 @@ _REGIONS: Final = (
         "MDY",
         ".",
         "USD",
-        "usa llc",
-        rf"[A-Za-z][,. ] ?(?:{_STATES})[,.]? ?\d{{5}}\b|(?i:united states|sales ?tax)"
-        r"|(?<![\d-])(?:\([2-9]\d\d\) ?|[2-9]\d\d[-. ] ?)[2-9]\d\d ?[-.] ?\d{4}(?![\d-])",
+        f"usa llc {_NANP}",
+        rf"[A-Za-z][,. ] ?(?:{_STATES})[,.]? ?\d{{5}}\b|(?i:united states|sales ?tax)",
     ),
     # Both orders are in use in Canada.
-    _Region(None, ".", "CAD", "canada cad hst pst qst tps tvq", r"\b[A-Z]\d[A-Z] \d[A-Z]\d\b"),
+    _Region(
+        None,
+        ".",
+        "CAD",
+        "canada cad hst pst qst tps tvq",
+        r"\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b|(?m:[A-Za-z], ?(?:AB|BC|MB|N[BLS]|ON|PE|QC|SK)$)",
+    ),
     _Region("DMY", ".", "AUD", "australia aud abn pty nsw qld"),
     _Region("DMY", ".", "NZD", "zealand nzd auckland"),
     _Region("DMY", ".", "SGD", "singapore sgd pte uen"),
@@ -87,6 +97,8 @@ class Conventions:
 
     def add(self, text: str) -> None:
         words = set(_WORD.findall(text.lower()))
+        if _NANP_NUMBER.search(text):
+            words.add(_NANP)
         for n, pattern in enumerate(_PATTERNS):
             self._clues[n] |= words & _VOCABULARIES[n]
             self._addresses[n] |= bool(pattern and pattern.search(text))

@@ -7,6 +7,7 @@ from typing import Final, Literal
 
 from dateparser.date import DateDataParser
 from dateparser.languages.loader import default_loader
+from dateparser.utils import normalize_unicode
 
 DateOrder = Literal["DMY", "MDY"]
 
@@ -19,24 +20,30 @@ MONTHS: Final = (
     *("august", "september", "october", "november", "december"),
 )
 _MONTH_BY_NAME: Final = {
-    name: month
+    spelling.lower(): month
     for language in LANGUAGES
     for month in MONTHS
     for name in default_loader.get_locale(language).info[month]
     if len(name) > 2 and name.isalpha()
+    for spelling in (name, normalize_unicode(name))  # Capitals often go without accents.
 }
 _MONTH: Final = f"(?:{'|'.join(sorted(_MONTH_BY_NAME, key=len, reverse=True))})"
 _DAY: Final = r"[0-3]?\d(?:st|nd|rd|th|er|[º°])?"
 # OCR may lose the space before a time.
 _YEAR: Final = r"(?:(?:19|20)\d\d|\d\d(?!:))(?=\d\d?:\d\d|\D|$)"
+# Beside a month's name, digits may instead be an amount, as in `Lunch set 10.50`,
+_NO_AMOUNT: Final = r"(?!\d\d?[.,]\d\d(?![\d:]))"
+# or end a range of days, as in `May 1-31, 2026`.
+_NAMED_YEAR: Final = rf"{_NO_AMOUNT}(?!\d\d[, ]{{0,3}}(?:19|20)\d\d\b){_YEAR}"
 _GAP: Final = r"[-./,' ]{0,3}"
 _NUMERIC_DATE: Final = (
     rf"(?<!\d)(?<!\d[.,/-])(?:[0-3]?\d ?(?P<mark>[-./]) ?[0-3]?\d ?(?P=mark) ?{_YEAR}"
     r"|(?:19|20)\d\d(?P<iso>[-./])[01]?\d(?P=iso)[0-3]?\d(?=\d\d:\d\d|\D|$))(?![-./]\d{3})"
 )
 DATE: Final = (
-    rf"{_NUMERIC_DATE}|(?i:(?<!\d){_DAY}{_GAP}(?:de |of )?{_MONTH}{_GAP}(?:del? )?{_YEAR}"
-    rf"|\b{_MONTH}{_GAP}{_DAY}[-./,' ]{{1,3}}{_YEAR}|(?<!\d)(?:19|20)\d\d[- ]{_MONTH}[- ]\d\d?\b)"
+    rf"{_NUMERIC_DATE}|(?i:(?<!\d){_DAY}{_GAP}(?:de |of )?{_MONTH}{_GAP}(?:del? )?{_NAMED_YEAR}"
+    rf"|\b{_MONTH}{_GAP}{_NO_AMOUNT}{_DAY}[-./,' ]{{1,3}}{_NAMED_YEAR}"
+    rf"|(?<!\d)(?:19|20)\d\d[- ]{_MONTH}[- ]\d\d?\b)"
 )
 _DATE: Final = re.compile(DATE)
 _PART: Final = re.compile(rf"\d+|{_MONTH}")
