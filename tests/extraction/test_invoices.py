@@ -9,7 +9,7 @@ from pagemeter.datamodel import tree
 from pagemeter.datamodel.page import BlockType
 from pagemeter.extraction.invoices import extract_invoices
 from tests.fixtures.digital import digital_pdf, paragraph, text
-from tests.fixtures.invoices import TERMS, invoice_page
+from tests.fixtures.invoices import TERMS, invoice_page, rows
 from tests.fixtures.scans import encode
 
 pytestmark = pytest.mark.anyio
@@ -31,14 +31,6 @@ LABELS = {
 }
 ITEMS = [("Atlas Nordic", "2", "600,00", "1.200,00"), ("Globus Mini", "3", "15,50", "46,50")]
 SUMS = ("1.246,50", "249,30", "1.495,80 €")
-
-
-def rows(cells, y, xs):
-    return "".join(
-        text(x, y - 20 * n, cell)
-        for n, row in enumerate(cells)
-        for x, cell in zip(xs, row, strict=True)
-    )
 
 
 def european(language="de", items=ITEMS, sums=SUMS, iban=IBAN, has_head=True):
@@ -65,23 +57,6 @@ def receipt(place):
     head = ["CEDAR DELI", *place, "03/04/2026 12:41"]
     lines = [("SOUP", "6.50"), ("BAGEL", "3.25"), ("TOTAL", "$9.75"), ("CASH", "20.00")]
     return paragraph(head, y=720) + rows([*lines, ("CHANGE", "10.25")], 630, (72, 230))
-
-
-@pytest.fixture
-def pages_of(read_packed):
-    async def pages_of(data, count=1):
-        return [page.unpack() for page in await read_packed(data, count, include=["words"])]
-
-    return pages_of
-
-
-@pytest.fixture
-def extract(pages_of):
-    async def extract(*contents, kind="invoice", attachments=()):
-        pages = await pages_of(digital_pdf(*contents), len(contents))
-        return extract_invoices(iter(pages), kind, attachments)
-
-    return extract
 
 
 def pointers(values):

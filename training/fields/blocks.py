@@ -47,6 +47,10 @@ def join(*parts: str | Span | Text) -> Text:
     return spans
 
 
+def plain(text: Text) -> str:
+    return "".join(span.text for span in text)
+
+
 def space(height: float) -> Block:
     return Block(height=height)
 

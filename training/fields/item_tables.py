@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pagemeter.extraction.invoices.tagger import Tag
-from training.fields.blocks import Block, Span, Typesetter, join, space
+from training.fields.blocks import Block, Span, Typesetter, plain, space
 from training.fields.sales import Item, Sale, Sum
 
 
@@ -81,8 +81,7 @@ class ItemTable:
         code = f"[{w.say('codes')}] " * ("sku" not in self._keys and self._sku[-1] == "7")
         lines = [t.wrap([Span(code + item.description, Tag.DESCRIPTION)], self._wrap)]
         for _ in range(w.rng.randint(0, self._details)):
-            more = sale.fill(w.say("detail")) if w.chance(0.5) else join(w.goods(8))
-            text = "".join(span.text for span in more)
+            text = plain(sale.fill(w.say("detail"))) if w.chance(0.5) else w.goods(8)
             lines.append(t.wrap([Span(text, Tag.DESCRIPTION, True)], self._wrap))
         return t.stack([space(t.leading)] * self._is_below + lines)
 

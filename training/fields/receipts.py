@@ -12,7 +12,7 @@ class Receipt:
     def __init__(self, w: Writer) -> None:
         self.w = w
         self.t = Typesetter(w.chance(0.6), w.rng.uniform(1.0, 1.5), w.chance(0.03))
-        self._sale = Sale(w, w.pick({1: 5, 2: 4, 3: 3, 4: 2, 6: 1.5, 11: 0.6}))
+        self._sale = Sale(w, w.pick({1: 5, 2: 4, 3: 3, 4: 2, 6: 1.5, w.rng.randint(8, 36): 1.3}))
         self._width, self._colon = w.rng.uniform(19, 30), w.pick({":": 5, "": 3, " :": 3})
         self._case, self._align = w.pick({str.upper: 1, str: 1}), w.pick({0.5: 6, 0: 1})
         self._has_sign = w.chance(0.2)
@@ -29,7 +29,7 @@ class Receipt:
             self._scribble(),
             self._head(),
             top,
-            self._items() if w.chance(0.95) else Block(),
+            self._items() if w.chance(0.88) else self._readings(),
             self._sums(sale.sums(has_summary), sale.payments()),
             *tail,
             self._centered(notes),
@@ -92,7 +92,9 @@ class Receipt:
             cut = words.index("&") if "&" in words[1:] else w.rng.randint(2, len(words) - 1)
             halves = " ".join(words[:cut]), " ".join(words[cut:])
             names = [[Span(half, Tag.VENDOR, n > 0)] for n, half in enumerate(halves)]
-        if w.chance(0.7 if "streets" in w.region else 0.12):
+        if w.chance(0.05):
+            names[-1] = join(names[-1], " ", self._pair("tax_id", sale.tax_id, Tag.VENDOR_TAX_ID))
+        elif w.chance(0.7 if "streets" in w.region else 0.12):
             number = w.say("registrations")
             pair = self._pair("registration", number)
             forms = [join(f"({number})"), join(number), pair, join("(", pair, ")")]
@@ -127,6 +129,21 @@ class Receipt:
         lines = [self._pair("till_code", w.say("codes")) for _ in range(w.rng.randint(1, 5))]
         lines += [self._pair("card", w.money(sale.total, w.chance(0.5)), Tag.PAID)] * w.chance(0.6)
         return self._in_rows(lines)
+
+    def _readings(self) -> Block:
+        """What a pump, a car park or a taxi prints in place of items."""
+        w, t, sale = self.w, self.t, self._sale
+        measure = w.number(w.rng.uniform(1, 70))
+        values = [
+            f"{measure} {w.say('units')}",
+            f"{w.money(w.rng.randint(90, 300), True, 3)}/{w.say('units')}",
+            f"{w.date(sale.day)} {w.time()}",
+            w.goods(1),
+            w.draw("§"),
+        ]
+        chosen = w.rng.sample(values, w.rng.randint(0, 4))
+        cells = [[t.line(sale.label("reading"), self._colon), t.line(value)] for value in chosen]
+        return t.stack([t.spread(row, self._width) for row in cells])
 
     def _references(self) -> list[Block]:
         """Those above the items, and those below the sums."""

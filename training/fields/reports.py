@@ -46,8 +46,9 @@ class Report:
         return t.stack([t.line(caption * w.chance(0.6)), space(0.6), *placed])
 
 
-def prose(w: Writer, t: Typesetter, width: float) -> Block:
+def prose(w: Writer, t: Typesetter, width: float, ending: str = "") -> Block:
     heading = t.line(
         w.draw("§. ") * w.chance(0.5), w.words.phrase(1, 4), size=w.rng.uniform(1, 1.5)
     )
-    return t.stack([heading, t.wrap(join(w.words.paragraph(1, 4).replace("\xad", "")), width)])
+    text = w.words.paragraph(1, 2 if ending else 4).replace("\xad", "")
+    return t.stack([heading, t.wrap(join(text, " ", ending), width)])

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Final, NamedTuple
 
 from pagemeter.extraction.invoices.tagger import Tag
-from training.fields.blocks import Span, Text, join
+from training.fields.blocks import Span, Text, join, plain
 from training.fields.writer import Writer
 
 # So often a label is replaced by any words, since real documents have labels that ours lack.
@@ -42,11 +42,12 @@ class Sale:
         )
         self.customer = w.company() if w.chance(0.5) else w.pick({w.person(): 4, w.brand(): 1})
         self.number, self.tax_id, self.day = w.say("codes"), w.say("tax_ids"), w.some_day()
+        self.iban = w.iban()
         self.due_day = self.day + timedelta(rng.choice([0, 7, 10, 14, 15, 30, 30, 30, 45, 60]))
         self.is_credit = not w.is_receipt and w.chance(0.07)
         self.title = w.say("credit_title" if self.is_credit else "title")
         self.is_tax_included = w.chance(w.region["included"] * (2 if w.is_receipt else 0.6))
-        self.has_tax = w.chance(0.85)
+        self.has_tax = w.chance(0.8)
         self._case = w.pick({str: 6, str.upper: 6 if w.is_receipt else 1, str.title: 1})
         self._direction = -1 if self.is_credit and w.chance(0.5) else 1
         rates = [float(w.say("rates")) * self.has_tax for _ in range(w.pick({1: 3, 2: 1}))]
@@ -61,8 +62,7 @@ class Sale:
             if w.chance(0.04):  # A discount on one item, in a row of its own.
                 off = -self._round(self.items[n].amount / 10)
                 label = self.label("discount", base=w.money(self.items[n].amount, False))
-                text = "".join(span.text for span in label)
-                self.items.insert(n + 1, Item(text, 0, 0, 0, self.items[n].rate, off))
+                self.items.insert(n + 1, Item(plain(label), 0, 0, 0, self.items[n].rate, off))
         self._add_up()
 
     def _item(self, rate: float) -> Item:
@@ -84,7 +84,7 @@ class Sale:
         w, rng = self.w, self.w.rng
         self.goods = sum(item.amount for item in self.items)
         self.adjustments = {
-            key: self._round(sign * self.goods * rng.choice([0, 0.02, 0.05, 0.1, 0.1, 0.13]))
+            key: self._round(sign * self.goods * rng.choice([0, 0.02, 0.05, 0.1, 0.13, 0.19]))
             for key, sign in (("discount", -1), ("charge", 1))
             if w.chance(0.2)
         }
@@ -111,6 +111,8 @@ class Sale:
             "date": lambda: Span(w.date(self.day), Tag.DATE),
             "due_date": lambda: Span(w.date(self.due_day), Tag.DUE_DATE),
             "total": lambda: Span(w.money(self.total, True), Tag.TOTAL),
+            "iban": lambda: Span(self.iban, Tag.IBAN),
+            "other_iban": w.iban,
             "other_date": lambda: w.date(self.day + timedelta(w.rng.choice([0, -1, -9, -30, 20]))),
             "money": lambda: w.money(w.rng.randint(1, 400) * w.rng.choice([1, 50, 100]), True),
             "reference": lambda: w.say("codes"),
@@ -150,6 +152,7 @@ class Sale:
             key = "gross_subtotal" if is_gross else "subtotal"
             sums.append(Sum(self.label(key), self.goods, Tag.SUBTOTAL))
         for key, cents in self.adjustments.items():
+            key = "tip" if key == "charge" and w.is_receipt and w.chance(0.35) else key
             sums.append(
                 Sum(self.label(key), cents if w.chance(0.7) else abs(cents), Tag.ADJUSTMENT)
             )
@@ -186,6 +189,8 @@ class Sale:
     def payments(self) -> list[Sum]:
         w, total = self.w, self.total
         if not w.is_receipt:
+            if w.chance(0.07):
+                return self._with_previous_balance()
             if w.chance(0.72):
                 return []
             paid = w.rng.choice([0, total, total, self._round(total * w.rng.uniform(0.1, 0.7))])
@@ -201,6 +206,18 @@ class Sale:
         if w.chance(0.9 if is_cash else 0.3):
             lines.append(Sum(self.label("change"), paid - total, Tag.CHANGE))
         return lines * w.chance(0.92)
+
+    def _with_previous_balance(self) -> list[Sum]:
+        """What is still owed for earlier invoices is no part of this one's total."""
+        w = self.w
+        previous = self._round(abs(self.total) * w.rng.uniform(0.3, 2))
+        paid = w.rng.choice([0, 0, self._round(previous / 2), previous])
+        due = self.total + previous - paid
+        return [
+            Sum(self.label("previous_balance"), previous, Tag.OTHER),
+            *[Sum(self.label("deposit"), -paid, Tag.OTHER)] * bool(paid),
+            Sum(self.label("balance"), due, Tag.TOTAL if due == self.total else Tag.OTHER),
+        ]
 
     def summary(self) -> list[list[Text]]:
         """The rows of a table of the tax at each rate."""

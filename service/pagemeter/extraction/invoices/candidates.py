@@ -50,6 +50,10 @@ class Candidate:
         return cls(tag, probability, [citation], Box.around(segment.box for segment in run))
 
     @property
+    def page(self) -> int:
+        return self.citations[0].page
+
+    @property
     def text(self) -> str:
         return " ".join(citation.text for citation in self.citations)
 

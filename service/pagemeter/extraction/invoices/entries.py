@@ -68,8 +68,12 @@ def _entry(document: Document, embedded: EmbeddedInvoice | None) -> Extracted | 
 def _is_invoice(document: Document, fields: Mapping[str, Value | None], has_items: bool) -> bool:
     """Any letter has a sender and a date, and any table may have a total."""
     found = {name for name, value in fields.items() if value} | ({"items"} if has_items else set())
+    is_count = (total := fields["total"]) and total.citations[0].text.isdigit()
+    if is_count and not found & {"currency", "tax", "items"}:  # As on a delivery note.
+        return False
     if not document.has_first_page:
-        return found >= {"number", "total"} and bool(found & {"date", "currency"})
+        is_dated_or_priced = bool(found & {"date", "currency"})
+        return is_dated_or_priced and len(found & {"number", "due_date", "tax", "total"}) > 1
     return len(found & {"vendor", "number", "date", "total", "items"}) > 1 and bool(
         found & {"number", "items", *AMOUNTS}
     )

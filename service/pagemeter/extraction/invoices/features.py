@@ -15,7 +15,7 @@ from pagemeter.engine.layout.graph import Traits, pair_features, squash
 from pagemeter.engine.layout.neighbours import Floats, Indexes, find_neighbours
 from pagemeter.engine.layout.text_features import describe_text
 from pagemeter.extraction.invoices.arithmetic import describe_amounts
-from pagemeter.extraction.invoices.segments import Segment, Shape
+from pagemeter.extraction.invoices.segments import LEGAL_FORM, Segment, Shape
 from pagemeter.extraction.printed import Conventions, parse_amount
 
 BUCKETS: Final = 2**14
@@ -23,12 +23,6 @@ BUCKETS: Final = 2**14
 HASHED_CHARACTERS_MAX: Final = 60
 # OCR's boxes reach into the lines above and below, so only their middle counts.
 BOX_HEIGHT_SHARE: Final = 0.6
-
-LEGAL_FORM: Final = re.compile(
-    r"(?i:\b(?:ltd|limited|ll[cp]|plc|inc|corp(?:oration)?|company|gmbh|ohg|gbr|sarl|sasu?|eurl|srl"
-    r"|spa|snc|bvba|vof|pty|pte|pvt|enterprises?|trading)\b|sdn\W{0,2}b|bhd\b|\bs/b\b)"
-    r"|\b(?:AG|KG|UG|e\. ?[KV]|S\.? ?[AL]|S\.[rRpPA]\.[lLAS]|[BN]\.? ?V|PT|CV)\b"
-)
 
 
 class Graph(NamedTuple):

@@ -1,7 +1,8 @@
 """The fields that are no amounts: the parties, the number, the dates and the IBAN."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -9,12 +10,18 @@ from stdnum import iban
 
 from pagemeter.extraction.invoices.candidates import SCORE_MIN, Candidate, Value, letters, rank
 from pagemeter.extraction.invoices.documents import Document
-from pagemeter.extraction.invoices.features import LEGAL_FORM
+from pagemeter.extraction.invoices.segments import LEGAL_FORM
 from pagemeter.extraction.invoices.tagger import Tag
 from pagemeter.extraction.printed.dates import DateOrder, date_readings, parse_date
 
-# A registered name is preferred to a trading name that the tagger thinks as likely.
+# A registered name is preferred to a trading name that the tagger thinks as likely,
 LEGAL_NAME_WEIGHT: Final = 1.25
+# and both to one that starts with a number, as an address does.
+NUMBERED_NAME_WEIGHT: Final = 0.5
+# The evidence that a name is one party's must exceed that for the other party by this much.
+LEAD_MIN: Final = 0.2
+# The parties head the first page. What heads a later one may be any title.
+LATER_PAGE_WEIGHT: Final = 0.5
 # An invoice is seldom due later than this, and a swap of day and month mostly moves it further.
 PAYMENT_DAYS_MAX: Final = 92
 
@@ -24,12 +31,11 @@ _ENCLOSED: Final = re.compile(r"^\((?=[^()]*\)?$)|(?<=\d)\)$|\($|^N[orº](?=\d)"
 
 def header_fields(document: Document) -> dict[str, Value | None]:
     found = document.candidates
-    vendor = _best(map(_prefer_legal_name, found[Tag.VENDOR]), _name)
-    own = letters(vendor.value or "") if vendor else None
+    vendors, customers = (_prefer_first_page(found[tag]) for tag in (Tag.VENDOR, Tag.CUSTOMER))
     return {
-        "vendor": vendor,
+        "vendor": _best(map(_weigh_name, _undisputed(vendors, customers)), _name),
         "vendor_tax_id": _best(found[Tag.VENDOR_TAX_ID], _code),
-        "customer": _best((c for c in found[Tag.CUSTOMER] if letters(c.text) != own), _name),
+        "customer": _best(_undisputed(customers, vendors), _name),
         "number": _best(found[Tag.NUMBER], _code),
         **_dates(document),
         "iban": _best(found[Tag.IBAN], _iban),
@@ -49,8 +55,27 @@ def _best(candidates: Iterable[Candidate], read: Callable[[str], str | None]) ->
     return None
 
 
-def _prefer_legal_name(name: Candidate) -> Candidate:
-    weight = LEGAL_NAME_WEIGHT if LEGAL_FORM.search(name.text) else 1
+def _undisputed(names: Sequence[Candidate], rivals: Iterable[Candidate]) -> Iterator[Candidate]:
+    """A name that is taken for both parties goes to the clearly likelier one, or to neither."""
+    leads: dict[str, float] = defaultdict(float)
+    for weight, candidates in ((1, names), (-1, rivals)):
+        for candidate in candidates:
+            leads[letters(candidate.text)] += weight * candidate.probability
+    return (name for name in names if leads[letters(name.text)] >= LEAD_MIN)
+
+
+def _prefer_first_page(names: Sequence[Candidate]) -> list[Candidate]:
+    return [
+        replace(name, probability=LATER_PAGE_WEIGHT * name.probability)
+        if name.page > names[0].page
+        else name
+        for name in names
+    ]
+
+
+def _weigh_name(name: Candidate) -> Candidate:
+    weight = NUMBERED_NAME_WEIGHT if name.text.partition(" ")[0].isdigit() else 1
+    weight = LEGAL_NAME_WEIGHT if LEGAL_FORM.search(name.text) else weight
     return replace(name, probability=weight * name.probability)
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from heapq import nlargest
-from itertools import combinations, product
+from itertools import combinations, groupby, product
 from typing import Final
 
 from pagemeter.extraction.invoices.candidates import Candidate, Value
+from pagemeter.extraction.invoices.columns import CENT
 from pagemeter.extraction.invoices.documents import Document
 from pagemeter.extraction.invoices.tagger import Tag
 from pagemeter.extraction.invoices.totals import Totals
@@ -28,7 +29,6 @@ CHANGES_MAX: Final = 3
 COST_MAX: Final = 5
 # So many of an item's quantities and prices are multiplied.
 FACTORS_MAX: Final = 4
-CENT: Final = Decimal("0.01")
 
 _FACTORS: Final = (Tag.QUANTITY, Tag.UNIT_PRICE)
 
@@ -66,7 +66,10 @@ def _adds_up(goods: Decimal, totals: Totals) -> bool:
 
 
 def _choose_amounts(document: Document, totals: Totals) -> list[Candidate]:
-    """The likeliest set that adds up, or else those that are more likely than not."""
+    """The likeliest set that adds up, or else those that are more likely than not.
+
+    Later pages may only break the items down, as a list of calls does.
+    """
     found = [
         (c, a) for c in document.candidates[Tag.AMOUNT] if (a := document.amount(c)) is not None
     ]
@@ -79,14 +82,18 @@ def _choose_amounts(document: Document, totals: Totals) -> list[Candidate]:
         if sum(costs[n] for n in change) > COST_MAX:
             break
         if _adds_up(goods + sum(found[n][1] * (-1 if n in chosen else 1) for n in change), totals):
-            chosen ^= set(change)
-            break
-    return [found[n][0] for n in sorted(chosen)]
+            return [found[n][0] for n in sorted(chosen ^ set(change))]
+    likely, goods = [found[n] for n in sorted(chosen)], Decimal(0)
+    for page, on_page in groupby(likely, lambda each: each[0].page):
+        goods += sum(amount for _, amount in on_page)
+        if _adds_up(goods, totals):
+            return [candidate for candidate, _ in likely if candidate.page <= page]
+    return [candidate for candidate, _ in likely]
 
 
 def _rows(parts: Iterable[Candidate]) -> Iterator[_Parts]:
     rows: list[list[Candidate]] = []
-    for part in sorted(parts, key=lambda part: (part.citations[0].page, part.box.y)):
+    for part in sorted(parts, key=lambda part: (part.page, part.box.y)):
         first = rows[-1][0] if rows else None
         if not first or not _is_level(first, part):
             rows.append([])
@@ -100,7 +107,7 @@ def _rows(parts: Iterable[Candidate]) -> Iterator[_Parts]:
 
 def _is_level(first: Candidate, second: Candidate) -> bool:
     is_near = abs(first.box.y - second.box.y) < 0.45 * max(first.box.height, second.box.height)
-    return is_near and first.citations[0].page == second.citations[0].page
+    return is_near and first.page == second.page
 
 
 def _sure(parts: _Parts) -> _Parts:

@@ -32,12 +32,14 @@ class Shape(IntEnum):
 
 
 _MINUS: Final = r"[-\u2212\u2013]"
-_BEFORE: Final = rf"(?:(?:{_MINUS}\s?|\()?{SIGN}\.?\s?(?:{_MINUS}\s?|\()?)"
+# A dash that follows a label, as in `Total - $5` or `Total:- Rs. 5`, is no minus sign.
+_NEGATIVE: Final = rf"(?:(?:^|(?<=: )){_MINUS}\s?|(?<!\S){_MINUS}|\()"
+_BEFORE: Final = rf"(?:{_NEGATIVE}?{SIGN}\.?\s?(?:{_MINUS}\s?|\()?)"
 _AFTER: Final = rf"(?:\s?{SIGN}(?!\s?{_MINUS}?\d))"
 _GROUPED: Final = r"\d{1,3}(?:,\d\d){0,4}(?:[.,'\u2019\u202f]\d{3}){1,5}"
 _CENTS: Final = (
     rf"(?:\d{{1,3}}(?:\s\d{{3}}){{1,4}},\d\d|(?:{_GROUPED}|\d{{1,12}})[.,]\d{{1,4}}"
-    r"|\d{1,6}\s?[.,]\s?\d\d(?![\w%])|(?<!\w)\.\d\d)"
+    r"|\d{1,6}\s?[.,]\s?\d\d(?![\w%])|(?<!\w)\.\d\d|\d{1,6}€\d\d)"
 )
 _WHOLE: Final = rf"(?:{_GROUPED}|\d{{1,12}})"
 _END: Final = r"(?!\d|[-.,/]\d)"
@@ -48,8 +50,8 @@ _PATTERNS: Final = {
     r"(?:[\s.]?\d){7,12}(?:[\s.]?B[\s.]?\d\d|[A-Z]{1,2})?\b",
     Shape.TIME: r"\d\d?:\d\d(?::\d\d)?(?:\s?[AaPp][Mm]\b)?(?![.,]?\d)",
     Shape.PERCENTAGE: r"\(?-?\d{1,3}(?:[.,]\d{1,4})?\s?%\)?",
-    Shape.AMOUNT: rf"(?:{_BEFORE}(?:{_CENTS}|{_WHOLE})|(?:(?<!\S){_MINUS}|\()?{_CENTS}){_END}"
-    rf"(?:[.,/]?-(?!\w))?{_AFTER}?\)?|{_MINUS}?{_WHOLE}(?:[.,]-)?{_AFTER}",
+    Shape.AMOUNT: rf"(?:{_BEFORE}(?:{_CENTS}|{_WHOLE})|{_NEGATIVE}?{_CENTS}){_END}"
+    rf"(?:[.,/]?-(?!\w)|\s?CR\b)?{_AFTER}?\)?|{_MINUS}?{_WHOLE}(?:[.,]-)?{_AFTER}",
     # A code starts at its word's first letter, unless that begins a label such as `No.` or `Total`.
     # Several groups of digits, such as a telephone number, are one code.
     Shape.CODE: r"\+?\d{1,5}(?:[-\s]\d{2,5}){2,8}(?![-.,/:]?\w)"
@@ -58,6 +60,12 @@ _PATTERNS: Final = {
 }
 _VALUE: Final = re.compile("|".join(f"(?P<{s.name}>{p})" for s, p in _PATTERNS.items()))
 _BREAK: Final = re.compile(r"(?<=[:,;])(?!//)|(?=\()|\s[-\u2013\u2014/*]\s|[|·•∙●▪]")
+LEGAL_FORM: Final = re.compile(
+    r"(?i:\b(?:ltd|limited|ll[cp]|plc|inc|corp(?:oration)?|company|gmbh|ohg|gbr|sarl|sasu?|eurl|srl"
+    r"|spa|snc|bvba|vof|pty|pte|pvt|enterprises?|trading)\b|sdn\W{0,2}b|bhd\b|\bs/b\b)"
+    r"|\b(?:AG|KG|UG|e\. ?[KV]|S\.? ?[AL]|S\.[rRpPA]\.[lLAS]|[BN]\.? ?V|PT|CV)\b"
+)
+_WORD_FOLLOWS: Final = re.compile(r"\.?(?= [^\W\d])")
 _DIGIT: Final = re.compile(r"\d")
 _CONTENT: Final = re.compile(r"[\w$€£₹%#]")
 
@@ -127,8 +135,19 @@ def _pieces(line: str) -> Iterator[tuple[int, int, Shape]]:
 
 def _text_pieces(line: str, start: int, end: int) -> Iterator[tuple[int, int, Shape]]:
     for found in _BREAK.finditer(line, start, end):
-        yield start, found.start(), Shape.TEXT
+        yield from _after_name(line, start, found.start())
         start = found.end()
+    yield from _after_name(line, start, end)
+
+
+def _after_name(line: str, start: int, end: int) -> Iterator[tuple[int, int, Shape]]:
+    """A label or a title may follow a company's name with only a space between them."""
+    # Before another word, `Company` mostly starts a label.
+    forms = [f for f in LEGAL_FORM.finditer(line, start, end) if f[0].lower() != "company"]
+    has_name = forms and line[start : forms[-1].start()].strip()  # Or it follows: `SARL Dupont`.
+    if has_name and (cut := _WORD_FOLLOWS.match(line, forms[-1].end(), end)):
+        yield start, cut.end(), Shape.TEXT
+        start = cut.end()
     yield start, end, Shape.TEXT
 
 

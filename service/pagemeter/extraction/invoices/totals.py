@@ -49,24 +49,31 @@ def find_totals(document: Document) -> Totals:
         for tag in (Tag.SUBTOTAL, Tag.PAID, Tag.CHANGE, Tag.BALANCE, Tag.ADJUSTMENT)
     )
     taxes = _likeliest(document.amounts(Tag.TAX)) | _sum_of_rates(document)
+    if not document.names_tax:  # A tip or a fee would add up just as well.
+        adjusting, taxes = dict(islice((adjusting | taxes).items(), CHOICES_MAX)), {}
     signed = product(*((ZERO, amount, -amount) for amount in _sure(adjusting)))
     adjustments = frozenset(sum(amounts, ZERO) for amounts in signed)
     items = [document.amount(c) for c in document.candidates[Tag.AMOUNT] if c.probability > 0.5]
     goods = sum(filter(None, items), ZERO)
+    settled = {abs(p) - abs(c) for p in _sure(paid) for c in _sure(change) or [ZERO]}
+    settled |= {abs(p) + b for p in _sure(paid) for b in _sure(balance)}
     sums = [
         {s + t + a for s in _sure(subtotals) for t in _sure(taxes) or [ZERO] for a in adjustments},
         {goods + t + a for t in [*_sure(taxes), ZERO] for a in adjustments},
-        {abs(p) - abs(c) for p in _sure(paid) for c in _sure(change) or [ZERO]}
-        | {abs(p) + b for p in _sure(paid) for b in _sure(balance)},
+        settled,
     ]
     total = _choose(_likeliest(document.amounts(Tag.TOTAL)), sums)
+    # A slip may print only a price, and a payment that settles it.
+    total = total or _choose({s: subtotals[s] for s in settled & subtotals.keys()}, [settled])
     # One print is not two fields, which would then always add up.
     subtotals, taxes = (
         {amount: v for amount, v in values.items() if not total or v.citations != total.citations}
         for values in (subtotals, taxes)
     )
     ends = [Decimal(total.value)] if total and total.value else []
-    tax = _choose(taxes, [{e - s - a for e in ends for s in subtotals for a in adjustments}])
+    # A sum that needs no adjustment counts twice, since it is less likely to be chance.
+    gaps = {end - s for end in ends for s in subtotals}
+    tax = _choose(taxes, [gaps, {gap - a for gap in gaps for a in adjustments}])
     nets = {end - Decimal(tax.value if tax and tax.value else 0) for end in ends}
     subtotal = _choose(subtotals, [nets, {net - a for net in nets for a in adjustments}])
     fields = {"subtotal": subtotal, "tax": tax, "total": total}
