@@ -39,7 +39,7 @@ async def worker():
 
 @pytest.mark.parametrize(("size", "build"), FILES.values(), ids=list(FILES))
 async def test_it_is_read_previewed_and_made_a_pdf(size, build, read, worker):
-    document = await worker.count(build(size))
+    document = await worker.count(build(size), "")
     await worker.validate(document)
 
     [page] = await read(document.data)
