@@ -14,6 +14,7 @@ from pagemeter.engine.ocr.detection.marks import with_dashes
 from pagemeter.engine.ocr.recognition.line_image import LineImage
 from pagemeter.engine.ocr.recognition.lines import BoxReader, Character, Recognition
 from pagemeter.engine.ocr.recognition.spaces import restore_spaces
+from pagemeter.engine.ocr.scripts.legibility import without_drawings
 from tests.fixtures.scans import write
 
 
@@ -97,3 +98,15 @@ def test_one_box_around_the_signs_of_two_rows_is_dropped_but_not_a_large_letter(
     large = reader.known(RotatedBox(150, 68, 50, 90, 0), "?")
     ink = Ink(pixels, 0, [RotatedBox(350, 50, 100, 33, 0)])
     assert drop_false_lines(ink, [stack, large]) == [large]
+
+
+@pytest.mark.parametrize(
+    ("height", "confidence", "is_kept"),
+    [(900, 0.7, False), (900, 0.99, True), (60, 0.7, True)],
+    ids=["a scribble", "a poster's number", "handwriting"],
+)
+def test_only_a_huge_doubtful_reading_is_taken_for_a_drawing(height, confidence, is_kept):
+    line = misread("10", "10")
+    characters = [character._replace(confidence=confidence) for character in line.characters]
+    line = replace(line, box=RotatedBox(800, 900, 1.5 * height, height, 0), characters=characters)
+    assert without_drawings([line], 2339) == [line] * is_kept

@@ -152,7 +152,8 @@ def add_missed_text(state: OcrState) -> None:
 
 
 def mark_gaps(state: OcrState) -> None:
-    state.lines = legibility.mark_guesses(legibility.mark_gaps(state.lines))
+    lines = legibility.without_drawings(state.lines, max(state.image.pixels.shape[:2]))
+    state.lines = legibility.mark_guesses(legibility.mark_gaps(lines))
 
 
 def split_words(state: OcrState) -> None:

@@ -13,6 +13,7 @@ from typing import Final
 
 from pagemeter.datamodel.page import LEGIBLE_GAP_SHARE_MAX
 from pagemeter.engine.ocr.confidence import Confidence
+from pagemeter.engine.ocr.detection.ink import PAGE_PIXELS_MIN
 from pagemeter.engine.ocr.detection.missed_text import LINE_ASPECT_MIN
 from pagemeter.engine.ocr.recognition.lines import Recognition
 from pagemeter.engine.ocr.recognition.tokens import UNREAD, Token, tokenize, with_tokens
@@ -25,7 +26,22 @@ LONG_WORD_STROKES_MIN: Final = 12
 LONG_WORD_ASPECT_MIN: Final = 6  # Arabic has few strokes for its length.
 SHORT_WORDS_MIN: Final = 3
 
+# Of the page's longer side. Print this large reads well, unless it is a stroke of a drawing.
+DRAWING_HEIGHT_MIN: Final = 1 / 8
+DRAWING_CHARACTERS_MAX: Final = 2
+
 _LONE_GLYPHS: Final = re.compile(r"[-+(]?[\d$€£%+A-Za-z][\d.,%A-Za-z]*\)?")
+
+
+def without_drawings(lines: Sequence[Recognition], side_pixels: int) -> list[Recognition]:
+    """As a gap, a part of a drawing would make its page illegible."""
+    height_min = DRAWING_HEIGHT_MIN * max(side_pixels, PAGE_PIXELS_MIN)
+
+    def is_drawing(line: Recognition) -> bool:
+        is_short = len(line.text) <= DRAWING_CHARACTERS_MAX and not _is_long(line)
+        return is_short and line.box.height > height_min and line.confidence < Confidence.PLAUSIBLE
+
+    return [line for line in lines if not is_drawing(line)]
 
 
 def mark_gaps(lines: Sequence[Recognition]) -> list[Recognition]:
