@@ -51,6 +51,7 @@ async def test_every_number_stays_in_its_cell(read, change, seed):
         pytest.param("stamped", 2007, id="a level stamp over lone digits"),
         pytest.param("photographed", 1021, id="a sign is read once"),
         pytest.param("photographed", 2001, id="a footnote mark is read once"),
+        pytest.param("shaded", 3025, id="the digit before a footnote mark is not raised"),
         pytest.param("photographed", 2009, id="thin dashes at a slant"),
     ],
 )

@@ -21,14 +21,19 @@ def raise_footnote_marks(line: Recognition) -> Recognition:
     characters = list(line.characters)
     text = "".join(character.text[0] for character in characters)
     for found in re.finditer(r"\d\d[)%]?\d(?!\S)", text):
-        last = characters[found.end() - 1]
-        if _is_raised(last.position * line.image.width, line.image.glyphs):
-            characters[found.end() - 1] = last._replace(level=1)
+        end, glyphs = found.end(), line.image.glyphs
+        before, last = characters[end - 2 : end]
+        x = last.position * line.image.width
+        index = min(range(len(glyphs)), key=lambda n: abs(glyphs[n].x - x), default=0)
+        if _is_raised(index, glyphs):
+            # Where the two readings differ, the mark's level may also go to the digit before it.
+            has_two = glyphs[index].width > glyphs[index].height or _is_raised(index - 1, glyphs)
+            characters[end - 2] = before._replace(level=before.level * has_two)
+            characters[end - 1] = last._replace(level=1)
     return replace(line, characters=characters)
 
 
-def _is_raised(x: float, glyphs: Sequence[Box]) -> bool:
-    index = min(range(len(glyphs)), key=lambda n: abs(glyphs[n].x - x), default=0)
+def _is_raised(index: int, glyphs: Sequence[Box]) -> bool:
     if index < 2:
         return False
     before, mark = glyphs[max(0, index - 5) : index], glyphs[index]
