@@ -24,12 +24,16 @@ CLEARANCE_LINES: Final = 0.8, 0.3
 def find_dashes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[str, Box]]:
     """Each dash, with a box as high as its row. `lines` hold the text that was read."""
     found = list(_lone_strokes(ink, lines))
-    solid = [each.box for each, _ in found if each.area >= FILLED_SHARE_MIN * each.box.area]
+    solid = {each.box for each, _ in found if each.area >= FILLED_SHARE_MIN * each.box.area}
     for component, row in found:
         box = component.box
         # In a photograph a dash may step by a pixel, and then the others of its column show it.
-        if any(box.shared_width(other) > min(box.width, other.width) / 2 for other in solid):
+        if box in solid or any(_share_a_column(box, other) for other in solid):
             yield "-", Box(box.left, row.top, box.right, row.bottom)
+
+
+def _share_a_column(first: Box, second: Box) -> bool:
+    return first.shared_width(second) > min(first.width, second.width) / 2
 
 
 def _lone_strokes(ink: Ink, lines: Sequence[Box]) -> Iterator[tuple[Component, Box]]:
