@@ -72,7 +72,8 @@ async def check_change(db: Connection, by: Key, key: Key, changes: KeyChanges) -
         raise Problem(Code.FORBIDDEN, detail)
     if is_later:
         await expiry_within(db, key.lineage, changes.expires_at)
-    if is_more or is_later or (changes.role == "owner" != key.role):
+    is_promoted = changes.role == "owner" and key.role != "owner"
+    if is_more or is_later or is_promoted:
         require_same_limits(by, key, "give more to")
 
 
